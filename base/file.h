@@ -1,0 +1,45 @@
+/* Blocking file and path helpers. */
+#pragma once
+
+#include "base/err.h"
+#include "base/strv.h"
+
+#include <sys/types.h>
+
+/* Appends what is left of `fd`, failing past `limit` bytes. */
+bool file_read_fd(int fd, size_t limit, struct buf *out, struct err *err);
+bool file_read(const char *path, size_t limit, struct buf *out, struct err *err);
+/* Sets errno on failure. */
+bool file_write_fd(int fd, const void *bytes, size_t size);
+/* Replaces the file in one step, so that a reader sees the old bytes or the new. */
+bool file_replace(const char *path, const void *bytes, size_t size, struct err *err);
+/* A file in memory, positioned at its start. -1 on failure. */
+int file_in_memory(const char *name, const void *bytes, size_t size, struct err *err);
+/* Closes *fd if it is open, and sets it to -1. Keeps errno. */
+void file_close(int *fd);
+
+/* Creates the directory and its parents. One that exists keeps its mode. */
+bool file_make_dirs(const char *path, mode_t mode, struct err *err);
+/* A new private directory under $TMPDIR. NULL on failure. */
+char *file_make_temp_dir(struct err *err);
+/* Adds the names in a directory, without . and .., sorted. Sets errno on failure. */
+bool file_list(int at, const char *path, struct strv *names);
+/* Removes a file or a tree. Follows no symlink. */
+void file_remove(int at, const char *path);
+
+/* `path` as seen from `dir`, or from the working directory if that is NULL. */
+NEVER_NULL char *file_resolve(const char *dir, const char *path);
+NEVER_NULL char *file_dirname(const char *path);
+/* The directory of the running executable. */
+NEVER_NULL char *file_own_dir(void);
+
+/* A name by which an open descriptor can be opened again. */
+struct fd_path {
+    char text[32];
+};
+struct fd_path file_fd_path(int fd);
+
+/* Changes whenever the file at `path` does. 0 if there is none. */
+uint64_t file_stamp(const char *path);
+/* Opens /dev/null on any of 0, 1 and 2 that is closed, so that no later descriptor lands there. */
+void file_fill_stdio(void);

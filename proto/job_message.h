@@ -1,0 +1,67 @@
+/* What a launcher and the daemon say about one job.
+ *
+ *     launcher                     daemon
+ *     JOB                    ->
+ *                            <-    GRANT, with the pairs' directory as a descriptor, or ERROR
+ *     PING                   <->   PONG, while the compiler runs; ERROR if a stream breaks
+ *     ARTIFACT..., EXIT      ->
+ *                            <-    RESULT
+ *     FALLBACK               ->    if a plain compile then took the job's place
+ *
+ * What a `_read` function fills in points into the message, except where it has a `_free`. */
+#pragma once
+
+#include "base/strv.h"
+#include "proto/message.h"
+
+enum { JOB_MOST_PAIRS = 4 };
+
+struct job_request {
+    char *directory;
+    char *compiler;         /* the executable's path */
+    char *compiler_version; /* the first line of what it says of itself */
+    unsigned llvm;          /* the major version of its LLVM, or 0 */
+    struct strv command;    /* with response files expanded */
+    struct strv sources;    /* as the command spells them */
+    char *obstacle;         /* why this compile cannot take advice, or NULL */
+    bool same_names;        /* name the pairs the same in every job */
+};
+
+void job_request_write(struct buf *out, const struct job_request *request);
+bool job_request_read(struct job_request *request, const struct message *message, struct err *err);
+void job_request_free(struct job_request *request);
+
+struct job_grant {
+    uint64_t job;
+    bool recording;
+    size_t pair_count; /* 0: run the compiler as it is */
+    struct job_pair {
+        const char *kind, *name;
+        double growth;
+    } pairs[JOB_MOST_PAIRS];
+};
+
+void job_grant_write(struct buf *out, const struct job_grant *grant);
+bool job_grant_read(struct job_grant *grant, const struct message *message, struct err *err);
+
+/* How the compiler ended. */
+struct job_exit {
+    int code, signal;
+    bool called_off; /* by its user, so that this is nobody's failure */
+    bool has_reward;
+    double reward;
+};
+
+void job_exit_write(struct buf *out, const struct job_exit *ending);
+void job_exit_read(struct job_exit *ending, const struct message *message);
+/* "the compiler exited with status 1", or the like. */
+void job_exit_describe(const struct job_exit *ending, struct err *text);
+
+struct job_result {
+    uint64_t episodes, decisions, replaced;
+    const char *error;  /* why a stream broke, or NULL */
+    const char *record; /* where the record was kept, or NULL */
+};
+
+void job_result_write(struct buf *out, const struct job_result *result);
+void job_result_read(struct job_result *result, const struct message *message);

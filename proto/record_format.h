@@ -1,0 +1,12 @@
+/* The names in a record, which is a directory of labelled artifacts. See docs/records.md. */
+#pragma once
+
+enum { RECORD_FORMAT = 1, RECORD_LARGEST_STDERR = 1 << 20, RECORD_LARGEST_STDIN = 8 << 20 };
+
+#define RECORD_MANIFEST "record.json"
+#define RECORD_COMMAND "command"     /* each argument followed by a NUL */
+#define RECORD_DIRECTORY "directory" /* where it ran */
+#define RECORD_COMPILER "compiler"   /* the executable's path */
+#define RECORD_COMPILER_VERSION "compiler-version"
+#define RECORD_STDERR "stderr"
+#define RECORD_STDIN "stdin"
