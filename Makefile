@@ -1,0 +1,79 @@
+# make            build/ccgymd, build/ccgym and build/policies/*.so
+# make install    under $(DESTDIR)$(PREFIX)
+# make deb        a Debian package, in build/
+# The targets for tests, linters, fuzzing and benchmarks are in tests/tests.mk.
+
+BUILD ?= build
+PREFIX ?= /usr/local
+SYSCONFDIR ?= $(if $(filter /usr /usr/local,$(PREFIX)),/etc,$(PREFIX)/etc)
+PKG_CONFIG ?= pkg-config
+CFLAGS ?= -O2 -g
+VERSION := $(shell sed -n 's/.*CCGYM_VERSION "\(.*\)"/\1/p' base/version.h)
+
+WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wno-missing-field-initializers
+LANGUAGE := -std=c11 -D_GNU_SOURCE
+COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(SANITIZE) -fstack-protector-strong $(CPPFLAGS) $(CFLAGS)
+LINK = $(CC) $(SANITIZE) $(CFLAGS) -Wl,-z,relro,-z,now $(LDFLAGS)
+
+has = $(shell $(PKG_CONFIG) --exists $(1) && echo $(1))
+flags_of = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(1) 2>/dev/null))
+libs_of = $(shell $(PKG_CONFIG) --libs $(1))
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
+sources_in = $(sort $(shell find $(1) -name '*.c'))
+
+DAEMON_NEEDS := libuv jansson yaml-0.1
+CLI_NEEDS := jansson
+LUA := $(firstword $(foreach name,lua5.4 lua-5.4 lua54,$(call has,$(name))))
+INCLUDES := -I. $(call flags_of,$(DAEMON_NEEDS) $(CLI_NEEDS))
+
+SHARED := $(call sources_in,base proto)
+DAEMON := $(call sources_in,daemon)
+CLI := $(call sources_in,clients/cli)
+PLUGINS := example $(if $(LUA),script)
+
+.PHONY: all install uninstall deb clean needs
+all: $(BUILD)/ccgymd $(BUILD)/ccgym $(PLUGINS:%=$(BUILD)/policies/%.so)
+	$(if $(LUA),,@echo "note: without Lua 5.4's headers, the script policy is not built")
+
+needs:
+	@$(PKG_CONFIG) --print-errors --exists $(DAEMON_NEEDS) $(CLI_NEEDS) || \
+	    { echo "scripts/setup installs what is missing on Debian and Ubuntu"; exit 1; }
+
+$(BUILD)/obj/%.o: %.c | needs
+	@mkdir -p $(@D)
+	$(COMPILE) $(INCLUDES) -MMD -MP -c $< -o $@
+
+# A plugin sees the public header and nothing else of the project.
+$(BUILD)/obj/plugins/%.o: INCLUDES = -Iproto $(call flags_of,$(LUA)) -fPIC -fvisibility=hidden
+$(BUILD)/obj/plugins/example.o: WARNINGS += -Wno-unused-parameter
+
+$(BUILD)/ccgymd: $(call objects,$(SHARED) $(DAEMON))
+	$(LINK) $^ $(call libs_of,$(DAEMON_NEEDS)) -pthread -ldl -o $@
+
+$(BUILD)/ccgym: $(call objects,$(SHARED) $(CLI))
+	$(LINK) $^ $(call libs_of,$(CLI_NEEDS)) -o $@
+
+$(BUILD)/policies/example.so: $(call objects,plugins/example.c)
+$(BUILD)/policies/script.so: $(call objects,$(call sources_in,plugins/script))
+$(BUILD)/policies/script.so: PLUGIN_LIBS = $(call libs_of,$(LUA)) -lm
+$(BUILD)/policies/%.so:
+	@mkdir -p $(@D)
+	$(LINK) -shared $^ $(PLUGIN_LIBS) -o $@
+	@chmod go-w $@ $(@D)
+
+install: all
+	BUILD='$(BUILD)' PREFIX='$(PREFIX)' SYSCONFDIR='$(SYSCONFDIR)' DESTDIR='$(DESTDIR)' \
+	    VERSION='$(VERSION)' scripts/install
+
+uninstall: all
+	BUILD='$(BUILD)' PREFIX='$(PREFIX)' SYSCONFDIR='$(SYSCONFDIR)' DESTDIR='$(DESTDIR)' \
+	    VERSION='$(VERSION)' scripts/install --remove
+
+deb: all
+	BUILD='$(BUILD)' VERSION='$(VERSION)' scripts/package
+
+clean:
+	rm -rf $(BUILD)
+
+-include tests/tests.mk
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

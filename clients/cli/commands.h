@@ -1,0 +1,16 @@
+/* The subcommands. Each takes the arguments after its name, and returns the exit status. */
+#pragma once
+
+#include <stdbool.h>
+
+int run_main(char **args);
+int doctor_main(char **args);
+int status_main(char **args);
+int top_main(char **args);
+int log_main(char **args);
+int replay_main(char **args);
+
+/* `argv` starts with the compiler. */
+int launch(char **argv, bool strict);
+/* Then NULL. */
+const char *const *command_names(void);

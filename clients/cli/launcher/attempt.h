@@ -1,0 +1,24 @@
+/* The run of a compiler with advice, from the grant to the daemon's result. */
+#pragma once
+
+#include "clients/cli/connection.h"
+#include "clients/cli/launcher/capture.h"
+#include "clients/cli/launcher/compile.h"
+
+enum verdict {
+    VERDICT_STANDS,  /* its status and output are the user's */
+    VERDICT_SUSPECT, /* it failed, and advice may be why */
+    VERDICT_VOID,    /* the daemon or a stream failed, or it never ran */
+};
+
+struct attempt {
+    enum verdict verdict;
+    int status; /* as wait gives it */
+    struct capture capture;
+    struct err cause;  /* unless it stands */
+    bool daemon_knows; /* it has taken the job's end, and can be told of a fallback */
+};
+
+/* No process that it started is left. Close the capture afterwards. */
+void attempt_run(struct attempt *attempt, const struct compile *compile,
+                 const struct job_grant *grant, struct connection *connection);

@@ -1,0 +1,182 @@
+/* clang, and whatever else takes gcc's options. */
+#include "base/text.h"
+#include "clients/cli/launcher/family.h"
+#include "clients/cli/process.h"
+
+#include <string.h>
+
+enum { DRIVER_TIMEOUT_MS = 60000 };
+
+static bool takes_value(const char *arg)
+{
+    return text_among(arg, NAMES("-o", "-x", "-I", "-D", "-U", "-L", "-l", "-F", "-B", "-T", "-u",
+                                 "-z", "-e", "-MF", "-MT", "-MQ", "-MJ", "-include", "-include-pch",
+                                 "-imacros", "-isystem", "-iquote", "-idirafter", "-iprefix",
+                                 "-iwithprefix", "-iwithprefixbefore", "-isysroot", "-ivfsoverlay",
+                                 "--sysroot", "-target", "-arch", "-framework", "-rpath", "-mllvm",
+                                 "-Xclang", "-Xlinker", "-Xassembler", "-Xpreprocessor", "--param",
+                                 "--config", "--output", "--language", "--serialize-diagnostics",
+                                 "-main-file-name", "-dependency-file", "-dwarf-debug-flags",
+                                 "-record-command-line", "-triple", "-working-directory"));
+}
+
+static bool stops_before_code(const char *arg)
+{
+    return text_starts(arg, "-print-") || text_starts(arg, "--print-") ||
+           text_among(arg, NAMES("-E", "-M", "-MM", "-fsyntax-only", "-###", "--version", "--help",
+                                 "-help", "-dumpversion", "-dumpmachine", "--precompile",
+                                 "--analyze", "-emit-ast", "-emit-pch", "-cc1as", "--preprocess"));
+}
+
+static bool is_source(const char *arg, const char *language)
+{
+    if (language && strcmp(language, "none") != 0)
+        return !text_starts(language, "assembler") && !text_ends(language, "-header");
+    const char *dot = strrchr(arg, '.');
+    return dot &&
+           text_among(dot + 1, NAMES("c", "cc", "cp", "cpp", "cxx", "c++", "C", "CC", "CPP", "CXX",
+                                     "C++", "i", "ii", "m", "mm", "M", "mi", "mii", "ll", "bc",
+                                     "cu", "hip", "cl", "cppm", "ccm", "cxxm", "c++m", "pcm"));
+}
+
+/* These put the command line in their output, in ways that cannot be undone. */
+static const char *obstacle_in(const char *arg)
+{
+    if (text_starts(arg, "-fembed-bitcode") && !text_ends(arg, "=off"))
+        return "-fembed-bitcode allows no LLVM options";
+    if (!strcmp(arg, "--driver-mode=cl"))
+        return "clang-cl is not supported";
+    if (text_starts(arg, "-MJ"))
+        return "-MJ would record the pair's path";
+    return NULL;
+}
+
+static void read_command(const struct strv *words, struct reading *reading)
+{
+    const char *language = NULL, *name = text_basename(words->items[0]);
+    bool stops = false, only_inputs = false, has_debug = false, has_codeview = false;
+    for (size_t i = 1; i < words->count; i++) {
+        const char *arg = words->items[i];
+        if (only_inputs || *arg != '-' || !arg[1]) {
+            if (is_source(arg, language))
+                strv_add(&reading->sources, arg);
+            continue;
+        }
+        const char *value = takes_value(arg) && i + 1 < words->count ? words->items[++i] : NULL;
+        const char *option = value && !strcmp(arg, "-Xclang") ? value : arg;
+        only_inputs = !strcmp(arg, "--");
+        stops |= stops_before_code(arg);
+        has_debug |= text_starts(option, "-g") && strcmp(option, "-g0") != 0;
+        has_codeview |=
+            !strcmp(option, "-gcodeview") || strstr(value ? value : arg, "windows-msvc");
+        if (!reading->obstacle)
+            reading->obstacle = obstacle_in(option);
+        if (text_starts(arg, "-x") || text_starts(arg, "--language"))
+            language = value ? value : arg + (arg[1] == 'x' ? 2 : strcspn(arg, "=") + 1);
+        if (!strcmp(arg, "--output") || (text_starts(arg, "-o") && !text_starts(arg, "-obj")))
+            reading->output = value ? value : arg + 2;
+    }
+    if (has_debug && has_codeview)
+        reading->obstacle = "CodeView debug information would record the pair's path";
+    if (strstr(name, "clang-cl"))
+        reading->obstacle = "clang-cl is not supported";
+    reading->compiles = reading->sources.count && !stops;
+}
+
+bool clang_jobs(char *const *argv, const char *directory, struct strv *words, struct err *err)
+{
+    struct strv command = {0};
+    struct buf output = {0};
+    STRV_ADD(&command, argv[0], "-###");
+    strv_extend(&command, argv + 1);
+    bool ok = process_run((struct process_setup){.argv = command.items, .directory = directory},
+                          DRIVER_TIMEOUT_MS, &output, err);
+    /* A command starts a line with a space and a quote. Its words may hold newlines. */
+    for (char *at = output.data; ok && at && (at = strstr(at, "\n \""));) {
+        char *start = ++at;
+        for (bool quoted = false; *at && (quoted || *at != '\n'); at++) {
+            quoted ^= *at == '"';
+            at += *at == '\\' && at[1];
+        }
+        struct strv job = {0};
+        char *line = mem_copy(start, (size_t)(at - start));
+        words_split(line, QUOTING_GNU, &job);
+        if (job.count > 1 && !strcmp(job.items[1], "-cc1")) {
+            strv_extend(words, job.items);
+            strv_add(words, "");
+        }
+        strv_free(&job);
+        free(line);
+    }
+    strv_free(&command);
+    buf_free(&output);
+    return ok;
+}
+
+static bool records_command_line(const struct strv *words)
+{
+    for (size_t i = 1; i < words->count; i++)
+        if (text_among(words->items[i], NAMES("-frecord-command-line", "-grecord-command-line",
+                                              "-frecord-gcc-switches", "-grecord-gcc-switches")))
+            return true;
+    return false;
+}
+
+/* The driver would write the pair's path into the object along with the rest of the command line.
+ * So it is asked what it would have written for the plain command, and told to write that. */
+static bool record_plain_line(char *const *argv, struct strv *extra, struct err *err)
+{
+    struct strv job = {0};
+    if (!clang_jobs(argv, NULL, &job, err))
+        return false;
+    STRV_ADD(extra, "-fno-record-command-line", "-gno-record-command-line");
+    for (size_t i = 0; i + 1 < job.count && *job.items[i]; i++) {
+        if (!text_among(job.items[i], NAMES("-dwarf-debug-flags", "-record-command-line")))
+            continue;
+        char *line = job.items[i + 1], *ours = strstr(line, " -###");
+        if (ours)
+            memmove(ours, ours + strlen(" -###"), strlen(ours + strlen(" -###")) + 1);
+        STRV_ADD(extra, "-Xclang", job.items[i], "-Xclang", line);
+    }
+    strv_free(&job);
+    return true;
+}
+
+static void add_quietly(struct strv *argv, const struct strv *options)
+{
+    /* Or -Werror would reject them wherever the driver has no use for them. */
+    strv_add(argv, "--start-no-unused-arguments");
+    strv_extend(argv, options->items);
+    strv_add(argv, "--end-no-unused-arguments");
+}
+
+static bool advise(char *const *argv, const struct strv *words, const struct strv *llvm_options,
+                   struct advised *advised, struct err *err)
+{
+    struct strv first = {0}, last = {0}, *out = &advised->argv;
+    bool is_frontend = argv[1] && !strcmp(argv[1], "-cc1");
+    if (!is_frontend && records_command_line(words) && !record_plain_line(argv, &last, err))
+        return false;
+    for (size_t i = 0; i < llvm_options->count; i++)
+        STRV_ADD(&first, "-mllvm", llvm_options->items[i]);
+    strv_add(out, *argv++);
+    if (is_frontend) {
+        strv_add(out, *argv++);
+        strv_extend(out, first.items);
+    } else {
+        /* A crash is followed by a plain compile, and needs no reproducer left in /tmp. */
+        strv_add(&first, "-fno-crash-diagnostics");
+        add_quietly(out, &first);
+    }
+    for (; *argv && strcmp(*argv, "--") != 0; argv++)
+        strv_add(out, *argv);
+    if (last.count)
+        add_quietly(out, &last);
+    strv_extend(out, argv);
+    strv_free(&first);
+    strv_free(&last);
+    return true;
+}
+
+const struct family family_clang = {"--version", "clang version ", QUOTING_GNU, read_command,
+                                    advise};

@@ -1,0 +1,138 @@
+#include "clients/cli/launcher/compile.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "proto/advisor.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Any number would do that is below every limit on descriptors and not in use. */
+enum { FIXED_DIR_FD = 200 };
+
+static void check_sources(struct compile *compile, const char *directory)
+{
+    for (size_t i = 0; i < compile->reading.sources.count; i++) {
+        const char *source = compile->reading.sources.items[i];
+        struct stat status;
+        char *path = file_resolve(directory, source);
+        if (text_among(source, NAMES("-", "/dev/stdin")))
+            compile->reads_stdin = true;
+        else if (stat(path, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode)))
+            err_set(&compile->obstacle, "%s can be read only once, so no fallback is possible",
+                    source);
+        free(path);
+    }
+}
+
+void compile_read(struct compile *compile, char *const *argv, const char *directory)
+{
+    *compile = (struct compile){.argv = argv, .family = compiler_family(argv[0])};
+    strv_add(&compile->words, argv[0]);
+    bool is_whole = words_expand(argv + 1, directory, compile->family->quoting, &compile->words,
+                                 &compile->obstacle);
+    compile->family->read(&compile->words, &compile->reading);
+    compile->reading.compiles |= !is_whole;
+    if (compile->reading.obstacle)
+        err_set(&compile->obstacle, "%s", compile->reading.obstacle);
+    check_sources(compile, directory);
+    /* It has a host already, such as another launcher. */
+    for (size_t i = 1; i < compile->words.count; i++)
+        compile->reading.compiles &= !advisor_is_mentioned(compile->words.items[i]);
+}
+
+bool compile_request(struct compile *compile, struct buf *out, struct err *err)
+{
+    if (!compiler_identify(&compile->compiler, compile->argv[0], err))
+        return false;
+    compiler_can_ask(&compile->compiler, &compile->obstacle);
+    char *directory = file_resolve(NULL, ".");
+    job_request_write(out, &(struct job_request){
+                               .directory = directory,
+                               .compiler = compile->compiler.path,
+                               .compiler_version = compile->compiler.version,
+                               .llvm = compile->compiler.llvm,
+                               .command = compile->words,
+                               .sources = compile->reading.sources,
+                               .obstacle = *compile->obstacle.text ? compile->obstacle.text : NULL,
+                               .same_names = compile->reading.same_path});
+    free(directory);
+    return true;
+}
+
+bool compile_take_input(struct compile *compile, struct err *err)
+{
+    compile->has_input = compile->reads_stdin;
+    return !compile->reads_stdin ||
+           file_read_fd(STDIN_FILENO, SIZE_MAX / 2, &compile->input, err) ||
+           FAIL_WITHIN(err, "stdin");
+}
+
+int compile_open_input(const struct compile *compile, struct err *err)
+{
+    return compile->has_input
+               ? file_in_memory("stdin", compile->input.data, compile->input.size, err)
+               : 0;
+}
+
+/* The compiler reaches the pairs through a descriptor, as no path leads there for other users. By
+ * default that is this process's own, which a wrapper script cannot close. */
+static char *path_to_pairs(const struct compile *compile, int *dir)
+{
+    char self[32] = "";
+    if (compile->reading.same_path) {
+        int fixed = fcntl(*dir, F_DUPFD, FIXED_DIR_FD);
+        file_close(dir);
+        *dir = fixed;
+        return mem_string(file_fd_path(fixed).text);
+    }
+    /* Not getpid(), in case /proc belongs to another PID namespace. */
+    return mem_format("/proc/%s/fd/%d",
+                      readlink("/proc/self", self, sizeof self - 1) > 0 ? self : "self", *dir);
+}
+
+bool compile_advise(const struct compile *compile, const struct job_grant *grant, int *dir,
+                    struct advised *advised, struct err *err)
+{
+    struct strv options = {0};
+    char *pairs = path_to_pairs(compile, dir);
+    bool ok = true;
+    *advised = (struct advised){0};
+    for (const struct job_pair *pair = grant->pairs; ok && pair < grant->pairs + grant->pair_count;
+         pair++) {
+        char *base = mem_format("%s/%s", pairs, pair->name), *fifo = mem_format("%s.out", base);
+        ok = (access(fifo, W_OK) == 0 ||
+              FAIL_SYSTEM(err, "cannot reach the job's pair through /proc")) &&
+             (advisor_options(pair->kind, base, pair->growth, &options) ||
+              FAIL(err, "%s makes no %s decisions", text_basename(compile->argv[0]), pair->kind));
+        free(fifo);
+        free(base);
+    }
+    if (ok && options.count)
+        ok = compile->family->advise(compile->argv, &compile->words, &options, advised, err);
+    else if (ok)
+        strv_extend(&advised->argv, compile->argv);
+    free(pairs);
+    strv_free(&options);
+    return ok;
+}
+
+void advised_free(struct advised *advised)
+{
+    strv_free(&advised->argv);
+    strv_free(&advised->environment);
+    for (size_t i = 0; i < COUNT(advised->inherited); i++)
+        if (advised->inherited[i])
+            close(advised->inherited[i]);
+    *advised = (struct advised){0};
+}
+
+void compile_free(struct compile *compile)
+{
+    strv_free(&compile->words);
+    strv_free(&compile->reading.sources);
+    compiler_free(&compile->compiler);
+    buf_free(&compile->input);
+}

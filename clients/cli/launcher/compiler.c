@@ -1,0 +1,134 @@
+#include "clients/cli/launcher/compiler.h"
+
+#include "base/file.h"
+#include "base/hash.h"
+#include "base/text.h"
+#include "clients/cli/cache.h"
+#include "clients/cli/process.h"
+#include "proto/advisor.h"
+
+#include <fnmatch.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { PROBE_TIMEOUT_MS = 60000, NEWEST_LIKELY_LLVM = 40 };
+
+static const struct {
+    const char *stem;
+    const struct family *family;
+} stems[] = {
+    {"clang", &family_clang},   {"clang++", &family_clang},       {"cc", &family_clang},
+    {"c++", &family_clang},     {"gcc", &family_clang},           {"g++", &family_clang},
+    {"rustc", &family_rustc},   {"clippy-driver", &family_rustc}, {"opt", &family_llvm_tool},
+    {"llc", &family_llvm_tool},
+};
+
+/* STEM, with perhaps a target before it and a version after it. */
+static const struct family *family_named(const char *path)
+{
+    const struct family *family = NULL;
+    for (size_t i = 0; !family && i < COUNT(stems); i++) {
+        char pattern[64];
+        snprintf(pattern, sizeof pattern, "?(*-)%s?(-[0-9]*([0-9.]))", stems[i].stem);
+        if (fnmatch(pattern, text_basename(path), FNM_EXTMATCH) == 0)
+            family = stems[i].family;
+    }
+    return family;
+}
+
+const struct family *compiler_family(const char *name)
+{
+    const struct family *family = family_named(name);
+    if (family)
+        return family;
+    return strstr(text_basename(name), "rustc") ? &family_rustc : &family_clang;
+}
+
+bool compiler_is_named(const char *name)
+{
+    return family_named(name);
+}
+
+/* 0 unless the file itself is the compiler. A script, or a link to ccache or rustup, can come to
+ * mean another compiler without changing. */
+static uint64_t cache_key(const char *path)
+{
+    char *real = realpath(path, NULL), magic[4] = "";
+    FILE *file = real && family_named(real) ? fopen(real, "re") : NULL;
+    bool is_real =
+        file && fread(magic, sizeof magic, 1, file) && !memcmp(magic, "\177ELF", sizeof magic);
+    if (file)
+        fclose(file);
+    free(real);
+    return is_real ? hash_bytes(file_stamp(path), path, strlen(path)) : 0;
+}
+
+bool compiler_identify(struct compiler *compiler, const char *name, struct err *err)
+{
+    const struct family *family = compiler_family(name);
+    *compiler = (struct compiler){.path = process_find(name)};
+    if (!compiler->path)
+        return FAIL(err, "cannot find the compiler %s", name);
+
+    struct buf answer = {0};
+    struct err ignored;
+    uint64_t key = cache_key(compiler->path);
+    char *const argv[] = {compiler->path, (char *)family->version_flag, NULL};
+    if ((!key || !cache_get("compilers", key, &answer)) &&
+        process_run((struct process_setup){.argv = argv}, PROBE_TIMEOUT_MS, &answer, &ignored) &&
+        key)
+        cache_put("compilers", key, answer.data, answer.size);
+
+    const char *text = buf_text(&answer), *marker = strstr(text, family->version_marker);
+    const char *line = marker && family != &family_rustc ? marker : text;
+    while (line > text && line[-1] != '\n')
+        line--;
+    line += strspn(line, " ");
+    compiler->version = mem_copy(line, strcspn(line, "\r\n"));
+    if (marker)
+        compiler->llvm = (unsigned)strtoul(marker + strlen(family->version_marker), NULL, 10);
+    buf_free(&answer);
+    return true;
+}
+
+bool compiler_can_ask(const struct compiler *compiler, struct err *err)
+{
+    const char *name = text_basename(compiler->path);
+    if (!strcmp(name, "ccache"))
+        return FAIL(err, "ccache goes before ccgym (set CCACHE_PREFIX=ccgym instead)");
+    return compiler->llvm >= ADVISOR_FIRST_LLVM ||
+           FAIL(err, "%s has no interactive mode (it needs LLVM %d or later)", name,
+                ADVISOR_FIRST_LLVM);
+}
+
+char *compiler_newest_clang(struct err *err)
+{
+    struct compiler plain;
+    char *best = NULL;
+    unsigned least = ADVISOR_FIRST_LLVM;
+    if (compiler_identify(&plain, "clang", err) && plain.llvm >= least) {
+        best = mem_string(plain.path);
+        least = plain.llvm + 1;
+    }
+    compiler_free(&plain);
+    for (unsigned version = least; version <= NEWEST_LIKELY_LLVM; version++) {
+        char name[16];
+        snprintf(name, sizeof name, "clang-%u", version);
+        char *path = process_find(name);
+        if (path) {
+            free(best);
+            best = path;
+        }
+    }
+    if (!best)
+        err_set(err, "found no clang %d or later on PATH (install one, or name it)",
+                ADVISOR_FIRST_LLVM);
+    return best;
+}
+
+void compiler_free(struct compiler *compiler)
+{
+    free(compiler->path);
+    free(compiler->version);
+    *compiler = (struct compiler){0};
+}

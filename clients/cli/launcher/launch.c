@@ -1,0 +1,160 @@
+/* The launcher: `ccgym COMPILER ARGS...`.
+ *
+ * It asks the daemon for a job, runs the compiler with advice, and ends as the compiler did. If
+ * that goes wrong through no fault of the source, it says so in one line and compiles without
+ * advice. */
+#include "base/file.h"
+#include "base/text.h"
+#include "clients/cli/commands.h"
+#include "clients/cli/launcher/attempt.h"
+#include "clients/cli/process.h"
+#include "clients/cli/say.h"
+#include "clients/cli/signals.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static _Noreturn void become_compiler(const struct compile *compile)
+{
+    struct err err;
+    int input = compile_open_input(compile, &err);
+    if (input < 0)
+        _exit(say_failure(&err));
+    if (input > 0)
+        dup2(input, STDIN_FILENO);
+    execvp(compile->argv[0], compile->argv);
+    int number = errno;
+    if (number == ENOENT && !strchr(compile->argv[0], '/'))
+        say("\"%s\" is not a command of ccgym's or a compiler on PATH%s", compile->argv[0],
+            text_hint(compile->argv[0], command_names()).text);
+    else
+        say("cannot run %s: %s", compile->argv[0], strerror(number));
+    _exit(process_failure_status(number));
+}
+
+static _Noreturn void fall_back(const struct compile *compile, bool strict, const char *cause)
+{
+    say(strict ? "error: %s; --strict allows no compile without advice"
+               : "%s; compiling without advice",
+        cause);
+    if (strict)
+        _exit(1);
+    become_compiler(compile);
+}
+
+static void tell_of_fallback(const struct attempt *attempt, struct connection *connection)
+{
+    struct err ignored;
+    if (!attempt->daemon_knows)
+        return;
+    message_write(&connection->out, MESSAGE_FALLBACK, NULL, NULL, 0);
+    connection_send(connection, &ignored);
+}
+
+static _Noreturn void end_as(const struct attempt *attempt)
+{
+    if (!capture_release(&attempt->capture) && !attempt->status) {
+        say("cannot write the compiler's output: %s", strerror(errno));
+        _exit(1);
+    }
+    process_exit_as(attempt->status);
+}
+
+/* If it fails this way too, the fault is in the source, and there is nothing to add. */
+static _Noreturn void try_without_advice(const struct compile *compile,
+                                         const struct attempt *attempt,
+                                         struct connection *connection)
+{
+    struct err err;
+    int input = compile_open_input(compile, &err), signals = signals_open();
+    pid_t pid =
+        input < 0
+            ? -1
+            : process_start(&(struct process_setup){.argv = compile->argv, .input = input}, &err);
+    if (pid < 0)
+        end_as(attempt);
+    int status = signals_wait_for(signals, pid);
+    if (WIFSIGNALED(status))
+        process_end_children(0);
+    if (!status) {
+        say("%s: %s; compiled without advice", compile->reading.sources.items[0],
+            attempt->cause.text);
+        tell_of_fallback(attempt, connection);
+    }
+    process_exit_as(status);
+}
+
+/* A build must not take what an attempt left for the result of a compile that failed. */
+static void remove_output(const struct compile *compile)
+{
+    struct stat status;
+    const char *output = compile->reading.output;
+    if (output && strcmp(output, "-") != 0 && lstat(output, &status) == 0 &&
+        S_ISREG(status.st_mode))
+        unlink(output);
+}
+
+static _Noreturn void conclude(const struct compile *compile, struct attempt *attempt,
+                               struct connection *connection, bool strict)
+{
+    if (attempt->verdict == VERDICT_STANDS)
+        end_as(attempt);
+    if (attempt->verdict == VERDICT_SUSPECT && !strict)
+        try_without_advice(compile, attempt, connection);
+    err_prefix(&attempt->cause, "%s", compile->reading.sources.items[0]);
+    if (attempt->verdict == VERDICT_SUSPECT) {
+        capture_release(&attempt->capture);
+        if (!WIFEXITED(attempt->status) || WEXITSTATUS(attempt->status) != 1)
+            say("error: %s", attempt->cause.text);
+        process_exit_as(attempt->status);
+    }
+    if (strict && !attempt->status)
+        remove_output(compile);
+    if (!strict)
+        tell_of_fallback(attempt, connection);
+    fall_back(compile, strict, attempt->cause.text);
+}
+
+static bool is_strict(void)
+{
+    const char *text = getenv("CCGYM_STRICT");
+    bool value = text && *text && strcmp(text, "0") != 0;
+    if (text)
+        text_to_bool(text, &value);
+    return value;
+}
+
+int launch(char **argv, bool strict)
+{
+    struct compile compile;
+    struct connection connection;
+    struct message reply;
+    struct job_grant grant;
+    struct attempt attempt;
+    struct err err, unreachable;
+    strict |= is_strict();
+    compile_read(&compile, argv, NULL);
+    if (!compile.reading.compiles)
+        become_compiler(&compile);
+
+    file_fill_stdio();
+    bool is_connected = connection_open(&connection, NULL, &unreachable);
+    if (!compile_request(&compile, &connection.out, &err))
+        become_compiler(&compile);
+    if (!is_connected)
+        fall_back(&compile, strict,
+                  *compile.obstacle.text ? compile.obstacle.text : unreachable.text);
+    if (!connection_expect(&connection, MESSAGE_GRANT, &reply, &err) ||
+        !job_grant_read(&grant, &reply, &err))
+        fall_back(&compile, strict, err.text);
+    if (!grant.job)
+        become_compiler(&compile);
+    json_incref(reply.json); /* which the grant points into */
+    if (!compile_take_input(&compile, &err))
+        _exit(say_failure(&err));
+    attempt_run(&attempt, &compile, &grant, &connection);
+    conclude(&compile, &attempt, &connection, strict);
+}

@@ -1,0 +1,40 @@
+/* opt and llc, which take LLVM's options as they are. */
+#include "base/text.h"
+#include "clients/cli/launcher/family.h"
+
+#include <string.h>
+#include <unistd.h>
+
+static void read_command(const struct strv *words, struct reading *reading)
+{
+    reading->compiles = true;
+    for (size_t i = 1; i < words->count; i++) {
+        const char *arg = words->items[i], *name = arg + strspn(arg, "-");
+        bool is_option = name != arg && *name;
+        if (is_option && !strcmp(name, "o") && i + 1 < words->count)
+            reading->output = words->items[++i];
+        else if (is_option && text_starts(name, "o="))
+            reading->output = name + 2;
+        else if (is_option)
+            reading->compiles &= !text_starts(name, "help") &&
+                                 !text_among(name, NAMES("h", "version", "print-passes"));
+        else if (!strcmp(arg, "-") || access(arg, F_OK) == 0 || strchr(arg, '.'))
+            strv_add(&reading->sources, arg);
+    }
+    if (!reading->sources.count)
+        strv_add(&reading->sources, "-");
+}
+
+static bool advise(char *const *argv, const struct strv *words, const struct strv *llvm_options,
+                   struct advised *advised, struct err *err)
+{
+    (void)words;
+    (void)err;
+    strv_add(&advised->argv, argv[0]);
+    strv_extend(&advised->argv, llvm_options->items);
+    strv_extend(&advised->argv, argv + 1);
+    return true;
+}
+
+const struct family family_llvm_tool = {"--version", "LLVM version ", QUOTING_GNU, read_command,
+                                        advise};

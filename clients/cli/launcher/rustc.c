@@ -1,0 +1,75 @@
+/* rustc. It optimises codegen units on several threads, which would all write to one pair. Each
+ * thread but the first needs a token from the jobserver, so it is given one that has none. */
+#include "base/text.h"
+#include "clients/cli/launcher/family.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+/* The value of --NAME VALUE, --NAME=VALUE, -X VALUE or -XVALUE at words[*i], or NULL. */
+static const char *value_of(const struct strv *words, size_t *i, const char *name)
+{
+    const char *arg = words->items[*i], *rest = arg + strlen(name);
+    if (!text_starts(arg, name))
+        return NULL;
+    if (!*rest)
+        return *i + 1 < words->count ? words->items[++*i] : "";
+    if (name[1] != '-')
+        return rest;
+    return *rest == '=' ? rest + 1 : NULL;
+}
+
+static bool emits_code(const char *kinds)
+{
+    return strstr(kinds, "link") || strstr(kinds, "obj") || strstr(kinds, "asm") ||
+           strstr(kinds, "llvm-");
+}
+
+static void read_command(const struct strv *words, struct reading *reading)
+{
+    bool optimises = false, prints = false, has_emit = false, has_code = false;
+    /* A crate's hash covers LLVM's options, so a path that changed would change the output. An
+     * incremental build needs just that, or it would keep code made under earlier advice. */
+    reading->same_path = true;
+    for (size_t i = 1; i < words->count; i++) {
+        const char *arg = words->items[i], *value;
+        if ((value = value_of(words, &i, "-C")) || (value = value_of(words, &i, "--codegen"))) {
+            if (text_starts(value, "opt-level=") || text_starts(value, "opt_level="))
+                optimises = !text_ends(value, "=0");
+            reading->same_path &= !text_starts(value, "incremental=");
+        } else if ((value = value_of(words, &i, "--emit"))) {
+            has_emit = true;
+            has_code |= emits_code(value);
+        } else if ((value = value_of(words, &i, "-o"))) {
+            reading->output = value;
+        } else if ((value = value_of(words, &i, "--print"))) {
+            prints |= !text_starts(value, "link-args") && !text_starts(value, "native-static-libs");
+        } else if (!strcmp(arg, "-O")) {
+            optimises = true;
+        } else if (!strcmp(arg, "-") || (*arg != '-' && text_ends(arg, ".rs"))) {
+            strv_add(&reading->sources, arg);
+        }
+    }
+    /* A debug build has nothing to ask, and should keep its threads. */
+    reading->compiles = reading->sources.count && optimises && !prints && (has_code || !has_emit);
+}
+
+static bool advise(char *const *argv, const struct strv *words, const struct strv *llvm_options,
+                   struct advised *advised, struct err *err)
+{
+    (void)words;
+    if (pipe2(advised->inherited, O_CLOEXEC) < 0)
+        return FAIL_SYSTEM(err, "cannot make a jobserver for rustc");
+    strv_adopt(&advised->environment, mem_format("CARGO_MAKEFLAGS=-j --jobserver-auth=%d,%d",
+                                                 advised->inherited[0], advised->inherited[1]));
+    strv_add(&advised->argv, *argv++);
+    if (*argv && **argv == '+') /* rustup's toolchain */
+        strv_add(&advised->argv, *argv++);
+    for (size_t i = 0; i < llvm_options->count; i++)
+        strv_adopt(&advised->argv, mem_format("-Cllvm-args=%s", llvm_options->items[i]));
+    strv_extend(&advised->argv, argv);
+    return true;
+}
+
+const struct family family_rustc = {"-vV", "LLVM version: ", QUOTING_LINES, read_command, advise};

@@ -1,0 +1,65 @@
+#include "clients/cli/say.h"
+
+#include "base/file.h"
+#include "base/text.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+__attribute__((format(printf, 1, 0))) static void say_list(const char *format, va_list args)
+{
+    char text[2048];
+    struct buf line = {0};
+    vsnprintf(text, sizeof text, format, args);
+    buf_puts(&line, "ccgym: ");
+    text_escape(&line, text);
+    buf_puts(&line, "\n");
+    file_write_fd(STDERR_FILENO, line.data, line.size); /* in one piece, for parallel builds */
+    buf_free(&line);
+}
+
+void say(const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    say_list(format, args);
+    va_end(args);
+}
+
+int say_failure(const struct err *err)
+{
+    say("%s", err->text);
+    return 1;
+}
+
+void exit_with_usage(const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    say_list(format, args);
+    va_end(args);
+    _exit(EXIT_USAGE);
+}
+
+void parse_or_exit(struct command_line *line, char **args, size_t least, size_t most)
+{
+    struct err err;
+    if (!flags_parse(line, args, &err))
+        exit_with_usage("%s", err.text);
+    if (line->operands.count > most)
+        exit_with_usage("unexpected argument \"%s\" (see --help)", line->operands.items[most]);
+    if (line->operands.count < least)
+        exit_with_usage("%.*s", (int)strcspn(line->usage, "\n"), line->usage);
+}
+
+void print_buf(struct buf *text)
+{
+    if (!file_write_fd(STDOUT_FILENO, text->data, text->size)) {
+        say("cannot write: %s", strerror(errno));
+        _exit(1);
+    }
+    buf_clear(text);
+}

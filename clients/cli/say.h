@@ -1,0 +1,17 @@
+/* What ccgym itself tells the user: one line on stderr, escaped. */
+#pragma once
+
+#include "base/err.h"
+#include "base/flags.h"
+
+enum { EXIT_USAGE = 2 };
+
+PRINTF(1) void say(const char *format, ...);
+/* Says the error, and returns an exit status of 1. */
+int say_failure(const struct err *err);
+/* Parses a subcommand's arguments, of which `least` to `most` are operands. Exits if they are
+ * wrong. */
+void parse_or_exit(struct command_line *line, char **args, size_t least, size_t most);
+PRINTF(1) _Noreturn void exit_with_usage(const char *format, ...);
+/* Writes to stdout, and empties the buffer. Exits if it cannot. */
+void print_buf(struct buf *text);

@@ -1,0 +1,46 @@
+/* A job: one compiler process, however it reached the daemon. It holds what it started with, counts
+ * what happens, and owns the record. No I/O. */
+#pragma once
+
+#include "base/list.h"
+#include "daemon/config/config.h"
+#include "daemon/record/record.h"
+
+/* One environment's part in a job. */
+struct seat {
+    struct job *job;
+    const struct environment *environment;
+    struct policy *policy;
+    struct episode *episode; /* the last one stays open until the job's outcome is known */
+    uint64_t episodes, decisions, replaced;
+};
+
+struct job {
+    struct list link;
+    uint64_t id, started_ms;
+    uid_t uid;
+    struct config *config;
+    char *source;
+    unsigned llvm;         /* the compiler's major version, or 0 */
+    bool is_bare;          /* it came by a pair in pipes/ */
+    char *error;           /* why a stream broke, or NULL */
+    struct record *record; /* or NULL */
+    struct seat seats[JOB_MOST_PAIRS];
+    size_t seat_count;
+};
+
+/* Those that are running, oldest first, and how things have gone so far. */
+extern struct list jobs;
+extern struct job_totals {
+    uint64_t jobs, failures, fallbacks;
+} job_totals;
+
+struct job *job_open(uid_t uid, const char *source, bool is_bare);
+/* The environment is one of the current config's. */
+struct seat *job_seat(struct job *job, const struct environment *environment);
+/* Keeps the first cause. */
+void job_fail(struct job *job, const char *cause);
+struct job_result job_result(const struct job *job);
+/* Ends the episodes and the record, and frees the job. `ending` is NULL for a bare compiler, whose
+ * exit is not seen. A listener is left waiting only if a record is being kept. */
+void job_close(struct job *job, const struct job_exit *ending, struct record_listener *listener);

@@ -1,0 +1,298 @@
+#include "daemon/job/launched.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "daemon/admission.h"
+#include "daemon/config/environment.h"
+#include "daemon/config/rule.h"
+#include "daemon/job/channel.h"
+#include "daemon/metrics.h"
+#include "daemon/rundir.h"
+#include "daemon/setup.h"
+#include "proto/record_format.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+/* Time counts by a launcher's pings, and so stands still while Ctrl-Z has stopped the build. */
+enum { LONGEST_TICK_MS = 1000, RECORD_PATIENCE_MS = 2000 };
+
+struct line {
+    struct launched *launched;
+    struct seat *seat;
+    struct channel *channel;
+};
+
+struct launched {
+    struct peer *peer;
+    struct metrics *metrics[JOB_MOST_PAIRS]; /* of its environments, for a fallback after its end */
+    size_t metrics_count;
+
+    /* While the compiler runs. */
+    struct job *job;
+    struct account *account;
+    int jobs_dir;
+    char dir_name[48];
+    struct line lines[JOB_MOST_PAIRS];
+    size_t line_count;
+    uint64_t last_tick_ms, artifact_bytes;
+
+    /* While its record is being committed. */
+    struct record_listener listener;
+    struct job_result result;
+    char *error;
+};
+
+static struct seat *on_started(void *owner, const struct kind *kind, struct err *err)
+{
+    struct seat *seat = ((struct line *)owner)->seat;
+    if (kind == seat->environment->kind)
+        return seat;
+    err_set(err, "the stream is %s, on a pair for %s", kind->name, seat->environment->kind->name);
+    return NULL;
+}
+
+static void on_ended(void *owner, const char *failure, bool writer_left)
+{
+    const struct line *line = owner;
+    struct launched *launched = line->launched;
+    if (!failure)
+        return;
+    struct err err;
+    err_set(&err, "its %s stream broke %s", line->seat->environment->kind->name, failure);
+    job_fail(launched->job, err.text);
+    /* A compiler that has left is about to exit, and how it does so is worth knowing. */
+    if (!writer_left) {
+        message_write_error(&launched->peer->out, err.text);
+        peer_flush(launched->peer);
+    }
+}
+
+static void remove_pairs(struct launched *launched)
+{
+    /* Names first: a compiler that has yet to open them then fails instead of blocking. */
+    if (*launched->dir_name)
+        file_remove(launched->jobs_dir, launched->dir_name);
+    for (size_t i = 0; i < launched->line_count; i++)
+        channel_close(launched->lines[i].channel);
+    launched->line_count = 0;
+}
+
+static void end_job(struct launched *launched, const struct job_exit *ending,
+                    struct record_listener *listener)
+{
+    remove_pairs(launched);
+    job_close(launched->job, ending, listener);
+    release_job(launched->account);
+    launched->job = NULL;
+}
+
+static bool add_line(struct launched *launched, struct seat *seat, int dir, const char *name,
+                     struct err *err)
+{
+    static const struct channel_events events = {on_started, on_ended, NULL};
+    struct pair pair;
+    if (!pair_create(dir, name, err) || !pair_find(&pair, dir, name, err))
+        return false;
+    if (!pair_open(&pair, err)) {
+        pair_close(&pair);
+        return false;
+    }
+    struct line *line = &launched->lines[launched->line_count++];
+    *line = (struct line){launched, seat, channel_open(&pair, &events, line)};
+    return true;
+}
+
+/* Returns its descriptor, or -1. Whoever has that can open a name in it, but cannot list it. */
+static int make_dir(struct launched *launched, struct err *err)
+{
+    char *name = launched->dir_name;
+    snprintf(name, sizeof launched->dir_name, RUNDIR_JOB_PREFIX "%" PRIu64, launched->job->id);
+    int dir = -1;
+    if (mkdirat(launched->jobs_dir, name, 0711) == 0 &&
+        fchmodat(launched->jobs_dir, name, 0711, 0) == 0)
+        dir = openat(launched->jobs_dir, name, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (dir < 0)
+        err_system(err, "the daemon cannot make a directory for the job");
+    return dir;
+}
+
+/* Without the options, the compiler makes its own decision, which no advice could reproduce. */
+static bool needs_pair(const struct seat *seat)
+{
+    return seat->environment->kind->safe_is_default || !environment_is_default(seat->environment);
+}
+
+static bool grant(struct launched *launched, const struct job_request *request, struct err *err)
+{
+    struct job *job = launched->job;
+    struct job_grant grant = {.job = job->id, .recording = job->record};
+    char names[JOB_MOST_PAIRS][64];
+    /* A path can end up where other users see it, as in ps. It leads nowhere for them, and the
+     * random name keeps a stray compiler from landing on a later job's pair. */
+    uint64_t salt = 0;
+    if (!request->same_names && getrandom(&salt, sizeof salt, GRND_NONBLOCK) < 0)
+        salt = clock_nanos();
+    int dir = make_dir(launched, err);
+    bool ok = dir >= 0;
+    for (struct seat *seat = job->seats; ok && seat < job->seats + job->seat_count; seat++) {
+        if (!needs_pair(seat))
+            continue;
+        const char *kind = seat->environment->kind->name;
+        char *name = names[grant.pair_count];
+        snprintf(name, sizeof names[0], "%s-%" PRIx64, kind, salt);
+        grant.pairs[grant.pair_count++] =
+            (struct job_pair){kind, name, environment_growth(seat->environment)};
+        ok = add_line(launched, seat, dir, name, err);
+    }
+    if (!ok) {
+        file_close(&dir);
+        return false;
+    }
+    job_grant_write(&launched->peer->out, &grant);
+    launched->peer->passing = dir;
+    return true;
+}
+
+static void record_request(struct record *record, const struct job_request *request)
+{
+    struct buf command = {0};
+    strv_pack(&request->command, &command);
+    record_append(record, RECORD_COMMAND, command.data, command.size);
+    record_append(record, RECORD_DIRECTORY, request->directory, strlen(request->directory));
+    record_append(record, RECORD_COMPILER, request->compiler, strlen(request->compiler));
+    record_append(record, RECORD_COMPILER_VERSION, request->compiler_version,
+                  strlen(request->compiler_version));
+    buf_free(&command);
+}
+
+static void count_fallback(struct launched *launched)
+{
+    job_totals.fallbacks += launched->metrics_count > 0;
+    while (launched->metrics_count)
+        launched->metrics[--launched->metrics_count]->fallbacks++;
+}
+
+static bool start_job(struct launched *launched, uid_t uid, const struct job_request *request,
+                      const struct route *route, struct err *err)
+{
+    if (request->obstacle)
+        return FAIL(err, "%s", request->obstacle);
+    launched->account = admit_job(uid, err);
+    if (!launched->account)
+        return false;
+    struct job *job = launched->job =
+        job_open(uid, request->sources.count ? request->sources.items[0] : "", false);
+    job->llvm = request->llvm;
+    for (size_t i = 0; i < route->count; i++)
+        job_seat(job, route->environments[i]);
+    if (job->record)
+        record_request(job->record, request);
+    if (grant(launched, request, err))
+        return true;
+    job_fail(job, err->text);
+    end_job(launched, NULL, NULL);
+    return false;
+}
+
+struct launched *launched_open(struct peer *peer, uid_t uid, int jobs_dir,
+                               const struct message *message)
+{
+    struct job_request request;
+    struct err err;
+    if (!job_request_read(&request, message, &err)) {
+        message_write_error(&peer->out, err.text);
+        return NULL;
+    }
+    struct route route = rules_match(setup_current(), &(struct job_facts){uid, &request, NULL});
+    struct launched *launched = mem_alloc(sizeof *launched);
+    *launched =
+        (struct launched){.peer = peer, .jobs_dir = jobs_dir, .last_tick_ms = clock_millis()};
+    for (size_t i = 0; i < route.count; i++)
+        launched->metrics[launched->metrics_count++] = route.environments[i]->metrics;
+    if (!route.count) {
+        job_grant_write(&peer->out, &(struct job_grant){0});
+    } else if (!start_job(launched, uid, &request, &route, &err)) {
+        count_fallback(launched);
+        message_write_error(&peer->out, err.text);
+    }
+    job_request_free(&request);
+    if (launched->job)
+        return launched;
+    free(launched);
+    return NULL;
+}
+
+static void send_result(struct record_listener *listener, const char *path)
+{
+    struct launched *launched = OWNER(listener, struct launched, listener);
+    launched->result.record = path;
+    job_result_write(&launched->peer->out, &launched->result);
+    peer_flush(launched->peer);
+}
+
+static void take_exit(struct launched *launched, const struct message *message)
+{
+    struct job_exit ending;
+    job_exit_read(&ending, message);
+    for (size_t i = 0; i < launched->line_count; i++)
+        channel_catch_up(launched->lines[i].channel);
+    launched->result = job_result(launched->job);
+    launched->result.error = launched->error = mem_string(launched->result.error);
+    launched->listener.kept = send_result;
+    launched->last_tick_ms = clock_millis();
+    end_job(launched, &ending, &launched->listener);
+    if (!launched->listener.record)
+        send_result(&launched->listener, NULL);
+}
+
+static void take_ping(struct launched *launched)
+{
+    uint64_t now = clock_millis(), elapsed = now - launched->last_tick_ms;
+    if (launched->listener.record && elapsed > RECORD_PATIENCE_MS) {
+        record_stop_listening(&launched->listener);
+        send_result(&launched->listener, NULL);
+    }
+    if (launched->job)
+        launched->last_tick_ms = now;
+    for (size_t i = 0; i < launched->line_count; i++)
+        channel_tick(launched->lines[i].channel,
+                     elapsed < LONGEST_TICK_MS ? elapsed : LONGEST_TICK_MS);
+}
+
+static void take_artifact(struct launched *launched, const struct message *message)
+{
+    /* The label becomes a file's name, so only these are taken. */
+    const char *label = json_get_text(message->json, "label", "");
+    launched->artifact_bytes += message->size;
+    if (launched->job->record && text_among(label, NAMES(RECORD_STDERR, RECORD_STDIN)) &&
+        launched->artifact_bytes <= RECORD_LARGEST_STDERR + RECORD_LARGEST_STDIN)
+        record_append(launched->job->record, label, message->data, message->size);
+}
+
+bool launched_take(struct launched *launched, const struct message *message)
+{
+    if (message->type == MESSAGE_PING)
+        take_ping(launched);
+    else if (message->type == MESSAGE_ARTIFACT && launched->job)
+        take_artifact(launched, message);
+    else if (message->type == MESSAGE_EXIT && launched->job)
+        take_exit(launched, message);
+    else if (message->type == MESSAGE_FALLBACK && !launched->job)
+        count_fallback(launched);
+    else
+        return false;
+    return true;
+}
+
+void launched_close(struct launched *launched)
+{
+    if (launched->job)
+        end_job(launched, &(struct job_exit){.called_off = true}, NULL);
+    record_stop_listening(&launched->listener);
+    free(launched->error);
+    free(launched);
+}

@@ -1,0 +1,161 @@
+#include "daemon/policy/policy.h"
+
+#include "base/file.h"
+#include "base/hash.h"
+#include "base/text.h"
+#include "daemon/config/environment.h"
+#include "daemon/kind/kind.h"
+#include "daemon/policy/builtin.h"
+#include "daemon/policy/isolated.h"
+#include "daemon/policy/ticket.h"
+#include "daemon/policy/worker.h"
+
+static const struct {
+    const char *name;
+    const struct ccgym_policy *ops;
+} builtins[] = {
+    {"default", &policy_default},
+    {"random", &policy_random},
+    {"sequence", &policy_sequence},
+};
+
+static const struct ccgym_policy *find_builtin(const char *name)
+{
+    for (size_t i = 0; i < COUNT(builtins); i++)
+        if (!strcmp(name, builtins[i].name))
+            return builtins[i].ops;
+    return NULL;
+}
+
+static char *find_plugin(const struct config *config, const char *name)
+{
+    if (find_builtin(name))
+        return NULL;
+    return *name == '/' ? mem_string(name) : plugin_find(&config->plugin_dirs, name);
+}
+
+static void report_unknown(const struct config *config, const struct environment *environment,
+                           struct err *err)
+{
+    const char *name = environment->spec.name;
+    struct strv names = {0};
+    for (size_t i = 0; i < COUNT(builtins); i++)
+        strv_add(&names, builtins[i].name);
+    plugin_list(&config->plugin_dirs, &names);
+    err_set(err, "unknown policy \"%s\"%s", name,
+            text_hint(name, (const char *const *)names.items).text);
+    strv_free(&names);
+    config_locate(config, environment->spec.mark, err);
+}
+
+static void report_failure(const struct config *config, const struct environment *environment,
+                           const char *path, const struct ccgym_error *error, struct err *err)
+{
+    const struct policy_spec *spec = &environment->spec;
+    struct mark mark = spec->mark;
+    for (size_t i = spec->option_count; i-- > 0;)
+        if (!strcmp(spec->options[i].key, error->option))
+            mark = spec->option_marks[i];
+    if (path && !*error->option)
+        err_set(err, "policy \"%s\" (%s): %s", text_basename(spec->name), path, error->message);
+    else
+        err_set(err, "policy \"%s\": %s", text_basename(spec->name), error->message);
+    config_locate(config, mark, err);
+}
+
+/* A plugin runs in a worker first, so that one which is cut short, or crashes or hangs as it loads,
+ * cannot take the daemon with it. */
+static bool start_plugin(struct policy *policy, const char *path,
+                         const struct environment *environment,
+                         const struct ccgym_settings *settings, struct ccgym_error *error)
+{
+    struct err err;
+    if (plugin_copy(&policy->plugin, path, &err)) {
+        if (!worker_try(policy->plugin.copy, settings, error))
+            return false;
+        if (environment->spec.isolate) {
+            policy->instance =
+                isolated_create(policy->plugin.copy, settings, environment->deadline_ms);
+            return true;
+        }
+        if (plugin_open(&policy->plugin, &err))
+            return instance_create(&policy->instance, policy->plugin.ops, &ticket_host, settings,
+                                   error);
+    }
+    ccgym_fail(error, "%s", err.text);
+    return false;
+}
+
+struct policy *policy_load(const struct config *config, const struct environment *environment,
+                           struct err *err)
+{
+    const struct policy_spec *spec = &environment->spec;
+    const struct ccgym_policy *builtin = find_builtin(spec->name);
+    char *path = find_plugin(config, spec->name);
+    if (!builtin && !path) {
+        report_unknown(config, environment, err);
+        return NULL;
+    }
+
+    const struct ccgym_settings settings = {.size = sizeof settings,
+                                            .environment = environment->name,
+                                            .kind =
+                                                environment->kind ? environment->kind->name : "",
+                                            .seed = spec->seed,
+                                            .options = spec->options,
+                                            .option_count = spec->option_count};
+    struct ccgym_error error = {0};
+    struct policy *policy = policy_hold(mem_alloc(sizeof *policy));
+    if (builtin ? !instance_create(&policy->instance, builtin, &ticket_host, &settings, &error)
+                : !start_plugin(policy, path, environment, &settings, &error)) {
+        report_failure(config, environment, path, &error, err);
+        policy_release(policy);
+        policy = NULL;
+    }
+    free(path);
+    return policy;
+}
+
+uint64_t policy_stamp(const struct config *config, const struct environment *environment)
+{
+    char *path = find_plugin(config, environment->spec.name);
+    const uint64_t stamps[] = {file_stamp(path), file_stamp(environment_file(environment))};
+    free(path);
+    return hash_bytes(0, stamps, sizeof stamps);
+}
+
+/* A file may be a symlink, and change at either end. */
+static void add_dirs_of(const char *path, struct strv *dirs)
+{
+    if (!path)
+        return;
+    char *target = realpath(path, NULL);
+    strv_adopt(dirs, file_dirname(path));
+    if (target)
+        strv_adopt(dirs, file_dirname(target));
+    free(target);
+}
+
+void policy_add_dirs(const struct config *config, const struct environment *environment,
+                     struct strv *dirs)
+{
+    char *path = find_plugin(config, environment->spec.name);
+    add_dirs_of(path, dirs);
+    add_dirs_of(environment_file(environment), dirs);
+    free(path);
+}
+
+struct policy *policy_hold(struct policy *policy)
+{
+    policy->users++;
+    return policy;
+}
+
+void policy_release(struct policy *policy)
+{
+    if (!policy || --policy->users)
+        return;
+    instance_destroy(&policy->instance);
+    plugin_close(&policy->plugin);
+    free(policy);
+}

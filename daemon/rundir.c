@@ -1,0 +1,139 @@
+#include "daemon/rundir.h"
+
+#include "base/file.h"
+#include "base/sock.h"
+#include "daemon/log.h"
+#include "daemon/trust.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#define LOCK_NAME "ccgym.lock"
+
+static char *default_path(void)
+{
+    const char *given = getenv("CCGYM_DIR"), *runtime = getenv("XDG_RUNTIME_DIR");
+    if (given && *given)
+        return file_resolve(NULL, given);
+    return runtime && *runtime && geteuid() != 0 ? file_resolve(runtime, "ccgym")
+                                                 : mem_string(SOCK_SYSTEM_DIR);
+}
+
+/* A daemon that stops removes the file, so a lock counts only on the one that is there now. */
+static bool take_lock(struct rundir *rundir, struct err *err)
+{
+    for (struct stat status = {0}; !status.st_nlink;) {
+        file_close(&rundir->lock);
+        rundir->lock =
+            openat(rundir->dir, LOCK_NAME, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+        if (rundir->lock < 0)
+            return FAIL_SYSTEM(err, "cannot write in %s", rundir->path);
+        if (flock(rundir->lock, LOCK_EX | LOCK_NB) < 0 || fstat(rundir->lock, &status) < 0) {
+            file_close(&rundir->lock);
+            return errno == EWOULDBLOCK
+                       ? FAIL(err,
+                              "another ccgymd is serving %s (stop it, or choose another --dir)",
+                              rundir->path)
+                       : FAIL_SYSTEM(err, "cannot lock %s/" LOCK_NAME, rundir->path);
+        }
+    }
+    return true;
+}
+
+/* Returns a descriptor, or -1. */
+static int own_subdir(const struct rundir *rundir, const char *name, struct err *err)
+{
+    struct stat status;
+    mkdirat(rundir->dir, name, 0700);
+    int fd = openat(rundir->dir, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (fd < 0 || fstat(fd, &status) < 0)
+        err_system(err, "cannot use %s/%s as a directory", rundir->path, name);
+    else if (status.st_uid != geteuid() && status.st_uid != 0)
+        err_set(err, "%s/%s belongs to another user", rundir->path, name);
+    else
+        return fd;
+    file_close(&fd);
+    return -1;
+}
+
+/* Touches only what looks like a job's, in case the user had a jobs/ of their own there. */
+static void clear_jobs(int jobs)
+{
+    struct strv names = {0};
+    file_list(jobs, ".", &names);
+    for (size_t i = 0; i < names.count; i++)
+        if (!strncmp(names.items[i], RUNDIR_JOB_PREFIX, strlen(RUNDIR_JOB_PREFIX)))
+            file_remove(jobs, names.items[i]);
+    strv_free(&names);
+}
+
+bool rundir_open(struct rundir *rundir, const char *path, struct err *err)
+{
+    *rundir = (struct rundir){
+        .path = path ? mem_string(path) : default_path(), .dir = -1, .lock = -1, .jobs = -1};
+    rundir->pipes = file_resolve(rundir->path, "pipes");
+    struct stat status;
+    if (!file_make_dirs(rundir->path, 0755, err))
+        return FAIL(err, "%s (choose another with --dir)", err->text);
+    rundir->dir = open(rundir->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (rundir->dir < 0 || fstat(rundir->dir, &status) < 0)
+        return FAIL_SYSTEM(err, "%s", rundir->path);
+    if (trust_others_can_write(&status) && !(status.st_mode & S_ISVTX))
+        log_warning("others can write in %s, and so could replace the socket", rundir->path);
+    if (!take_lock(rundir, err))
+        return false;
+    int pipes = own_subdir(rundir, "pipes", err);
+    if (pipes < 0)
+        return false;
+    file_close(&pipes);
+    rundir->jobs = own_subdir(rundir, "jobs", err);
+    if (rundir->jobs < 0)
+        return false;
+    clear_jobs(rundir->jobs);
+    return fchmod(rundir->jobs, 0700) == 0 || FAIL_SYSTEM(err, "%s/jobs", rundir->path);
+}
+
+int rundir_listen(struct rundir *rundir, struct err *err)
+{
+    struct stat status;
+    if (fstatat(rundir->dir, SOCK_NAME, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+        S_ISSOCK(status.st_mode))
+        unlinkat(rundir->dir, SOCK_NAME, 0);
+    mode_t mask = umask(0111);
+    int fd = sock_listen(rundir->dir);
+    umask(mask);
+    if (fd < 0)
+        err_system(err, "cannot listen on %s/" SOCK_NAME, rundir->path);
+    rundir->owns_socket = fd >= 0;
+    return fd;
+}
+
+void rundir_share_pipes(const struct rundir *rundir, bool shared)
+{
+    /* Shared: anyone may add a file but not list, or remove another's. New files get the daemon's
+     * group, so a mode of 660 lets it in. */
+    if (fchmodat(rundir->dir, "pipes", shared ? S_ISGID | S_ISVTX | 0733 : 0700, 0) < 0)
+        log_warning("cannot set the mode of %s: %s", rundir->pipes, strerror(errno));
+}
+
+void rundir_close(struct rundir *rundir, bool vanish)
+{
+    if (rundir->lock >= 0) {
+        if (rundir->owns_socket)
+            unlinkat(rundir->dir, SOCK_NAME, 0);
+        unlinkat(rundir->dir, "jobs", AT_REMOVEDIR);
+        if (vanish)
+            file_remove(rundir->dir, "pipes");
+        unlinkat(rundir->dir, LOCK_NAME, 0);
+        if (vanish)
+            rmdir(rundir->path);
+    }
+    file_close(&rundir->jobs);
+    file_close(&rundir->lock);
+    file_close(&rundir->dir);
+    free(rundir->pipes);
+    free(rundir->path);
+}

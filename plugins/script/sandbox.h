@@ -1,0 +1,27 @@
+/* A Lua state that can reach nothing outside itself, and that cannot outrun its budgets. */
+#pragma once
+
+#include <ccgym_policy.h>
+#include <lua.h>
+#include <stdbool.h>
+
+struct budget {
+    uint64_t instructions; /* for each call */
+    uint64_t memory;       /* in bytes, at any one time */
+};
+
+struct sandbox {
+    lua_State *lua;
+    const struct ccgym_host *host; /* where `print` goes */
+    struct budget budget;
+    uint64_t memory_used, instructions_used;
+    bool is_exhausted;
+};
+
+/* The sandbox must not move afterwards. Close it whether or not this succeeds. */
+bool sandbox_open(struct sandbox *sandbox, struct ccgym_error *error);
+/* Runs `body` with a fresh instruction budget. It gets `data` as its one argument, and may raise
+ * errors. */
+bool sandbox_call(struct sandbox *sandbox, lua_CFunction body, void *data,
+                  struct ccgym_error *error);
+void sandbox_close(struct sandbox *sandbox);
