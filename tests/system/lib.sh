@@ -1,0 +1,141 @@
+# shellcheck shell=bash
+# What a scenario can use. It runs under `set -eu` in an empty directory of its own, with the build
+# first on PATH, $ROOT as the checkout and $CCGYM_DIR set to a place where no daemon runs yet.
+
+fail() {
+    echo "FAILED: $*" >&2
+    exit 1
+}
+
+skip() {
+    echo "$*" >"$SCRATCH/skipped"
+    exit 0
+}
+
+need() {
+    local tool
+    for tool; do
+        command -v "$tool" >/dev/null || skip "$tool is not installed"
+    done
+}
+
+same() { # WANTED GOT
+    [[ $1 == "$2" ]] || fail "wanted \"$1\", got \"$2\""
+}
+
+has() { # FILE PATTERN
+    grep -Eq -- "$2" "$1" || fail "$1 lacks /$2/: $(head -c 2000 "$1")"
+}
+
+lacks() { # FILE PATTERN
+    ! grep -Eaq -- "$2" "$1" || fail "$1 has /$2/: $(grep -Ea -- "$2" "$1" | head -c 2000)"
+}
+
+differ() { # FILE FILE
+    [[ -s $1 && -s $2 ]] || fail "$1 or $2 is empty"
+    ! cmp -s "$1" "$2" || fail "$1 and $2 are the same"
+}
+
+exits() { # STATUS COMMAND...
+    local wanted=$1 got=0
+    shift
+    "$@" || got=$?
+    [[ $got == "$wanted" ]] || fail "status $got and not $wanted from: $*"
+}
+
+# The limit only keeps a failing test from hanging.
+eventually() { # COMMAND...
+    local until=$((SECONDS + 60))
+    until "$@"; do
+        ((SECONDS < until)) || fail "never came true: $*"
+        sleep 0.02
+    done
+}
+
+lines() { # FILE
+    paste -sd ' ' "$1"
+}
+
+status() { # JQ-FILTER
+    ccgym status --json | jq -r "$1"
+}
+
+status_is() { # JQ-FILTER VALUE
+    [[ $(status "$1" 2>/dev/null) == "$2" ]]
+}
+
+descriptors() {
+    local open=("/proc/$daemon/fd"/*)
+    echo "${#open[@]}"
+}
+
+# Sets $daemon. Its log goes to daemon.log. $daemon_prefix is a command to start it under.
+start_daemon() { # SETTINGS...
+    "${daemon_prefix[@]}" ccgymd "$@" 2>>daemon.log &
+    daemon=$!
+    eventually status_is .pid "$daemon"
+    eventually has_no_connection
+    idle_descriptors=$(descriptors)
+}
+daemon_prefix=()
+
+has_no_connection() {
+    (($(find "/proc/$daemon/fd" -lname 'socket:*' 2>/dev/null | wc -l) <= 1))
+}
+
+# The config is on stdin.
+start_configured() { # SETTINGS...
+    cat >ccgym.yaml
+    start_daemon --config ccgym.yaml "$@"
+}
+
+is_idle() {
+    (($(descriptors) <= idle_descriptors)) && [[ -z $(ls -A "$CCGYM_DIR/jobs") ]]
+}
+
+# Proves that no descriptor or FIFO is left, and that the daemon ends cleanly.
+stop_daemon() {
+    eventually is_idle
+    kill "$daemon"
+    exits 0 wait "$daemon"
+    lacks daemon.log 'did not close cleanly'
+    daemon=
+}
+
+kill_daemon() {
+    kill -KILL "$daemon"
+    wait "$daemon" 2>/dev/null || true
+    daemon=
+}
+
+make_pair() { # NAME
+    mkdir -p "$CCGYM_DIR/pipes"
+    mkfifo "$CCGYM_DIR/pipes/$1.in" "$CCGYM_DIR/pipes/$1.out"
+}
+
+remove_pair() { # NAME
+    rm "$CCGYM_DIR/pipes/$1.in" "$CCGYM_DIR/pipes/$1.out"
+}
+
+bare_sim() { # PAIR ARGS...
+    timeout 60 simcc "-inliner-interactive-channel-base=$CCGYM_DIR/pipes/$1" "${@:2}"
+}
+
+# Simulated compilers with -Dgate=gate stop after their first decision until open_gate.
+close_gate() {
+    exec 9>gate
+    flock 9
+}
+
+open_gate() {
+    flock -u 9
+}
+
+at_gate() { # COUNT
+    (($(find . -maxdepth 1 -name 'gate.*' | wc -l) >= $1))
+}
+
+# A program with calls to inline and too few registers, which prints a checksum.
+sample() {
+    cp "$ROOT/tests/system/sample.c" "${1:-sample.c}"
+}

@@ -1,0 +1,54 @@
+# make check      the unit and system tests, plain and under ASan and UBSan
+# make lint       the formatters, linters and type checker
+# make fuzz       each fuzz target for FUZZ_SECONDS
+# make soak       the long scenarios
+# scripts/test installs what these need, and runs the first two.
+
+CLANG ?= $(shell scripts/newest-clang)
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+FUZZ_SECONDS ?= 600
+FUZZERS := $(basename $(notdir $(wildcard tests/fuzz/*.c)))
+TESTED := $(SHARED) $(filter daemon/config/% daemon/kind/%,$(DAEMON)) clients/cli/words.c
+
+.PHONY: check test-programs sanitized fuzzers fuzz soak lint
+
+test-programs: all $(addprefix $(BUILD)/tests/,unit simcc faulty.so)
+
+$(BUILD)/tests/unit: $(call objects,$(TESTED) $(call sources_in,tests/unit))
+	@mkdir -p $(@D)
+	$(LINK) $^ -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc \
+	    $(call libs_of,check $(DAEMON_NEEDS)) -o $@
+
+# Without sanitizers, as these two crash on purpose.
+$(BUILD)/tests/simcc: tests/sim/simcc.c
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) $(WARNINGS) -O2 $< -o $@
+
+$(BUILD)/tests/faulty.so: tests/sim/faulty.c proto/ccgym_policy.h
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) $(WARNINGS) -O2 -shared -fPIC -Iproto $< -o $@
+	@chmod go-w $@ $(@D)
+
+sanitized:
+	$(MAKE) BUILD=$(BUILD)/sanitized SANITIZE='$(SANITIZERS)' CFLAGS='-O1 -g' test-programs
+
+$(BUILD)/fuzz-%: $(call objects,$(TESTED) tests/fuzz/%.c)
+	$(LINK) -fsanitize=fuzzer $^ $(call libs_of,$(DAEMON_NEEDS)) -o $@
+.SECONDARY:
+
+fuzzers:
+	$(MAKE) BUILD=$(BUILD)/fuzz CC=$(CLANG) SANITIZE='$(SANITIZERS) -fsanitize=fuzzer-no-link' \
+	    CFLAGS='-O1 -g' $(FUZZERS:%=$(BUILD)/fuzz/fuzz-%)
+
+fuzz: $(FUZZERS:%=fuzz-%)
+$(FUZZERS:%=fuzz-%): fuzz-%: fuzzers
+	tests/fuzz/run $(BUILD) $* -max_total_time=$(FUZZ_SECONDS)
+
+check: test-programs sanitized fuzzers
+	tests/run $(BUILD)
+
+soak: test-programs
+	SCENARIOS=$(CURDIR)/tests/soak SCENARIO_TIMEOUT=3600 JOBS=1 tests/system/run $(BUILD)
+
+lint:
+	tests/lint
