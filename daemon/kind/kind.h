@@ -18,7 +18,7 @@ struct binding {
 
     /* The kind's own: features that it reads, with a count of 0 for one that is not sent. */
     struct ccgym_tensor features[5];
-    int dialect;
+    unsigned dialect;
 };
 
 struct kind {
