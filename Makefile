@@ -22,7 +22,7 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 sources_in = $(sort $(shell find $(1) -name '*.c'))
 
 DAEMON_NEEDS := libuv jansson yaml-0.1
-CLI_NEEDS := jansson
+CLI_NEEDS := jansson libelf
 LUA := $(firstword $(foreach name,lua5.4 lua-5.4 lua54,$(call has,$(name))))
 INCLUDES := -I. $(call flags_of,$(DAEMON_NEEDS) $(CLI_NEEDS))
 
@@ -51,7 +51,7 @@ $(BUILD)/ccgymd: $(call objects,$(SHARED) $(DAEMON))
 	$(LINK) $^ $(call libs_of,$(DAEMON_NEEDS)) -pthread -ldl -o $@
 
 $(BUILD)/ccgym: $(call objects,$(SHARED) $(CLI))
-	$(LINK) $^ $(call libs_of,$(CLI_NEEDS)) -o $@
+	$(LINK) $^ $(call libs_of,$(CLI_NEEDS)) -pthread -lm -o $@
 
 $(BUILD)/policies/example.so: $(call objects,plugins/example.c)
 $(BUILD)/policies/script.so: $(call objects,$(call sources_in,plugins/script))

@@ -18,6 +18,7 @@ static inline uint64_t hash_bytes(uint64_t seed, const void *bytes, size_t size)
 {
     uint64_t hash = random_next(&seed);
     for (size_t i = 0; i < size; i++)
-        hash = (hash ^ ((const uint8_t *)bytes)[i]) * 0x100000001b3U;
+        hash = (hash ^ ((const uint8_t *)bytes)[i]) *
+               0x100000001b3U; // NOLINT: bytes of wider values are not garbage
     return random_next(&hash);
 }

@@ -5,18 +5,20 @@
 #include "daemon/admission.h"
 #include "daemon/job/launched.h"
 #include "daemon/log.h"
+#include "daemon/policy/agent.h"
 #include "daemon/status.h"
 
 #include <errno.h>
 #include <sys/socket.h>
 
-enum { MOST_QUEUED = 4 << 20, ACCEPTS_PER_TURN = 32, ACCEPT_PAUSE_MS = 50 };
+enum { MOST_QUEUED = 16 << 20, ACCEPTS_PER_TURN = 32, ACCEPT_PAUSE_MS = 50 };
 
 struct session {
     struct list link;
     struct account *account;
     struct peer *peer;
     struct launched *launched;
+    struct agent *agent;
 };
 
 static struct list sessions = LIST_EMPTY_AT(sessions);
@@ -34,6 +36,8 @@ static void close_session(void *owner, const char *cause)
     }
     if (session->launched)
         launched_close(session->launched);
+    if (session->agent)
+        agent_close(session->agent);
     peer_close(session->peer);
     release_connection(session->account);
     list_remove(&session->link);
@@ -49,6 +53,11 @@ static bool take(struct session *session, const struct message *message, struct 
     if (session->launched) {
         if (launched_take(session->launched, message))
             return true;
+    } else if (session->agent) {
+        if (agent_take(session->agent, message))
+            return true;
+    } else if (message->type == MESSAGE_ATTACH) {
+        return (session->agent = agent_open(peer, uid, message, err));
     } else if (message->type == MESSAGE_JOB) {
         session->launched = launched_open(peer, uid, jobs_dir, message);
         return true;

@@ -34,7 +34,9 @@ bool advisor_options(const char *kind, const char *base, double growth, struct s
 bool advisor_is_mentioned(const char *arg)
 {
     for (size_t i = 0; i < COUNT(advisors); i++)
-        if (strstr(arg, advisors[i].enable) || strstr(arg, advisors[i].channel))
+        if (strstr(arg, advisors[i].enable) || strstr(arg, advisors[i].channel) ||
+            (advisors[i].send_default && strstr(arg, advisors[i].send_default)) ||
+            (advisors[i].growth && strstr(arg, advisors[i].growth)))
             return true;
     return false;
 }

@@ -117,6 +117,8 @@ struct ccgym_episode {
     const struct ccgym_tensor *advice;
     size_t choices;
     double low, high;
+
+    const char *tag; /* the launcher's $CCGYM_TAG, or "" */
 };
 
 /* Lives, with all it points to, until `decide` returns. */

@@ -7,6 +7,16 @@
  * the directory, the compiler, the sources and then the command. */
 enum { FIXED_STRINGS = 2 };
 
+const char *const reward_names[] = {"none", "size", "command", NULL};
+
+bool reward_from_name(const char *name, enum reward *reward)
+{
+    for (*reward = REWARD_COMMAND; *reward != REWARD_NONE; --*reward)
+        if (!strcmp(name, reward_names[*reward]))
+            return true;
+    return !strcmp(name, reward_names[REWARD_NONE]);
+}
+
 void job_request_write(struct buf *out, const struct job_request *request)
 {
     struct buf data = {0};
@@ -14,10 +24,11 @@ void job_request_write(struct buf *out, const struct job_request *request)
     buf_append(&data, request->compiler, strlen(request->compiler) + 1);
     strv_pack(&request->sources, &data);
     strv_pack(&request->command, &data);
-    json_t *json = json_pack("{si so si so so sb}", "version", PROTOCOL_VERSION, "compiler_version",
-                             json_text(request->compiler_version), "llvm", (int)request->llvm,
-                             "sources", json_count(request->sources.count), "obstacle",
-                             json_text(request->obstacle), "same_names", request->same_names);
+    json_t *json = json_pack(
+        "{si so si so so sb so so}", "version", PROTOCOL_VERSION, "compiler_version",
+        json_text(request->compiler_version), "llvm", (int)request->llvm, "sources",
+        json_count(request->sources.count), "obstacle", json_text(request->obstacle), "same_names",
+        request->same_names, "agent", json_count(request->agent), "tag", json_text(request->tag));
     message_write(out, MESSAGE_JOB, json, data.data, data.size);
     buf_free(&data);
 }
@@ -49,6 +60,8 @@ bool job_request_read(struct job_request *request, const struct message *message
     request->llvm = (unsigned)json_get_count(message->json, "llvm", 0);
     request->obstacle = mem_string(json_get_text(message->json, "obstacle", NULL));
     request->same_names = json_get_flag(message->json, "same_names");
+    request->agent = json_get_count(message->json, "agent", 0);
+    request->tag = mem_string(json_get_text(message->json, "tag", ""));
     return true;
 }
 
@@ -58,6 +71,7 @@ void job_request_free(struct job_request *request)
     free(request->compiler);
     free(request->compiler_version);
     free(request->obstacle);
+    free(request->tag);
     strv_free(&request->command);
     strv_free(&request->sources);
     *request = (struct job_request){0};
@@ -70,8 +84,9 @@ void job_grant_write(struct buf *out, const struct job_grant *grant)
          pair++)
         json_array_append_new(pairs, json_pack("{ss ss sf}", "kind", pair->kind, "name", pair->name,
                                                "growth", pair->growth));
-    json_t *json = json_pack("{so sb so}", "job", json_count(grant->job), "recording",
-                             grant->recording, "pairs", pairs);
+    json_t *json =
+        json_pack("{so ss sb so}", "job", json_count(grant->job), "reward",
+                  reward_names[grant->reward], "recording", grant->recording, "pairs", pairs);
     message_write(out, MESSAGE_GRANT, json, NULL, 0);
 }
 
@@ -89,6 +104,7 @@ bool job_grant_read(struct job_grant *grant, const struct message *message, stru
     *grant = (struct job_grant){.job = json_get_count(message->json, "job", 0),
                                 .recording = json_get_flag(message->json, "recording"),
                                 .pair_count = json_array_size(pairs)};
+    reward_from_name(json_get_text(message->json, "reward", ""), &grant->reward);
     for (size_t i = 0; i < grant->pair_count; i++) {
         const json_t *pair = json_array_get(pairs, i);
         grant->pairs[i] =

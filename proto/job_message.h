@@ -16,6 +16,13 @@
 
 enum { JOB_MOST_PAIRS = 4 };
 
+/* What a client measures once its compile has ended. */
+enum reward { REWARD_NONE, REWARD_SIZE, REWARD_COMMAND };
+/* In that order, then NULL. */
+extern const char *const reward_names[];
+/* False for a name that is not among them. */
+bool reward_from_name(const char *name, enum reward *reward);
+
 struct job_request {
     char *directory;
     char *compiler;         /* the executable's path */
@@ -25,6 +32,8 @@ struct job_request {
     struct strv sources;    /* as the command spells them */
     char *obstacle;         /* why this compile cannot take advice, or NULL */
     bool same_names;        /* name the pairs the same in every job */
+    uint64_t agent;         /* the one to serve it whatever the rules say, or 0 */
+    char *tag;              /* for its policy to know it by */
 };
 
 void job_request_write(struct buf *out, const struct job_request *request);
@@ -34,6 +43,7 @@ void job_request_free(struct job_request *request);
 struct job_grant {
     uint64_t job;
     bool recording;
+    enum reward reward;
     size_t pair_count; /* 0: run the compiler as it is */
     struct job_pair {
         const char *kind, *name;

@@ -1,4 +1,5 @@
 #include "proto/policy_message.h"
+#include "base/text.h"
 
 #include <math.h>
 
@@ -16,17 +17,55 @@ const char *policy_ending_name(enum ccgym_ending ending)
     return endings[ending];
 }
 
+void attachment_write(struct buf *out, const struct attachment *attachment)
+{
+    json_t *json =
+        json_pack("{si so so sb so sI sf ss?}", "version", PROTOCOL_VERSION, "environment",
+                  json_text(attachment->environment), "kind", json_text(attachment->kind),
+                  "private", attachment->is_private, "window", json_count(attachment->window),
+                  "deadline_ms", (json_int_t)attachment->deadline_ms, "growth", attachment->growth,
+                  "reward", attachment->has_reward ? reward_names[attachment->reward] : NULL);
+    message_write(out, MESSAGE_ATTACH, json, NULL, 0);
+}
+
+bool attachment_read(struct attachment *attachment, const struct message *message, struct err *err)
+{
+    enum { DEFAULT_WINDOW = 256 };
+    const json_t *json = message->json;
+    const char *reward = json_get_text(json, "reward", NULL);
+    uint64_t window = json_get_count(json, "window", 0);
+    double deadline_ms = json_get_number(json, "deadline_ms", -1),
+           growth = json_get_number(json, "growth", -1);
+    *attachment = (struct attachment){.environment = json_get_text(json, "environment", NULL),
+                                      .kind = json_get_text(json, "kind", NULL),
+                                      .is_private = json_get_flag(json, "private"),
+                                      .window = window ? window : DEFAULT_WINDOW,
+                                      .deadline_ms = deadline_ms < 0      ? -1
+                                                     : deadline_ms < 1e15 ? (int64_t)deadline_ms
+                                                                          : 0,
+                                      .growth = growth,
+                                      .has_reward = reward};
+    return message_check_version(message, err) &&
+           (attachment->environment || attachment->kind ||
+            FAIL(err, "an agent names an \"environment\" or a \"kind\"")) &&
+           (growth <= 0 || (growth >= 1 && growth <= 1e9) ||
+            FAIL(err, "\"growth\" must be a factor of 1 or more, or 0 for no limit")) &&
+           (!reward || reward_from_name(reward, &attachment->reward) ||
+            FAIL(err, "unknown reward \"%.100s\"%s", reward, text_hint(reward, reward_names).text));
+}
+
 void policy_begin_write(struct buf *out, uint64_t number, const struct ccgym_episode *episode)
 {
     const struct log_header header = {.features = (struct ccgym_tensor *)episode->features,
                                       .feature_count = episode->feature_count,
                                       .advice = *episode->advice};
-    json_t *json = json_pack("{so ss so so so so so so sf sf so}", "episode", json_count(number),
-                             "kind", episode->kind, "environment", json_text(episode->environment),
-                             "source", json_text(episode->source), "job", json_count(episode->job),
-                             "index", json_count(episode->index), "uid", json_count(episode->uid),
-                             "choices", json_count(episode->choices), "low", episode->low, "high",
-                             episode->high, "header", log_header_to_json(&header));
+    json_t *json =
+        json_pack("{so so ss so so so so so so sf sf so}", "episode", json_count(number), "tag",
+                  json_text(episode->tag), "kind", episode->kind, "environment",
+                  json_text(episode->environment), "source", json_text(episode->source), "job",
+                  json_count(episode->job), "index", json_count(episode->index), "uid",
+                  json_count(episode->uid), "choices", json_count(episode->choices), "low",
+                  episode->low, "high", episode->high, "header", log_header_to_json(&header));
     message_write(out, MESSAGE_BEGIN, json, NULL, 0);
 }
 
@@ -52,7 +91,8 @@ bool policy_begin_read(struct remote_episode *episode, const struct message *mes
                                            .advice = &episode->header.advice,
                                            .choices = json_get_count(json, "choices", 0),
                                            .low = json_get_number(json, "low", 0),
-                                           .high = json_get_number(json, "high", 0)};
+                                           .high = json_get_number(json, "high", 0),
+                                           .tag = json_get_text(json, "tag", "")};
     return true;
 }
 

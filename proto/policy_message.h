@@ -1,6 +1,8 @@
 /* The policy interface over a socket, for policies in other processes.
  *
  *     daemon                       policy
+ *                            <-    ATTACH, from an agent
+ *     READY                  ->
  *     BEGIN                  ->    an episode's number and header
  *     OBSERVATION...         ->
  *                            <-    ADVICE for any tickets in any order, or GIVE_UP for one
@@ -10,8 +12,23 @@
  * the message, except where it has a `_free`. */
 #pragma once
 
+#include "proto/job_message.h"
 #include "proto/log_header.h"
 #include "proto/message.h"
+
+/* What an agent asks for. The last three hold for its own user's jobs. */
+struct attachment {
+    const char *environment, *kind; /* either may be NULL */
+    bool is_private;                /* it wants only the jobs that name it */
+    uint64_t window;                /* how many unanswered observations it takes */
+    int64_t deadline_ms;            /* 0 for none; negative for the environment's */
+    double growth;                  /* likewise */
+    bool has_reward;
+    enum reward reward;
+};
+
+void attachment_write(struct buf *out, const struct attachment *attachment);
+bool attachment_read(struct attachment *attachment, const struct message *message, struct err *err);
 
 /* An episode as its receiver holds it. */
 struct remote_episode {

@@ -1,6 +1,7 @@
 # make check      the unit and system tests, plain and under ASan and UBSan
 # make lint       the formatters, linters and type checker
 # make fuzz       each fuzz target for FUZZ_SECONDS
+# make check-heavy   the tests that need Ray and PyTorch, which it installs
 # make soak       the long scenarios
 # scripts/test installs what these need, and runs the first two.
 
@@ -10,7 +11,7 @@ FUZZ_SECONDS ?= 600
 FUZZERS := $(basename $(notdir $(wildcard tests/fuzz/*.c)))
 TESTED := $(SHARED) $(filter daemon/config/% daemon/kind/%,$(DAEMON)) clients/cli/words.c
 
-.PHONY: check test-programs sanitized fuzzers fuzz soak lint
+.PHONY: check check-heavy test-programs sanitized fuzzers fuzz soak lint
 
 test-programs: all $(addprefix $(BUILD)/tests/,unit simcc faulty.so)
 
@@ -44,11 +45,21 @@ fuzz: $(FUZZERS:%=fuzz-%)
 $(FUZZERS:%=fuzz-%): fuzz-%: fuzzers
 	tests/fuzz/run $(BUILD) $* -max_total_time=$(FUZZ_SECONDS)
 
-check: test-programs sanitized fuzzers
+$(BUILD)/venv/ready: tests/python/requirements.txt
+	@echo "installing with pip, into $(@D): $$(xargs <$<)"
+	python3 -m venv $(@D)
+	$(@D)/bin/pip install -q --disable-pip-version-check -r $<
+	touch $@
+
+check-heavy: all $(BUILD)/venv/ready
+	$(BUILD)/venv/bin/pip install -q --disable-pip-version-check ray stable-baselines3 sb3-contrib
+	CCGYM_BIN=$(abspath $(BUILD)) $(BUILD)/venv/bin/pytest -m heavy
+
+check: test-programs sanitized fuzzers $(BUILD)/venv/ready
 	tests/run $(BUILD)
 
 soak: test-programs
 	SCENARIOS=$(CURDIR)/tests/soak SCENARIO_TIMEOUT=3600 JOBS=1 tests/system/run $(BUILD)
 
-lint:
-	tests/lint
+lint: $(BUILD)/venv/ready
+	BUILD=$(BUILD) tests/lint

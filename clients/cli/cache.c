@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-enum { LARGEST_VALUE = 64 << 20 };
+enum { LARGEST_VALUE = 1 << 30 };
 
 static char *path_for(const char *topic, uint64_t key)
 {

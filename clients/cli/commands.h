@@ -9,6 +9,8 @@ int status_main(char **args);
 int top_main(char **args);
 int log_main(char **args);
 int replay_main(char **args);
+int corpus_main(char **args);
+int rollout_main(char **args);
 
 /* `argv` starts with the compiler. */
 int launch(char **argv, bool strict);

@@ -16,6 +16,8 @@ static const struct {
     {"top", top_main, "watch it work"},
     {"log", log_main, "print a record, or any log in LLVM's format"},
     {"replay", replay_main, "run a recorded compile again with the same advice"},
+    {"corpus", corpus_main, "capture a project's bitcode, to train or tune on"},
+    {"rollout", rollout_main, "compile one module of a corpus, and print its reward"},
 };
 
 const char *const *command_names(void)

@@ -99,18 +99,35 @@ void process_describe(const char *name, int status, const struct buf *output, st
                 length ? ": " : "", length < 400 ? length : 400, line);
 }
 
-/* False at the deadline. */
-static bool collect(int fd, uint64_t deadline, struct buf *output)
+/* False at the deadline, or if it is cancelled. */
+static bool collect(int fd, int cancel, uint64_t deadline, struct buf *output)
 {
     enum { STEP = 16384 };
     for (uint64_t now; (now = clock_millis()) < deadline && output->size < LARGEST_OUTPUT;) {
         int wait_ms = deadline - now > 60000 ? 60000 : (int)(deadline - now);
-        if (poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, wait_ms) <= 0)
+        struct pollfd fds[] = {{.fd = fd, .events = POLLIN},
+                               {.fd = cancel ? cancel : -1, .events = POLLIN}};
+        if (poll(fds, COUNT(fds), wait_ms) <= 0)
             continue;
+        if (fds[1].revents)
+            return false;
         ssize_t got = read(fd, buf_reserve(output, STEP), STEP);
         if (got <= 0)
             return true;
         buf_commit(output, (size_t)got);
+    }
+    return false;
+}
+
+/* It may close its output and go on. Leaves it to be reaped. */
+static bool ends_by(pid_t pid, uint64_t deadline)
+{
+    for (unsigned pause_us = 50; clock_millis() < deadline;
+         pause_us += pause_us < 5000 ? pause_us : 0) {
+        siginfo_t info = {0};
+        if (waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) < 0 || info.si_pid)
+            return true;
+        usleep(pause_us);
     }
     return false;
 }
@@ -129,19 +146,37 @@ bool process_run(struct process_setup setup, uint64_t timeout_ms, struct buf *ou
     pid_t pid = process_start(&setup, err);
     file_close(&nothing);
     file_close(&ends[1]);
-    bool in_time = pid > 0 && collect(ends[0], clock_millis() + timeout_ms, output);
+    uint64_t deadline = clock_millis() + timeout_ms;
+    bool in_time =
+        pid > 0 && collect(ends[0], setup.cancel, deadline, output) && ends_by(pid, deadline);
     file_close(&ends[0]);
     if (pid < 0)
         return false;
-    if (!in_time)
+    if (!in_time || setup.own_group)
         kill(setup.own_group ? -pid : pid, SIGKILL);
     int status = process_wait(pid);
+    if (!in_time && clock_millis() < deadline)
+        return FAIL(err, "%s was cut short", text_basename(setup.argv[0]));
     if (!in_time)
         return FAIL(err, "%s did not finish within %g s", text_basename(setup.argv[0]),
                     (double)timeout_ms / 1000);
     if (status)
         process_describe(setup.argv[0], status, output, err);
     return !status;
+}
+
+bool process_output(struct process_setup setup, uint64_t timeout_ms, struct buf *output,
+                    struct err *err)
+{
+    struct buf errors = {0};
+    if ((setup.output = file_in_memory("stdout", "", 0, err)) < 0)
+        return false;
+    bool ok = process_run(setup, timeout_ms, &errors, err) &&
+              lseek(setup.output, 0, SEEK_SET) == 0 &&
+              file_read_fd(setup.output, SIZE_MAX / 2, output, err);
+    file_close(&setup.output);
+    buf_free(&errors);
+    return ok;
 }
 
 char *process_find(const char *name)

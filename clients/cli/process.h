@@ -16,6 +16,7 @@ struct process_setup {
     int inherited[3]; /* descriptors to leave open */
     bool own_session; /* out of reach of the terminal's signals, and of this process's death */
     bool own_group;   /* so that kill(-pid) reaches all that it starts */
+    int cancel;       /* process_run gives up once this descriptor is readable */
 };
 
 /* The child is signalled if this process dies. -1 on failure, with errno from exec. */
@@ -26,6 +27,9 @@ int process_wait(pid_t pid);
  * time. */
 bool process_run(struct process_setup setup, uint64_t timeout_ms, struct buf *output,
                  struct err *err);
+/* The same, but it collects only stdout, and stderr serves for the error. */
+bool process_output(struct process_setup setup, uint64_t timeout_ms, struct buf *output,
+                    struct err *err);
 /* Says how it ended, with the line of its output that most likely says why. */
 void process_describe(const char *name, int status, const struct buf *output, struct err *err);
 /* The absolute path of an executable, as PATH finds it, or NULL. */

@@ -63,3 +63,13 @@ void print_buf(struct buf *text)
     }
     buf_clear(text);
 }
+
+void print_json(json_t *json, size_t flags)
+{
+    struct buf text = {0};
+    json_append(&text, json, flags | JSON_ENSURE_ASCII);
+    buf_puts(&text, "\n");
+    print_buf(&text);
+    buf_free(&text);
+    json_decref(json);
+}

@@ -3,6 +3,7 @@
 
 #include "base/err.h"
 #include "base/flags.h"
+#include "proto/json.h"
 
 enum { EXIT_USAGE = 2 };
 
@@ -15,3 +16,5 @@ void parse_or_exit(struct command_line *line, char **args, size_t least, size_t 
 PRINTF(1) _Noreturn void exit_with_usage(const char *format, ...);
 /* Writes to stdout, and empties the buffer. Exits if it cannot. */
 void print_buf(struct buf *text);
+/* The same for a value that it takes over, and a newline. `flags` are those of json_dumps. */
+void print_json(json_t *json, size_t flags);

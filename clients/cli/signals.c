@@ -10,12 +10,13 @@
 
 static const int requests[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
 
-int signals_open(void)
+static int open_for(bool children)
 {
     sigset_t wanted;
     sigemptyset(&wanted);
     signal(SIGCHLD, SIG_DFL);
-    sigaddset(&wanted, SIGCHLD);
+    if (children)
+        sigaddset(&wanted, SIGCHLD);
     for (size_t i = 0; i < COUNT(requests); i++) {
         struct sigaction action;
         if (sigaction(requests[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
@@ -25,6 +26,16 @@ int signals_open(void)
     if (fd >= 0)
         sigprocmask(SIG_BLOCK, &wanted, NULL);
     return fd;
+}
+
+int signals_open(void)
+{
+    return open_for(true);
+}
+
+int signals_open_requests(void)
+{
+    return open_for(false);
 }
 
 int signals_take(int fd, pid_t child)

@@ -6,6 +6,8 @@
 
 /* Blocks them. One that was inherited as ignored, as under nohup, stays ignored. */
 int signals_open(void);
+/* The same without SIGCHLD, for process_setup's `cancel`. */
+int signals_open_requests(void);
 /* Drains the descriptor. Returns a request to stop, or 0, and passes it on if `child` is not 0. */
 int signals_take(int fd, pid_t child);
 void signals_close(int fd);

@@ -18,7 +18,11 @@ struct policy_spec {
     size_t option_count;
 };
 
-enum reward { REWARD_NONE, REWARD_SIZE };
+struct users {
+    bool all;
+    uid_t *uids;
+    size_t count;
+};
 
 struct environment {
     char *name;
@@ -26,19 +30,14 @@ struct environment {
     struct policy_spec spec;
     enum reward reward;
     uint64_t most_decisions, deadline_ms;
-    double growth; /* negative if the config does not say; 0 for no limit */
-    uint64_t llvm; /* the version to assume of a bare compiler, or 0 */
+    double growth;               /* negative if the config does not say; 0 for no limit */
+    uint64_t llvm;               /* the version to assume of a bare compiler, or 0 */
+    struct users trusted_agents; /* whose agents get every user's jobs */
 
     /* Set once the config is in use. */
     struct policy *policy;
     uint64_t policy_stamp; /* of the files from which a policy was last tried */
     struct metrics *metrics;
-};
-
-struct users {
-    bool all;
-    uid_t *uids;
-    size_t count;
 };
 
 enum match_key { MATCH_COMPILER, MATCH_SOURCE, MATCH_ARGS, MATCH_CWD, MATCH_PIPE, MATCH_KEY_COUNT };

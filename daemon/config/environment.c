@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "daemon/config/rule.h"
 #include "daemon/kind/kind.h"
 
 /* Room for any sensible policy, while one that always inlines still ends. */
@@ -129,10 +130,13 @@ static bool parse_environment(struct environment *environment, const struct node
     err_set(&limits_where, "the limits of %s", where.text);
     const struct node *limits = node_get(map, "limits");
     int kind = -1, reward = REWARD_NONE;
-    if (!field_keys(map, where.text, NAMES("kind", "policy", "reward", "limits", "isolate", "llvm"),
-                    err) ||
+    if (!field_keys(
+            map, where.text,
+            NAMES("kind", "policy", "reward", "limits", "isolate", "llvm", "trusted_agents"),
+            err) ||
         !field_choice(map, "kind", kind_names(), &kind, err) ||
-        !field_choice(map, "reward", NAMES("none", "size"), &reward, err) ||
+        !field_choice(map, "reward", reward_names, &reward, err) ||
+        !users_parse(&environment->trusted_agents, map, "trusted_agents", err) ||
         !field_bool(map, "isolate", &environment->spec.isolate, err) ||
         !field_quantity(map, "llvm", QUANTITY_COUNT, 0, &environment->llvm, err) ||
         !parse_policy(&environment->spec, node_get(map, "policy"), dir, room, err) ||
@@ -207,6 +211,7 @@ void environment_free(struct environment *environment)
     free(environment->spec.options);
     free(environment->spec.option_marks);
     free(environment->spec.name);
+    free(environment->trusted_agents.uids);
     free(environment->name);
 }
 
@@ -215,12 +220,12 @@ bool environment_is_default(const struct environment *environment)
     return !strcmp(environment->spec.name, "default");
 }
 
-double environment_growth(const struct environment *environment)
+double environment_growth(const struct environment *environment, bool has_agent)
 {
     if (environment->growth >= 0)
         return environment->growth;
     /* Ordinary C++ passes LLVM's own cutoff at -O2, and a plain compile has none. */
-    return environment_is_default(environment) ? 0 : exploring_growth;
+    return environment_is_default(environment) && !has_agent ? 0 : exploring_growth;
 }
 
 const char *environment_file(const struct environment *environment)

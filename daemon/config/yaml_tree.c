@@ -61,8 +61,10 @@ static bool advance(struct builder *b)
         help = " (save the file as UTF-8)";
     } else if (b->parser.context && strstr(b->parser.context, "an alias")) {
         help = " (put quotes around a pattern that starts with *)";
-    } else if (b->parser.buffer.pointer && *b->parser.buffer.pointer == '\t') {
+    } else if (memmem(b->text, b->size, "\n\t", 2) || memmem(b->text, b->size, " \t", 2)) {
         help = " (indent with spaces, not tabs)";
+    } else if (memmem(b->text, b->size, "\xc2\xa0", 2)) {
+        help = " (the file has a non-breaking space, which YAML does not take for a space)";
     }
     return FAIL_AT(b->err, mark, "%s%s%s%s", b->parser.problem ? b->parser.problem : "bad YAML",
                    b->parser.context ? " " : "", b->parser.context ? b->parser.context : "", help);

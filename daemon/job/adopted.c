@@ -89,7 +89,7 @@ static struct seat *on_started(void *owner, const struct kind *kind, struct err 
             environment = route.environments[i];
     adopted->silent_ticks = -1;
     adopted->job = job_open(uid, adopted->name, true);
-    return job_seat(adopted->job, environment);
+    return job_seat(adopted->job, environment, NULL);
 }
 
 static void on_ended(void *owner, const char *failure, bool writer_left)

@@ -114,7 +114,7 @@ static void ask(struct channel *channel)
         return;
     }
     channel->state = WAITING;
-    uv_timer_start(&channel->timer, on_deadline, channel->seat->environment->deadline_ms, 0);
+    uv_timer_start(&channel->timer, on_deadline, channel->seat->deadline_ms, 0);
 }
 
 static void on_version_found(void *owner, unsigned llvm)

@@ -179,7 +179,8 @@ static void begin(struct episode *episode, const char *observation)
                                            .advice = &episode->header.advice,
                                            .choices = binding->choices,
                                            .low = binding->low,
-                                           .high = binding->high};
+                                           .high = binding->high,
+                                           .tag = seat->job->tag ? seat->job->tag : ""};
     episode->has_begun = true;
     if (seat->job->record)
         episode->trajectory = trajectory_open(seat->job->record, &episode->view);

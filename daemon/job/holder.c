@@ -23,7 +23,7 @@ static bool holds(int process, const struct stat *fifo)
     bool found = false;
     int dir = openat(process, "fd", O_PATH | O_DIRECTORY | O_CLOEXEC);
     file_list(dir, ".", &fds);
-    for (size_t i = 0; !found && i < fds.count; i++) {
+    for (size_t i = 0; dir >= 0 && !found && i < fds.count; i++) {
         /* The name comes first, because a stat of any file at all could hang on a dead mount. */
         char target[4096] = "";
         struct stat status;

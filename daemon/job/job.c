@@ -7,6 +7,7 @@
 #include "daemon/job/episode.h"
 #include "daemon/log.h"
 #include "daemon/metrics.h"
+#include "daemon/policy/agent.h"
 #include "daemon/policy/policy.h"
 #include "daemon/setup.h"
 #include "proto/policy_message.h"
@@ -32,11 +33,18 @@ struct job *job_open(uid_t uid, const char *source, bool is_bare)
     return job;
 }
 
-struct seat *job_seat(struct job *job, const struct environment *environment)
+struct seat *job_seat(struct job *job, const struct environment *environment, struct agent *agent)
 {
     struct seat *seat = &job->seats[job->seat_count++];
-    *seat = (struct seat){
-        .job = job, .environment = environment, .policy = policy_hold(environment->policy)};
+    *seat = (struct seat){.job = job,
+                          .environment = environment,
+                          .policy = environment->policy,
+                          .deadline_ms = environment->deadline_ms,
+                          .growth = environment_growth(environment, false),
+                          .reward = environment->reward};
+    if (agent || (agent = agent_for(environment, job->uid)))
+        agent_take_seat(agent, seat);
+    policy_hold(seat->policy);
     environment->metrics->jobs++;
     environment->metrics->running++;
     return seat;
@@ -87,8 +95,8 @@ static json_t *seat_to_json(const struct seat *seat)
     const struct environment *environment = seat->environment;
     return json_pack("{so ss? so so sf so so so}", "name", json_text(environment->name), "kind",
                      environment->kind ? environment->kind->name : NULL, "policy",
-                     json_text(environment->spec.name), "seed", json_count(environment->spec.seed),
-                     "growth", environment_growth(environment), "episodes",
+                     json_text(seat->has_agent ? "agent" : environment->spec.name), "seed",
+                     json_count(environment->spec.seed), "growth", seat->growth, "episodes",
                      json_count(seat->episodes), "decisions", json_count(seat->decisions),
                      "replaced", json_count(seat->replaced));
 }
@@ -147,6 +155,7 @@ void job_close(struct job *job, const struct job_exit *ending, struct record_lis
     list_remove(&job->link);
     setup_release(job->config);
     free(job->source);
+    free(job->tag);
     free(job->error);
     free(job);
 }

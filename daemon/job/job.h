@@ -6,11 +6,17 @@
 #include "daemon/config/config.h"
 #include "daemon/record/record.h"
 
+struct agent;
+
 /* One environment's part in a job. */
 struct seat {
     struct job *job;
     const struct environment *environment;
     struct policy *policy;
+    bool has_agent; /* which is then the policy, and may have chosen the next three */
+    uint64_t deadline_ms;
+    double growth;
+    enum reward reward;
     struct episode *episode; /* the last one stays open until the job's outcome is known */
     uint64_t episodes, decisions, replaced;
 };
@@ -20,7 +26,7 @@ struct job {
     uint64_t id, started_ms;
     uid_t uid;
     struct config *config;
-    char *source;
+    char *source, *tag;
     unsigned llvm;         /* the compiler's major version, or 0 */
     bool is_bare;          /* it came by a pair in pipes/ */
     char *error;           /* why a stream broke, or NULL */
@@ -36,8 +42,9 @@ extern struct job_totals {
 } job_totals;
 
 struct job *job_open(uid_t uid, const char *source, bool is_bare);
-/* The environment is one of the current config's. */
-struct seat *job_seat(struct job *job, const struct environment *environment);
+/* The environment is one of the current config's. With a NULL `agent`, any that is attached to it
+ * may take the seat. */
+struct seat *job_seat(struct job *job, const struct environment *environment, struct agent *agent);
 /* Keeps the first cause. */
 void job_fail(struct job *job, const char *cause);
 struct job_result job_result(const struct job *job);

@@ -8,6 +8,8 @@
 #include "daemon/config/rule.h"
 #include "daemon/job/channel.h"
 #include "daemon/metrics.h"
+#include "daemon/policy/agent.h"
+#include "daemon/policy/policy.h"
 #include "daemon/rundir.h"
 #include "daemon/setup.h"
 #include "proto/record_format.h"
@@ -123,7 +125,8 @@ static int make_dir(struct launched *launched, struct err *err)
 /* Without the options, the compiler makes its own decision, which no advice could reproduce. */
 static bool needs_pair(const struct seat *seat)
 {
-    return seat->environment->kind->safe_is_default || !environment_is_default(seat->environment);
+    return seat->environment->kind->safe_is_default || seat->has_agent ||
+           !environment_is_default(seat->environment);
 }
 
 static bool grant(struct launched *launched, const struct job_request *request, struct err *err)
@@ -139,13 +142,14 @@ static bool grant(struct launched *launched, const struct job_request *request, 
     int dir = make_dir(launched, err);
     bool ok = dir >= 0;
     for (struct seat *seat = job->seats; ok && seat < job->seats + job->seat_count; seat++) {
+        if (seat->reward && (seat->policy->heeds_rewards || job->config->records.keep == KEEP_ALL))
+            grant.reward = seat->reward;
         if (!needs_pair(seat))
             continue;
         const char *kind = seat->environment->kind->name;
         char *name = names[grant.pair_count];
         snprintf(name, sizeof names[0], "%s-%" PRIx64, kind, salt);
-        grant.pairs[grant.pair_count++] =
-            (struct job_pair){kind, name, environment_growth(seat->environment)};
+        grant.pairs[grant.pair_count++] = (struct job_pair){kind, name, seat->growth};
         ok = add_line(launched, seat, dir, name, err);
     }
     if (!ok) {
@@ -177,7 +181,7 @@ static void count_fallback(struct launched *launched)
 }
 
 static bool start_job(struct launched *launched, uid_t uid, const struct job_request *request,
-                      const struct route *route, struct err *err)
+                      const struct route *route, struct agent *agent, struct err *err)
 {
     if (request->obstacle)
         return FAIL(err, "%s", request->obstacle);
@@ -187,8 +191,9 @@ static bool start_job(struct launched *launched, uid_t uid, const struct job_req
     struct job *job = launched->job =
         job_open(uid, request->sources.count ? request->sources.items[0] : "", false);
     job->llvm = request->llvm;
+    job->tag = mem_copy(request->tag, strnlen(request->tag, 4096));
     for (size_t i = 0; i < route->count; i++)
-        job_seat(job, route->environments[i]);
+        job_seat(job, route->environments[i], agent);
     if (job->record)
         record_request(job->record, request);
     if (grant(launched, request, err))
@@ -208,14 +213,19 @@ struct launched *launched_open(struct peer *peer, uid_t uid, int jobs_dir,
         return NULL;
     }
     struct route route = rules_match(setup_current(), &(struct job_facts){uid, &request, NULL});
+    struct agent *agent = NULL;
+    if (request.agent)
+        route.count = (agent = agent_named(request.agent, uid, route.environments, &err)) != NULL;
     struct launched *launched = mem_alloc(sizeof *launched);
     *launched =
         (struct launched){.peer = peer, .jobs_dir = jobs_dir, .last_tick_ms = clock_millis()};
     for (size_t i = 0; i < route.count; i++)
         launched->metrics[launched->metrics_count++] = route.environments[i]->metrics;
-    if (!route.count) {
+    if (request.agent && !agent) {
+        message_write_error(&peer->out, err.text);
+    } else if (!route.count) {
         job_grant_write(&peer->out, &(struct job_grant){0});
-    } else if (!start_job(launched, uid, &request, &route, &err)) {
+    } else if (!start_job(launched, uid, &request, &route, agent, &err)) {
         count_fallback(launched);
         message_write_error(&peer->out, err.text);
     }

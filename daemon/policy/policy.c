@@ -9,6 +9,7 @@
 #include "daemon/policy/isolated.h"
 #include "daemon/policy/ticket.h"
 #include "daemon/policy/worker.h"
+#include <sys/stat.h>
 
 static const struct {
     const char *name;
@@ -42,8 +43,11 @@ static void report_unknown(const struct config *config, const struct environment
     for (size_t i = 0; i < COUNT(builtins); i++)
         strv_add(&names, builtins[i].name);
     plugin_list(&config->plugin_dirs, &names);
-    err_set(err, "unknown policy \"%s\"%s", name,
-            text_hint(name, (const char *const *)names.items).text);
+    if (text_ends(name, ".so"))
+        err_set(err, "unknown policy \"%s\" (for a file here, write ./%s)", name, name);
+    else
+        err_set(err, "unknown policy \"%s\"%s", name,
+                text_hint(name, (const char *const *)names.items).text);
     strv_free(&names);
     config_locate(config, environment->spec.mark, err);
 }
@@ -86,12 +90,32 @@ static bool start_plugin(struct policy *policy, const char *path,
     return false;
 }
 
+static bool check_files(const struct config *config, const struct environment *environment,
+                        struct err *err)
+{
+    const char *name = environment->spec.name, *file = environment_file(environment);
+    struct stat status;
+    if (text_ends(name, ".lua"))
+        err_set(err, "a Lua file needs its policy's name before it, as in script:%s", name);
+    else if (file && stat(file, &status) == 0 && S_ISREG(status.st_mode) &&
+             status.st_mode & S_IWOTH)
+        err_set(err, "%s: refused, because others can write it (chmod o-w)", file);
+    else
+        return true;
+    config_locate(config, environment->spec.mark, err);
+    return false;
+}
+
 struct policy *policy_load(const struct config *config, const struct environment *environment,
                            struct err *err)
 {
     const struct policy_spec *spec = &environment->spec;
     const struct ccgym_policy *builtin = find_builtin(spec->name);
     char *path = find_plugin(config, spec->name);
+    if (!check_files(config, environment, err)) {
+        free(path);
+        return NULL;
+    }
     if (!builtin && !path) {
         report_unknown(config, environment, err);
         return NULL;
@@ -106,6 +130,7 @@ struct policy *policy_load(const struct config *config, const struct environment
                                             .option_count = spec->option_count};
     struct ccgym_error error = {0};
     struct policy *policy = policy_hold(mem_alloc(sizeof *policy));
+    policy->heeds_rewards = !builtin;
     if (builtin ? !instance_create(&policy->instance, builtin, &ticket_host, &settings, &error)
                 : !start_plugin(policy, path, environment, &settings, &error)) {
         report_failure(config, environment, path, &error, err);

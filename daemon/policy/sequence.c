@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "daemon/policy/builtin.h"
 
+#include <fnmatch.h>
 #include <math.h>
 
 enum { LARGEST_FILE = 256 << 20 };
@@ -43,11 +44,28 @@ static bool add_word(struct sequence *sequence, const char *word, struct err *er
     return true;
 }
 
+static bool has_gap(const char *line)
+{
+    for (const char *at = line; *at; at += *at != '\0') {
+        at += strspn(at, " \t");
+        if (*at == ',' || *at == ';')
+            return at[strspn(at, " \t,;")] != '\0';
+        at += strcspn(at, ",;");
+    }
+    return false;
+}
+
 static bool add_line(struct sequence *sequence, char *line, struct err *err)
 {
-    static const char separators[] = " \t\r\f,;[]";
+    static const char separators[] = " \t\r\f,;[]\"";
     char *rest = NULL;
-    line[strcspn(line, "#")] = '\0';
+    char *comment = line + strcspn(line, "#");
+    /* Either would shift all the advice after it. */
+    if (fnmatch("#@(N/A|+([A-Z/0])[?!])*", comment, FNM_EXTMATCH) == 0)
+        return FAIL(err, "\"%.10s\" is a spreadsheet's error, and not advice", comment);
+    *comment = '\0';
+    if (has_gap(line))
+        return FAIL(err, "a value is missing before a separator (write \"default\")");
     for (const char *word; (word = strtok_r(line, separators, &rest)); line = NULL)
         if (!add_word(sequence, word, err))
             return false;
@@ -110,6 +128,10 @@ static enum ccgym_status create(const struct ccgym_host *host,
             snprintf(error->option, sizeof error->option, "%s", settings->options[i].key);
             return ccgym_fail(error, "%s", err.text);
         }
+    }
+    if (!sequence->values.size && !sequence->ends.size) {
+        destroy(sequence);
+        return ccgym_fail(error, "it has no advice");
     }
     end_section(sequence);
     *instance = sequence;

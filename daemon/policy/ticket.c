@@ -46,13 +46,13 @@ static void give_up(uint64_t number, const char *message)
 const struct ccgym_host ticket_host = {CCGYM_ABI_VERSION, sizeof ticket_host, log_for_policy,
                                        answer, give_up};
 
-static void deliver_one(const struct answer *answer)
+void ticket_deliver(uint64_t number, double advice, const char *failure)
 {
-    LIST_EACH (link, &waiting[answer->number % COUNT(waiting)]) {
+    LIST_EACH (link, &waiting[number % COUNT(waiting)]) {
         struct ticket *ticket = OWNER(link, struct ticket, link);
-        if (ticket->number == answer->number) {
+        if (ticket->number == number) {
             ticket_cancel(ticket);
-            ticket->deliver(ticket, answer->advice, answer->failure);
+            ticket->deliver(ticket, advice, failure);
             return;
         }
     }
@@ -68,7 +68,7 @@ static void deliver_queued(uv_async_t *handle)
 
     for (size_t at = 0; at < batch.size; at += sizeof(struct answer)) {
         const struct answer *next = (const struct answer *)(void *)(batch.data + at);
-        deliver_one(next);
+        ticket_deliver(next->number, next->advice, next->failure);
         free(next->failure);
     }
     buf_clear(&batch);

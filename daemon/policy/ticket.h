@@ -26,3 +26,5 @@ void ticket_init(struct ticket *ticket,
 void ticket_issue(struct ticket *ticket);
 void ticket_wait(struct ticket *ticket);
 void ticket_cancel(struct ticket *ticket);
+/* An answer from the loop itself, outside any call into a policy. It is delivered at once. */
+void ticket_deliver(uint64_t number, double advice, const char *failure);

@@ -4,6 +4,7 @@
 #include <lauxlib.h>
 #include <lualib.h>
 #include <stdlib.h>
+#include <time.h>
 
 enum { INSTRUCTIONS_PER_HOOK = 1000, BYTES_PER_INSTRUCTION = 64 };
 
@@ -41,9 +42,22 @@ static void spend(lua_State *lua, double instructions)
     }
 }
 
+static double cpu_seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
 static void on_hook(lua_State *lua, lua_Debug *where)
 {
     (void)where;
+    /* Comparing long strings is one instruction too, and allocates nothing. */
+    const struct sandbox *sandbox = sandbox_of(lua);
+    if (sandbox->started == 0)
+        sandbox_of(lua)->started = cpu_seconds();
+    else if (cpu_seconds() - sandbox->started > 0.5 + (double)sandbox->budget.instructions * 5e-7)
+        spend(lua, 0x1p62);
     spend(lua, INSTRUCTIONS_PER_HOOK);
 }
 
@@ -140,6 +154,34 @@ static int print_to_log(lua_State *lua)
     return 0;
 }
 
+/* Lua orders a table's keys by hashes that differ from run to run. */
+static const char ordered_tables[] =
+    "local any_next, sort, type = next, table.sort, type\n"
+    "local function before(a, b)\n"
+    "  if type(a) ~= type(b) then return type(a) < type(b) end\n"
+    "  if type(a) == 'boolean' then return b and not a end\n"
+    "  return a < b\n"
+    "end\n"
+    "function next(t, last)\n"
+    "  local least\n"
+    "  for key in any_next, t do\n"
+    "    if (last == nil or before(last, key)) and (least == nil or before(key, least)) then\n"
+    "      least = key\n"
+    "    end\n"
+    "  end\n"
+    "  if least == nil then return nil end\n"
+    "  return least, t[least]\n"
+    "end\n"
+    "function pairs(t)\n"
+    "  local keys, at = {}, 0\n"
+    "  for key in any_next, t do keys[#keys + 1] = key end\n"
+    "  sort(keys, before)\n"
+    "  return function()\n"
+    "    repeat at = at + 1 until keys[at] == nil or t[keys[at]] ~= nil\n"
+    "    if keys[at] ~= nil then return keys[at], t[keys[at]] end\n"
+    "  end\n"
+    "end\n";
+
 static int open_libraries(lua_State *lua)
 {
     static const luaL_Reg libraries[] = {{LUA_GNAME, luaopen_base},
@@ -189,6 +231,9 @@ static int open_libraries(lua_State *lua)
         lua_setfield(lua, -2, changes[i].name);
         lua_pop(lua, 1);
     }
+    if (luaL_loadbuffer(lua, ordered_tables, sizeof ordered_tables - 1, "=pairs") != LUA_OK)
+        return lua_error(lua);
+    lua_call(lua, 0, 0);
     return 0;
 }
 
@@ -207,6 +252,7 @@ bool sandbox_call(struct sandbox *sandbox, lua_CFunction body, void *data,
 {
     lua_State *lua = sandbox->lua;
     sandbox->instructions_used = 0;
+    sandbox->started = 0;
     sandbox->is_exhausted = false;
     lua_sethook(lua, on_hook, LUA_MASKCOUNT, INSTRUCTIONS_PER_HOOK);
     lua_pushcfunction(lua, body);

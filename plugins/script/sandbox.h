@@ -16,6 +16,7 @@ struct sandbox {
     struct budget budget;
     uint64_t memory_used, instructions_used;
     bool is_exhausted;
+    double started; /* the CPU time at this call's first hook, or 0 */
 };
 
 /* The sandbox must not move afterwards. Close it whether or not this succeeds. */

@@ -135,6 +135,11 @@ at_gate() { # COUNT
     (($(find . -maxdepth 1 -name 'gate.*' | wc -l) >= $1))
 }
 
+# Two C++ sources that share inline functions, and a main.
+project() {
+    cp "$ROOT"/tests/system/project/* .
+}
+
 # A program with calls to inline and too few registers, which prints a checksum.
 sample() {
     cp "$ROOT/tests/system/sample.c" "${1:-sample.c}"

@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "clients/cli/commands.h"
 #include "clients/cli/log_file.h"
+#include "clients/cli/log_pack.h"
 #include "clients/cli/record_dir.h"
 #include "clients/cli/say.h"
 
@@ -8,13 +9,15 @@
 #include <math.h>
 #include <sys/stat.h>
 
-static const char usage[] = "usage: ccgym log FILE [--json]\n"
-                            "\n"
-                            "Prints a log in LLVM's format, one row for each observation. FILE may "
-                            "be a record, one of its\n"
-                            "trajectories, a log that LLVM wrote, or - for stdin.\n"
-                            "\n"
-                            "  --json   one JSON object on each line, instead of a table\n";
+static const char usage[] =
+    "usage: ccgym log FILE... [--json]\n"
+    "\n"
+    "Prints a log in LLVM's format, one row for each observation. FILE may "
+    "be a record, one of its\n"
+    "trajectories, a log that LLVM wrote, or - for stdin.\n"
+    "\n"
+    "  --json   one JSON object on each line, instead of a table\n"
+    "  --packed for programs: each episode as a JSON line, and then its raw rows\n";
 
 struct printer {
     bool json;
@@ -139,15 +142,21 @@ static bool find_logs(const char *path, struct strv *logs, struct err *err)
 int log_main(char **args)
 {
     struct printer printer = {0};
-    struct command_line line = {
-        .usage = usage, .flags = (const struct flag[]){{"--json", .present = &printer.json}, {0}}};
-    parse_or_exit(&line, args, 1, 1);
+    bool packed = false;
+    struct command_line line = {.usage = usage,
+                                .flags = (const struct flag[]){{"--json", .present = &printer.json},
+                                                               {"--packed", .present = &packed},
+                                                               {0}}};
+    parse_or_exit(&line, args, 1, SIZE_MAX);
     struct strv logs = {0};
     struct err err;
-    bool ok = find_logs(line.operands.items[0], &logs, &err);
+    bool ok = true;
+    for (size_t i = 0; ok && i < line.operands.count; i++)
+        ok = find_logs(line.operands.items[i], &logs, &err);
     for (size_t i = 0; ok && i < logs.count; i++)
-        ok =
-            log_file_read(logs.items[i], &(struct log_visitor){on_header, on_step}, &printer, &err);
+        ok = packed ? log_pack(logs.items[i], &err)
+                    : log_file_read(logs.items[i], &(struct log_visitor){on_header, on_step},
+                                    &printer, &err);
     print_buf(&printer.out);
     buf_free(&printer.out);
     buf_free(&printer.cell);

@@ -29,8 +29,7 @@ int status_main(char **args)
     if (!status)
         return say_failure(&err);
     if (json) {
-        json_append(&out, status, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(9));
-        buf_puts(&out, "\n");
+        print_json(json_incref(status), JSON_INDENT(2) | JSON_REAL_PRECISION(9));
     } else {
         (prometheus ? status_view_prometheus : status_view_table)(&out, status);
     }

@@ -38,11 +38,11 @@ static void hear_daemon(struct watch *watch)
 }
 
 /* Until the compiler exits, or the daemon fails it. */
-static void supervise(struct watch *watch, pid_t pid)
+static void supervise(struct watch *watch, pid_t pid, bool is_disposable)
 {
     struct attempt *attempt = watch->attempt;
     uint64_t next_tick = clock_millis() + CONNECTION_TICK_MS;
-    while (!watch->has_exited && watch->host == HOST_WELL) {
+    while (!watch->has_exited && watch->host == HOST_WELL && !(is_disposable && watch->request)) {
         struct pollfd fds[] = {{.fd = watch->signals, .events = POLLIN},
                                {.fd = watch->connection->fd, .events = POLLIN},
                                {.fd = attempt->capture.ours[CAPTURE_OUTPUT], .events = POLLIN},
@@ -75,7 +75,7 @@ static bool run_compiler(struct watch *watch, const struct compile *compile,
     pid_t pid = -1;
     if (compile_advise(compile, grant, &watch->connection->passed, &advised, &attempt->cause) &&
         (input = compile_open_input(compile, &attempt->cause)) >= 0 &&
-        capture_open(&attempt->capture, &attempt->cause)) {
+        capture_open(&attempt->capture, compile->output_is_data, &attempt->cause)) {
         const struct process_setup setup = {
             .argv = advised.argv.items,
             .path = compile->compiler.path,
@@ -93,7 +93,7 @@ static bool run_compiler(struct watch *watch, const struct compile *compile,
     capture_detach(&attempt->capture);
     if (pid < 0)
         return false;
-    supervise(watch, pid);
+    supervise(watch, pid, compile->is_disposable);
     /* A driver that was killed leaves its compilers running. One that exits may mean to leave a
      * server. */
     if (!watch->has_exited || WIFSIGNALED(attempt->status))
@@ -158,7 +158,8 @@ static bool advice_may_be_why(const struct attempt *attempt, const struct job_ex
 {
     const char *errors = buf_text(&attempt->capture.bytes[CAPTURE_ERRORS]);
     return ending->code != 1 || result->episodes || strstr(errors, "bound file") ||
-           strstr(errors, "nknown command line argument") || strstr(errors, "-no-unused-arguments");
+           strstr(errors, "nknown command line argument") ||
+           strstr(errors, "-no-unused-arguments") || strstr(errors, "-mllvm");
 }
 
 static void judge(struct watch *watch, const struct compile *compile, const struct job_grant *grant,
@@ -170,9 +171,13 @@ static void judge(struct watch *watch, const struct compile *compile, const stru
                                   WIFSIGNALED(attempt->status) ? WTERMSIG(attempt->status) : 0};
     bool is_stopped = watch->request || (watch->has_exited && signals_is_request(ending.signal));
     ending.called_off = is_stopped && ending.signal != SIGKILL && attempt->status;
+    if (has_run && !attempt->status && watch->host == HOST_WELL && !is_stopped && compile->measure)
+        ending.has_reward = compile->measure(
+            compile, grant, &attempt->capture.bytes[CAPTURE_OUTPUT], &ending.reward);
     struct job_result result = {0};
     attempt->daemon_knows =
         watch->host != HOST_LOST && report(watch, compile, grant, &ending, &result);
+    attempt->decisions = result.decisions;
     if (!attempt->daemon_knows)
         remove_pairs(watch->connection->passed);
 

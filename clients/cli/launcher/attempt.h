@@ -15,6 +15,7 @@ struct attempt {
     enum verdict verdict;
     int status; /* as wait gives it */
     struct capture capture;
+    uint64_t decisions;
     struct err cause;  /* unless it stands */
     bool daemon_knows; /* it has taken the job's end, and can be told of a fallback */
 };

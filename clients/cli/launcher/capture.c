@@ -47,15 +47,16 @@ static bool share_a_place(void)
            output.st_dev == errors.st_dev && output.st_ino == errors.st_ino;
 }
 
-bool capture_open(struct capture *capture, struct err *err)
+bool capture_open(struct capture *capture, bool is_data, struct err *err)
 {
     *capture = (struct capture){.ours = {-1, -1}, .theirs = {-1, -1}};
     int *ours = capture->ours, *theirs = capture->theirs;
     bool ok = open_stream(STDERR_FILENO, &ours[CAPTURE_ERRORS], &theirs[CAPTURE_ERRORS]);
-    if (ok && share_a_place())
+    if (ok && !is_data && share_a_place())
         ok = (theirs[CAPTURE_OUTPUT] = fcntl(theirs[CAPTURE_ERRORS], F_DUPFD_CLOEXEC, 3)) >= 0;
     else if (ok)
-        ok = open_stream(STDOUT_FILENO, &ours[CAPTURE_OUTPUT], &theirs[CAPTURE_OUTPUT]);
+        ok = open_stream(is_data ? -1 : STDOUT_FILENO, &ours[CAPTURE_OUTPUT],
+                         &theirs[CAPTURE_OUTPUT]);
     return ok || FAIL_SYSTEM(err, "cannot hold the compiler's output");
 }
 

@@ -14,8 +14,8 @@ struct capture {
     struct buf bytes[CAPTURE_STREAMS];
 };
 
-/* Close it whether or not this succeeds. */
-bool capture_open(struct capture *capture, struct err *err);
+/* With `is_data`, stdout is a pipe of its own. Close it whether or not this succeeds. */
+bool capture_open(struct capture *capture, bool is_data, struct err *err);
 /* Once the child has its copies. */
 void capture_detach(struct capture *capture);
 /* Takes what is there without waiting. */

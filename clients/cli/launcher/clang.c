@@ -1,6 +1,6 @@
 /* clang, and whatever else takes gcc's options. */
 #include "base/text.h"
-#include "clients/cli/launcher/family.h"
+#include "clients/cli/launcher/compile.h"
 #include "clients/cli/process.h"
 
 #include <string.h>
@@ -46,15 +46,15 @@ static const char *obstacle_in(const char *arg)
         return "-fembed-bitcode allows no LLVM options";
     if (!strcmp(arg, "--driver-mode=cl"))
         return "clang-cl is not supported";
-    if (text_starts(arg, "-MJ"))
-        return "-MJ would record the pair's path";
+    if (text_starts(arg, "-MJ") || !strcmp(arg, "-gen-cdb-fragment-path"))
+        return "its compilation database would record the pair's path";
     return NULL;
 }
 
 static void read_command(const struct strv *words, struct reading *reading)
 {
     const char *language = NULL, *name = text_basename(words->items[0]);
-    bool stops = false, only_inputs = false, has_debug = false, has_codeview = false;
+    bool stops = false, only_inputs = false;
     for (size_t i = 1; i < words->count; i++) {
         const char *arg = words->items[i];
         if (only_inputs || *arg != '-' || !arg[1]) {
@@ -66,9 +66,7 @@ static void read_command(const struct strv *words, struct reading *reading)
         const char *option = value && !strcmp(arg, "-Xclang") ? value : arg;
         only_inputs = !strcmp(arg, "--");
         stops |= stops_before_code(arg);
-        has_debug |= text_starts(option, "-g") && strcmp(option, "-g0") != 0;
-        has_codeview |=
-            !strcmp(option, "-gcodeview") || strstr(value ? value : arg, "windows-msvc");
+
         if (!reading->obstacle)
             reading->obstacle = obstacle_in(option);
         if (text_starts(arg, "-x") || text_starts(arg, "--language"))
@@ -76,8 +74,7 @@ static void read_command(const struct strv *words, struct reading *reading)
         if (!strcmp(arg, "--output") || (text_starts(arg, "-o") && !text_starts(arg, "-obj")))
             reading->output = value ? value : arg + 2;
     }
-    if (has_debug && has_codeview)
-        reading->obstacle = "CodeView debug information would record the pair's path";
+
     if (strstr(name, "clang-cl"))
         reading->obstacle = "clang-cl is not supported";
     reading->compiles = reading->sources.count && !stops;
@@ -113,13 +110,20 @@ bool clang_jobs(char *const *argv, const char *directory, struct strv *words, st
     return ok;
 }
 
-static bool records_command_line(const struct strv *words)
+/* Whether the command line may end up in the object. It takes a process to be sure. */
+static bool may_record_itself(const struct compile *compile)
 {
-    for (size_t i = 1; i < words->count; i++)
-        if (text_among(words->items[i], NAMES("-frecord-command-line", "-grecord-command-line",
-                                              "-frecord-gcc-switches", "-grecord-gcc-switches")))
+    bool has_debug = false, is_for_windows = false;
+    for (size_t i = 0; i < compile->words.count; i++) {
+        const char *word = compile->words.items[i];
+        if (text_ends(word, "record-command-line") || text_ends(word, "record-gcc-switches") ||
+            text_starts(word, "--config") || !strcmp(word, "-gcodeview"))
             return true;
-    return false;
+        has_debug |= text_starts(word, "-g");
+        is_for_windows |= strstr(word, "-win") || strstr(word, "-uefi");
+    }
+    return (has_debug && is_for_windows) || compile->compiler.has_config ||
+           getenv("CCC_OVERRIDE_OPTIONS");
 }
 
 /* The driver would write the pair's path into the object along with the rest of the command line.
@@ -127,19 +131,27 @@ static bool records_command_line(const struct strv *words)
 static bool record_plain_line(char *const *argv, struct strv *extra, struct err *err)
 {
     struct strv job = {0};
-    if (!clang_jobs(argv, NULL, &job, err))
-        return false;
-    STRV_ADD(extra, "-fno-record-command-line", "-gno-record-command-line");
-    for (size_t i = 0; i + 1 < job.count && *job.items[i]; i++) {
-        if (!text_among(job.items[i], NAMES("-dwarf-debug-flags", "-record-command-line")))
+    bool ok = clang_jobs(argv, NULL, &job, err), has_debug = false;
+    for (size_t i = 0; ok && i + 1 < job.count && *job.items[i]; i++) {
+        const char *option = job.items[i], *obstacle = obstacle_in(option);
+        has_debug |= text_starts(option, "-debug-info-kind=");
+        ok = !obstacle || FAIL(err, "%s", obstacle);
+        if (!text_among(option, NAMES("-dwarf-debug-flags", "-record-command-line")))
             continue;
         char *line = job.items[i + 1], *ours = strstr(line, " -###");
         if (ours)
             memmove(ours, ours + strlen(" -###"), strlen(ours + strlen(" -###")) + 1);
-        STRV_ADD(extra, "-Xclang", job.items[i], "-Xclang", line);
+        STRV_ADD(extra, "-fno-record-command-line", "-gno-record-command-line", "-Xclang", option,
+                 "-Xclang", line);
     }
+    if (has_debug && strv_contains(&job, "-gcodeview"))
+        ok = FAIL(err, "CodeView debug information would record the pair's path");
+    /* What the environment adds comes last, and cannot be turned off. */
+    const char *edits = getenv("CCC_OVERRIDE_OPTIONS");
+    if (extra->count && edits && strstr(edits, "record-"))
+        ok = FAIL(err, "CCC_OVERRIDE_OPTIONS would have it record the pair's path");
     strv_free(&job);
-    return true;
+    return ok;
 }
 
 static void add_quietly(struct strv *argv, const struct strv *options)
@@ -150,13 +162,16 @@ static void add_quietly(struct strv *argv, const struct strv *options)
     strv_add(argv, "--end-no-unused-arguments");
 }
 
-static bool advise(char *const *argv, const struct strv *words, const struct strv *llvm_options,
+static bool advise(const struct compile *compile, const struct strv *llvm_options,
                    struct advised *advised, struct err *err)
 {
+    char *const *argv = compile->argv;
     struct strv first = {0}, last = {0}, *out = &advised->argv;
     bool is_frontend = argv[1] && !strcmp(argv[1], "-cc1");
-    if (!is_frontend && records_command_line(words) && !record_plain_line(argv, &last, err))
+    if (!is_frontend && may_record_itself(compile) && !record_plain_line(argv, &last, err)) {
+        strv_free(&last);
         return false;
+    }
     for (size_t i = 0; i < llvm_options->count; i++)
         STRV_ADD(&first, "-mllvm", llvm_options->items[i]);
     strv_add(out, *argv++);

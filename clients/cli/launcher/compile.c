@@ -12,18 +12,39 @@
 /* Any number would do that is below every limit on descriptors and not in use. */
 enum { FIXED_DIR_FD = 200 };
 
+static void check_input(struct compile *compile, const char *directory, const char *name)
+{
+    struct stat status;
+    char *path = file_resolve(directory, name);
+    if (stat(path, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode)))
+        err_set(&compile->obstacle, "%s can be read only once, so no fallback is possible", name);
+    free(path);
+}
+
 static void check_sources(struct compile *compile, const char *directory)
 {
     for (size_t i = 0; i < compile->reading.sources.count; i++) {
         const char *source = compile->reading.sources.items[i];
-        struct stat status;
-        char *path = file_resolve(directory, source);
         if (text_among(source, NAMES("-", "/dev/stdin")))
             compile->reads_stdin = true;
-        else if (stat(path, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode)))
-            err_set(&compile->obstacle, "%s can be read only once, so no fallback is possible",
-                    source);
-        free(path);
+        else
+            check_input(compile, directory, source);
+    }
+}
+
+/* Any option can name a pipe, as in -include <(...). */
+static void check_other_inputs(struct compile *compile, const char *directory)
+{
+    for (size_t i = 1; i < compile->words.count; i++) {
+        const char *word = compile->words.items[i], *before = compile->words.items[i - 1],
+                   *name = NULL;
+        for (const char *const *start = NAMES("/dev/stdin", "/dev/fd/", "/proc/self/fd/");
+             !name && *start; start++)
+            name = strstr(word, *start);
+        if (text_among(before, NAMES("-include", "-imacros")))
+            name = word;
+        if (name && strcmp(before, "-o") != 0 && !strv_contains(&compile->reading.sources, word))
+            check_input(compile, directory, name);
     }
 }
 
@@ -38,6 +59,7 @@ void compile_read(struct compile *compile, char *const *argv, const char *direct
     if (compile->reading.obstacle)
         err_set(&compile->obstacle, "%s", compile->reading.obstacle);
     check_sources(compile, directory);
+    check_other_inputs(compile, directory);
     /* It has a host already, such as another launcher. */
     for (size_t i = 1; i < compile->words.count; i++)
         compile->reading.compiles &= !advisor_is_mentioned(compile->words.items[i]);
@@ -48,6 +70,10 @@ bool compile_request(struct compile *compile, struct buf *out, struct err *err)
     if (!compiler_identify(&compile->compiler, compile->argv[0], err))
         return false;
     compiler_can_ask(&compile->compiler, &compile->obstacle);
+    uint64_t agent = 0;
+    const char *named = getenv("CCGYM_AGENT");
+    if (named && *named && !text_to_count(named, &agent))
+        err_set(&compile->obstacle, "CCGYM_AGENT must be an agent's number, not \"%s\"", named);
     char *directory = file_resolve(NULL, ".");
     job_request_write(out, &(struct job_request){
                                .directory = directory,
@@ -57,7 +83,9 @@ bool compile_request(struct compile *compile, struct buf *out, struct err *err)
                                .command = compile->words,
                                .sources = compile->reading.sources,
                                .obstacle = *compile->obstacle.text ? compile->obstacle.text : NULL,
-                               .same_names = compile->reading.same_path});
+                               .same_names = compile->reading.same_path,
+                               .agent = agent,
+                               .tag = getenv("CCGYM_TAG")});
     free(directory);
     return true;
 }
@@ -111,7 +139,7 @@ bool compile_advise(const struct compile *compile, const struct job_grant *grant
         free(base);
     }
     if (ok && options.count)
-        ok = compile->family->advise(compile->argv, &compile->words, &options, advised, err);
+        ok = compile->family->advise(compile, &options, advised, err);
     else if (ok)
         strv_extend(&advised->argv, compile->argv);
     free(pairs);

@@ -14,6 +14,11 @@ struct compile {
     bool reads_stdin;
     struct buf input; /* what was on stdin, once it has been taken */
     bool has_input;
+    /* Optional: gives the reward of a compile that ended well, or false if there is none. */
+    bool (*measure)(const struct compile *compile, const struct job_grant *grant,
+                    const struct buf *output, double *reward);
+    bool output_is_data; /* stdout stays apart from stderr, and is never a terminal */
+    bool is_disposable;  /* a request to stop ends it, whether or not it heeds that */
 };
 
 /* Starts no process. Relative paths start from `directory`, or NULL for the working directory. */

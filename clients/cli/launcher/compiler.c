@@ -85,6 +85,7 @@ bool compiler_identify(struct compiler *compiler, const char *name, struct err *
         line--;
     line += strspn(line, " ");
     compiler->version = mem_copy(line, strcspn(line, "\r\n"));
+    compiler->has_config = strstr(text, "Configuration file:");
     if (marker)
         compiler->llvm = (unsigned)strtoul(marker + strlen(family->version_marker), NULL, 10);
     buf_free(&answer);

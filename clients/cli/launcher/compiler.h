@@ -4,9 +4,10 @@
 #include "clients/cli/launcher/family.h"
 
 struct compiler {
-    char *path;    /* absolute, with symlinks left alone, since clang goes by its name */
-    char *version; /* the first line of what it says of itself */
-    unsigned llvm; /* its LLVM's major version, or 0 */
+    char *path;      /* absolute, with symlinks left alone, since clang goes by its name */
+    char *version;   /* the first line of what it says of itself */
+    unsigned llvm;   /* its LLVM's major version, or 0 */
+    bool has_config; /* a file of its own adds options to every command */
 };
 
 /* By name alone. A name that says nothing is taken for a C compiler's. */

@@ -19,14 +19,15 @@ struct advised {
     int inherited[2]; /* descriptors that it needs, or 0 */
 };
 
+struct compile;
+
 struct family {
     const char *version_flag;
     const char *version_marker; /* what stands before LLVM's version in the answer */
     enum quoting quoting;
     /* `words` is the command with response files expanded. */
     void (*read)(const struct strv *words, struct reading *reading);
-    /* `argv` is the command as it was given. */
-    bool (*advise)(char *const *argv, const struct strv *words, const struct strv *llvm_options,
+    bool (*advise)(const struct compile *compile, const struct strv *llvm_options,
                    struct advised *advised, struct err *err);
 };
 

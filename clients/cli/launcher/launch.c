@@ -8,6 +8,7 @@
 #include "clients/cli/commands.h"
 #include "clients/cli/launcher/attempt.h"
 #include "clients/cli/process.h"
+#include "clients/cli/reward/launcher.h"
 #include "clients/cli/say.h"
 #include "clients/cli/signals.h"
 
@@ -153,6 +154,7 @@ int launch(char **argv, bool strict)
     if (!grant.job)
         become_compiler(&compile);
     json_incref(reply.json); /* which the grant points into */
+    compile.measure = launcher_reward;
     if (!compile_take_input(&compile, &err))
         _exit(say_failure(&err));
     attempt_run(&attempt, &compile, &grant, &connection);

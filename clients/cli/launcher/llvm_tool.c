@@ -1,6 +1,6 @@
 /* opt and llc, which take LLVM's options as they are. */
 #include "base/text.h"
-#include "clients/cli/launcher/family.h"
+#include "clients/cli/launcher/compile.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -25,10 +25,10 @@ static void read_command(const struct strv *words, struct reading *reading)
         strv_add(&reading->sources, "-");
 }
 
-static bool advise(char *const *argv, const struct strv *words, const struct strv *llvm_options,
+static bool advise(const struct compile *compile, const struct strv *llvm_options,
                    struct advised *advised, struct err *err)
 {
-    (void)words;
+    char *const *argv = compile->argv;
     (void)err;
     strv_add(&advised->argv, argv[0]);
     strv_extend(&advised->argv, llvm_options->items);

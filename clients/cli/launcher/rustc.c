@@ -1,7 +1,7 @@
 /* rustc. It optimises codegen units on several threads, which would all write to one pair. Each
  * thread but the first needs a token from the jobserver, so it is given one that has none. */
 #include "base/text.h"
-#include "clients/cli/launcher/family.h"
+#include "clients/cli/launcher/compile.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -10,9 +10,10 @@
 /* The value of --NAME VALUE, --NAME=VALUE, -X VALUE or -XVALUE at words[*i], or NULL. */
 static const char *value_of(const struct strv *words, size_t *i, const char *name)
 {
-    const char *arg = words->items[*i], *rest = arg + strlen(name);
-    if (!text_starts(arg, name))
+    const char *arg = words->items[*i];
+    if (!arg || !text_starts(arg, name))
         return NULL;
+    const char *rest = arg + strlen(name);
     if (!*rest)
         return *i + 1 < words->count ? words->items[++*i] : "";
     if (name[1] != '-')
@@ -55,10 +56,10 @@ static void read_command(const struct strv *words, struct reading *reading)
     reading->compiles = reading->sources.count && optimises && !prints && (has_code || !has_emit);
 }
 
-static bool advise(char *const *argv, const struct strv *words, const struct strv *llvm_options,
+static bool advise(const struct compile *compile, const struct strv *llvm_options,
                    struct advised *advised, struct err *err)
 {
-    (void)words;
+    char *const *argv = compile->argv;
     if (pipe2(advised->inherited, O_CLOEXEC) < 0)
         return FAIL_SYSTEM(err, "cannot make a jobserver for rustc");
     strv_adopt(&advised->environment, mem_format("CARGO_MAKEFLAGS=-j --jobserver-auth=%d,%d",

@@ -1,0 +1,82 @@
+#include "clients/cli/corpus/corpus.h"
+#include "base/flags.h"
+#include "clients/cli/commands.h"
+#include "clients/cli/corpus/harvest.h"
+#include "clients/cli/parallel.h"
+#include "clients/cli/reward/baseline.h"
+#include "clients/cli/say.h"
+#include "proto/json.h"
+
+static const char usage[] =
+    "usage: ccgym corpus compile_commands.json -o DIR\n"
+    "       ccgym corpus -o DIR -- BUILD-COMMAND...\n"
+    "       ccgym corpus --describe DIR [--sizes]\n"
+    "\n"
+    "Captures each module's unoptimised bitcode and options, in MLGO's layout.\n"
+    "\n"
+    "  -o DIR             a new folder, or a corpus to replace\n"
+    "  --compiler CLANG   use this one, whichever compiler the commands name\n"
+    "  -j N               how many compiles at once (one for each core)\n"
+    "  --describe DIR     print a corpus's compiler and modules as JSON\n"
+    "  --sizes            add each module's plain size, which the size reward needs cached\n";
+
+static bool describe(const char *dir, const char *compiler, bool with_sizes, struct err *err)
+{
+    struct corpus corpus;
+    if (!corpus_open(&corpus, dir, err) || !corpus_choose_compiler(&corpus, compiler, err)) {
+        corpus_free(&corpus);
+        return false;
+    }
+    struct baseline baseline = {0};
+    json_t *modules = json_array();
+    if (with_sizes)
+        baseline_load(&baseline, &corpus, -1);
+    for (size_t i = 0; i < corpus.modules.count; i++) {
+        json_t *module = json_pack("{so}", "name", json_text(corpus.modules.items[i]));
+        if (with_sizes)
+            json_object_set_new(module, "size",
+                                baseline.modules[i].total < 0
+                                    ? json_null()
+                                    : json_integer(baseline.modules[i].total));
+        json_array_append_new(modules, module);
+    }
+    json_t *json =
+        json_pack("{so so so}", "compiler", json_text(corpus.compiler.path), "compiler_version",
+                  json_text(corpus.compiler.version), "modules", modules);
+    print_json(json, JSON_INDENT(2));
+    baseline_free(&baseline);
+    corpus_free(&corpus);
+    return true;
+}
+
+int corpus_main(char **args)
+{
+    struct harvest_options options = {0};
+    const char *width = NULL, *described = NULL;
+    bool with_sizes = false;
+    const struct flag flags[] = {{"-o", .value = &options.dir},
+                                 {"--compiler", .value = &options.compiler},
+                                 {"-j", .value = &width},
+                                 {"--describe", .value = &described},
+                                 {"--sizes", .present = &with_sizes},
+                                 {0}};
+    struct command_line line = {.usage = usage, .flags = flags};
+    struct entries entries = {0};
+    struct err err;
+    parse_or_exit(&line, args, 0, 1);
+    if (described)
+        return describe(described, options.compiler, with_sizes, &err) ? 0 : say_failure(&err);
+    if (!line.command == !line.operands.count)
+        exit_with_usage("give a compile_commands.json, or a build command after --");
+    if (!options.dir)
+        exit_with_usage("say where the corpus goes, with -o DIR");
+    options.width = parallel_width(width);
+
+    bool ok = harvest_may_write(options.dir, &err) &&
+              (line.command ? entries_watch(&entries, line.command, &err)
+                            : entries_read(&entries, line.operands.items[0], &err)) &&
+              harvest(&entries, &options, &err);
+    entries_free(&entries);
+    strv_free(&line.operands);
+    return ok ? 0 : say_failure(&err);
+}

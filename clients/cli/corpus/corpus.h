@@ -1,0 +1,34 @@
+/* A corpus in MLGO's layout: a description, and NAME.bc and NAME.cmd for each module. */
+#pragma once
+
+#include "base/buf.h"
+#include "clients/cli/launcher/compiler.h"
+
+enum { CORPUS_FORMAT = 1 };
+#define CORPUS_DESCRIPTION "corpus_description.json"
+
+struct corpus {
+    char *dir; /* absolute */
+    struct strv modules;
+    struct strv override; /* options for every module in place of its own, if there are any */
+    bool has_thinlto;
+    char *captured_with; /* a compiler's path, or NULL */
+    struct compiler compiler;
+};
+
+/* Reads the description. Free it whether or not this succeeds. */
+bool corpus_open(struct corpus *corpus, const char *dir, struct err *err);
+/* With a NULL name it takes a clang of the version that made the corpus, or else the newest. */
+bool corpus_choose_compiler(struct corpus *corpus, const char *name, struct err *err);
+/* The module's index, or -1. */
+ptrdiff_t corpus_find(const struct corpus *corpus, const char *name, struct err *err);
+NEVER_NULL char *corpus_path(const struct corpus *corpus, size_t module, const char *suffix);
+/* Changes whenever the module's files, the description or the compiler do. */
+uint64_t corpus_stamp(const struct corpus *corpus, size_t module);
+/* Adds the command that compiles a module, and writes its object to stdout. */
+bool corpus_command(const struct corpus *corpus, size_t module, struct strv *argv, struct err *err);
+/* Without advice. */
+bool corpus_compile(const struct corpus *corpus, size_t module, struct buf *object,
+                    struct err *err);
+bool corpus_write_description(const struct corpus *corpus, struct err *err);
+void corpus_free(struct corpus *corpus);

@@ -1,0 +1,91 @@
+#include "clients/cli/corpus/frontend.h"
+
+#include "base/text.h"
+#include "clients/cli/process.h"
+#include "proto/advisor.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { COMPILE_TIMEOUT_MS = 3600 * 1000 };
+
+/* Each of these has a value, and makes a compile write a second file. */
+static bool names_side_output(const char *option)
+{
+    return text_among(option, NAMES("-dependency-file", "-MT", "-MQ", "-split-dwarf-output",
+                                    "-split-dwarf-file", "-stack-usage-file", "-opt-record-file",
+                                    "-opt-record-format", "-opt-record-passes",
+                                    "-serialize-diagnostic-file", "-header-include-file",
+                                    "-dependency-dot", "-diagnostic-log-file"));
+}
+
+static bool is_dropped(const char *option)
+{
+    return text_starts(option, "-fembed-bitcode") || text_starts(option, "-ftime-trace") ||
+           text_starts(option, "-fthinlto-index=") || text_starts(option, "-stats-file=") ||
+           text_among(option, NAMES("-MP", "-MG", "-MV", "-sys-header-deps", "-H",
+                                    "-module-file-deps", "-fcolor-diagnostics"));
+}
+
+char *const *frontend_parse(struct frontend *frontend, char *const *words)
+{
+    *frontend = (struct frontend){0};
+    words += *words && words[1] && !strcmp(words[1], "-cc1");
+    for (; *words && **words; words++) {
+        const char *word = *words, *value = words[1];
+        if (value && !strcmp(word, "-o")) {
+            mem_replace(&frontend->output, *++words);
+        } else if (value && !strcmp(word, "-x")) {
+            mem_replace(&frontend->language, *++words);
+            if (words[1] && *words[1] && (*words[1] != '-' || !words[1][1]))
+                mem_replace(&frontend->source, *++words);
+        } else if (value && (names_side_output(word) ||
+                             (!strcmp(word, "-mllvm") && advisor_is_mentioned(value)))) {
+            words++;
+        } else if (value && !*value && *word == '-') {
+            STRV_ADD(&frontend->options, word, *++words);
+        } else if (!is_dropped(word)) {
+            strv_add(&frontend->options, word);
+        }
+    }
+    return words + (*words != NULL);
+}
+
+const char *frontend_obstacle(const struct frontend *frontend)
+{
+    const char *level = "-O0";
+    for (size_t i = 0; i < frontend->options.count; i++) {
+        const char *option = frontend->options.items[i];
+        if (text_starts(option, "-flto=") || !strcmp(option, "-flto"))
+            return "under -flto its code is generated in the link";
+        if (text_starts(option, "-O") && !text_starts(option, "-Obj"))
+            level = option;
+    }
+    if (!frontend->source || !strv_contains(&frontend->options, "-emit-obj"))
+        return "it makes no object";
+    return strcmp(level, "-O0") != 0 ? NULL : "it is not optimised, so there is nothing to decide";
+}
+
+bool frontend_run(const struct frontend *frontend, const char *compiler, const char *directory,
+                  const char *const *extra, int input, struct buf *output, struct err *err)
+{
+    struct strv argv = {0};
+    strv_add(&argv, compiler);
+    strv_extend(&argv, frontend->options.items);
+    strv_extend(&argv, (char *const *)extra);
+    STRV_ADD(&argv, "-o", "-", "-x", frontend->language, frontend->source);
+    bool ok = process_output(
+        (struct process_setup){.argv = argv.items, .directory = directory, .input = input},
+        COMPILE_TIMEOUT_MS, output, err);
+    strv_free(&argv);
+    return ok;
+}
+
+void frontend_free(struct frontend *frontend)
+{
+    strv_free(&frontend->options);
+    free(frontend->language);
+    free(frontend->source);
+    free(frontend->output);
+    *frontend = (struct frontend){0};
+}

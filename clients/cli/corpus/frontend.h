@@ -1,0 +1,23 @@
+/* clang's -cc1 commands, which say all that the driver decided. */
+#pragma once
+
+#include "base/buf.h"
+#include "base/err.h"
+#include "base/strv.h"
+
+/* One source's compile to an object. */
+struct frontend {
+    struct strv options; /* from "-cc1" on, without the input, the outputs or any advisor */
+    char *language, *source, *output;
+};
+
+/* Takes apart a command that starts at "-cc1" or just before. It stops at an empty word, unless
+ * that is a value. Returns what follows. */
+char *const *frontend_parse(struct frontend *frontend, char *const *words);
+/* Why there is no use in giving this compile advice or measuring its object, or NULL. */
+const char *frontend_obstacle(const struct frontend *frontend);
+/* Runs it on its source in `directory`, with `extra` options, and collects the output. `input` is a
+ * descriptor for stdin, or 0. */
+bool frontend_run(const struct frontend *frontend, const char *compiler, const char *directory,
+                  const char *const *extra, int input, struct buf *output, struct err *err);
+void frontend_free(struct frontend *frontend);

@@ -1,0 +1,18 @@
+/* One module of a corpus, compiled as a job of the daemon. There is no fallback. */
+#pragma once
+
+#include "clients/cli/corpus/corpus.h"
+#include "clients/cli/reward/reward.h"
+
+struct rollout {
+    const struct corpus *corpus;
+    size_t module;
+    enum reward reward;
+    bool unlinked; /* the size is the object's own, and not its share in the corpus's link */
+
+    struct buf object;
+    struct score score;
+    uint64_t decisions;
+};
+
+bool rollout_run(struct rollout *rollout, struct err *err);

@@ -1,0 +1,12 @@
+/* Work that is mostly waiting for child processes, on several threads. */
+#pragma once
+
+#include <stddef.h>
+
+/* How many cores this process may use. */
+unsigned parallel_cores(void);
+/* The value of -j, or the number of cores if `text` is NULL. Exits if it is no count. */
+unsigned parallel_width(const char *text);
+/* Calls `work` once for each index below `count`, at most `width` at a time. */
+void parallel_each(size_t count, unsigned width, void (*work)(void *owner, size_t index),
+                   void *owner);

@@ -1,0 +1,94 @@
+#include "clients/cli/reward/baseline.h"
+
+#include "base/file.h"
+#include "base/hash.h"
+#include "clients/cli/cache.h"
+#include "clients/cli/parallel.h"
+#include "clients/cli/say.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define TOPIC "sizes-1"
+
+struct survey {
+    const struct corpus *corpus;
+    struct plain *modules;
+    struct object *objects;
+};
+
+static void compile_plain(void *owner, size_t module)
+{
+    const struct survey *survey = owner;
+    struct object *object = &survey->objects[module];
+    struct buf bytes = {0};
+    struct err err;
+    survey->modules[module].stamp = corpus_stamp(survey->corpus, module);
+    bool ok = corpus_compile(survey->corpus, module, &bytes, &err) &&
+              object_measure(object, &bytes, &err);
+    survey->modules[module].total = ok ? object_total(object) : -1;
+    if (!ok)
+        say("%s has no baseline: %s", survey->corpus->modules.items[module], err.text);
+    buf_free(&bytes);
+}
+
+static void compile_all(const struct corpus *corpus, struct buf *bytes)
+{
+    size_t count = corpus->modules.count;
+    struct survey survey = {corpus, mem_alloc(count * sizeof *survey.modules),
+                            mem_alloc(count * sizeof *survey.objects)};
+    parallel_each(count, parallel_cores(), compile_plain, &survey);
+    struct linkage linkage = linkage_of(survey.objects, count);
+    for (size_t i = 0; i < count; i++) {
+        survey.modules[i].share = weight_total(linkage_share(&linkage, i, &survey.objects[i]));
+        object_free(&survey.objects[i]);
+    }
+    buf_clear(bytes);
+    buf_append(bytes, survey.modules, count * sizeof *survey.modules);
+    buf_append(bytes, linkage.holders, linkage.count * sizeof *linkage.holders);
+    linkage_free(&linkage);
+    free(survey.modules);
+    free(survey.objects);
+}
+
+static bool adopt(struct baseline *baseline, const struct corpus *corpus, ptrdiff_t module)
+{
+    size_t count = corpus->modules.count, head = count * sizeof(struct plain);
+    if (baseline->bytes.size < head)
+        return false;
+    baseline->modules = (struct plain *)(void *)baseline->bytes.data;
+    baseline->linkage = (struct linkage){(struct holder *)(void *)(baseline->modules + count),
+                                         (baseline->bytes.size - head) / sizeof(struct holder)};
+    for (size_t i = 0; i < count; i++)
+        if ((module < 0 || i == (size_t)module) &&
+            baseline->modules[i].stamp != corpus_stamp(corpus, i))
+            return false;
+    return true;
+}
+
+static bool any_compiles(const struct baseline *baseline, size_t count)
+{
+    while (count && baseline->modules[count - 1].total < 0)
+        count--;
+    return count;
+}
+
+void baseline_load(struct baseline *baseline, const struct corpus *corpus, ptrdiff_t module)
+{
+    char *dir = realpath(corpus->dir, NULL);
+    uint64_t key = hash_bytes(file_stamp(corpus->compiler.path), dir, dir ? strlen(dir) : 0);
+    free(dir);
+    *baseline = (struct baseline){0};
+    if (cache_get(TOPIC, key, &baseline->bytes) && adopt(baseline, corpus, module))
+        return;
+    compile_all(corpus, &baseline->bytes);
+    adopt(baseline, corpus, module);
+    if (any_compiles(baseline, corpus->modules.count))
+        cache_put(TOPIC, key, baseline->bytes.data, baseline->bytes.size);
+}
+
+void baseline_free(struct baseline *baseline)
+{
+    buf_free(&baseline->bytes);
+    *baseline = (struct baseline){0};
+}

@@ -1,0 +1,28 @@
+/* What objects weigh once they are linked in order, so that each COMDAT group counts once. No I/O.
+ */
+#pragma once
+
+#include "clients/cli/reward/object.h"
+
+/* Plain data, so that it can be cached as it is. */
+struct holder {
+    uint64_t name, module;
+    struct weight weight;
+};
+
+/* The first two holders of each group, which is enough to ask what any one module changes. */
+struct linkage {
+    struct holder *holders; /* sorted by name, and then by module */
+    size_t count;
+};
+
+struct linkage linkage_of(const struct object *objects, size_t count);
+/* The first holder of the group other than `module`, or NULL. */
+const struct holder *linkage_other_holder(const struct linkage *linkage, uint64_t name,
+                                          size_t module);
+/* How much the link of the other modules grows when `object` joins it in the place of `module`. */
+struct weight linkage_share(const struct linkage *linkage, size_t module,
+                            const struct object *object);
+/* The whole link. */
+struct weight linkage_total(const struct object *objects, size_t count);
+void linkage_free(struct linkage *linkage);

@@ -1,0 +1,42 @@
+"""Compilers as Gymnasium environments. Importing this package registers them.
+
+env = gymnasium.make("ccgym/Inline-v0", corpus="corpus")
+"""
+
+import gymnasium
+
+from ccgym.agent import Agent, Decision, Ending, Episode
+from ccgym.corpus import Corpus
+from ccgym.daemon import Daemon
+from ccgym.env import CompilerEnv, State
+from ccgym.live import Batch, LiveBuild
+from ccgym.programs import Error
+from ccgym.records import Trajectory, read_record
+from ccgym.rollout import CommandReward
+from ccgym.vector import CompilerVectorEnv
+
+__all__ = [
+    "Agent",
+    "Batch",
+    "CommandReward",
+    "CompilerEnv",
+    "CompilerVectorEnv",
+    "Corpus",
+    "Daemon",
+    "Decision",
+    "Ending",
+    "Episode",
+    "Error",
+    "LiveBuild",
+    "State",
+    "Trajectory",
+    "read_record",
+]
+
+for _name in ("Inline", "Evict", "Priority"):
+    gymnasium.register(
+        f"ccgym/{_name}-v0",
+        entry_point="ccgym.env:CompilerEnv",
+        vector_entry_point="ccgym.vector:CompilerVectorEnv",
+        kwargs={"kind": f"llvm-{_name.lower()}"},
+    )

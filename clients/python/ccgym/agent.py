@@ -1,0 +1,221 @@
+"""The agent's side of the daemon's socket. docs/protocol.md is the reference."""
+
+import json
+import os
+import select
+import socket
+import struct
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ccgym.programs import Error, StrPath
+from ccgym.tensors import row_type
+
+_ERROR, _ATTACH, _READY, _BEGIN, _OBSERVATION, _ADVICE, _END = 1, 20, 21, 22, 23, 24, 26
+_HEAD = struct.Struct("<III")
+_OBSERVATION_HEAD = struct.Struct("=QQQdd")
+_PAIR = struct.Struct("=Qd")
+_ONE_ADVICE = _HEAD.pack(_ADVICE, 0, _PAIR.size)
+
+
+class Episode:
+    """One compiler's stream. Advice is below `choices`, or if that is 0 from `low` to `high`."""
+
+    def __init__(self, begin: dict[str, Any]) -> None:
+        self.number: int = begin["episode"]
+        self.kind: str = begin["kind"]
+        self.source: str = begin["source"]
+        self.tag: str = begin["tag"]
+        self.job: int = begin["job"]
+        self.choices: int = begin["choices"]
+        self.low: float = begin["low"]
+        self.high: float = begin["high"]
+        self.dtype = row_type(begin["header"]["features"])
+
+
+class Decision:
+    """A question that waits for advice.
+
+    `default` is the safe advice, which for inlining is the compiler's own. `reward` is for the
+    decision before this one, where the kind has rewards along the way.
+    """
+
+    __slots__ = ("_rest", "default", "episode", "index", "raw", "reward", "ticket")
+
+    def __init__(self, episodes: dict[int, Episode], data: bytes, start: int, end: int) -> None:
+        head: tuple[int, int, int, float, float] = _OBSERVATION_HEAD.unpack_from(data, start)
+        number, self.ticket, self.index, self.default, self.reward = head
+        self.episode = episodes[number]
+        start += _OBSERVATION_HEAD.size
+        middle = start + self.episode.dtype.itemsize
+        self.raw = data[start:middle]
+        self._rest = data[middle:end]
+
+    @property
+    def features(self) -> np.void:
+        """The tensors by name, as in `decision.features["callee_users"]`."""
+        row: np.void = np.frombuffer(self.raw, self.episode.dtype)[0]
+        return row
+
+    @property
+    def mask(self) -> NDArray[np.int8]:
+        """1 for each legal choice."""
+        return np.frombuffer(self._rest, np.int8, self.episode.choices).copy()
+
+    @property
+    def context(self) -> str:
+        """The function being compiled, for the kinds that say."""
+        return self._rest[self.episode.choices : -1].decode(errors="backslashreplace")
+
+
+class Ending(NamedTuple):
+    """How an episode ended: "complete", "broken" or "abandoned"."""
+
+    episode: Episode
+    ending: str
+    cause: str
+    decisions: int
+    replaced: int
+    reward: float | None
+
+
+def _connect(folder: StrPath | None) -> tuple[socket.socket, str]:
+    runtime = os.environ.get("XDG_RUNTIME_DIR")
+    given = folder or os.environ.get("CCGYM_DIR")
+    places = [given] if given else [*([f"{runtime}/ccgym"] if runtime else []), "/run/ccgym"]
+    problem = None
+    for place in places:
+        connection = socket.socket(socket.AF_UNIX)
+        try:
+            held = os.open(place, os.O_PATH)  # so that a path of any length works
+            try:
+                connection.connect(f"/proc/self/fd/{held}/ccgym.sock")
+            finally:
+                os.close(held)
+            return connection, os.path.abspath(place)
+        except OSError as error:
+            connection.close()
+            problem = error.strerror
+    raise Error(f"cannot reach a daemon in {places[-1]}: {problem}")
+
+
+class Agent:
+    """Becomes the policy of an environment, chosen by name or by kind.
+
+    A `private` agent gets only the jobs that run with its `variables`. For this user's jobs,
+    `deadline` (in seconds), `growth` and `reward` replace the environment's, and 0 lifts a limit.
+    """
+
+    def __init__(
+        self,
+        environment: str | None = None,
+        *,
+        kind: str | None = None,
+        daemon: StrPath | None = None,
+        private: bool = False,
+        window: int | None = None,
+        deadline: float | None = None,
+        growth: float | None = None,
+        reward: str | None = None,
+    ) -> None:
+        self._socket, folder = _connect(daemon)
+        self._unread = b""
+        self._episodes: dict[int, Episode] = {}
+        self._early: list[Decision | Ending] = []
+        self._ready: dict[str, Any] = {}
+        wishes = {
+            "version": 1,
+            "environment": environment,
+            "kind": kind or (None if environment else "llvm-inline"),
+            "private": private,
+            "window": window,
+            "deadline_ms": deadline and max(1, round(deadline * 1000)),
+            "growth": growth,
+            "reward": reward,
+        }
+        text = json.dumps(wishes).encode()
+        try:
+            self._send(_HEAD.pack(_ATTACH, len(text), 0) + text)
+            while not self._ready:
+                if not select.select([self._socket], [], [], 30)[0]:
+                    raise Error(f"the daemon in {folder} does not answer")
+                self._early += self.read()
+        except BaseException:
+            self._socket.close()
+            raise
+        self.kind: str = self._ready["kind"]
+        self.variables = {"CCGYM_DIR": folder, "CCGYM_AGENT": str(self._ready["agent"])}
+
+    def fileno(self) -> int:
+        return self._socket.fileno()
+
+    def receive(self, timeout: float | None = None) -> list[Decision | Ending]:
+        """Everything that is ready, after waiting up to `timeout` seconds for the socket."""
+        if self._early:
+            early, self._early = self._early, []
+            return early
+        poller = select.poll()
+        poller.register(self._socket, select.POLLIN)
+        return self.read() if poller.poll(None if timeout is None else timeout * 1000) else []
+
+    def read(self) -> list[Decision | Ending]:
+        """The same, for a caller that has polled `fileno()` itself."""
+        try:
+            data = self._socket.recv(65536)
+        except ConnectionError:
+            data = b""
+        if not data:
+            raise Error("the daemon has gone")
+        data = self._unread + data
+        events: list[Decision | Ending] = []
+        at, size = 0, len(data)
+        while size - at >= _HEAD.size:
+            kind, json_size, data_size = _HEAD.unpack_from(data, at)
+            start = at + _HEAD.size + json_size
+            if start + data_size > size:
+                break
+            at = start + data_size
+            if kind == _OBSERVATION:
+                events.append(Decision(self._episodes, data, start, at))
+            elif json_size:
+                self._take(kind, json.loads(data[start - json_size : start]), events)
+        self._unread = data[at:]
+        return events
+
+    def _take(self, kind: int, fields: dict[str, Any], events: list[Decision | Ending]) -> None:
+        if kind == _BEGIN:
+            self._episodes[fields["episode"]] = Episode(fields)
+        elif kind == _END:
+            episode = self._episodes.pop(fields["episode"])
+            events.append(Ending(episode, *(fields.get(key) for key in Ending._fields[1:])))  # type: ignore[arg-type]
+        elif kind == _READY:
+            self._ready = fields
+        elif kind == _ERROR:
+            raise Error(fields["error"])
+
+    def answer(self, decision: Decision, advice: float) -> None:
+        self._send(_ONE_ADVICE + _PAIR.pack(decision.ticket, advice))
+
+    def answer_all(self, answers: Iterable[tuple[Decision, float]]) -> None:
+        data = b"".join([_PAIR.pack(decision.ticket, advice) for decision, advice in answers])
+        if data:
+            self._send(_HEAD.pack(_ADVICE, 0, len(data)) + data)
+
+    def _send(self, message: bytes) -> None:
+        try:
+            self._socket.sendall(message, socket.MSG_NOSIGNAL)
+        except ConnectionError:
+            raise Error("the daemon has gone") from None
+
+    def close(self) -> None:
+        """Its running jobs finish on safe advice."""
+        self._socket.close()
+
+    def __enter__(self) -> "Agent":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -1,0 +1,164 @@
+"""Rollouts on a Ray cluster. It needs the `ray` extra, and ccgym and clang on every node."""
+
+import dataclasses
+import hashlib
+import io
+import os
+import shutil
+import tempfile
+import zipfile
+from collections import deque
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import gymnasium
+
+from ccgym.programs import Error, StrPath
+
+try:
+    import ray
+except ImportError as error:
+    raise ImportError("ccgym.cluster needs Ray: install ccgym with its `ray` extra") from error
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+Policy = Callable[[Any, dict[str, Any]], Any]
+
+_MOST_TRIES = 4
+
+
+@dataclasses.dataclass
+class Played:
+    """One episode. `info` is that of its last step."""
+
+    seed: int
+    reward: float
+    steps: int
+    info: dict[str, Any]
+
+
+def _pack(corpus: StrPath) -> bytes:
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        for path in sorted(Path(corpus).rglob("*")):
+            if path.is_file():
+                archive.writestr(zipfile.ZipInfo(str(path.relative_to(corpus))), path.read_bytes())
+    return packed.getvalue()
+
+
+def _unpack(packed: bytes) -> Path:
+    """A node keeps one copy, and so one cached baseline, for all its actors and later runs."""
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "ccgym", "corpora")
+    folder = cache / hashlib.sha256(packed).hexdigest()[:32]
+    if not folder.exists():
+        cache.mkdir(parents=True, exist_ok=True)
+        draft = tempfile.mkdtemp(dir=cache)
+        zipfile.ZipFile(io.BytesIO(packed)).extractall(draft)
+        try:
+            os.rename(draft, folder)
+        except OSError:  # another actor was first
+            shutil.rmtree(draft)
+    return folder
+
+
+class _Worker:
+    def __init__(self, packed: bytes, make: Callable[[Path], Any]) -> None:
+        self._packed, self._make = packed, make
+        self._made: Any = None
+
+    def call(self, function: Callable[[Any, Any], Any], task: Any) -> Any:
+        if self._made is None:  # here, so that a failure reaches the caller as what it is
+            self._made = self._make(_unpack(self._packed))
+        return function(self._made, task)
+
+
+class Cluster:
+    """Actors across the cluster, each with the corpus, an environment and a daemon of its own.
+
+    `address` goes to `ray.init`, unless Ray is running already. Other options go to
+    `gymnasium.make`. `make` replaces that: it gets the corpus's folder on the actor's node.
+    """
+
+    def __init__(
+        self,
+        corpus: StrPath,
+        env_id: str = "ccgym/Inline-v0",
+        *,
+        address: str | None = None,
+        actors: int | None = None,
+        make: Callable[[Path], Any] | None = None,
+        **options: Any,
+    ) -> None:
+        if not Path(corpus, "corpus_description.json").exists():
+            raise Error(f"{corpus} is not a corpus (ccgym corpus makes one)")
+        self._owns_ray = not ray.is_initialized()
+        if self._owns_ray:
+            ray.init(address=address)
+        self._packed = ray.put(_pack(corpus))
+        self._make = make or (lambda folder: gymnasium.make(env_id, corpus=folder, **options))
+        cores = int(ray.cluster_resources().get("CPU", 1))
+        self._actors = [self._hire() for _ in range(actors or cores)]
+        self.retries = 0
+
+    def _hire(self) -> Any:
+        # Without a claim on a core, so that a smaller cluster can still place it.
+        worker: Any = ray.remote(_Worker)
+        return worker.options(num_cpus=0, scheduling_strategy="SPREAD").remote(
+            self._packed, self._make
+        )
+
+    def map(self, function: Callable[[Any, Task], Result], tasks: Iterable[Task]) -> list[Result]:
+        """Calls `function(env, task)` for each task. The task of a lost actor goes to another."""
+        waiting = deque((index, task, 1) for index, task in enumerate(tasks))
+        shared = ray.put(function)
+        idle = list(self._actors)
+        running: dict[Any, tuple[Any, int, Task, int]] = {}
+        results: dict[int, Result] = {}
+        while waiting or running:
+            while waiting and idle:
+                actor, (index, task, tries) = idle.pop(), waiting.popleft()
+                running[actor.call.remote(shared, task)] = (actor, index, task, tries)
+            done = ray.wait(list(running))[0][0]
+            actor, index, task, tries = running.pop(done)
+            try:
+                results[index] = ray.get(done)
+                idle.append(actor)
+            except ray.exceptions.RayActorError as error:
+                if tries >= _MOST_TRIES:
+                    raise Error(f"a task has lost {tries} actors in a row") from error
+                self.retries += 1
+                waiting.append((index, task, tries + 1))
+                self._actors.remove(actor)
+                if not self._actors:
+                    self._actors.append(self._hire())
+                    idle += self._actors
+        return [results[index] for index in range(len(results))]
+
+    def rollouts(self, policy: Policy, seeds: Iterable[int]) -> list[Played]:
+        """One episode for each seed, with actions from `policy(observation, info)`."""
+
+        def play(env: gymnasium.Env[Any, Any], seed: int) -> Played:
+            observation, info = env.reset(seed=seed)
+            played, is_over = Played(seed, 0.0, 0, info), False
+            while not is_over:
+                observation, reward, terminated, truncated, info = env.step(
+                    policy(observation, info)
+                )
+                played = Played(seed, played.reward + float(reward), played.steps + 1, info)
+                is_over = terminated or truncated
+            return played
+
+        return self.map(play, seeds)
+
+    def close(self) -> None:
+        while self._actors:
+            ray.kill(self._actors.pop())
+        if self._owns_ray:
+            ray.shutdown()
+
+    def __enter__(self) -> "Cluster":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

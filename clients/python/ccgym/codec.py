@@ -1,0 +1,121 @@
+"""Between a compiler's decisions and Gymnasium's observations, actions and rewards."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from ccgym.agent import Decision, Episode
+from ccgym.programs import Error
+
+_LARGEST = float(np.finfo(np.float32).max)
+
+
+def _flat(decision: Decision) -> NDArray[np.float32]:
+    row = decision.features
+    parts = [row[name].ravel() for name in row.dtype.names or ()]
+    return np.nan_to_num(np.concatenate(parts, dtype=np.float32, casting="unsafe"), copy=False)
+
+
+def _flat_int64(decision: Decision) -> NDArray[np.float32]:
+    return np.frombuffer(decision.raw, np.int64).astype(np.float32)
+
+
+def _named(decision: Decision) -> dict[str, NDArray[Any]]:
+    row = decision.features
+    return {name: np.nan_to_num(row[name]) for name in row.dtype.names or ()}
+
+
+def _box(dtype: np.dtype[Any]) -> spaces.Box:
+    limits = np.finfo(dtype.base) if dtype.base.kind == "f" else np.iinfo(dtype.base)
+    return spaces.Box(limits.min, limits.max, dtype.shape, dtype.base.type)
+
+
+@dataclasses.dataclass
+class Codec:
+    """The options that every environment shares. docs/python.md describes them."""
+
+    observation: str = "flat"
+    masked: bool | str = False
+    observation_fn: Callable[[Decision], Any] | None = None
+    observation_space: spaces.Space[Any] | None = None
+    action_fn: Callable[[Any, Decision], float] | None = None
+    action_space: spaces.Space[Any] | None = None
+    reward_fn: Callable[[float, dict[str, Any]], float] | None = None
+    failure_reward: float = -1.0
+
+    @classmethod
+    def take_from(cls, options: dict[str, Any]) -> "Codec":
+        """Removes its own keys, and leaves the others."""
+        names = [field.name for field in dataclasses.fields(cls)]
+        codec = cls(**{name: options.pop(name) for name in names if name in options})
+        if codec.observation not in ("flat", "named"):
+            raise Error(f'observation must be "flat" or "named", not {codec.observation!r}')
+        return codec
+
+    def bind(self, first: Decision) -> tuple[spaces.Space[Any], spaces.Space[Any]]:
+        """Returns the observation and action spaces for a compiler's header."""
+        episode: Episode = first.episode
+        fields = {name: episode.dtype[name] for name in episode.dtype.names or ()}
+        self.dtype = episode.dtype
+        self.feature_names = [
+            name if dtype.itemsize == dtype.base.itemsize else f"{name}[{index}]"
+            for name, dtype in fields.items()
+            for index in range(dtype.itemsize // dtype.base.itemsize)
+        ]
+        self._encode: Callable[[Decision], Any]
+        seen: spaces.Space[Any]
+        if self.observation_fn:
+            self._encode = self.observation_fn
+            seen = self.observation_space or _box_like(self.observation_fn(first))
+        elif self.observation == "named":
+            self._encode = _named
+            seen = spaces.Dict([(name, _box(dtype)) for name, dtype in fields.items()])
+        else:
+            is_simple = all(dtype.base == np.int64 for dtype in fields.values())
+            self._encode = _flat_int64 if is_simple else _flat
+            seen = spaces.Box(-_LARGEST, _LARGEST, (len(self.feature_names),), np.float32)
+        self._key = self.masked if isinstance(self.masked, str) else "obs"
+        if self.masked:
+            if not episode.choices:
+                raise Error(f"{episode.kind} has a number for its action, and so no mask")
+            mask = spaces.Box(0, 1, (episode.choices,), np.float32)
+            seen = spaces.Dict({self._key: seen, "action_mask": mask})
+        if self.action_space is not None:
+            return seen, self.action_space
+        if episode.choices:
+            return seen, spaces.Discrete(episode.choices)
+        return seen, spaces.Box(episode.low, episode.high, (1,), np.float32)
+
+    def observe(self, decision: Decision) -> Any:
+        if not self.masked:
+            return self._encode(decision)
+        return {self._key: self._encode(decision), "action_mask": decision.mask.astype(np.float32)}
+
+    def advise(self, action: Any, decision: Decision) -> float:
+        if self.action_fn:
+            action = self.action_fn(action, decision)
+        return float(action.item() if isinstance(action, np.ndarray) else action)
+
+    def default(self, decision: Decision) -> Any:
+        """The safe advice, as an action of the space that the header gives."""
+        if decision.episode.choices:
+            return int(decision.default)
+        return np.array([decision.default], np.float32)
+
+    def conclude(self, result: dict[str, Any], info: dict[str, Any]) -> tuple[float, bool]:
+        """Adds a compile's result to the info. Returns its reward, and whether it was cut short."""
+        info.update(
+            {key: value for key, value in result.items() if key not in ("reward", "timed_out")}
+        )
+        reward = self.failure_reward if "error" in result else result.get("reward", 0.0)
+        return float(reward), "timed_out" in result
+
+
+def _box_like(example: Any) -> spaces.Box:
+    if not isinstance(example, np.ndarray):
+        raise Error("observation_fn returns no NumPy array, so it needs an observation_space too")
+    return _box(np.dtype((example.dtype, example.shape)))

@@ -1,0 +1,60 @@
+"""A private daemon."""
+
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+import weakref
+
+from ccgym import programs
+from ccgym.programs import Error, StrPath
+
+
+def _stop(process: "subprocess.Popen[bytes]", leash: socket.socket, folder: str, pid: int) -> None:
+    if os.getpid() != pid:  # a forked copy
+        return
+    leash.shutdown(socket.SHUT_RDWR)
+    leash.close()
+    try:
+        process.wait(timeout=30)
+    except subprocess.TimeoutExpired:
+        process.kill()
+        process.wait()
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+class Daemon:
+    """A ccgymd of this process's own. It stops when this process does, however that comes about.
+
+    The keywords are its settings, as in `Daemon(policy="random", seed=7, record="records")`.
+    """
+
+    def __init__(self, **settings: StrPath | int | None) -> None:
+        command = [programs.path("ccgymd"), "--log-level=error"]
+        for key, value in settings.items():
+            if value is not None:
+                command.append(f"--{key.replace('_', '-')}={value}")
+        self.dir = tempfile.mkdtemp(prefix="ccgym-")
+        leash, theirs = socket.socketpair()
+        with theirs:
+            self._process = subprocess.Popen(
+                [*command, f"--dir={self.dir}", f"--owner-fd={theirs.fileno()}"],
+                pass_fds=[theirs.fileno()],
+                stdin=subprocess.DEVNULL,
+                start_new_session=True,
+            )
+        self._stop = weakref.finalize(self, _stop, self._process, leash, self.dir, os.getpid())
+        if not leash.recv(1):
+            self.close()
+            raise Error("ccgymd did not start, and has said why on stderr")
+
+    def close(self) -> None:
+        """Returns once its records are written."""
+        self._stop()
+
+    def __enter__(self) -> "Daemon":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

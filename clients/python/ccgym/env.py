@@ -1,0 +1,173 @@
+"""One compile at a time, as a Gymnasium environment."""
+
+import dataclasses
+import zlib
+from typing import Any
+
+import gymnasium
+import numpy as np
+from numpy.typing import NDArray
+
+from ccgym.agent import Decision
+from ccgym.codec import Codec
+from ccgym.programs import Error, StrPath
+from ccgym.rollout import CorpusRunner, Rollout, Runner
+
+Info = dict[str, Any]
+
+
+@dataclasses.dataclass(frozen=True)
+class State:
+    """A point of an episode, as the advice that leads there. It suits any environment that has the
+    same module and compiler."""
+
+    module: str
+    advice: tuple[float, ...]
+    checksum: int | None  # of the observation there, or None at the episode's end
+
+
+class RolloutEnv(gymnasium.Env[Any, Any]):
+    """What the environments share. A subclass says how an episode starts."""
+
+    metadata: dict[str, Any] = {"render_modes": []}  # noqa: RUF012
+
+    def __init__(self, runner: Runner, codec: Codec, render_mode: str | None) -> None:
+        self._runner, self._codec = runner, codec
+        self._advice: list[float] = []
+        self._is_under_way = False
+        try:
+            if render_mode:
+                raise Error("there is nothing to render")
+            self._rollout = self._start_any(0)
+            assert self._rollout.decision
+            self._last: Decision = self._rollout.decision
+            self.observation_space, self.action_space = codec.bind(self._last)
+        except BaseException:
+            runner.close()
+            raise
+        self.feature_names = codec.feature_names
+
+    def _start(self, module: str) -> Rollout:
+        raise NotImplementedError
+
+    def _start_any(self, seed: int) -> Rollout:
+        """Returns one that has a decision."""
+        raise NotImplementedError
+
+    def _checksum(self, decision: Decision) -> int:
+        return zlib.crc32(decision.raw)
+
+    def _info(self) -> Info:
+        last = self._last
+        return {
+            "module": self._rollout.module,
+            "default": self._codec.default(last),
+            "action_mask": last.mask,
+        }
+
+    def _begin(self, module: str | None) -> None:
+        self._is_under_way = False
+        self._runner.abandon(self._rollout)
+        if module is None:
+            self._rollout = self._start_any(int(self.np_random.integers(1 << 62)))
+        else:
+            self._rollout = self._start(module)
+            self._runner.wait([self._rollout])
+        if not self._rollout.decision:
+            raise Error((self._rollout.result or {}).get("error", f"{module} asks for no decision"))
+        self._last = self._rollout.decision
+        self._advice = []
+        self._is_under_way = True
+
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
+        """Takes a module at random, or the one that `options={"module": NAME}` names."""
+        super().reset(seed=seed)
+        self._begin((options or {}).get("module"))
+        return self._codec.observe(self._last), self._info()
+
+    def _advance(self, advice: float) -> Decision | None:
+        rollout = self._rollout
+        self._is_under_way = False  # until it is through, in case of Ctrl-C
+        self._advice.append(advice)
+        if rollout.decision:
+            self._runner.answer(rollout, advice)
+        self._runner.wait((rollout,))
+        if rollout.decision:
+            self._last = rollout.decision
+            self._is_under_way = True
+        return rollout.decision
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, Info]:
+        """An illegal action counts as the safe one. The last step repeats the last observation."""
+        if not self._is_under_way:
+            raise gymnasium.error.ResetNeeded("the episode is over, so call reset()")
+        codec = self._codec
+        decision = self._advance(codec.advise(action, self._last))
+        info = self._info()
+        if decision:
+            reward, terminated, truncated = decision.reward, False, False
+        else:
+            reward, truncated = codec.conclude(self._rollout.result or {}, info)
+            terminated = not truncated
+        if codec.reward_fn:
+            reward = float(codec.reward_fn(reward, info))
+        return codec.observe(self._last), reward, terminated, truncated, info
+
+    @property
+    def decision(self) -> Decision:
+        """The last question, with its features by name and its context."""
+        return self._last
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        """As sb3-contrib wants it. `info["action_mask"]` suits `sample(mask=)`."""
+        return self._last.mask.astype(np.bool_)
+
+    def get_state(self) -> State:
+        checksum = self._checksum(self._last) if self._rollout.decision else None
+        return State(self._rollout.module, tuple(self._advice), checksum)
+
+    def set_state(self, state: State) -> tuple[Any, Info]:
+        """Returns as `reset` does. Going back means compiling up to there again."""
+        played = len(self._advice)
+        is_ahead = (
+            self._rollout.module == state.module and list(state.advice[:played]) == self._advice
+        )
+        if not (self._is_under_way and is_ahead):
+            self._begin(state.module)
+        for advice in state.advice[len(self._advice) :]:
+            if not self._is_under_way:
+                break
+            self._advance(advice)
+        reached = self.get_state()
+        if (len(reached.advice), reached.checksum) != (len(state.advice), state.checksum):
+            self._is_under_way = False
+            raise Error(
+                f"{state.module} went another way, so the state is not from this environment"
+            )
+        return self._codec.observe(self._last), self._info()
+
+    def close(self) -> None:
+        self._is_under_way = False
+        self._runner.close()
+
+
+class CompilerEnv(RolloutEnv):
+    """An episode is the compile of one module of a corpus. docs/python.md has the options."""
+
+    def __init__(
+        self,
+        corpus: StrPath,
+        kind: str = "llvm-inline",
+        render_mode: str | None = None,
+        **options: Any,
+    ) -> None:
+        codec = Codec.take_from(options)
+        self._compiles = CorpusRunner(kind, corpus, **options)
+        self.corpus = self._compiles.corpus
+        super().__init__(self._compiles, codec, render_mode)
+
+    def _start(self, module: str) -> Rollout:
+        return self._compiles.start(module)
+
+    def _start_any(self, seed: int) -> Rollout:
+        return self._compiles.settle(self._compiles.draw(seed), seed)

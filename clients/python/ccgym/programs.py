@@ -1,0 +1,56 @@
+"""Finding and running the C programs, which do all the compiling, measuring and parsing."""
+
+import functools
+import importlib.metadata
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+StrPath = str | os.PathLike[str]
+
+
+class Error(Exception):
+    """Something that ccgym cannot do. The message says why."""
+
+
+def _bundled() -> list[Path]:
+    try:
+        files = importlib.metadata.files("ccgym") or []
+    except importlib.metadata.PackageNotFoundError:
+        return []
+    return [Path(str(file.locate())).parent for file in files if file.name == "ccgymd"]
+
+
+@functools.cache
+def folder() -> Path:
+    """Where ccgym and ccgymd are: $CCGYM_BIN, the wheel's own, this checkout's build, or PATH."""
+    given, on_path = os.environ.get("CCGYM_BIN"), shutil.which("ccgymd")
+    places = [Path(given)] if given else [*_bundled(), Path(__file__).parent / "../../../build"]
+    if on_path and not given:
+        places.append(Path(on_path).parent)
+    for place in places:
+        if all(os.access(place / name, os.X_OK) for name in ("ccgym", "ccgymd")):
+            return place.resolve()
+    raise Error(
+        f"cannot find the programs ccgym and ccgymd{f' in {given}' if given else ''}. In ccgym's"
+        " source, run `scripts/setup && make`, and then `sudo make install` or set CCGYM_BIN to"
+        " the folder build/."
+    )
+
+
+def path(name: str) -> str:
+    return str(folder() / name)
+
+
+def run(*args: StrPath, warnings: list[str] | None = None) -> bytes:
+    """Returns what a subcommand prints, and adds what it says on stderr to `warnings`."""
+    done = subprocess.run([path("ccgym"), *args], capture_output=True, stdin=subprocess.DEVNULL)
+    said = [
+        line.removeprefix("ccgym: ") for line in done.stderr.decode(errors="replace").splitlines()
+    ]
+    if done.returncode:
+        raise Error("\n".join(said) or f"ccgym ended with status {done.returncode}")
+    if warnings is not None:
+        warnings += said
+    return done.stdout

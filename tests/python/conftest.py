@@ -1,0 +1,85 @@
+import os
+import shutil
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from ccgym import programs
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def processes_of(mark):
+    """The processes that inherited this test's mark."""
+    found = []
+    for entry in Path("/proc").glob("[0-9]*"):
+        try:
+            if f"CCGYM_TEST={mark}\0".encode() in (entry / "environ").read_bytes():
+                found.append((entry / "cmdline").read_bytes()[:200])
+        except OSError:
+            pass
+    return found
+
+
+def eventually(condition):
+    """The limit only keeps a failing test from hanging."""
+    until = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < until, "it never came true"
+        time.sleep(0.02)
+
+
+def play(env, choose, **reset):
+    """Returns every step's reward, and the last info."""
+    observation, info = env.reset(**reset)
+    rewards, is_over = [], False
+    while not is_over:
+        observation, reward, terminated, truncated, info = env.step(choose(observation, info))
+        rewards.append(reward)
+        is_over = terminated or truncated
+    return rewards, info
+
+
+def follow(_, info):
+    return info["default"]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def surroundings(tmp_path_factory):
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+    os.environ["PATH"] = f"{programs.folder()}:{programs.folder()}/tests:{os.environ['PATH']}"
+    os.environ["PYTHONPATH"] = str(ROOT / "clients/python")
+    os.environ.pop("CCGYM_DIR", None)
+    os.umask(0o022)
+
+
+@pytest.fixture(autouse=True)
+def leaves_nothing(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("CCGYM_TEST", str(tmp_path))
+    yield
+    eventually(lambda: not processes_of(tmp_path))
+
+
+@pytest.fixture(scope="session")
+def clang():
+    return subprocess.check_output([ROOT / "scripts/newest-clang"], text=True).strip()
+
+
+@pytest.fixture(scope="session")
+def project(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("project")
+    shutil.copytree(ROOT / "tests/system/project", folder, dirs_exist_ok=True)
+    shutil.copy(ROOT / "tests/system/sample.c", folder)
+    (folder / "quiet.c").write_text("int nothing_to_decide;\n")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def corpus(project, clang, surroundings):
+    sources = ["left.cpp", "right.cpp", "sample.c", "quiet.c"]
+    command = ["ccgym", "corpus", "-o", "corpus", "--", clang, "-Os", "-c", *sources]
+    subprocess.run(command, cwd=project, check=True)
+    return project / "corpus"
