@@ -1,5 +1,6 @@
 # make            build/ccgymd, build/ccgym and build/policies/*.so
 # make install    under $(DESTDIR)$(PREFIX)
+# make halide     the autoscheduler, which needs Halide: see clients/halide/halide.mk
 # make deb        a Debian package, in build/
 # The targets for tests, linters, fuzzing and benchmarks are in tests/tests.mk.
 
@@ -29,7 +30,7 @@ INCLUDES := -I. $(call flags_of,$(DAEMON_NEEDS) $(CLI_NEEDS))
 SHARED := $(call sources_in,base proto)
 DAEMON := $(call sources_in,daemon)
 CLI := $(call sources_in,clients/cli)
-PLUGINS := example $(if $(LUA),script)
+PLUGINS := example anneal $(if $(LUA),script)
 
 .PHONY: all install uninstall deb clean needs
 all: $(BUILD)/ccgymd $(BUILD)/ccgym $(PLUGINS:%=$(BUILD)/policies/%.so)
@@ -54,6 +55,8 @@ $(BUILD)/ccgym: $(call objects,$(SHARED) $(CLI))
 	$(LINK) $^ $(call libs_of,$(CLI_NEEDS)) -pthread -lm -o $@
 
 $(BUILD)/policies/example.so: $(call objects,plugins/example.c)
+$(BUILD)/policies/anneal.so: $(call objects,plugins/anneal.c)
+$(BUILD)/policies/anneal.so: PLUGIN_LIBS = -lm
 $(BUILD)/policies/script.so: $(call objects,$(call sources_in,plugins/script))
 $(BUILD)/policies/script.so: PLUGIN_LIBS = $(call libs_of,$(LUA)) -lm
 $(BUILD)/policies/%.so:
@@ -75,5 +78,5 @@ deb: all
 clean:
 	rm -rf $(BUILD)
 
--include tests/tests.mk
+-include clients/halide/halide.mk tests/tests.mk
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

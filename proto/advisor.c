@@ -17,6 +17,10 @@ static const struct {
 
 bool advisor_options(const char *kind, const char *base, double growth, struct strv *options)
 {
+    if (!strcmp(kind, "halide")) {
+        strv_adopt(options, mem_format("CCGYM_HALIDE_CHANNEL=%s", base));
+        return true;
+    }
     for (size_t i = 0; i < COUNT(advisors); i++) {
         if (strcmp(kind, advisor_kinds[i]) != 0)
             continue;

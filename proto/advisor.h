@@ -12,7 +12,8 @@ enum { ADVISOR_FIRST_LLVM = 17 };
 extern const char *const advisor_kinds[];
 
 /* Adds the LLVM options that send a kind's decisions to the pair at `base`. Inlining stops once a
- * module has grown by the factor `growth`, or never if that is 0. False for an unknown kind. */
+ * module has grown by the factor `growth`, or never if that is 0. For halide it is a variable for
+ * the environment. False for an unknown kind. */
 bool advisor_options(const char *kind, const char *base, double growth, struct strv *options);
 /* Whether a compiler's argument already sets up one of the advisors. */
 bool advisor_is_mentioned(const char *arg);

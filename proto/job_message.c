@@ -24,11 +24,12 @@ void job_request_write(struct buf *out, const struct job_request *request)
     buf_append(&data, request->compiler, strlen(request->compiler) + 1);
     strv_pack(&request->sources, &data);
     strv_pack(&request->command, &data);
-    json_t *json = json_pack(
-        "{si so si so so sb so so}", "version", PROTOCOL_VERSION, "compiler_version",
-        json_text(request->compiler_version), "llvm", (int)request->llvm, "sources",
-        json_count(request->sources.count), "obstacle", json_text(request->obstacle), "same_names",
-        request->same_names, "agent", json_count(request->agent), "tag", json_text(request->tag));
+    json_t *json =
+        json_pack("{si so si so so sb so so sb}", "version", PROTOCOL_VERSION, "compiler_version",
+                  json_text(request->compiler_version), "llvm", (int)request->llvm, "sources",
+                  json_count(request->sources.count), "obstacle", json_text(request->obstacle),
+                  "same_names", request->same_names, "agent", json_count(request->agent), "tag",
+                  json_text(request->tag), "generator", request->is_generator);
     message_write(out, MESSAGE_JOB, json, data.data, data.size);
     buf_free(&data);
 }
@@ -60,6 +61,7 @@ bool job_request_read(struct job_request *request, const struct message *message
     request->llvm = (unsigned)json_get_count(message->json, "llvm", 0);
     request->obstacle = mem_string(json_get_text(message->json, "obstacle", NULL));
     request->same_names = json_get_flag(message->json, "same_names");
+    request->is_generator = json_get_flag(message->json, "generator");
     request->agent = json_get_count(message->json, "agent", 0);
     request->tag = mem_string(json_get_text(message->json, "tag", ""));
     return true;

@@ -31,6 +31,7 @@ struct job_request {
     struct strv command;    /* with response files expanded */
     struct strv sources;    /* as the command spells them */
     char *obstacle;         /* why this compile cannot take advice, or NULL */
+    bool is_generator;      /* it makes halide decisions, and none of LLVM's */
     bool same_names;        /* name the pairs the same in every job */
     uint64_t agent;         /* the one to serve it whatever the rules say, or 0 */
     char *tag;              /* for its policy to know it by */

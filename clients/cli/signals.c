@@ -2,6 +2,7 @@
 
 #include "base/mem.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/signalfd.h>
@@ -78,4 +79,14 @@ int signals_wait_for(int fd, pid_t child)
         signals_take(fd, child);
     }
     return status;
+}
+
+void signals_take_leash(void)
+{
+    signal(SIGTERM, SIG_DFL);
+    fcntl(STDIN_FILENO, F_SETOWN, getpid());
+    fcntl(STDIN_FILENO, F_SETSIG, SIGTERM);
+    fcntl(STDIN_FILENO, F_SETFL, fcntl(STDIN_FILENO, F_GETFL) | O_ASYNC);
+    if (poll(&(struct pollfd){.fd = STDIN_FILENO}, 1, 0) > 0)
+        raise(SIGTERM);
 }

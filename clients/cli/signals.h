@@ -15,3 +15,5 @@ void signals_close(int fd);
 bool signals_is_request(int number);
 /* Waits for the child, passing on requests to stop. Returns its wait status. */
 int signals_wait_for(int fd, pid_t child);
+/* From now on, the closing of stdin sends this process SIGTERM. */
+void signals_take_leash(void);

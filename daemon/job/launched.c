@@ -203,6 +203,15 @@ static bool start_job(struct launched *launched, uid_t uid, const struct job_req
     return false;
 }
 
+static void keep_what_it_asks(struct route *route, const struct job_request *request)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < route->count; i++)
+        if ((route->environments[i]->kind == &kind_halide) == request->is_generator)
+            route->environments[kept++] = route->environments[i];
+    route->count = kept;
+}
+
 struct launched *launched_open(struct peer *peer, uid_t uid, int jobs_dir,
                                const struct message *message)
 {
@@ -216,6 +225,7 @@ struct launched *launched_open(struct peer *peer, uid_t uid, int jobs_dir,
     struct agent *agent = NULL;
     if (request.agent)
         route.count = (agent = agent_named(request.agent, uid, route.environments, &err)) != NULL;
+    keep_what_it_asks(&route, &request);
     struct launched *launched = mem_alloc(sizeof *launched);
     *launched =
         (struct launched){.peer = peer, .jobs_dir = jobs_dir, .last_tick_ms = clock_millis()};

@@ -2,7 +2,8 @@
 
 #include <pthread.h>
 
-const struct kind *const kinds[KIND_COUNT] = {&kind_inline, &kind_evict, &kind_priority};
+const struct kind *const kinds[KIND_COUNT] = {&kind_inline, &kind_evict, &kind_priority,
+                                              &kind_halide};
 
 static const char *names[KIND_COUNT + 1];
 

@@ -38,11 +38,11 @@ struct kind {
     double (*observe)(struct binding *binding, char *observation, uint8_t *legal);
 };
 
-enum { KIND_COUNT = 3 };
+enum { KIND_COUNT = 4 };
 
 /* The first is the one that the launcher uses without a config. */
 extern const struct kind *const kinds[KIND_COUNT];
-extern const struct kind kind_inline, kind_evict, kind_priority;
+extern const struct kind kind_inline, kind_evict, kind_priority, kind_halide;
 
 /* In the same order, then NULL. */
 const char *const *kind_names(void);

@@ -184,10 +184,14 @@ def test_a_running_daemon_serves_and_records(corpus):
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL], ids=["ctrl-c", "sigkill"])
 def test_nothing_outlives_the_process(corpus, ending, tmp_path):
     script = f"""
-import ccgym, time
+import ccgym, os, time
 env = ccgym.CompilerVectorEnv({str(corpus)!r}, 3)
 env.reset()
 build = ccgym.LiveBuild(["sh", "-c", "sleep 999 | cat"])
+if not os.fork():  # a worker that lasts as long as the daemons do
+    while os.listdir(os.environ["TMPDIR"]):
+        time.sleep(0.02)
+    os._exit(0)
 print(flush=True)
 time.sleep(999)
 """
@@ -208,3 +212,20 @@ time.sleep(999)
 def test_the_examples_run(corpus, example, wanted):
     command = [sys.executable, ROOT / f"clients/python/examples/{example}.py", corpus, "4"]
     assert wanted in subprocess.check_output(command, text=True)
+
+
+def test_an_edited_reward_script_gets_a_new_baseline(corpus):
+    rewards = []
+    for factor in (1, 10):
+        Path("bench.sh").write_text(f"echo $(( $(wc -c <$1) * {factor} ))")
+        with ccgym.CompilerEnv(corpus, reward=ccgym.CommandReward("sh bench.sh $1")) as env:
+            rewards.append(play(env, lambda *_: 0, seed=0)[0][-1])
+    assert rewards[0] == pytest.approx(rewards[1])
+    assert rewards[0] != 0
+
+
+def test_a_fresh_environment_takes_a_state(env, corpus):
+    env.reset(seed=0)
+    with gymnasium.make("ccgym/Inline-v0", corpus=corpus) as fresh:
+        fresh.unwrapped.set_state(env.get_state())
+        assert np.array_equal(fresh.step(1)[0], env.step(1)[0])

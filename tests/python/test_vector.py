@@ -57,3 +57,13 @@ def test_a_live_build_is_served_as_it_comes(project, clang):
         assert build.returncode == 0
         assert sorted(rewards) == ["left.cpp", "right.cpp"]
         assert (rewards["left.cpp"] == 0) == (Path("left.o").read_bytes() == plain) == (not flip)
+
+
+def test_reset_takes_a_module_and_a_mask(corpus):
+    envs = gymnasium.make_vec("ccgym/Inline-v0", 2, corpus=corpus)
+    envs.reset(options={"module": "left.o"})
+    _, info = envs.reset(options={"module": "right.o", "reset_mask": np.array([False, True])})
+    assert list(info["module"]) == ["left.o", "right.o"]
+    with pytest.raises(ccgym.Error, match="unknown option 'modul'"):
+        envs.reset(options={"modul": "left.o"})
+    envs.close()

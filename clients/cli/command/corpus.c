@@ -5,6 +5,7 @@
 #include "clients/cli/parallel.h"
 #include "clients/cli/reward/baseline.h"
 #include "clients/cli/say.h"
+#include "clients/cli/signals.h"
 #include "proto/json.h"
 
 static const char usage[] =
@@ -18,7 +19,8 @@ static const char usage[] =
     "  --compiler CLANG   use this one, whichever compiler the commands name\n"
     "  -j N               how many compiles at once (one for each core)\n"
     "  --describe DIR     print a corpus's compiler and modules as JSON\n"
-    "  --sizes            add each module's plain size, which the size reward needs cached\n";
+    "  --sizes            add each module's plain size, which the size reward needs cached\n"
+    "  --leash            stop as soon as stdin is closed\n";
 
 static bool describe(const char *dir, const char *compiler, bool with_sizes, struct err *err)
 {
@@ -53,17 +55,20 @@ int corpus_main(char **args)
 {
     struct harvest_options options = {0};
     const char *width = NULL, *described = NULL;
-    bool with_sizes = false;
+    bool with_sizes = false, has_leash = false;
     const struct flag flags[] = {{"-o", .value = &options.dir},
                                  {"--compiler", .value = &options.compiler},
                                  {"-j", .value = &width},
                                  {"--describe", .value = &described},
                                  {"--sizes", .present = &with_sizes},
+                                 {"--leash", .present = &has_leash},
                                  {0}};
     struct command_line line = {.usage = usage, .flags = flags};
     struct entries entries = {0};
     struct err err;
     parse_or_exit(&line, args, 0, 1);
+    if (has_leash)
+        signals_take_leash();
     if (described)
         return describe(described, options.compiler, with_sizes, &err) ? 0 : say_failure(&err);
     if (!line.command == !line.operands.count)

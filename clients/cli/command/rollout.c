@@ -5,12 +5,9 @@
 #include "base/text.h"
 #include "clients/cli/commands.h"
 #include "clients/cli/say.h"
+#include "clients/cli/signals.h"
 
-#include <fcntl.h>
-#include <poll.h>
-#include <signal.h>
 #include <string.h>
-#include <unistd.h>
 
 static const char usage[] =
     "usage: ccgym rollout CORPUS MODULE [--reward NAME] [-o FILE]\n"
@@ -23,17 +20,6 @@ static const char usage[] =
     "  --compiler CLANG   instead of the version that made the corpus\n"
     "  -o FILE            keep the object\n"
     "  --leash            stop as soon as stdin is closed\n";
-
-/* The kernel then sends SIGTERM, which every stage of a rollout already heeds. */
-static void take_leash(void)
-{
-    signal(SIGTERM, SIG_DFL);
-    fcntl(STDIN_FILENO, F_SETOWN, getpid());
-    fcntl(STDIN_FILENO, F_SETSIG, SIGTERM);
-    fcntl(STDIN_FILENO, F_SETFL, fcntl(STDIN_FILENO, F_GETFL) | O_ASYNC);
-    if (poll(&(struct pollfd){.fd = STDIN_FILENO}, 1, 0) > 0)
-        raise(SIGTERM);
-}
 
 static json_t *result_of(const struct rollout *rollout, const struct err *failure)
 {
@@ -66,7 +52,7 @@ int rollout_main(char **args)
         exit_with_usage("unknown reward \"%s\"%s", reward,
                         text_hint(reward, NAMES("size", "object-size", "command", "none")).text);
     if (has_leash)
-        take_leash();
+        signals_take_leash();
 
     struct err err;
     ptrdiff_t module = -1;

@@ -46,12 +46,18 @@ static void add_entry(struct entries *entries, const json_t *json, const char *b
                           .file = file ? mem_string(file)
                                        : mem_format("entry %zu", entries->count + 1)};
     size_t first = 0;
-    while (first < words.count && is_prefix(words.items[first]))
-        first++;
+    for (; first < words.count && is_prefix(words.items[first]); first++)
+        if (text_starts(words.items[first], "CPATH=") ||
+            strstr(words.items[first], "_INCLUDE_PATH="))
+            problem = "its command sets an include path in the environment (use -I)";
     if (!problem && first == words.count)
         problem = "its command is empty";
     if (!problem)
         strv_extend(&entry.argv, words.items + first);
+    if (strstr(entry.directory, "/CMakeFiles/") &&
+        (strstr(entry.directory, "/CompilerId") || strstr(entry.directory, "/CMakeScratch/") ||
+         strstr(entry.directory, "/CMakeTmp")))
+        problem = "it is one of CMake's own probes";
     entry.skipped = mem_string(problem);
     entries->items = mem_resize(entries->items, entries->count + 1, sizeof entry);
     entries->items[entries->count++] = entry;

@@ -58,11 +58,17 @@ const char *frontend_obstacle(const struct frontend *frontend)
         const char *option = frontend->options.items[i];
         if (text_starts(option, "-flto=") || !strcmp(option, "-flto"))
             return "under -flto its code is generated in the link";
+        if (text_starts(option, "-fprofile-sample-use=") ||
+            text_starts(option, "-fprofile-instrument-use-path=") ||
+            text_starts(option, "-fprofile-remapping-file=")) {
+            if (strchr(option, '=')[1] != '/')
+                return "its profile has a relative path (make that absolute)";
+        }
         if (text_starts(option, "-O") && !text_starts(option, "-Obj"))
             level = option;
     }
     if (!frontend->source || !strv_contains(&frontend->options, "-emit-obj"))
-        return "it makes no object";
+        return "clang does not take it to an object in one step";
     return strcmp(level, "-O0") != 0 ? NULL : "it is not optimised, so there is nothing to decide";
 }
 

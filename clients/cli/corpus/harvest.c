@@ -8,11 +8,13 @@
 #include "clients/cli/launcher/compile.h"
 #include "clients/cli/parallel.h"
 #include "clients/cli/say.h"
+#include "clients/cli/signals.h"
 #include "proto/json.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -38,6 +40,7 @@ struct harvest {
     const struct harvest_options *options;
     char *staging;
     struct yield *yields;
+    int requests; /* to stop, which take effect once the staging folder is gone */
 };
 
 bool harvest_may_write(const char *dir, struct err *err)
@@ -124,13 +127,18 @@ static bool find_compiler(const struct harvest *harvest, struct entry *entry,
     return ok;
 }
 
+static bool is_interrupted(const struct harvest *harvest)
+{
+    return poll(&(struct pollfd){.fd = harvest->requests, .events = POLLIN}, 1, 0) > 0;
+}
+
 static void take_entry(void *owner, size_t index)
 {
     const struct harvest *harvest = owner;
     struct entry *entry = &harvest->entries->items[index];
     struct strv jobs = {0};
     struct err err;
-    if (entry->skipped)
+    if (entry->skipped || is_interrupted(harvest))
         return;
     if (!find_compiler(harvest, entry, &harvest->yields[index].compiler, &err) ||
         !clang_jobs(entry->argv.items, entry->directory, &jobs, &err))
@@ -289,14 +297,16 @@ bool harvest(struct entries *entries, const struct harvest_options *options, str
 {
     struct corpus corpus = {.dir = file_resolve(NULL, options->dir)}, old;
     struct harvest harvest = {entries, options, file_resolve(corpus.dir, STAGING),
-                              mem_alloc(entries->count * sizeof(struct yield))};
+                              mem_alloc(entries->count * sizeof(struct yield)),
+                              signals_open_requests()};
     json_t *names = json_object();
     if (!corpus_open(&old, options->dir, err))
         strv_free(&old.modules);
     file_remove(AT_FDCWD, harvest.staging);
     bool ok = file_make_dirs(harvest.staging, 0777, err);
-    if (ok) {
+    if (ok)
         parallel_each(entries->count, options->width, take_entry, &harvest);
+    if (ok && !is_interrupted(&harvest)) {
         size_t common = sift(&harvest, &corpus), skipped = report_skipped(&harvest);
         ok = (corpus.captured_with || FAIL(err, "nothing could be captured")) &&
              assemble(&harvest, common, &corpus, names, err);
@@ -313,5 +323,6 @@ bool harvest(struct entries *entries, const struct harvest_options *options, str
     json_decref(names);
     corpus_free(&corpus);
     corpus_free(&old);
+    signals_close(harvest.requests);
     return ok;
 }

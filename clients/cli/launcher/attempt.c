@@ -75,14 +75,15 @@ static bool run_compiler(struct watch *watch, const struct compile *compile,
     pid_t pid = -1;
     if (compile_advise(compile, grant, &watch->connection->passed, &advised, &attempt->cause) &&
         (input = compile_open_input(compile, &attempt->cause)) >= 0 &&
-        capture_open(&attempt->capture, compile->output_is_data, &attempt->cause)) {
+        (compile->is_attended ||
+         capture_open(&attempt->capture, compile->output_is_data, &attempt->cause))) {
         const struct process_setup setup = {
             .argv = advised.argv.items,
             .path = compile->compiler.path,
             .environment = advised.environment.items,
             .input = input,
-            .output = attempt->capture.theirs[CAPTURE_OUTPUT],
-            .errors = attempt->capture.theirs[CAPTURE_ERRORS],
+            .output = compile->is_attended ? 0 : attempt->capture.theirs[CAPTURE_OUTPUT],
+            .errors = compile->is_attended ? 0 : attempt->capture.theirs[CAPTURE_ERRORS],
             .inherited = {advised.inherited[0], advised.inherited[1]}};
         process_adopt_orphans();
         pid = process_start(&setup, &attempt->cause);
@@ -94,6 +95,11 @@ static bool run_compiler(struct watch *watch, const struct compile *compile,
     if (pid < 0)
         return false;
     supervise(watch, pid, compile->is_disposable);
+    if (compile->is_attended && !watch->has_exited) {
+        kill(pid, SIGINT);
+        attempt->status = signals_wait_for(watch->signals, pid);
+        watch->has_exited = true;
+    }
     /* A driver that was killed leaves its compilers running. One that exits may mean to leave a
      * server. */
     if (!watch->has_exited || WIFSIGNALED(attempt->status))

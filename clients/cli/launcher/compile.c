@@ -50,7 +50,13 @@ static void check_other_inputs(struct compile *compile, const char *directory)
 
 void compile_read(struct compile *compile, char *const *argv, const char *directory)
 {
-    *compile = (struct compile){.argv = argv, .family = compiler_family(argv[0])};
+    compile_read_as(compile, compiler_family(argv[0]), argv, directory);
+}
+
+void compile_read_as(struct compile *compile, const struct family *family, char *const *argv,
+                     const char *directory)
+{
+    *compile = (struct compile){.argv = argv, .family = family};
     strv_add(&compile->words, argv[0]);
     bool is_whole = words_expand(argv + 1, directory, compile->family->quoting, &compile->words,
                                  &compile->obstacle);
@@ -67,9 +73,14 @@ void compile_read(struct compile *compile, char *const *argv, const char *direct
 
 bool compile_request(struct compile *compile, struct buf *out, struct err *err)
 {
-    if (!compiler_identify(&compile->compiler, compile->argv[0], err))
+    bool is_generator = compile->family == &family_generator;
+    compiler_free(&compile->compiler);
+    if (is_generator)
+        compile->compiler = (struct compiler){mem_string(compile->argv[0]), mem_string("Halide")};
+    else if (compiler_identify(&compile->compiler, compile->argv[0], err))
+        compiler_can_ask(&compile->compiler, &compile->obstacle);
+    else
         return false;
-    compiler_can_ask(&compile->compiler, &compile->obstacle);
     uint64_t agent = 0;
     const char *named = getenv("CCGYM_AGENT");
     if (named && *named && !text_to_count(named, &agent))
@@ -84,6 +95,7 @@ bool compile_request(struct compile *compile, struct buf *out, struct err *err)
                                .sources = compile->reading.sources,
                                .obstacle = *compile->obstacle.text ? compile->obstacle.text : NULL,
                                .same_names = compile->reading.same_path,
+                               .is_generator = is_generator,
                                .agent = agent,
                                .tag = getenv("CCGYM_TAG")});
     free(directory);

@@ -19,10 +19,13 @@ struct compile {
                     const struct buf *output, double *reward);
     bool output_is_data; /* stdout stays apart from stderr, and is never a terminal */
     bool is_disposable;  /* a request to stop ends it, whether or not it heeds that */
+    bool is_attended;    /* its output shows at once, and SIGINT has it finish with what it has */
 };
 
 /* Starts no process. Relative paths start from `directory`, or NULL for the working directory. */
 void compile_read(struct compile *compile, char *const *argv, const char *directory);
+void compile_read_as(struct compile *compile, const struct family *family, char *const *argv,
+                     const char *directory);
 /* Identifies the compiler, and appends the JOB message. Fails if there is no such compiler. */
 bool compile_request(struct compile *compile, struct buf *out, struct err *err);
 /* Takes all of stdin if it is a source, so that the compile can be run again. */

@@ -31,7 +31,7 @@ struct family {
                    struct advised *advised, struct err *err);
 };
 
-extern const struct family family_clang, family_rustc, family_llvm_tool;
+extern const struct family family_clang, family_rustc, family_llvm_tool, family_generator;
 
 /* Runs clang with -### and these arguments, and splits each -cc1 command that it would run. The
  * commands are separated by an empty word. */

@@ -135,6 +135,8 @@ static bool compare_runs(const struct meter *meter, const struct buf *object,
     key = hash_bytes(key + meter->repeats, meter->command, strlen(meter->command));
     key = hash_bytes(key, directory, strlen(directory));
     free(directory);
+    const char *epoch = setting("CCGYM_REWARD_EPOCH", "");
+    key = hash_bytes(key, epoch, strlen(epoch));
     bool is_known =
         !meter->remeasure && recall("commands", key, &score->baseline, sizeof score->baseline);
     for (size_t i = 0; i < meter->repeats; i++)

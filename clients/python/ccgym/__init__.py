@@ -9,6 +9,7 @@ from ccgym.agent import Agent, Decision, Ending, Episode
 from ccgym.corpus import Corpus
 from ccgym.daemon import Daemon
 from ccgym.env import CompilerEnv, State
+from ccgym.halide import HalideEnv
 from ccgym.live import Batch, LiveBuild
 from ccgym.programs import Error
 from ccgym.records import Trajectory, read_record
@@ -27,6 +28,7 @@ __all__ = [
     "Ending",
     "Episode",
     "Error",
+    "HalideEnv",
     "LiveBuild",
     "State",
     "Trajectory",
@@ -38,5 +40,14 @@ for _name in ("Inline", "Evict", "Priority"):
         f"ccgym/{_name}-v0",
         entry_point="ccgym.env:CompilerEnv",
         vector_entry_point="ccgym.vector:CompilerVectorEnv",
+        order_enforce=False,  # it would refuse a step after set_state, and step checks for itself
+        disable_env_checker=True,
         kwargs={"kind": f"llvm-{_name.lower()}"},
     )
+gymnasium.register(
+    "ccgym/Halide-v0",
+    entry_point="ccgym.halide:HalideEnv",
+    nondeterministic=True,
+    order_enforce=False,
+    disable_env_checker=True,
+)

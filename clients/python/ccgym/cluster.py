@@ -109,7 +109,9 @@ class Cluster:
         )
 
     def map(self, function: Callable[[Any, Task], Result], tasks: Iterable[Task]) -> list[Result]:
-        """Calls `function(env, task)` for each task. The task of a lost actor goes to another."""
+        """Calls `function(env, task)` for each task, again if its actor is lost."""
+        if not self._actors:
+            raise Error("the cluster is closed")
         waiting = deque((index, task, 1) for index, task in enumerate(tasks))
         shared = ray.put(function)
         idle = list(self._actors)
@@ -130,9 +132,8 @@ class Cluster:
                 self.retries += 1
                 waiting.append((index, task, tries + 1))
                 self._actors.remove(actor)
-                if not self._actors:
-                    self._actors.append(self._hire())
-                    idle += self._actors
+                self._actors.append(self._hire())
+                idle.insert(0, self._actors[-1])
         return [results[index] for index in range(len(results))]
 
     def rollouts(self, policy: Policy, seeds: Iterable[int]) -> list[Played]:

@@ -98,7 +98,7 @@ class Codec:
     def advise(self, action: Any, decision: Decision) -> float:
         if self.action_fn:
             action = self.action_fn(action, decision)
-        return float(action.item() if isinstance(action, np.ndarray) else action)
+        return float(np.asarray(action).item() if isinstance(action, np.ndarray | list) else action)
 
     def default(self, decision: Decision) -> Any:
         """The safe advice, as an action of the space that the header gives."""
@@ -119,3 +119,11 @@ def _box_like(example: Any) -> spaces.Box:
     if not isinstance(example, np.ndarray):
         raise Error("observation_fn returns no NumPy array, so it needs an observation_space too")
     return _box(np.dtype((example.dtype, example.shape)))
+
+
+def checked(options: dict[str, Any] | None, *known: str) -> dict[str, Any]:
+    """Checks the options of a `reset`."""
+    for key in options or {}:
+        if key not in known:
+            raise Error(f"unknown option {key!r} for reset (choose from {', '.join(known)})")
+    return options or {}

@@ -27,9 +27,13 @@ class Corpus:
         self.dir = os.path.abspath(folder)
         options = [f"--compiler={compiler}"] * bool(compiler) + ["--sizes"] * sizes
         said: list[str] = []
-        facts = json.loads(programs.run("corpus", "--describe", self.dir, *options, warnings=said))
+        facts = json.loads(
+            programs.run("corpus", "--leash", "--describe", self.dir, *options, warnings=said)
+        )
         known = {module["name"]: module.get("size", 0) for module in facts["modules"]}
-        wanted = list(known) if modules is None else modules
+        wanted = dict.fromkeys([modules] if isinstance(modules, str) else modules or known)
+        if modules is not None and not modules:
+            raise Error("`modules` is empty")
         for name in wanted:
             if name not in known:
                 raise Error(f"{self.dir} has no module {name!r}")

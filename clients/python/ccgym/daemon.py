@@ -37,6 +37,7 @@ class Daemon:
                 command.append(f"--{key.replace('_', '-')}={value}")
         self.dir = tempfile.mkdtemp(prefix="ccgym-")
         leash, theirs = socket.socketpair()
+        programs.keep_from_forks(leash)
         with theirs:
             self._process = subprocess.Popen(
                 [*command, f"--dir={self.dir}", f"--owner-fd={theirs.fileno()}"],

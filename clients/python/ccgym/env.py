@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ccgym.agent import Decision
-from ccgym.codec import Codec
+from ccgym.codec import Codec, checked
 from ccgym.programs import Error, StrPath
 from ccgym.rollout import CorpusRunner, Rollout, Runner
 
@@ -54,6 +54,9 @@ class RolloutEnv(gymnasium.Env[Any, Any]):
         """Returns one that has a decision."""
         raise NotImplementedError
 
+    def _leave(self) -> None:
+        self._runner.abandon(self._rollout)
+
     def _checksum(self, decision: Decision) -> int:
         return zlib.crc32(decision.raw)
 
@@ -67,7 +70,7 @@ class RolloutEnv(gymnasium.Env[Any, Any]):
 
     def _begin(self, module: str | None) -> None:
         self._is_under_way = False
-        self._runner.abandon(self._rollout)
+        self._leave()
         if module is None:
             self._rollout = self._start_any(int(self.np_random.integers(1 << 62)))
         else:
@@ -82,7 +85,7 @@ class RolloutEnv(gymnasium.Env[Any, Any]):
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         """Takes a module at random, or the one that `options={"module": NAME}` names."""
         super().reset(seed=seed)
-        self._begin((options or {}).get("module"))
+        self._begin(checked(options, "module").get("module"))
         return self._codec.observe(self._last), self._info()
 
     def _advance(self, advice: float) -> Decision | None:
@@ -92,10 +95,15 @@ class RolloutEnv(gymnasium.Env[Any, Any]):
         if rollout.decision:
             self._runner.answer(rollout, advice)
         self._runner.wait((rollout,))
-        if rollout.decision:
-            self._last = rollout.decision
-            self._is_under_way = True
-        return rollout.decision
+        if not rollout.decision or rollout.decision.episode is not self._last.episode:
+            return None
+        self._last = rollout.decision
+        self._is_under_way = True
+        return self._last
+
+    def _conclude(self, info: Info) -> tuple[float, bool]:
+        """Returns the last step's reward, and whether the episode was cut short."""
+        return self._codec.conclude(self._rollout.result or {}, info)
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, Info]:
         """An illegal action counts as the safe one. The last step repeats the last observation."""
@@ -107,7 +115,7 @@ class RolloutEnv(gymnasium.Env[Any, Any]):
         if decision:
             reward, terminated, truncated = decision.reward, False, False
         else:
-            reward, truncated = codec.conclude(self._rollout.result or {}, info)
+            reward, truncated = self._conclude(info)
             terminated = not truncated
         if codec.reward_fn:
             reward = float(codec.reward_fn(reward, info))
@@ -123,7 +131,7 @@ class RolloutEnv(gymnasium.Env[Any, Any]):
         return self._last.mask.astype(np.bool_)
 
     def get_state(self) -> State:
-        checksum = self._checksum(self._last) if self._rollout.decision else None
+        checksum = self._checksum(self._last) if self._is_under_way else None
         return State(self._rollout.module, tuple(self._advice), checksum)
 
     def set_state(self, state: State) -> tuple[Any, Info]:

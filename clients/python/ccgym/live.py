@@ -6,6 +6,7 @@ import os
 import signal
 import subprocess
 import time
+import warnings
 import weakref
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -78,7 +79,7 @@ class LiveBuild:
         daemon: StrPath | bool | None = None,
         record: StrPath | None = None,
         deadline: float | None = None,
-        growth: float | None = None,
+        growth: float | None = 0,
         **options: Any,
     ) -> None:
         self._codec = Codec.take_from(options)
@@ -87,6 +88,7 @@ class LiveBuild:
         name, variables = reward_settings(reward, ["size", "none"])
         self.observation_space: gymnasium.Space[Any] | None = None
         self.action_space: gymnasium.Space[Any] | None = None
+        self._has_served = False
         self._build: subprocess.Popen[bytes] | None = None
         with contextlib.ExitStack() as held:
             if command and not daemon:
@@ -113,6 +115,8 @@ class LiveBuild:
                     stdin=subprocess.PIPE,
                     start_new_session=True,
                 )
+                assert guard.stdin
+                programs.keep_from_forks(guard.stdin)
                 held.callback(_end_build, self._build, guard)
             self.close = weakref.finalize(self, _release, held.pop_all(), os.getpid())
 
@@ -129,10 +133,16 @@ class LiveBuild:
             events = self._agent.receive(max(0, min(0.05, until - time.monotonic())))
             if events:
                 return self._batch(events)
+            if is_over and not self._has_served:
+                self._has_served = True
+                warnings.warn(
+                    'no compile of the build asked for advice (use CC="ccgym clang")', stacklevel=2
+                )
             if is_over or time.monotonic() >= until:
                 return None
 
     def _batch(self, events: list[Decision | Ending]) -> Batch:
+        self._has_served = True
         codec = self._codec
         decisions = [event for event in events if isinstance(event, Decision)]
         if decisions and self.observation_space is None:

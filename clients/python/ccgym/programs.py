@@ -4,14 +4,33 @@ import functools
 import importlib.metadata
 import os
 import shutil
+import socket
 import subprocess
+import weakref
 from pathlib import Path
+from typing import IO
 
 StrPath = str | os.PathLike[str]
 
 
 class Error(Exception):
     """Something that ccgym cannot do. The message says why."""
+
+
+_leashes: "weakref.WeakSet[IO[bytes] | socket.socket]" = weakref.WeakSet()
+
+
+def keep_from_forks(leash: "IO[bytes] | socket.socket") -> None:
+    """A program stops when its leash closes, which a forked worker's copy would put off."""
+    _leashes.add(leash)
+
+
+def _drop_leashes() -> None:
+    for leash in _leashes:
+        leash.close()
+
+
+os.register_at_fork(after_in_child=_drop_leashes)
 
 
 def _bundled() -> list[Path]:
@@ -45,7 +64,10 @@ def path(name: str) -> str:
 
 def run(*args: StrPath, warnings: list[str] | None = None) -> bytes:
     """Returns what a subcommand prints, and adds what it says on stderr to `warnings`."""
-    done = subprocess.run([path("ccgym"), *args], capture_output=True, stdin=subprocess.DEVNULL)
+    theirs, ours = os.pipe()
+    with open(theirs, "rb") as stdin, open(ours, "wb") as leash:
+        keep_from_forks(leash)
+        done = subprocess.run([path("ccgym"), *args], capture_output=True, stdin=stdin)
     said = [
         line.removeprefix("ccgym: ") for line in done.stderr.decode(errors="replace").splitlines()
     ]

@@ -8,13 +8,14 @@ import random
 import select
 import subprocess
 import time
+import uuid
 import warnings
 import weakref
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ccgym import programs
-from ccgym.agent import Agent, Decision
+from ccgym.agent import Agent, Decision, Ending
 from ccgym.corpus import Corpus
 from ccgym.daemon import Daemon
 from ccgym.programs import Error, StrPath
@@ -35,6 +36,10 @@ class CommandReward:
     maximise: bool = False
     remeasure: bool = False
 
+    def __post_init__(self) -> None:
+        if not self.command or not 1 <= self.repeats <= 1000 or self.timeout <= 0:
+            raise Error("a CommandReward needs a command, 1 to 1000 repeats, and a timeout above 0")
+
     def variables(self) -> dict[str, str]:
         return {
             "CCGYM_REWARD_COMMAND": self.command,
@@ -42,6 +47,8 @@ class CommandReward:
             "CCGYM_REWARD_TIMEOUT": f"{self.timeout:f}s",
             "CCGYM_REWARD_MAXIMISE": str(int(self.maximise)),
             "CCGYM_REWARD_REMEASURE": str(int(self.remeasure)),
+            # The script that it runs may have been edited since another environment cached it.
+            "CCGYM_REWARD_EPOCH": uuid.uuid4().hex,
         }
 
 
@@ -68,6 +75,7 @@ class Rollout:
         self.fd = process.stdout.fileno()
         self.decision: Decision | None = None
         self.result: dict[str, Any] | None = None
+        self.ending: Ending | None = None  # of its last episode that is over
         self.output = b""
 
 
@@ -109,12 +117,14 @@ class Runner:
         daemon: StrPath | bool | None = None,
         environment: str | None = None,
         record: StrPath | None = None,
-        growth: float | None = None,
-        timeout: float = 300,
+        growth: float = 0,
+        timeout: float | None = 300,
     ) -> None:
         if daemon and record:
             raise Error("a running daemon records as its config says, so leave out `record`")
-        self.timeout = timeout
+        if growth != 0 and not growth >= 1:
+            raise Error("growth must be a factor of 1 or more, or 0 for no limit")
+        self.timeout = timeout or float("inf")
         self._by_fd: dict[int, Rollout] = {}
         self._by_tag: dict[str, Rollout] = {}
         self._leaving: list[subprocess.Popen[bytes]] = []
@@ -154,6 +164,8 @@ class Runner:
             env={**os.environ, **variables, **self.agent.variables, "CCGYM_TAG": tag},
             start_new_session=True,
         )
+        assert process.stdin
+        programs.keep_from_forks(process.stdin)
         rollout = Rollout(name, tag, process)
         self._by_fd[rollout.fd] = self._by_tag[tag] = rollout
         self._poller.register(rollout.fd, select.POLLIN)
@@ -198,8 +210,11 @@ class Runner:
                 self._collect(self._by_fd[fd])
                 continue
             for event in self.agent.read():
-                if isinstance(event, Decision) and (owner := self._by_tag.get(event.episode.tag)):
+                owner = self._by_tag.get(event.episode.tag)
+                if owner and isinstance(event, Decision):
                     owner.decision = event
+                elif owner and isinstance(event, Ending):
+                    owner.ending = event
         return bool(ready)
 
     def _collect(self, rollout: Rollout) -> None:
@@ -231,7 +246,7 @@ class CorpusRunner(Runner):
     ) -> None:
         self._reward, self._variables = reward_settings(reward, ["size", "object-size", "none"])
         self.corpus = Corpus(corpus, compiler, modules, sizes=reward == "size")
-        self._useless: dict[str, str] = {}
+        self._quiet: set[str] = set()
         super().__init__(kind, **options)
 
     def start(self, module: str) -> Rollout:
@@ -239,29 +254,32 @@ class CorpusRunner(Runner):
         command = [programs.path("ccgym"), "rollout", *options, self.corpus.dir, f"./{module}"]
         return self.launch(module, command, self._variables)
 
-    def draw(self, seed: int) -> Rollout:
+    def draw(self, seed: int, failed: dict[str, str] | None = None) -> Rollout:
         """Starts the first module of the seed's order that is not known to be of no use.
 
         The order does not depend on what is known, so neither does the module that `settle` ends
         up with.
         """
-        modules = self.corpus.modules
+        modules, failed = self.corpus.modules, failed or {}
         dice = random.Random(seed)
-        while len(self._useless) < len(set(modules)):
-            if (module := dice.choice(modules)) not in self._useless:
+        while len(self._quiet) + len(failed) < len(modules):
+            if (module := dice.choice(modules)) not in self._quiet and module not in failed:
                 return self.start(module)
-        cause = max(self._useless.values())
+        cause = next(iter(failed.values()), "")
         raise Error(
             f"no module of {self.corpus.dir} asks for a {self.agent.kind} decision. {cause}"
         )
 
     def settle(self, rollout: Rollout, seed: int) -> Rollout:
         """Waits for the first decision of what `draw` started, and draws again if there is none."""
+        failed: dict[str, str] = {}
         self.wait([rollout])
         while rollout.result is not None:
-            self._useless[rollout.module] = rollout.result.get("error", "")
             if "error" in rollout.result:
-                warnings.warn(f"skipping {rollout.module}: {rollout.result['error']}", stacklevel=2)
-            rollout = self.draw(seed)
+                failed[rollout.module] = rollout.result["error"]
+                warnings.warn(f"skipping {rollout.module}: {failed[rollout.module]}", stacklevel=2)
+            else:
+                self._quiet.add(rollout.module)
+            rollout = self.draw(seed, failed)
             self.wait([rollout])
         return rollout

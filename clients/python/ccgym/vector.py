@@ -9,8 +9,8 @@ from gymnasium.vector.utils import batch_space, concatenate, create_empty_array,
 from numpy.typing import NDArray
 
 from ccgym.agent import Decision
-from ccgym.codec import Codec
-from ccgym.programs import StrPath
+from ccgym.codec import Codec, checked
+from ccgym.programs import Error, StrPath
 from ccgym.rollout import CorpusRunner, Rollout
 
 Info = dict[str, Any]
@@ -32,6 +32,8 @@ class CompilerVectorEnv(VectorEnv[Any, Any, Any]):
     def __init__(
         self, corpus: StrPath, num_envs: int = 1, kind: str = "llvm-inline", **options: Any
     ) -> None:
+        if options.pop("render_mode", None) or options.pop("max_episode_steps", None):
+            raise Error('render_mode and max_episode_steps need vectorization_mode="sync"')
         self.num_envs = num_envs
         self._codec = Codec.take_from(options)
         self._runner = CorpusRunner(kind, corpus, **options)
@@ -80,7 +82,11 @@ class CompilerVectorEnv(VectorEnv[Any, Any, Any]):
     def reset(
         self, *, seed: int | list[int] | None = None, options: Info | None = None
     ) -> tuple[Any, Info]:
-        """Slot N plays the episodes that a single environment would with `seed + N`."""
+        """Slot N plays the episodes that a single environment would with `seed + N`.
+
+        The options are `module`, and Gymnasium's `reset_mask`.
+        """
+        options = checked(options, "module", "reset_mask")
         super().reset(seed=seed[0] if isinstance(seed, list) else seed)
         if seed is not None or not self._dice:
             seeds = (
@@ -89,11 +95,23 @@ class CompilerVectorEnv(VectorEnv[Any, Any, Any]):
                 else [None if seed is None else seed + slot for slot in range(self.num_envs)]
             )
             self._dice = [np.random.default_rng(one) for one in seeds]
+        kept = dict(enumerate(self._slots))
+        chosen = options.get("reset_mask") if kept else None
         self._last = []
-        for rollout in self._slots:
-            self._runner.abandon(rollout)
-        self._slots = [self._draw(slot) for slot in range(self.num_envs)]
+        for slot in range(self.num_envs):
+            if chosen is not None and not chosen[slot]:
+                continue
+            if slot in kept:
+                self._runner.abandon(kept[slot])
+            self._starting.pop(slot, None)
+            named = options.get("module")
+            kept[slot] = self._runner.start(named) if named else self._draw(slot)
+        self._slots = list(kept.values())
         self._settle()
+        self._runner.wait(self._slots)
+        for rollout in self._slots:
+            if not rollout.decision:
+                raise Error((rollout.result or {}).get("error", f"{rollout.module} asks nothing"))
         self._last = [rollout.decision for rollout in self._slots if rollout.decision]
         return self._observe(), self._info()
 

@@ -52,7 +52,7 @@ def plot(path: str, steps: NDArray[Any], means: NDArray[Any], by_chance: float) 
 
 def main(corpus: str, steps: str = "300000", curve: str | None = None) -> None:
     torch.set_num_threads(1)
-    env = gymnasium.make("ccgym/Inline-v0", corpus=corpus, observation_fn=squash)
+    env = gymnasium.make("ccgym/Inline-v0", corpus=corpus, observation_fn=squash, growth=10)
     by_chance = random_reward(env)
     monitor: Monitor[Any, Any] = Monitor(env)
     # The only reward comes at the end of hundreds of steps, so nothing is discounted.

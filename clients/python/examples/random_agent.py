@@ -8,7 +8,7 @@ import ccgym  # noqa: F401 (registers the environments)
 
 
 def main(corpus: str, episodes: str = "5") -> None:
-    env = gymnasium.make("ccgym/Inline-v0", corpus=corpus)
+    env = gymnasium.make("ccgym/Inline-v0", corpus=corpus, growth=10)
     env.action_space.seed(0)
     for seed in range(int(episodes)):
         _, info = env.reset(seed=seed)

@@ -1,0 +1,41 @@
+// One episode of the environment: observations, actions and rewards. docs/halide.md is the reference.
+#pragma once
+
+#include "clients/halide/channel.hpp"
+#include "clients/halide/judge.hpp"
+#include "clients/halide/moves.hpp"
+#include "clients/halide/options.hpp"
+
+namespace ccgym {
+
+class Episode {
+  public:
+    /// The actions that come before the stages' own.
+    enum { STOP, UNDO, BACK_TO_BEST, FIRST_MOVE };
+
+    struct Point {
+        Schedule schedule;
+        const Trial *trial;
+    };
+
+    Episode(const Graph &graph, Judge &judge, const Options &options, const Point &first, int number);
+
+    /// `progress` is the share of the budget that is spent.
+    std::vector<Feature> observe(int step, double progress) const;
+    /// Returns the reward. A move that fails leaves the schedule as it was.
+    float act(int64_t action);
+    const Point &now() const { return history.back(); }
+
+  private:
+    std::optional<Schedule> outcome_of(int64_t action, const Placement &placement) const;
+
+    const Graph &graph;
+    Judge &judge;
+    const Options &options;
+    int number;
+    std::vector<Point> history;
+    Point best;
+    Verdict last_verdict = GOOD;
+};
+
+} // namespace ccgym

@@ -1,0 +1,304 @@
+#include "clients/halide/graph.hpp"
+
+namespace ccgym
+{
+namespace
+{
+
+constexpr int64_t unknown = INT64_MIN;
+constexpr int widest = 1 << 28;
+
+struct Survey : IRGraphVisitor {
+    using IRGraphVisitor::include;
+    using IRGraphVisitor::visit;
+    std::vector<const Call *> calls;
+    std::map<std::string, Parameter> parameters;
+    std::set<const IRNode *> nodes;
+    bool has_floats = false;
+
+    void include(const Expr &expr) override
+    {
+        if (!is_const(expr) && !expr.as<Variable>() && !expr.type().is_handle())
+            nodes.insert(expr.get());
+        has_floats |= expr.type().is_float();
+        IRGraphVisitor::include(expr);
+    }
+    void visit(const Call *call) override
+    {
+        if (call->call_type == Call::Halide || call->call_type == Call::Image)
+            calls.push_back(call);
+        if (call->param.defined())
+            parameters[call->param.name()] = call->param;
+        IRGraphVisitor::visit(call);
+    }
+    void visit(const Variable *variable) override
+    {
+        if (variable->param.defined())
+            parameters[variable->param.name()] = variable->param;
+    }
+};
+
+std::vector<Expr> expressions_of(const Definition &definition)
+{
+    std::vector<Expr> all;
+    if (!definition.defined())
+        return all;
+    for (const std::vector<Expr> *part : {&definition.values(), &definition.args()})
+        for (const Expr &expr : *part)
+            all.push_back(substitute_in_all_lets(expr));
+    if (definition.predicate().defined())
+        all.push_back(definition.predicate());
+    return all;
+}
+
+Survey survey_of(const std::vector<Expr> &expressions)
+{
+    Survey survey;
+    for (const Expr &expr : expressions)
+        survey.include(expr);
+    return survey;
+}
+
+std::string identifier_for(const std::string &name, std::set<std::string> &taken)
+{
+    std::string word = "f_" + name.substr(0, name.find('$'));
+    for (char &letter : word)
+        letter = std::isalnum(static_cast<unsigned char>(letter)) ? letter : '_';
+    std::string unique = word;
+    for (int copy = 2; !taken.insert(unique).second; copy++)
+        unique = word + "_" + std::to_string(copy);
+    return unique;
+}
+
+std::string obstacle_in(const Function &function, bool is_output)
+{
+    if (function.has_extern_definition())
+        return "it is an extern stage";
+    std::vector<Definition> definitions = function.updates();
+    definitions.push_back(function.definition());
+    LoopLevel level;
+    level.set(function.schedule().compute_level());
+    bool is_scheduled = !is_output && !level.lock().is_inlined();
+    for (const Definition &definition : definitions) {
+        if (!definition.specializations().empty())
+            return "it has specializations";
+        is_scheduled |= !definition.schedule().splits().empty();
+        for (const Dim &dim : definition.schedule().dims())
+            is_scheduled |= dim.for_type != ForType::Serial;
+    }
+    return is_scheduled ? "the generator schedules it" : "";
+}
+
+Span estimate_of(const Function &output, int dim)
+{
+    const Parameter &buffer = output.output_buffers()[0];
+    Expr min = buffer.min_constraint_estimate(dim), extent = buffer.extent_constraint_estimate(dim);
+    for (const auto *list : {&output.schedule().estimates(), &output.schedule().bounds()})
+        for (const Bound &bound : *list)
+            if (bound.var == output.args()[dim] && bound.extent.defined())
+                min = bound.min, extent = bound.extent;
+    Span span{int(estimated(min, 0)), int(estimated(extent, 0))};
+    if (span.extent <= 0)
+        throw Failure("the output " + output.name() + " has no estimate for dimension " +
+                      std::to_string(dim) + " (call set_estimates on it)");
+    return span;
+}
+
+/// An extent of `widest` stands for no bound.
+void widen(Shape &shape, const Box &box)
+{
+    bool is_new = shape.empty();
+    shape.resize(box.size());
+    for (size_t i = 0; i < box.size(); i++) {
+        int64_t min = box[i].is_bounded() ? estimated(box[i].min, unknown) : unknown;
+        int64_t max = box[i].is_bounded() ? estimated(box[i].max, unknown) : unknown;
+        if (min < -widest || max < -widest || max > widest) {
+            shape[i] = {0, widest};
+            continue;
+        }
+        if (!is_new) {
+            max = std::max<int64_t>(max, shape[i].min + shape[i].extent - 1);
+            min = std::min<int64_t>(min, shape[i].min);
+        }
+        shape[i] = {int(min), int(std::clamp<int64_t>(max - min + 1, 1, widest))};
+    }
+}
+
+} // namespace
+
+double points_in(const Shape &shape)
+{
+    double points = 1;
+    for (const Span &span : shape)
+        points *= span.extent;
+    return points;
+}
+
+const Definition &Graph::definition(const Step &step) const
+{
+    const Function &function = nodes[step.node].function;
+    return step.update < 0 ? function.definition() : function.update(step.update);
+}
+
+void Graph::add_step(int number, int update, const std::map<std::string, int> &numbers)
+{
+    Node &node = nodes[number];
+    Step step;
+    step.node = number;
+    step.update = update;
+    const Definition &own = definition(step);
+    std::vector<Expr> expressions = expressions_of(own);
+    for (size_t dim = 0; own.defined() && dim < own.args().size(); dim++) {
+        const auto *variable = own.args()[dim].as<Variable>();
+        if (variable && variable->name == node.function.args()[dim])
+            step.pure_dims.push_back(int(dim));
+    }
+    for (size_t i = 0; own.defined() && i < own.schedule().rvars().size(); i++) {
+        const ReductionVariable &rvar = own.schedule().rvars()[i];
+        step.rvars.push_back(rvar.var);
+        step.rvar_extents.push_back(int(std::max<int64_t>(1, estimated(rvar.extent, 1))));
+        expressions.insert(expressions.end(), {rvar.min, rvar.extent});
+    }
+    for (const ExternFuncArgument &argument : node.function.extern_arguments()) {
+        if (argument.is_func())
+            step.calls[numbers.at(Function(argument.func).name())]++;
+        else if (argument.is_expr())
+            expressions.push_back(argument.expr);
+        else if (argument.is_image_param())
+            parameters[argument.image_param.name()] = argument.image_param;
+    }
+
+    Survey survey = survey_of(expressions);
+    for (const Call *call : survey.calls) {
+        if (call->call_type != Call::Halide || call->name == node.function.name())
+            continue;
+        step.calls[numbers.at(call->name)]++;
+        nodes[numbers.at(call->name)].is_gathered |= !survey_of(call->args).calls.empty();
+    }
+    step.operations = double(survey.nodes.size());
+    step.is_associative =
+        update >= 0 && step.pure_dims.empty() && !step.rvars.empty() &&
+        prove_associativity(node.function.name(), own.args(), own.values()).associative();
+    node.is_input = node.function.is_pure() && survey.calls.size() == 1 &&
+                    survey.calls[0] == own.values()[0].get() &&
+                    survey.calls[0]->call_type == Call::Image;
+    parameters.insert(survey.parameters.begin(), survey.parameters.end());
+    uses_floats |= survey.has_floats;
+    for (auto [producer, count] : step.calls)
+        nodes[producer].consumers.push_back(int(steps.size()));
+    node.steps.push_back(int(steps.size()));
+    steps.push_back(step);
+}
+
+void Graph::find_overruns(Node &node, const std::map<std::string, int> &numbers)
+{
+    node.may_overrun.assign(node.function.dimensions(), node.obstacle.empty() && !node.is_output);
+    for (int step : node.steps) {
+        std::vector<Expr> expressions = expressions_of(definition(steps[step]));
+        for (const Call *call : survey_of(expressions).calls) {
+            for (size_t at = 0; at < call->args.size() && call->name != node.function.name();
+                 at++) {
+                if (call->call_type == Call::Halide &&
+                    nodes[numbers.at(call->name)].may_overrun[at])
+                    continue;
+                for (int dim : steps[step].pure_dims) {
+                    Scope<Interval> scope;
+                    scope.push(node.function.args()[dim], Interval::everything());
+                    if (expr_uses_var(call->args[at], node.function.args()[dim]) &&
+                        !bounds_of_expr_in_scope(call->args[at], scope, value_bounds).is_bounded())
+                        node.may_overrun[dim] = false;
+                }
+            }
+        }
+    }
+}
+
+std::map<std::string, Shape> Graph::required(std::map<std::string, Shape> shapes) const
+{
+    for (auto step = steps.rbegin(); step != steps.rend(); ++step) {
+        const Function &function = nodes[step->node].function;
+        const Definition &own = definition(*step);
+        if (!shapes.count(function.name()) || !own.defined())
+            continue;
+        Scope<Interval> scope;
+        const Shape shape = shapes[function.name()];
+        for (size_t dim = 0; dim < shape.size(); dim++)
+            scope.push(function.args()[dim],
+                       {shape[dim].min, shape[dim].min + shape[dim].extent - 1});
+        for (const ReductionVariable &rvar : own.schedule().rvars())
+            scope.push(rvar.var, {rvar.min, rvar.min + rvar.extent - 1});
+        for (const std::vector<Expr> *part : {&own.values(), &own.args()})
+            for (const Expr &expr : *part)
+                for (const auto &[name, box] : boxes_required(expr, scope, value_bounds))
+                    widen(shapes[name], box);
+    }
+    return shapes;
+}
+
+void Graph::find_shapes()
+{
+    std::map<std::string, Shape> wanted;
+    for (const Node &node : nodes)
+        for (int dim = 0; node.is_output && dim < node.function.dimensions(); dim++)
+            wanted[node.function.name()].push_back(estimate_of(node.function, dim));
+    for (const Node &node : nodes)
+        if (node.is_output)
+            wanted.try_emplace(node.function.name());
+    buffer_shapes = required(wanted);
+    for (Node &node : nodes) {
+        node.shape = (node.is_output ? wanted : buffer_shapes)[node.function.name()];
+        // What only an extern stage reads has no known size.
+        node.shape.resize(node.function.dimensions(), {0, 1});
+        node.is_unbounded = !node.is_output && points_in(node.shape) >= widest;
+        for (int number : node.steps) {
+            Step &step = steps[number];
+            step.points = 1;
+            for (int dim : step.pure_dims)
+                step.points *= node.is_unbounded ? 1 : node.shape[dim].extent;
+            for (int extent : step.rvar_extents)
+                step.points *= extent;
+        }
+    }
+}
+
+Graph::Graph(const Pipeline &given, const Target &for_target) : pipeline(given), target(for_target)
+{
+    std::vector<Function> outputs;
+    std::map<std::string, Function> functions;
+    for (const Func &output : pipeline.outputs()) {
+        outputs.push_back(output.function());
+        functions.merge(find_transitive_calls(output.function()));
+    }
+    std::vector<std::string> order = topological_order(outputs, functions);
+    value_bounds = compute_function_value_bounds(order, functions);
+
+    std::map<std::string, int> numbers;
+    std::set<std::string> identifiers;
+    for (const std::string &name : order) {
+        int number = numbers[name] = int(nodes.size());
+        Node &node = nodes.emplace_back();
+        node.function = functions[name];
+        node.identifier = identifier_for(name, identifiers);
+        for (const Function &output : outputs)
+            node.is_output |= output.same_as(node.function);
+        node.obstacle = obstacle_in(node.function, node.is_output);
+        node.lanes = target.natural_vector_size(node.function.output_types()[0]);
+        for (int update = -1; update < int(node.function.updates().size()); update++)
+            add_step(number, update, numbers);
+        find_overruns(node, numbers);
+    }
+    for (const Function &output : outputs)
+        for (const Parameter &buffer : output.output_buffers())
+            parameters.erase(buffer.name());
+    find_shapes();
+}
+
+double Graph::share(int step) const
+{
+    double total = 1;
+    for (const Step &other : steps)
+        total += other.points * other.operations;
+    return steps[step].points * steps[step].operations / total;
+}
+
+} // namespace ccgym

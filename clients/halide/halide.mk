@@ -1,0 +1,54 @@
+# make halide [HALIDE=FOLDER]   the autoscheduler and the example pipelines, in build/halide
+# make bench-halide [BUDGET=3m]  tunes each of them, and prints the table
+
+ifneq ($(filter halide halide-tests bench-halide,$(MAKECMDGOALS)),)
+FOUND := $(shell clients/halide/locate $(HALIDE))
+ifeq ($(FOUND),)
+$(error found no Halide: run `pip install halide`, or name its folder with HALIDE=)
+endif
+MAJOR := $(word 1,$(FOUND))
+HALIDE_LIBRARY := $(word 4,$(FOUND))
+HALIDE_OBJ := $(BUILD)/obj/halide-$(MAJOR)
+HALIDE_COMPILE = $(CXX) -std=c++17 -Wall -Wextra -O1 -fPIC -fvisibility-inlines-hidden \
+	-DCCGYM_HALIDE_MAJOR=$(MAJOR) -I$(HALIDE_OBJ) $(INCLUDES) -isystem $(word 2,$(FOUND)) \
+	-isystem $(word 3,$(FOUND)) $(CPPFLAGS) $(CXXFLAGS)
+halide_objects = $(addprefix $(HALIDE_OBJ)/,$(addsuffix .o,$(basename $(1))))
+
+.PHONY: halide
+halide: all $(BUILD)/halide/autoscheduler-$(MAJOR).so $(BUILD)/halide/pipelines-$(MAJOR)
+
+# Halide.h takes seconds to parse, so it is parsed once.
+$(HALIDE_OBJ)/parsed.hpp.gch: clients/halide/shim.hpp
+	@mkdir -p $(@D)
+	echo '#include "$<"' >$(basename $@)
+	$(HALIDE_COMPILE) -x c++-header $(basename $@) -o $@
+
+$(HALIDE_OBJ)/%.o: %.cpp $(HALIDE_OBJ)/parsed.hpp.gch
+	@mkdir -p $(@D)
+	$(HALIDE_COMPILE) -include $(HALIDE_OBJ)/parsed.hpp -MMD -MP -c $< -o $@
+
+$(HALIDE_OBJ)/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) $(CFLAGS) $(INCLUDES) -fPIC -fvisibility=hidden -MMD -MP -c $< -o $@
+
+# It is not linked with Halide, so that it uses the generator's.
+$(BUILD)/halide/autoscheduler-$(MAJOR).so: $(call halide_objects,$(wildcard clients/halide/*.cpp) $(SHARED))
+	@mkdir -p $(@D)
+	$(CXX) $(LDFLAGS) -shared $^ $(call libs_of,jansson libpng libjpeg) -ldl -o $@
+
+$(BUILD)/halide/pipelines-$(MAJOR): $(call halide_objects,$(wildcard clients/halide/pipelines/*.cpp))
+	@mkdir -p $(@D)
+	$(CXX) $(LDFLAGS) $^ $(HALIDE_LIBRARY) -Wl,-rpath,$(dir $(HALIDE_LIBRARY)) -o $@
+
+.PHONY: halide-tests bench-halide
+halide-tests: halide $(BUILD)/halide-check-$(MAJOR) $(BUILD)/halide-oddities-$(MAJOR)
+
+$(BUILD)/halide-check-$(MAJOR): tests/halide/check.cpp
+	$(HALIDE_COMPILE) $< -ldl -o $@
+
+$(BUILD)/halide-oddities-$(MAJOR): $(call halide_objects,tests/halide/oddities clients/halide/pipelines/main)
+	$(CXX) $(LDFLAGS) -rdynamic $^ $(HALIDE_LIBRARY) -Wl,-rpath,$(dir $(HALIDE_LIBRARY)) -o $@
+
+bench-halide: halide $(BUILD)/halide-check-$(MAJOR)
+	tests/bench/halide $(BUILD) $(MAJOR) $(BUDGET)
+endif

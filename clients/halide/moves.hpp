@@ -1,0 +1,22 @@
+// The actions that change a schedule.
+#pragma once
+
+#include "clients/halide/schedule.hpp"
+
+namespace ccgym {
+
+enum Verb { ADD, REMOVE, INCREASE, DECREASE, VERB_COUNT };
+
+/// After the directives come the larger moves, which change several at once.
+enum LargeMove { PRODUCERS = DIRECTIVE_COUNT, ALL_VECTORS, REGISTER_TILE, MOVE_COUNT };
+
+struct Move {
+    int step, directive;
+    Verb verb;
+};
+
+/// Nothing if the move is illegal or changes nothing. `placement` is that of `schedule`.
+std::optional<Schedule> moved(const Graph &graph, const Schedule &schedule,
+                              const Placement &placement, Move move, int most_directives);
+
+} // namespace ccgym

@@ -1,0 +1,39 @@
+#include "clients/halide/options.hpp"
+
+#include "clients/halide/project.hpp"
+#include "clients/halide/shim.hpp"
+
+namespace ccgym
+{
+
+Options::Options() : channel(get_env_variable("CCGYM_HALIDE_CHANNEL"))
+{
+    std::string text = get_env_variable("CCGYM_HALIDE");
+    json_t *json = json_loads(text.empty() ? "{}" : text.c_str(), 0, nullptr);
+    if (!json_is_object(json))
+        throw Failure("CCGYM_HALIDE must be a JSON object");
+    auto count = [&](const char *key, uint64_t otherwise, uint64_t least) {
+        return int(std::clamp<uint64_t>(json_get_count(json, key, otherwise), least, 1 << 24));
+    };
+    report = json_get_text(json, "report", "");
+    budget = json_get_number(json, "budget", 120);
+    candidates = count("candidates", 0, 0);
+    steps = count("steps", 5000, 1);
+    max_stage_directives = count("max_stage_directives", 10, 1);
+    max_stages = count("max_stages", 32, 1);
+    seeded_inputs = count("seeded_inputs", 3, 1);
+    const json_t *list = json_object_get(json, "images");
+    for (size_t i = 0; i < json_array_size(list); i++)
+        if (const char *image = json_string_value(json_array_get(list, i)))
+            images.emplace_back(image);
+    reward_at_end = json_get_flag(json, "reward_at_end");
+    once = json_get_flag(json, "once");
+    compare = json_get_flag(json, "compare");
+    quiet = json_get_flag(json, "quiet");
+    json_decref(json);
+    if (channel.empty())
+        throw Failure(
+            "run the generator under `ccgym halide`, or name a pair in CCGYM_HALIDE_CHANNEL");
+}
+
+} // namespace ccgym

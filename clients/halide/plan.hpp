@@ -1,0 +1,35 @@
+// A schedule as calls to Halide's scheduling methods. One list is both applied and printed, so that
+// the header that a user keeps is what was timed.
+#pragma once
+
+#include "clients/halide/schedule.hpp"
+
+namespace ccgym {
+
+/// A loop: one of the Func's dimensions, one of the stage's RVars, or one that the plan makes.
+struct Loop {
+    enum Origin { DIMENSION, RVAR, NEW_VAR, NEW_RVAR } origin;
+    int index = 0;
+    const char *name = "";
+};
+
+struct Instruction {
+    enum Method { SPLIT, FUSE, REORDER, VECTORIZE, UNROLL, PARALLEL, RFACTOR, COMPUTE_ROOT, COMPUTE_AT, STORE_AT, STORE_ON_STACK, REORDER_STORAGE, ALIGN_STORAGE, UNSCHEDULED, NEVER_PARTITION } method;
+    int step;
+    std::vector<Loop> loops;
+    int number = 0; ///< a factor, or the step that owns the loop of COMPUTE_AT or STORE_AT
+    TailStrategy tail = TailStrategy::Auto;
+};
+
+using Plan = std::vector<Instruction>;
+
+Plan plan_for(const Graph &graph, const Schedule &schedule);
+/// Every Func at the root, with no loop split or reordered. Its output is taken to be right.
+Plan reference_plan(const Graph &graph);
+
+/// Schedules the graph's own pipeline, which can be done once in a process.
+void follow(const Graph &graph, const Plan &plan);
+/// The body of a .schedule.h.
+std::string source_of(const Graph &graph, const Plan &plan);
+
+} // namespace ccgym

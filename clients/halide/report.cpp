@@ -1,0 +1,121 @@
+#include "clients/halide/report.hpp"
+
+#include "clients/halide/project.hpp"
+
+#include <unistd.h>
+
+namespace ccgym
+{
+namespace
+{
+
+const char *const verdicts[] = {"good", "invalid", "wrong", "crashed", "slow"};
+bool has_open_line;
+
+PRINTF(1) std::string format(const char *pattern, ...)
+{
+    char text[512];
+    va_list args;
+    va_start(args, pattern);
+    std::vsnprintf(text, sizeof text, pattern, args);
+    va_end(args);
+    return text;
+}
+
+void save(const std::string &path, buf &text)
+{
+    err problem;
+    if (!file_replace(path.c_str(), text.data, text.size, &problem))
+        say(problem.text);
+    buf_free(&text);
+}
+
+} // namespace
+
+void say(const std::string &text)
+{
+    char *escaped = text_escaped(text.substr(0, text.find_last_not_of('\n') + 1).c_str());
+    std::fprintf(stderr, "%sccgym: %s\n", has_open_line ? "\r\033[K" : "", escaped);
+    has_open_line = false;
+    std::free(escaped);
+}
+
+void show_progress(const Judge &judge, const Options &options)
+{
+    static const Trial *shown;
+    static double shown_at;
+    double elapsed = seconds_now() - judge.started;
+    std::string line =
+        format("%zu candidates, best %.3f ms", judge.trials.size(), judge.best()->seconds * 1000);
+    if (options.budget > 0)
+        line += format(", %.0f s left", std::max(0.0, options.budget - elapsed));
+    if (isatty(STDERR_FILENO)) {
+        std::fprintf(stderr, "\r\033[Kccgym: %s", line.c_str());
+        has_open_line = true;
+    } else if (!shown || (shown != judge.best() && elapsed > shown_at + 5)) {
+        say(line);
+        shown = judge.best();
+        shown_at = elapsed;
+    }
+}
+
+void show_comparison(const Judge &judge, const std::vector<Result> &results)
+{
+    std::string counts =
+        format("%zu candidates in %.0f s", judge.trials.size(), judge.trials.back().at);
+    for (int verdict = INVALID; verdict <= SLOW; verdict++)
+        if (auto count =
+                std::count_if(judge.trials.begin(), judge.trials.end(),
+                              [&](const Trial &trial) { return trial.verdict == verdict; }))
+            counts += format(", %td %s", count, verdicts[verdict]);
+    say(counts);
+    for (const Result &result : results) {
+        std::string line = format("%-14s ", result.name.c_str());
+        if (!result.failure.empty())
+            line += "not timed again: " + result.failure;
+        else
+            line += format("%9.3f ms (%.3f to %.3f)", result.median() * 1000,
+                           result.rounds.front() * 1000, result.rounds.back() * 1000);
+        if (result.failure.empty() && results[0].failure.empty() && &result != results.data())
+            line += format("  %.2fx the tuned time", result.median() / results[0].median());
+        say(line);
+    }
+}
+
+void write_report(const std::string &base, const Judge &judge, const std::vector<Result> &results)
+{
+    std::vector<point> all, best;
+    json_t *candidates = json_array(), *comparison = json_object();
+    for (const Trial &trial : judge.trials) {
+        point here{double(json_array_size(candidates) + 1), trial.seconds * 1000};
+        json_array_append_new(
+            candidates, json_pack("{sf ss so so}", "at", trial.at, "verdict",
+                                  verdicts[trial.verdict], "cause", json_text(trial.cause.c_str()),
+                                  "ms", trial.verdict ? json_null() : json_real(here.y)));
+        if (trial.verdict)
+            continue;
+        best.push_back({here.x, best.empty() ? here.y : std::min(here.y, best.back().y)});
+        if (here.y < 2 * best[0].y)
+            all.push_back(here);
+    }
+    for (const Result &result : results)
+        json_object_set_new(comparison, result.name.c_str(),
+                            !result.failure.empty()
+                                ? json_pack("{so}", "error", json_text(result.failure.c_str()))
+                                : json_pack("{sf sf sf}", "ms", result.median() * 1000, "least_ms",
+                                            result.rounds.front() * 1000, "most_ms",
+                                            result.rounds.back() * 1000));
+
+    buf text{};
+    const plot chart{"candidates", "milliseconds", best.data(),
+                     best.size(),  all.data(),     all.size()};
+    plot_svg(&text, &chart);
+    save(base + ".tuning.svg", text);
+    json_t *json =
+        json_pack("{si so so}", "format", 1, "comparison", comparison, "candidates", candidates);
+    json_append(&text, json, JSON_INDENT(1) | JSON_REAL_PRECISION(6));
+    json_decref(json);
+    save(base + ".tuning.json", text);
+}
+
+} // namespace ccgym

@@ -1,0 +1,87 @@
+// Halide itself, and the little that differs between version 14 and those from 15 on.
+#pragma once
+
+#include <Halide.h>
+
+namespace ccgym {
+
+using namespace Halide;
+using namespace Halide::Internal;
+
+using Scheduler = void (*)(const Pipeline &, const Target &, AutoSchedulerResults *);
+
+#if CCGYM_HALIDE_MAJOR >= 15
+
+inline void add_autoscheduler(const std::string &name, Scheduler scheduler)
+{
+    Pipeline::add_autoscheduler(name, [=](const Pipeline &pipeline, const Target &target,
+                                          const AutoschedulerParams &params,
+                                          AutoSchedulerResults *results) {
+        results->target = target;
+        results->autoscheduler_params = params;
+        scheduler(pipeline, target, results);
+    });
+}
+
+inline void run_autoscheduler(Pipeline &pipeline, const Target &target, const std::string &name,
+                              int cores)
+{
+    pipeline.apply_autoscheduler(target, {name, {{"parallelism", std::to_string(cores)}}});
+}
+
+inline int run_generators(int count, char **args)
+{
+    return generate_filter_main(count, args);
+}
+
+#else
+
+inline void add_autoscheduler(const std::string &name, Scheduler scheduler)
+{
+    Pipeline::add_autoscheduler(name, [=](const Pipeline &pipeline, const Target &target,
+                                          const MachineParams &, AutoSchedulerResults *results) {
+        results->target = target;
+        results->scheduler_name = name;
+        scheduler(pipeline, target, results);
+    });
+}
+
+inline void run_autoscheduler(Pipeline &pipeline, const Target &target, const std::string &name,
+                              int cores)
+{
+    MachineParams machine = MachineParams::generic();
+    machine.parallelism = cores;
+    pipeline.auto_schedule(name, target, machine);
+}
+
+inline int run_generators(int count, char **args)
+{
+    return generate_filter_main(count, args, std::cerr);
+}
+
+#endif
+
+/// Before 17, every loop is partitioned.
+constexpr bool can_keep_loops_whole = CCGYM_HALIDE_MAJOR >= 17;
+
+template <typename AnyStage> void never_partition(AnyStage &stage, const std::vector<VarOrRVar> &loops)
+{
+    if constexpr (can_keep_loops_whole)
+        stage.never_partition(loops);
+}
+
+/// What a user can put right. The message says how.
+struct Failure : std::runtime_error {
+    using std::runtime_error::runtime_error;
+};
+
+/// The value of an expression with every estimate filled in, or `otherwise`.
+inline int64_t estimated(const Expr &expr, int64_t otherwise)
+{
+    if (!expr.defined())
+        return otherwise;
+    Expr value = simplify(cast<int64_t>(substitute_var_estimates(expr)));
+    return value.as<IntImm>() ? value.as<IntImm>()->value : otherwise;
+}
+
+} // namespace ccgym

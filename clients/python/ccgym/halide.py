@@ -1,0 +1,141 @@
+"""Scheduling a Halide pipeline, as a Gymnasium environment."""
+
+import tempfile
+import weakref
+import zlib
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ccgym import programs
+from ccgym.agent import Decision
+from ccgym.codec import Codec
+from ccgym.env import Info, RolloutEnv
+from ccgym.programs import Error, StrPath
+from ccgym.rollout import Rollout, Runner
+
+STOP, UNDO, BACK_TO_BEST = 0, 1, 2
+VERBS = ("add", "remove", "increase", "decrease")
+DIRECTIVES = (
+    "compute",
+    "store",
+    "tile_x",
+    "tile_y",
+    "vectorize",
+    "vector_dim",
+    "unroll_x",
+    "unroll_y",
+    "unroll_r",
+    "parallel",
+    "channel_order",
+    "reduction_order",
+    "producers",
+    "all_vectors",
+    "register_tile",
+)
+VERDICTS = ("good", "invalid", "wrong", "crashed", "slow")
+
+
+def action(stage: int, directive: str, verb: str) -> int:
+    """The number of a move."""
+    move = stage * len(DIRECTIVES) + DIRECTIVES.index(directive)
+    return BACK_TO_BEST + 1 + move * len(VERBS) + VERBS.index(verb)
+
+
+def _without_mask(decision: Decision) -> NDArray[np.float32]:
+    row = decision.features
+    return np.concatenate([row[name].ravel() for name in row.dtype.names or () if name != "mask"])
+
+
+class HalideEnv(RolloutEnv):
+    """One generator's process serves every episode, so that no schedule is timed twice.
+
+    `generator` is its command, without `-o`. `pipeline` is one of ccgym's examples instead.
+    """
+
+    def __init__(
+        self,
+        generator: Sequence[StrPath] | None = None,
+        *,
+        pipeline: str | None = None,
+        inputs: Sequence[StrPath] = (),
+        seeded_inputs: int = 3,
+        max_steps: int = 50,
+        max_stage_directives: int = 10,
+        max_stages: int = 32,
+        reward_at_end: bool = False,
+        render_mode: str | None = None,
+        **options: Any,
+    ) -> None:
+        if bool(generator) == bool(pipeline) or isinstance(generator, str):
+            raise Error("give either `generator`, as a list of arguments, or `pipeline`")
+        options.setdefault("masked", True)
+        is_plain = options.get("observation", "flat") == "flat" and "observation_fn" not in options
+        if is_plain:
+            options["observation_fn"] = _without_mask
+        codec = Codec.take_from(options)
+        outputs = tempfile.TemporaryDirectory(prefix="ccgym-")
+        self._remove_outputs = weakref.finalize(self, outputs.cleanup)
+        self._name = pipeline or " ".join(map(str, generator or ()))
+        self._command = [
+            programs.path("ccgym"),
+            "halide",
+            "--leash",
+            "--budget=none",
+            f"--steps={max_steps}",
+            f"--seeded-inputs={seeded_inputs}",
+            f"--max-stage-directives={max_stage_directives}",
+            f"--max-stages={max_stages}",
+            *["--reward-at-end"] * reward_at_end,
+            *[f"--input={path}" for path in inputs],
+            *(["--", *map(str, generator)] if generator else [f"--pipeline={pipeline}"]),
+            "-o",
+            outputs.name,
+        ]
+        self._generator: Rollout | None = None
+        super().__init__(Runner("halide", **options), codec, render_mode)
+        if is_plain:
+            self.feature_names = [
+                name for name in self.feature_names if not name.startswith("mask[")
+            ]
+
+    def _leave(self) -> None:
+        self._runner.wait([self._rollout])
+        if self._rollout.decision and self._rollout.decision.index:
+            self._runner.answer(self._rollout, STOP)
+
+    def _start(self, module: str) -> Rollout:
+        if module != self._name:
+            raise Error(f"this environment is for {self._name}, and not for {module}")
+        if not self._generator or self._generator.result is not None:
+            self._generator = self._runner.launch(module, self._command, {})
+        return self._generator
+
+    def _start_any(self, seed: int) -> Rollout:
+        rollout = self._start(self._name)
+        self._runner.wait([rollout])
+        if rollout.result is not None:
+            raise Error(rollout.result["error"])
+        return rollout
+
+    def _checksum(self, decision: Decision) -> int:
+        return zlib.crc32(decision.features["schedule"].tobytes())
+
+    def _info(self) -> Info:
+        row = self._last.features
+        times = {name: float(row[name][0]) for name in ("milliseconds", "best_milliseconds")}
+        return super()._info() | times | {"verdict": VERDICTS[int(row["verdict"][0])]}
+
+    def _conclude(self, info: Info) -> tuple[float, bool]:
+        ending = self._rollout.ending
+        if self._rollout.result is not None or not ending:
+            return super()._conclude(info)
+        # An illegal action counts as a stop, and anything else ended it only by the step limit.
+        moves = np.flatnonzero(self._last.mask)[1:]
+        return ending.reward or 0.0, self._advice[-1] in moves
+
+    def close(self) -> None:
+        super().close()
+        self._remove_outputs()

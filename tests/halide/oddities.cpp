@@ -1,0 +1,96 @@
+// Small generators with what the examples lack. With -DSCHEDULE=FILE, "small" takes that schedule.
+#include "clients/halide/pipelines/example.hpp"
+
+#include <csignal>
+#include <unistd.h>
+
+#ifdef SCHEDULE
+#include SCHEDULE
+#endif
+
+namespace examples
+{
+
+struct Small : Example<Small> {
+    Input<Buffer<float>> input{"input", 2};
+    Output<Buffer<float>> output{"output", 2};
+
+    void generate()
+    {
+        Func edge = BoundaryConditions::repeat_edge(input), across("across"), down("down");
+        RDom r(-1, 3);
+        across(x, y) = edge(x - 1, y) + edge(x, y) * edge(x + 1, y);
+        down(x, y) += across(x, y + r);
+        output(x, y) = down(x, y) / 3;
+        input.set_estimates({{0, 256}, {0, 192}});
+        output.set_estimates({{0, 256}, {0, 192}});
+        finish(output);
+#ifdef SCHEDULE
+        apply_schedule_f(get_pipeline(), get_target());
+#endif
+    }
+};
+
+/// A tuple with an update, several outputs, a scalar, a total, and a Func with its own schedule.
+struct Mixed : Example<Mixed> {
+    Input<Buffer<uint8_t>> input{"input", 2};
+    Input<int> offset{"offset"};
+    Output<Buffer<int>> best{"best", 1}, where{"where", 1}, total{"total", 0};
+
+    void generate()
+    {
+        Func shifted("shifted"), top("top"), mine("mine");
+        RDom row(0, 200), all(0, 160, 0, 200);
+        mine(x, y) = cast<int>(input(x, y));
+        mine.compute_root().vectorize(x, 4);
+        shifted(x, y) = mine(x, y) + offset;
+        top(x) = {0, 0};
+        top(x) = {max(top(x)[0], shifted(x, row)),
+                  select(shifted(x, row) > top(x)[0], row, top(x)[1])};
+        best(x) = top(x)[0];
+        where(x) = top(x)[1];
+        total() += shifted(all.x, all.y);
+        input.set_estimates({{0, 160}, {0, 200}});
+        offset.set_estimate(3);
+        best.set_estimates({{0, 160}});
+        where.set_estimates({{0, 160}});
+    }
+};
+
+/// Claims to be pure, but misbehaves as $FAULT says once the file $FAULT_FILE exists. It stands in
+/// for a schedule that is wrong, crashes or hangs.
+extern "C" __attribute__((visibility("default"))) int fickle(int value)
+{
+    const char *fault = std::getenv("FAULT"), *file = std::getenv("FAULT_FILE");
+    static const bool is_on = file && access(file, F_OK) == 0;
+    if (is_on && fault && *fault == 'c')
+        std::raise(SIGSEGV);
+    if (is_on && fault && *fault == 's')
+        pause();
+    return value + (is_on ? 2 : 0);
+}
+
+struct Fragile : Example<Fragile> {
+    Output<Buffer<int>> output{"output", 2};
+
+    void generate()
+    {
+        output(x, y) = Internal::Call::make(Int(32), "fickle", {x + y}, Internal::Call::PureExtern);
+        output.set_estimates({{0, 64}, {0, 64}});
+    }
+};
+
+struct Vague : Example<Vague> {
+    Output<Buffer<int>> output{"output", 1};
+    void generate()
+    {
+        output(x) = x;
+    }
+};
+
+} // namespace examples
+
+HALIDE_REGISTER_GENERATOR(examples::Small, small)
+HALIDE_REGISTER_GENERATOR(examples::Mixed, mixed)
+HALIDE_REGISTER_GENERATOR(examples::Fragile, fragile)
+HALIDE_REGISTER_GENERATOR(examples::Vague, vague)
