@@ -52,7 +52,7 @@ $(BUILD)/ccgymd: $(call objects,$(SHARED) $(DAEMON))
 	$(LINK) $^ $(call libs_of,$(DAEMON_NEEDS)) -pthread -ldl -o $@
 
 $(BUILD)/ccgym: $(call objects,$(SHARED) $(CLI))
-	$(LINK) $^ $(call libs_of,$(CLI_NEEDS)) -pthread -lm -o $@
+	$(LINK) $^ $(call libs_of,$(CLI_NEEDS)) -pthread -lm -ldl -o $@
 
 $(BUILD)/policies/example.so: $(call objects,plugins/example.c)
 $(BUILD)/policies/anneal.so: $(call objects,plugins/anneal.c)

@@ -52,3 +52,8 @@ void mem_replace(char **slot, const char *text)
     free(*slot);
     *slot = copy;
 }
+
+void *mem_grow(void *memory, size_t count, size_t size)
+{
+    return memory && count & (count - 1) ? memory : mem_resize(memory, count ? 2 * count : 1, size);
+}

@@ -14,6 +14,8 @@
 /* Zeroed. A size of 0 still gives a pointer. */
 NEVER_NULL void *mem_alloc(size_t size);
 NEVER_NULL void *mem_resize(void *memory, size_t count, size_t size);
+/* Makes room for one more in an array of `count` that has only ever grown through this. */
+NEVER_NULL void *mem_grow(void *memory, size_t count, size_t size);
 /* The copy is followed by a NUL. */
 NEVER_NULL void *mem_copy(const void *bytes, size_t size);
 /* NULL gives NULL. */

@@ -211,3 +211,14 @@ bool text_to_millis(const char *text, uint64_t *millis)
                                         {NULL, 0}};
     return to_quantity(text, units, millis);
 }
+
+char *text_next_line(char **rest)
+{
+    char *line = *rest;
+    if (!line || !*line)
+        return NULL;
+    char *end = line + strcspn(line, "\r\n");
+    *rest = end + (text_starts(end, "\r\n") ? 2 : *end != '\0');
+    *end = '\0';
+    return line;
+}

@@ -13,6 +13,8 @@ bool text_ends(const char *text, const char *suffix);
 bool text_among(const char *text, const char *const *names);
 /* What follows the last slash. */
 const char *text_basename(const char *path);
+/* Cuts off the first line of *rest, whichever way it ends. NULL once there is none. */
+char *text_next_line(char **rest);
 /* "s", unless the count is 1. */
 const char *text_plural(uint64_t count);
 

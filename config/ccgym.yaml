@@ -21,6 +21,9 @@ environments:
     kind: llvm-evict
   llvm-priority:
     kind: llvm-priority
+  # halide:
+  #   kind: halide
+  #   policy: anneal
   # small:
   #   kind: llvm-inline
   #   policy: {name: script, file: small.lua}
@@ -29,6 +32,8 @@ environments:
 jobs:
   # - match: {compiler: "clang*", source: "*/firmware/*"}
   #   environment: small
+  # - match: {compiler: "*generator*"}
+  #   environment: halide
   - match: {pipe: "*"}
     environment: [llvm-inline, llvm-evict, llvm-priority]
   - environment: llvm-inline

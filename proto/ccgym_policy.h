@@ -118,7 +118,8 @@ struct ccgym_episode {
     size_t choices;
     double low, high;
 
-    const char *tag; /* the launcher's $CCGYM_TAG, or "" */
+    const char *tag;      /* the launcher's $CCGYM_TAG, or "" */
+    const char *compiler; /* the first line of its --version, or "" for a bare one */
 };
 
 /* Lives, with all it points to, until `decide` returns. */

@@ -59,13 +59,13 @@ void policy_begin_write(struct buf *out, uint64_t number, const struct ccgym_epi
     const struct log_header header = {.features = (struct ccgym_tensor *)episode->features,
                                       .feature_count = episode->feature_count,
                                       .advice = *episode->advice};
-    json_t *json =
-        json_pack("{so so ss so so so so so so sf sf so}", "episode", json_count(number), "tag",
-                  json_text(episode->tag), "kind", episode->kind, "environment",
-                  json_text(episode->environment), "source", json_text(episode->source), "job",
-                  json_count(episode->job), "index", json_count(episode->index), "uid",
-                  json_count(episode->uid), "choices", json_count(episode->choices), "low",
-                  episode->low, "high", episode->high, "header", log_header_to_json(&header));
+    json_t *json = json_pack(
+        "{so so so ss so so so so so so sf sf so}", "episode", json_count(number), "compiler",
+        json_text(episode->compiler), "tag", json_text(episode->tag), "kind", episode->kind,
+        "environment", json_text(episode->environment), "source", json_text(episode->source), "job",
+        json_count(episode->job), "index", json_count(episode->index), "uid",
+        json_count(episode->uid), "choices", json_count(episode->choices), "low", episode->low,
+        "high", episode->high, "header", log_header_to_json(&header));
     message_write(out, MESSAGE_BEGIN, json, NULL, 0);
 }
 
@@ -92,7 +92,8 @@ bool policy_begin_read(struct remote_episode *episode, const struct message *mes
                                            .choices = json_get_count(json, "choices", 0),
                                            .low = json_get_number(json, "low", 0),
                                            .high = json_get_number(json, "high", 0),
-                                           .tag = json_get_text(json, "tag", "")};
+                                           .tag = json_get_text(json, "tag", ""),
+                                           .compiler = json_get_text(json, "compiler", "")};
     return true;
 }
 

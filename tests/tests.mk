@@ -2,6 +2,8 @@
 # make lint       the formatters, linters and type checker
 # make fuzz       each fuzz target for FUZZ_SECONDS
 # make check-heavy   the tests that need Ray and PyTorch, which it installs
+# make check-halide-14   the Halide scenarios with Debian's libhalide14-0-dev
+# make bench-tune   the table of docs/tune.md
 # make soak       the long scenarios
 # scripts/test installs what these need, and runs the first two.
 
@@ -11,7 +13,7 @@ FUZZ_SECONDS ?= 600
 FUZZERS := $(basename $(notdir $(wildcard tests/fuzz/*.c)))
 TESTED := $(SHARED) $(filter daemon/config/% daemon/kind/%,$(DAEMON)) clients/cli/words.c
 
-.PHONY: check check-heavy test-programs sanitized fuzzers fuzz soak lint
+.PHONY: check check-heavy with-halide check-halide-14 bench-tune test-programs sanitized fuzzers fuzz soak lint
 
 test-programs: all $(addprefix $(BUILD)/tests/,unit simcc faulty.so)
 
@@ -55,7 +57,17 @@ check-heavy: all $(BUILD)/venv/ready
 	$(BUILD)/venv/bin/pip install -q --disable-pip-version-check ray stable-baselines3 sb3-contrib
 	CCGYM_BIN=$(abspath $(BUILD)) $(BUILD)/venv/bin/pytest -m heavy
 
-check: test-programs sanitized fuzzers $(BUILD)/venv/ready
+with-halide: all $(BUILD)/venv/ready
+	$(MAKE) halide-tests HALIDE="$$(echo $(abspath $(BUILD))/venv/lib/*/site-packages/halide)"
+
+check-halide-14: test-programs
+	$(MAKE) halide-tests HALIDE=/usr
+	HALIDE_MAJOR=14 tests/system/run $(BUILD) ^halide
+
+bench-tune: all
+	tests/bench/tune $(BUILD)
+
+check: test-programs sanitized fuzzers with-halide
 	tests/run $(BUILD)
 
 soak: test-programs

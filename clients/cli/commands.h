@@ -11,6 +11,7 @@ int log_main(char **args);
 int replay_main(char **args);
 int corpus_main(char **args);
 int rollout_main(char **args);
+int tune_main(char **args);
 int halide_main(char **args);
 
 /* `argv` starts with the compiler. */

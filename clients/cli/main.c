@@ -18,6 +18,7 @@ static const struct {
     {"replay", replay_main, "run a recorded compile again with the same advice"},
     {"corpus", corpus_main, "capture a project's bitcode, to train or tune on"},
     {"rollout", rollout_main, "compile one module of a corpus, and print its reward"},
+    {"tune", tune_main, "search for the inlining that gives the smallest binary"},
     {"halide", halide_main, "tune the schedule of a Halide generator"},
 };
 

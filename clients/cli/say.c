@@ -9,14 +9,27 @@
 #include <string.h>
 #include <unistd.h>
 
-__attribute__((format(printf, 1, 0))) static void say_list(const char *format, va_list args)
+static bool has_progress_line;
+
+void say_progress_done(void)
 {
+    if (has_progress_line)
+        file_write_fd(STDERR_FILENO, "\r\033[K", 4);
+    has_progress_line = false;
+}
+
+__attribute__((format(printf, 2, 0))) static void say_list(bool stays_open, const char *format,
+                                                           va_list args)
+{
+    say_progress_done();
     char text[2048];
     struct buf line = {0};
     vsnprintf(text, sizeof text, format, args);
     buf_puts(&line, "ccgym: ");
     text_escape(&line, text);
-    buf_puts(&line, "\n");
+    buf_puts(&line, stays_open ? "" : "\n");
+    if (stays_open)
+        has_progress_line = true;
     file_write_fd(STDERR_FILENO, line.data, line.size); /* in one piece, for parallel builds */
     buf_free(&line);
 }
@@ -25,8 +38,18 @@ void say(const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    say_list(format, args);
+    say_list(false, format, args);
     va_end(args);
+}
+
+unsigned say_progress(const char *format, ...)
+{
+    bool is_terminal = isatty(STDERR_FILENO);
+    va_list args;
+    va_start(args, format);
+    say_list(is_terminal, format, args);
+    va_end(args);
+    return is_terminal ? 200 : 15000;
 }
 
 int say_failure(const struct err *err)
@@ -39,7 +62,7 @@ void exit_with_usage(const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    say_list(format, args);
+    say_list(false, format, args);
     va_end(args);
     _exit(EXIT_USAGE);
 }

@@ -8,6 +8,11 @@
 enum { EXIT_USAGE = 2 };
 
 PRINTF(1) void say(const char *format, ...);
+/* On a terminal it takes the place of the last such line. Returns how many milliseconds to wait
+ * before the next. */
+PRINTF(1) unsigned say_progress(const char *format, ...);
+/* Clears that line, before something is printed to stdout. */
+void say_progress_done(void);
 /* Says the error, and returns an exit status of 1. */
 int say_failure(const struct err *err);
 /* Parses a subcommand's arguments, of which `least` to `most` are operands. Exits if they are

@@ -8,7 +8,8 @@
 
 #include <csignal>
 
-namespace ccgym {
+namespace ccgym
+{
 
 double seconds_now();
 
@@ -18,7 +19,8 @@ extern volatile std::sig_atomic_t interrupted;
 enum Verdict { GOOD, INVALID, WRONG, CRASHED, SLOW };
 
 /// Held while anything is timed. It is one lock for the whole machine.
-class TimingLock {
+class TimingLock
+{
   public:
     TimingLock();
     TimingLock(const TimingLock &) = delete;
@@ -28,11 +30,13 @@ class TimingLock {
     int fd;
 };
 
-class Candidate {
+class Candidate
+{
   public:
-    /// The child runs `schedule` and starts to compile at once. The reference fills in the expected outputs; others are
-    /// checked against them.
-    Candidate(const Graph &graph, const Workload &workload, const std::function<void()> &schedule, bool is_reference = false);
+    /// The child runs `schedule` and starts to compile at once. The reference fills in the expected
+    /// outputs; others are checked against them.
+    Candidate(const Graph &graph, const Workload &workload, const std::function<void()> &schedule,
+              bool is_reference = false);
     Candidate(const Candidate &) = delete;
     ~Candidate();
 

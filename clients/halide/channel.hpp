@@ -6,7 +6,8 @@
 #include <string>
 #include <vector>
 
-namespace ccgym {
+namespace ccgym
+{
 
 struct Feature {
     const char *name;
@@ -14,7 +15,8 @@ struct Feature {
     std::vector<float> values;
 };
 
-class Channel {
+class Channel
+{
   public:
     explicit Channel(const std::string &base);
     Channel(const Channel &) = delete;

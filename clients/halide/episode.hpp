@@ -1,4 +1,5 @@
-// One episode of the environment: observations, actions and rewards. docs/halide.md is the reference.
+// One episode of the environment: observations, actions and rewards. docs/halide.md is the
+// reference.
 #pragma once
 
 #include "clients/halide/channel.hpp"
@@ -6,9 +7,11 @@
 #include "clients/halide/moves.hpp"
 #include "clients/halide/options.hpp"
 
-namespace ccgym {
+namespace ccgym
+{
 
-class Episode {
+class Episode
+{
   public:
     /// The actions that come before the stages' own.
     enum { STOP, UNDO, BACK_TO_BEST, FIRST_MOVE };
@@ -18,13 +21,17 @@ class Episode {
         const Trial *trial;
     };
 
-    Episode(const Graph &graph, Judge &judge, const Options &options, const Point &first, int number);
+    Episode(const Graph &graph, Judge &judge, const Options &options, const Point &first,
+            int number);
 
     /// `progress` is the share of the budget that is spent.
     std::vector<Feature> observe(int step, double progress) const;
     /// Returns the reward. A move that fails leaves the schedule as it was.
     float act(int64_t action);
-    const Point &now() const { return history.back(); }
+    const Point &now() const
+    {
+        return history.back();
+    }
 
   private:
     std::optional<Schedule> outcome_of(int64_t action, const Placement &placement) const;

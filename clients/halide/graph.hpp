@@ -3,7 +3,8 @@
 
 #include "clients/halide/shim.hpp"
 
-namespace ccgym {
+namespace ccgym
+{
 
 struct Span {
     int min = 0, extent = 0;

@@ -42,6 +42,7 @@ $(BUILD)/halide/pipelines-$(MAJOR): $(call halide_objects,$(wildcard clients/hal
 
 .PHONY: halide-tests bench-halide
 halide-tests: halide $(BUILD)/halide-check-$(MAJOR) $(BUILD)/halide-oddities-$(MAJOR)
+	echo '$(HALIDE)' >$(BUILD)/halide-$(MAJOR).root
 
 $(BUILD)/halide-check-$(MAJOR): tests/halide/check.cpp
 	$(HALIDE_COMPILE) $< -ldl -o $@

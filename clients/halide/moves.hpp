@@ -3,7 +3,8 @@
 
 #include "clients/halide/schedule.hpp"
 
-namespace ccgym {
+namespace ccgym
+{
 
 enum Verb { ADD, REMOVE, INCREASE, DECREASE, VERB_COUNT };
 

@@ -4,7 +4,8 @@
 
 #include "clients/halide/schedule.hpp"
 
-namespace ccgym {
+namespace ccgym
+{
 
 /// A loop: one of the Func's dimensions, one of the stage's RVars, or one that the plan makes.
 struct Loop {
@@ -14,7 +15,23 @@ struct Loop {
 };
 
 struct Instruction {
-    enum Method { SPLIT, FUSE, REORDER, VECTORIZE, UNROLL, PARALLEL, RFACTOR, COMPUTE_ROOT, COMPUTE_AT, STORE_AT, STORE_ON_STACK, REORDER_STORAGE, ALIGN_STORAGE, UNSCHEDULED, NEVER_PARTITION } method;
+    enum Method {
+        SPLIT,
+        FUSE,
+        REORDER,
+        VECTORIZE,
+        UNROLL,
+        PARALLEL,
+        RFACTOR,
+        COMPUTE_ROOT,
+        COMPUTE_AT,
+        STORE_AT,
+        STORE_ON_STACK,
+        REORDER_STORAGE,
+        ALIGN_STORAGE,
+        UNSCHEDULED,
+        NEVER_PARTITION
+    } method;
     int step;
     std::vector<Loop> loops;
     int number = 0; ///< a factor, or the step that owns the loop of COMPUTE_AT or STORE_AT

@@ -4,7 +4,8 @@
 #include "clients/halide/judge.hpp"
 #include "clients/halide/options.hpp"
 
-namespace ccgym {
+namespace ccgym
+{
 
 /// One escaped line on stderr.
 void say(const std::string &text);

@@ -5,10 +5,25 @@
 
 #include <array>
 
-namespace ccgym {
+namespace ccgym
+{
 
 /// docs/halide.md describes them. The order is part of the environment's interface.
-enum Directive { COMPUTE, STORE, TILE_X, TILE_Y, VECTORIZE, VECTOR_DIM, UNROLL_X, UNROLL_Y, UNROLL_R, PARALLEL, CHANNEL_ORDER, REDUCTION_ORDER, DIRECTIVE_COUNT };
+enum Directive {
+    COMPUTE,
+    STORE,
+    TILE_X,
+    TILE_Y,
+    VECTORIZE,
+    VECTOR_DIM,
+    UNROLL_X,
+    UNROLL_Y,
+    UNROLL_R,
+    PARALLEL,
+    CHANNEL_ORDER,
+    REDUCTION_ORDER,
+    DIRECTIVE_COUNT
+};
 
 /// The parameter of COMPUTE, from the inside out.
 enum Location { INLINE, AT_VECTOR, AT_ROW, AT_TILE, AT_ROOT };
@@ -33,16 +48,20 @@ struct Axes {
 struct Site {
     int step;
     Location level;
-    bool operator==(const Site &other) const { return step == other.step && level == other.level; }
+    bool operator==(const Site &other) const
+    {
+        return step == other.step && level == other.level;
+    }
 };
 
 /// Where each Func ends up. One that cannot be where its schedule says moves outwards.
 struct Placement {
     Placement(const Graph &graph, const Schedule &schedule);
 
-    std::vector<Location> locations;      ///< for each node
-    std::vector<std::vector<Site>> paths; ///< for each node, the loops around it from the outside in
-    std::vector<Axes> axes;               ///< for each step
+    std::vector<Location> locations; ///< for each node
+    std::vector<std::vector<Site>>
+        paths;              ///< for each node, the loops around it from the outside in
+    std::vector<Axes> axes; ///< for each step
 };
 
 /// The tuner's own first guess, from the pipeline's shape alone.

@@ -3,7 +3,8 @@
 
 #include <Halide.h>
 
-namespace ccgym {
+namespace ccgym
+{
 
 using namespace Halide;
 using namespace Halide::Internal;
@@ -64,7 +65,8 @@ inline int run_generators(int count, char **args)
 /// Before 17, every loop is partitioned.
 constexpr bool can_keep_loops_whole = CCGYM_HALIDE_MAJOR >= 17;
 
-template <typename AnyStage> void never_partition(AnyStage &stage, const std::vector<VarOrRVar> &loops)
+template <typename AnyStage>
+void never_partition(AnyStage &stage, const std::vector<VarOrRVar> &loops)
 {
     if constexpr (can_keep_loops_whole)
         stage.never_partition(loops);

@@ -3,7 +3,8 @@
 
 #include "clients/halide/graph.hpp"
 
-namespace ccgym {
+namespace ccgym
+{
 
 /// One value for every input, and what the outputs should then be.
 struct Sample {
@@ -11,7 +12,8 @@ struct Sample {
     std::vector<Buffer<>> expected; ///< in memory that children share, so that one can fill it
 };
 
-class Workload {
+class Workload
+{
   public:
     /// An image is FILE or INPUT=FILE, and an input's Nth image goes into the Nth sample. Without
     /// any there are `seeded` samples.

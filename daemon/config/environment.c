@@ -225,7 +225,8 @@ double environment_growth(const struct environment *environment, bool has_agent)
     if (environment->growth >= 0)
         return environment->growth;
     /* Ordinary C++ passes LLVM's own cutoff at -O2, and a plain compile has none. */
-    return environment_is_default(environment) && !has_agent ? 0 : exploring_growth;
+    bool follows_compiler = text_among(environment->spec.name, NAMES("default", "replay"));
+    return follows_compiler && !has_agent ? 0 : exploring_growth;
 }
 
 const char *environment_file(const struct environment *environment)

@@ -166,21 +166,23 @@ static void begin(struct episode *episode, const char *observation)
         hide_feature(episode, binding->hidden);
     if (binding->warning)
         complain(episode, binding->warning, "");
-    episode->view = (struct ccgym_episode){.size = sizeof episode->view,
-                                           .kind = episode->kind->name,
-                                           .environment = seat->environment->name,
-                                           .source = seat->job->source,
-                                           .job = seat->job->id,
-                                           .index = episode->view.index,
-                                           .uid = seat->job->uid,
-                                           .features = episode->header.features,
-                                           .feature_count = episode->header.feature_count,
-                                           .observation_size = episode->header.observation_size,
-                                           .advice = &episode->header.advice,
-                                           .choices = binding->choices,
-                                           .low = binding->low,
-                                           .high = binding->high,
-                                           .tag = seat->job->tag ? seat->job->tag : ""};
+    episode->view =
+        (struct ccgym_episode){.size = sizeof episode->view,
+                               .kind = episode->kind->name,
+                               .environment = seat->environment->name,
+                               .source = seat->job->source,
+                               .job = seat->job->id,
+                               .index = episode->view.index,
+                               .uid = seat->job->uid,
+                               .features = episode->header.features,
+                               .feature_count = episode->header.feature_count,
+                               .observation_size = episode->header.observation_size,
+                               .advice = &episode->header.advice,
+                               .choices = binding->choices,
+                               .low = binding->low,
+                               .high = binding->high,
+                               .tag = seat->job->tag ? seat->job->tag : "",
+                               .compiler = seat->job->compiler ? seat->job->compiler : ""};
     episode->has_begun = true;
     if (seat->job->record)
         episode->trajectory = trajectory_open(seat->job->record, &episode->view);

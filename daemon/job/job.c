@@ -156,6 +156,7 @@ void job_close(struct job *job, const struct job_exit *ending, struct record_lis
     setup_release(job->config);
     free(job->source);
     free(job->tag);
+    free(job->compiler);
     free(job->error);
     free(job);
 }

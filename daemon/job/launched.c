@@ -191,6 +191,7 @@ static bool start_job(struct launched *launched, uid_t uid, const struct job_req
     struct job *job = launched->job =
         job_open(uid, request->sources.count ? request->sources.items[0] : "", false);
     job->llvm = request->llvm;
+    job->compiler = mem_copy(request->compiler_version, strnlen(request->compiler_version, 4096));
     job->tag = mem_copy(request->tag, strnlen(request->tag, 4096));
     for (size_t i = 0; i < route->count; i++)
         job_seat(job, route->environments[i], agent);

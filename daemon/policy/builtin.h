@@ -3,6 +3,6 @@
 
 #include "proto/ccgym_policy.h"
 
-extern const struct ccgym_policy policy_default, policy_random, policy_sequence;
+extern const struct ccgym_policy policy_default, policy_random, policy_sequence, policy_replay;
 
 #define POLICY_HEAD .abi_version = CCGYM_ABI_VERSION, .size = sizeof(struct ccgym_policy)

@@ -18,6 +18,7 @@ static const struct {
     {"default", &policy_default},
     {"random", &policy_random},
     {"sequence", &policy_sequence},
+    {"replay", &policy_replay},
 };
 
 static const struct ccgym_policy *find_builtin(const char *name)

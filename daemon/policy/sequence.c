@@ -79,14 +79,9 @@ static bool add_file(struct sequence *sequence, const char *path, struct err *er
     if (ok && strlen(text.data) != text.size)
         ok = FAIL(err, "%s is not text (save it as UTF-8)", path);
     char *rest = ok ? text.data + (text_starts(text.data, "\xef\xbb\xbf") ? 3 : 0) : NULL;
-    for (size_t number = 1; ok && rest; number++) {
-        char *line = rest;
-        rest += strcspn(rest, "\r\n");
-        size_t ending = text_starts(rest, "\r\n") ? 2 : *rest != '\0';
-        *rest = '\0';
-        rest = ending ? rest + ending : NULL;
+    size_t number = 1;
+    for (char *line; ok && (line = text_next_line(&rest)); number++)
         ok = add_line(sequence, line, err) || FAIL_WITHIN(err, "%s:%zu", path, number);
-    }
     buf_free(&text);
     return ok;
 }

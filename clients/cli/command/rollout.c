@@ -19,6 +19,7 @@ static const char usage[] =
     "  --reward NAME      size (in the corpus's link; the default), object-size, command or none\n"
     "  --compiler CLANG   instead of the version that made the corpus\n"
     "  -o FILE            keep the object\n"
+    "  --remarks FILE     keep LLVM's remark on each inlining decision, as YAML\n"
     "  --leash            stop as soon as stdin is closed\n";
 
 static json_t *result_of(const struct rollout *rollout, const struct err *failure)
@@ -37,17 +38,17 @@ static json_t *result_of(const struct rollout *rollout, const struct err *failur
 
 int rollout_main(char **args)
 {
-    const char *reward = "size", *compiler = NULL, *output = NULL;
+    const char *reward = "size", *compiler = NULL, *output = NULL, *remarks = NULL;
     bool has_leash = false;
-    const struct flag flags[] = {{"--reward", .value = &reward},
-                                 {"--compiler", .value = &compiler},
-                                 {"-o", .value = &output},
-                                 {"--leash", .present = &has_leash},
-                                 {0}};
+    const struct flag flags[] = {
+        {"--reward", .value = &reward},     {"--compiler", .value = &compiler},
+        {"-o", .value = &output},           {"--remarks", .value = &remarks},
+        {"--leash", .present = &has_leash}, {0}};
     struct command_line line = {.usage = usage, .flags = flags};
     parse_or_exit(&line, args, 2, 2);
     struct corpus corpus;
-    struct rollout rollout = {.corpus = &corpus, .unlinked = !strcmp(reward, "object-size")};
+    struct rollout rollout = {
+        .corpus = &corpus, .remarks = remarks, .unlinked = !strcmp(reward, "object-size")};
     if (!reward_from_name(rollout.unlinked ? "size" : reward, &rollout.reward))
         exit_with_usage("unknown reward \"%s\"%s", reward,
                         text_hint(reward, NAMES("size", "object-size", "command", "none")).text);

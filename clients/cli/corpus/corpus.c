@@ -94,17 +94,32 @@ static bool read_options(const struct corpus *corpus, size_t module, struct strv
     return ok;
 }
 
-/* The options of -cc1 differ between versions, and name the version in the headers' folder. */
-static unsigned version_that_made(const struct corpus *corpus)
+/* What follows the last slash in an option's value, or in `otherwise`. */
+static char *option_of(const struct corpus *corpus, size_t module, const char *name,
+                       const char *otherwise)
 {
     struct strv options = {0};
     struct err ignored;
-    unsigned version = 0;
-    read_options(corpus, 0, &options, &ignored);
+    read_options(corpus, module, &options, &ignored);
     for (size_t i = 0; i + 1 < options.count; i++)
-        if (!strcmp(options.items[i], "-resource-dir"))
-            version = (unsigned)strtoul(text_basename(options.items[i + 1]), NULL, 10);
+        if (!strcmp(options.items[i], name))
+            otherwise = options.items[i + 1];
+    char *value = mem_string(text_basename(otherwise));
     strv_free(&options);
+    return value;
+}
+
+char *corpus_source(const struct corpus *corpus, size_t module)
+{
+    return option_of(corpus, module, "-main-file-name", corpus->modules.items[module]);
+}
+
+/* The options of -cc1 differ between versions, and name the version in the headers' folder. */
+static unsigned version_that_made(const struct corpus *corpus)
+{
+    char *folder = option_of(corpus, 0, "-resource-dir", "");
+    unsigned version = (unsigned)strtoul(folder, NULL, 10);
+    free(folder);
     return version;
 }
 

@@ -23,6 +23,8 @@ bool corpus_choose_compiler(struct corpus *corpus, const char *name, struct err 
 /* The module's index, or -1. */
 ptrdiff_t corpus_find(const struct corpus *corpus, const char *name, struct err *err);
 NEVER_NULL char *corpus_path(const struct corpus *corpus, size_t module, const char *suffix);
+/* The name of its source file, without a folder, or else its own. */
+NEVER_NULL char *corpus_source(const struct corpus *corpus, size_t module);
 /* Changes whenever the module's files, the description or the compiler do. */
 uint64_t corpus_stamp(const struct corpus *corpus, size_t module);
 /* Adds the command that compiles a module, and writes its object to stdout. */

@@ -84,11 +84,16 @@ bool rollout_run(struct rollout *rollout, struct err *err)
         strv_free(&argv);
         return false;
     }
+    if (rollout->remarks && strv_contains(&argv, "-cc1"))
+        STRV_ADD(&argv, "-opt-record-file", rollout->remarks, "-opt-record-passes", "inline-ml");
     struct run run = {.rollout = rollout};
     struct connection connection;
     struct message reply = {0};
     struct job_grant grant;
     compile_read(&run.compile, argv.items, NULL);
+    /* Policies know a module by its source, as they would in a build. */
+    strv_free(&run.compile.reading.sources);
+    strv_adopt(&run.compile.reading.sources, corpus_source(rollout->corpus, rollout->module));
     run.compile.measure = measure;
     run.compile.output_is_data = run.compile.is_disposable = true;
     bool ok = connection_open(&connection, NULL, err) &&

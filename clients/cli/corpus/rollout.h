@@ -8,7 +8,8 @@ struct rollout {
     const struct corpus *corpus;
     size_t module;
     enum reward reward;
-    bool unlinked; /* the size is the object's own, and not its share in the corpus's link */
+    bool unlinked;       /* the size is the object's own, and not its share in the corpus's link */
+    const char *remarks; /* a file for LLVM's remark on each inlining decision, or NULL */
 
     struct buf object;
     struct score score;

@@ -1,6 +1,7 @@
 #include "clients/cli/reward/object.h"
 
 #include "base/hash.h"
+#include "base/list.h"
 
 #include <byteswap.h>
 #include <gelf.h>
@@ -127,7 +128,34 @@ static void weigh(const struct reader *reader, size_t index, struct object *obje
         share_out_frames(reader, index, &object->own);
 }
 
+static void visit_functions(const struct reader *reader, const struct object *object,
+                            void (*visit)(void *owner, const struct symbol *symbol), void *owner)
+{
+    bool has_frames = false;
+    for (size_t i = 1; i < reader->section_count; i++)
+        has_frames |=
+            !strcmp(text_at(reader, reader->names, header_of(reader, i).sh_name), ".eh_frame");
+    for (size_t i = 1; i < reader->symbol_count; i++) {
+        GElf_Sym symbol;
+        size_t section = read_symbol(reader, i, &symbol);
+        const struct weight *home = reader->homes[section];
+        if (section && GELF_ST_TYPE(symbol.st_info) == STT_FUNC)
+            visit(owner,
+                  &(struct symbol){
+                      text_at(reader, reader->symbol_names, symbol.st_name),
+                      (uint64_t)section << 40 | symbol.st_value, (int64_t)symbol.st_size,
+                      home == &object->own ? NULL : OWNER(home, struct group, weight), has_frames});
+    }
+}
+
 bool object_measure(struct object *object, const struct buf *bytes, struct err *err)
+{
+    return object_survey(object, bytes, NULL, NULL, err);
+}
+
+bool object_survey(struct object *object, const struct buf *bytes,
+                   void (*visit)(void *owner, const struct symbol *symbol), void *owner,
+                   struct err *err)
 {
     struct reader reader;
     *object = (struct object){0};
@@ -142,6 +170,8 @@ bool object_measure(struct object *object, const struct buf *bytes, struct err *
                 read_group(&reader, i, object);
         for (size_t i = 1; i < reader.section_count; i++)
             weigh(&reader, i, object);
+        if (visit)
+            visit_functions(&reader, object, visit, owner);
     }
     free(reader.homes);
     elf_end(reader.elf);
@@ -154,21 +184,6 @@ int64_t object_total(const struct object *object)
     for (size_t i = 0; i < object->group_count; i++)
         total += weight_total(object->groups[i].weight);
     return total;
-}
-
-void object_functions(const struct buf *bytes,
-                      void (*visit)(void *owner, const char *name, int64_t size, bool is_shared),
-                      void *owner)
-{
-    struct reader reader;
-    for (size_t i = open_reader(&reader, bytes) ? 1 : SIZE_MAX; i < reader.symbol_count; i++) {
-        GElf_Sym symbol;
-        size_t section = read_symbol(&reader, i, &symbol);
-        if (section && GELF_ST_TYPE(symbol.st_info) == STT_FUNC)
-            visit(owner, text_at(&reader, reader.symbol_names, symbol.st_name),
-                  (int64_t)symbol.st_size, header_of(&reader, section).sh_flags & SHF_GROUP);
-    }
-    elf_end(reader.elf);
 }
 
 void object_free(struct object *object)

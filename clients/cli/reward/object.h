@@ -23,13 +23,22 @@ struct object {
     size_t group_count;
 };
 
+/* A function that an object defines. */
+struct symbol {
+    const char *name;
+    uint64_t place; /* the same for aliases */
+    int64_t size;
+    const struct group *group; /* or NULL */
+    bool has_frames;           /* the object has unwind tables */
+};
+
+/* As object_measure, and visits each function. */
+bool object_survey(struct object *object, const struct buf *bytes,
+                   void (*visit)(void *owner, const struct symbol *symbol), void *owner,
+                   struct err *err);
 bool object_measure(struct object *object, const struct buf *bytes, struct err *err);
 /* What the `text` column of `size` shows. */
 int64_t object_total(const struct object *object);
-/* Visits each function that the object defines. */
-void object_functions(const struct buf *bytes,
-                      void (*visit)(void *owner, const char *name, int64_t size, bool is_shared),
-                      void *owner);
 void object_free(struct object *object);
 
 static inline int64_t weight_total(struct weight weight)

@@ -3,14 +3,16 @@
 
 #include "clients/halide/shim.hpp"
 
-namespace examples {
+namespace examples
+{
 
 using namespace Halide;
 
 constexpr int width = 1920, height = 1280;
 
 /// With root=true every Func is computed at the root, as a reference to test against.
-template <typename T> class Example : public Generator<T> {
+template <typename T> class Example : public Generator<T>
+{
   public:
     GeneratorParam<bool> root{"root", false};
     Var x{"x"}, y{"y"}, z{"z"}, c{"c"};
@@ -23,8 +25,14 @@ template <typename T> class Example : public Generator<T> {
                 Func(function).compute_root();
     }
 
-    static Region plane() { return {{0, width}, {0, height}}; }
-    static Region planes(int count) { return {{0, width}, {0, height}, {0, count}}; }
+    static Region plane()
+    {
+        return {{0, width}, {0, height}};
+    }
+    static Region planes(int count)
+    {
+        return {{0, width}, {0, height}, {0, count}};
+    }
 };
 
 } // namespace examples

@@ -4,9 +4,18 @@
 template <typename T> struct Stack {
     T items[64];
     int count = 0;
-    bool empty() const { return count == 0; }
-    void push(T item) { items[count < 63 ? count++ : count] = item; }
-    T pop() { return empty() ? T() : items[--count]; }
+    bool empty() const
+    {
+        return count == 0;
+    }
+    void push(T item)
+    {
+        items[count < 63 ? count++ : count] = item;
+    }
+    T pop()
+    {
+        return empty() ? T() : items[--count];
+    }
     T fold(T seed)
     {
         while (!empty())

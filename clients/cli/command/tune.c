@@ -1,0 +1,194 @@
+#include "base/file.h"
+#include "base/flags.h"
+#include "base/text.h"
+#include "clients/cli/commands.h"
+#include "clients/cli/parallel.h"
+#include "clients/cli/say.h"
+#include "clients/cli/tune/link.h"
+#include "clients/cli/tune/report.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static const char usage[] =
+    "usage: ccgym tune CORPUS -o FILE [--budget 5m] [-j N]\n"
+    "\n"
+    "Searches for the inlining that makes the linked code smallest, and writes it as an advice\n"
+    "file for --policy replay:FILE. It resumes from FILE, and Ctrl-C keeps the best so far.\n"
+    "\n"
+    "  --budget TIME      for the whole run (5m)\n"
+    "  --trials N         stop after about this many compiles. \n"
+    "  -j N               how many compiles at once (one for each core)\n"
+    "  --link COMMAND     your own link, to judge by: sh runs it with the objects as \"$@\", and\n"
+    "                     it writes \"$CCGYM_OUTPUT\"\n"
+    "  --report FILE      the HTML report (the advice file's name and .html)\n"
+    "  --compiler CLANG   instead of the version that made the corpus\n"
+    "  --data-weight X    what a byte of read-only data or unwind tables counts, where a byte of\n"
+    "                     code counts 1 (0.25)\n"
+    "  --seed N           for the search's random choices\n"
+    "  --without IDEA     for benchmarks: batches, ordering, bundles, revisits or copies\n";
+
+/* Every copy of a shared function costs a little. Otherwise no module would ever be the first to
+ * give one up, while the link still takes it from another. */
+static const double copy_price = 0.15;
+
+struct tuning {
+    const char *output, *report;
+    struct corpus corpus;
+    struct advice_file earlier;
+    struct user_link link;
+    struct search search;
+};
+
+static void choose_ideas(struct experience *experience, const struct strv *without)
+{
+    const char *const *names = NAMES("batches", "ordering", "bundles", "revisits", "copies");
+    for (size_t i = 0; i < without->count; i++)
+        if (!text_among(without->items[i], names))
+            exit_with_usage("unknown idea \"%s\"%s", without->items[i],
+                            text_hint(without->items[i], names).text);
+    experience->ideas =
+        (struct ideas){!strv_contains(without, names[0]), !strv_contains(without, names[1]),
+                       !strv_contains(without, names[2]), !strv_contains(without, names[3])};
+    experience->prices.copy = strv_contains(without, names[4]) ? 0 : copy_price;
+}
+
+/* Before minutes are spent, and so that no other file is overwritten. */
+static bool read_earlier(struct tuning *tuning, struct err *err)
+{
+    struct buf text = {0};
+    char *dir = file_dirname(tuning->output);
+    bool ok = access(dir, W_OK) == 0 || FAIL_SYSTEM(err, "cannot write in %s", dir);
+    if (ok && access(tuning->output, F_OK) == 0)
+        ok = file_read(tuning->output, SIZE_MAX / 2, &text, err) &&
+             (!text.size || advice_parse(&tuning->earlier, text.data, text.size, err) ||
+              FAIL(err, "%s:%s", tuning->output, err->text));
+    const char *before = tuning->earlier.compiler, *now = tuning->corpus.compiler.version;
+    if (ok && before && strcmp(before, now) != 0)
+        say("%s was tuned with %s, and this is %s", tuning->output, before, now);
+    buf_free(&text);
+    free(dir);
+    return ok;
+}
+
+static void keep_defaults(struct search *search)
+{
+    for (struct module *module = search->modules;
+         module < search->modules + search->corpus->modules.count; module++) {
+        snapshot_release(module->best);
+        module->best = module->plain ? snapshot_hold(module->plain) : NULL;
+    }
+    search->best = search->plain;
+}
+
+static void judge(struct tuning *tuning, struct err *summary)
+{
+    struct search *search = &tuning->search;
+    struct weight plain = tuning->link.command ? tuning->link.plain : search->plain;
+    struct weight best = tuning->link.command ? tuning->link.best : search->best;
+    if (best.code > plain.code || weight_total(best) >= weight_total(plain)) {
+        keep_defaults(search);
+        err_set(summary, "nothing makes it smaller, so the advice keeps the compiler's defaults");
+        return;
+    }
+    err_set(summary,
+            "%s: code from %" PRId64 " to %" PRId64
+            " bytes (%+.1f%%); with read-only data from %" PRId64 " to %" PRId64 " (%+.1f%%)",
+            tuning->link.command ? "after your link" : "after linking", plain.code, best.code,
+            100.0 * (double)(best.code - plain.code) / (double)(plain.code + !plain.code),
+            weight_total(plain), weight_total(best),
+            100.0 * (double)(weight_total(best) - weight_total(plain)) /
+                (double)weight_total(plain));
+}
+
+static bool write_results(struct tuning *tuning, struct err *err)
+{
+    struct buf text = {0};
+    struct err summary;
+    char *page =
+        tuning->report ? mem_string(tuning->report) : mem_format("%s.html", tuning->output);
+    judge(tuning, &summary);
+    report_advice(&text, &tuning->search, &tuning->earlier);
+    bool ok = file_replace(tuning->output, text.data, text.size, err);
+    buf_clear(&text);
+    report_page(&text, &tuning->search, summary.text);
+    ok = ok && file_replace(page, text.data, text.size, err);
+    buf_clear(&text);
+    say_progress_done();
+    report_table(&text, &tuning->search);
+    print_buf(&text);
+    say("%s", summary.text);
+    if (ok)
+        say("wrote %s and %s", tuning->output, page);
+    buf_free(&text);
+    free(page);
+    return ok;
+}
+
+static bool tune(struct tuning *tuning, unsigned width, uint64_t budget_ms, struct err *err)
+{
+    struct search *search = &tuning->search;
+    struct user_link *link = &tuning->link;
+    if (!read_earlier(tuning, err) ||
+        !search_open(search, &tuning->corpus, width, budget_ms, err) ||
+        (link->command && !link_survey(link, search, err)) ||
+        !search_resume(search, &tuning->earlier, err))
+        return false;
+    if (link->command)
+        search->deadline_ms -= link_reserve(link, search);
+    bool is_whole = search_run(search, err);
+    if (!is_whole)
+        say("stopping early: %s", err->text);
+    return (!link->command || link_choose(link, search, err)) && write_results(tuning, err) &&
+           (is_whole || FAIL(err, "the search was cut short"));
+}
+
+int tune_main(char **args)
+{
+    struct tuning tuning = {0};
+    struct experience *experience = &tuning.search.experience;
+    const char *budget = "5m", *width = NULL, *compiler = NULL, *data = "0.25", *seed = "0",
+               *trials = "0";
+    struct strv without = {0};
+    const struct flag flags[] = {{"-o", .value = &tuning.output},
+                                 {"--budget", .value = &budget},
+                                 {"-j", .value = &width},
+                                 {"--link", .value = &tuning.link.command},
+                                 {"--report", .value = &tuning.report},
+                                 {"--compiler", .value = &compiler},
+                                 {"--data-weight", .value = &data},
+                                 {"--seed", .value = &seed},
+                                 {"--trials", .value = &trials},
+                                 {"--without", .values = &without},
+                                 {0}};
+    struct command_line line = {.usage = usage, .flags = flags};
+    uint64_t budget_ms;
+    parse_or_exit(&line, args, 1, 1);
+    if (!tuning.output)
+        exit_with_usage("say where the advice goes, with -o FILE");
+    if (!text_to_millis(budget, &budget_ms) || !budget_ms)
+        exit_with_usage("--budget takes a time such as 30s or 5m, not \"%s\"", budget);
+    if (!text_to_number(data, &experience->prices.data) ||
+        !(experience->prices.data >= 0 && experience->prices.data <= 100))
+        exit_with_usage("--data-weight takes a number from 0 to 100, not \"%s\"", data);
+    if (!text_to_count(seed, &experience->dice))
+        exit_with_usage("--seed takes a whole number, not \"%s\"", seed);
+    if (!text_to_count(trials, &tuning.search.most_trials))
+        exit_with_usage("--trials takes a whole number, not \"%s\"", trials);
+    choose_ideas(experience, &without);
+
+    struct err err;
+    bool ok = corpus_open(&tuning.corpus, line.operands.items[0], &err) &&
+              corpus_choose_compiler(&tuning.corpus, compiler, &err) &&
+              tune(&tuning, parallel_width(width), budget_ms, &err);
+    if (!ok && *err.text)
+        say_failure(&err);
+    search_free(&tuning.search);
+    advice_free(&tuning.earlier);
+    corpus_free(&tuning.corpus);
+    strv_free(&without);
+    strv_free(&line.operands);
+    return !ok;
+}

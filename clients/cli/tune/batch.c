@@ -1,0 +1,294 @@
+#include "clients/cli/tune/batch.h"
+
+#include "base/hash.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* The low bits of an entry in `tried`. The rest is a hash of the move's surroundings. */
+enum { TRIES = 0x7f, WAS_BUNDLED = 0x80, FLAGS = 0xff };
+enum { LARGEST_BUNDLE = 8 };
+
+struct offer {
+    double priority, promise;
+    uint32_t move;
+    uint64_t surroundings;
+    bool may_bundle;
+};
+
+static double uniform(struct experience *experience)
+{
+    return (double)(random_next(&experience->dice) >> 11) * 0x1p-53;
+}
+
+/* Inlining a function's only call saves the call, and whatever it takes to be a function. */
+static bool is_obvious(const struct move *move)
+{
+    return move->inlines && move->toggles_callee && move->call_count == 1;
+}
+
+static uint64_t surroundings_of(const struct move *move, const double *prices)
+{
+    uint64_t sum = move->call_count;
+    for (size_t i = 0; i < move->footprint_count; i++)
+        sum += hash_bytes(0, &prices[move->footprint[i]], sizeof *prices);
+    return sum & ~(uint64_t)FLAGS;
+}
+
+static double *prices_of(const struct experience *experience, size_t module,
+                         const struct snapshot *base)
+{
+    double *prices = mem_alloc(base->function_count * sizeof *prices);
+    for (size_t i = 0; i < base->function_count; i++)
+        prices[i] = function_price(&experience->prices, module, &base->functions[i]);
+    return prices;
+}
+
+static struct offer offer_for(struct experience *experience, const struct notes *notes,
+                              const struct move *move, const double *prices)
+{
+    struct offer offer = {.surroundings = surroundings_of(move, prices)};
+    uint64_t last = map_get(&notes->tried, move->id);
+    unsigned tries = last & TRIES;
+    bool is_unchanged =
+        tries && ((last & ~(uint64_t)FLAGS) == offer.surroundings || !experience->ideas.revisits);
+    double count = experience->sorts[move->sort].tries + 2;
+    double gain = (experience->sorts[move->sort].gain + (is_obvious(move)              ? 30
+                                                         : move->scope == SCOPE_CALLEE ? 8
+                                                                                       : 2)) /
+                  count;
+    double odds = (experience->sorts[move->sort].wins + (is_obvious(move) ? 1.6 : 0.2)) / count;
+    if (is_unchanged) {
+        /* Alone it has nothing more to tell, but it may do with a neighbour. */
+        offer.priority = 1e-6 * pow(uniform(experience), 1 / (0.1 + odds));
+        offer.promise = 0.05;
+        offer.may_bundle = true;
+    } else {
+        offer.promise = 1.0 / (1 + tries * tries);
+        offer.priority = offer.promise * (experience->ideas.ordering
+                                              ? (gain + 0.05) / sqrt(move->footprint_count)
+                                              : 1 + uniform(experience));
+        offer.may_bundle = odds > 0.6 && !(last & WAS_BUNDLED);
+    }
+    offer.may_bundle &= experience->ideas.bundles;
+    return offer;
+}
+
+static int by_priority(const void *a, const void *b)
+{
+    const struct offer *one = a, *other = b;
+    return (one->priority < other->priority) - (one->priority > other->priority);
+}
+
+struct packer {
+    struct batch batch;
+    bool *is_read; /* for each function, whether some pick finds its calls by that one's features */
+    unsigned *room; /* for each bundle, how many more moves it takes */
+    bool *is_stale;
+};
+
+/* Returns the one bundle that the move overlaps plus 1, or 0, or NONE if it cannot be had. */
+static uint32_t overlap_of(const struct packer *packer, const struct move *move)
+{
+    const uint32_t *owners = packer->batch.owners;
+    uint32_t found = owners[move->callee];
+    for (size_t i = 0; i < move->footprint_count; i++) {
+        uint32_t function = move->footprint[i];
+        if ((owners[function] && found && owners[function] != found) ||
+            (packer->is_read[function] && !owners[function]))
+            return NONE;
+        found = owners[function] ? owners[function] : found;
+    }
+    return found;
+}
+
+static void try_to_pick(struct packer *packer, struct experience *experience, struct notes *notes,
+                        const struct offer *offer)
+{
+    struct batch *batch = &packer->batch;
+    const struct move *move = &batch->moves->items[offer->move];
+    uint32_t bundle = overlap_of(packer, move);
+    bool is_stale = offer->priority <= 1e-6;
+    if (bundle == NONE || (bundle && !(offer->may_bundle && packer->room[bundle - 1] &&
+                                       packer->is_stale[bundle - 1] == is_stale)))
+        return;
+    if (bundle) {
+        packer->room[--bundle]--;
+    } else {
+        bundle = (uint32_t)batch->count;
+        packer->room[bundle] = !offer->may_bundle ? 0
+                               : is_stale         ? 1 + (uniform(experience) < 0.4)
+                                                  : LARGEST_BUNDLE - 1;
+        packer->is_stale[bundle] = is_stale;
+    }
+    for (size_t i = 0; i < move->footprint_count; i++)
+        batch->owners[move->footprint[i]] = bundle + 1;
+    packer->is_read[move->callee] = true;
+    batch->picks[batch->count++] = (struct pick){offer->move, bundle};
+    batch->promise = fmax(batch->promise, offer->promise);
+    uint64_t *entry = map_at(&notes->tried, move->id);
+    if (!is_stale)
+        *entry = offer->surroundings | (*entry & WAS_BUNDLED) |
+                 ((*entry & TRIES) + ((*entry & TRIES) < TRIES));
+}
+
+struct batch batch_pack(struct experience *experience, struct notes *notes, struct moves *moves)
+{
+    const struct snapshot *base = moves->base;
+    struct packer packer = {{moves, mem_alloc(moves->count * sizeof(struct pick)), 0,
+                             mem_alloc(base->function_count * sizeof(uint32_t))},
+                            mem_alloc(base->function_count * sizeof(bool)),
+                            mem_alloc(moves->count * sizeof(unsigned)),
+                            mem_alloc(moves->count * sizeof(bool))};
+    struct offer *offers = mem_alloc(moves->count * sizeof *offers);
+    double *prices = prices_of(experience, notes->module, base);
+    moves->users++;
+    for (uint32_t i = 0; i < moves->count; i++) {
+        offers[i] = offer_for(experience, notes, &moves->items[i], prices);
+        offers[i].move = i;
+    }
+    qsort(offers, moves->count, sizeof *offers, by_priority);
+    for (size_t i = 0; i < moves->count && (experience->ideas.batches || !i); i++)
+        try_to_pick(&packer, experience, notes, &offers[i]);
+    free(prices);
+    free(offers);
+    free(packer.is_read);
+    free(packer.room);
+    free(packer.is_stale);
+    return packer.batch;
+}
+
+static void apply_move(const struct move *move, struct map *rules)
+{
+    for (size_t i = 0; i < move->key_count; i++)
+        *map_at(rules, move->keys[i]) = move->inlines;
+}
+
+void batch_apply(const struct batch *batch, struct map *rules)
+{
+    for (size_t i = 0; i < batch->count; i++)
+        apply_move(&batch->moves->items[batch->picks[i].move], rules);
+}
+
+struct judging {
+    const struct batch *batch;
+    struct experience *experience;
+    struct notes *notes;
+    double *before, *saved; /* for each function of the base */
+};
+
+/* A function outside every footprint may still change, by way of a neighbour. */
+static uint32_t owner_of(const struct batch *batch, size_t number)
+{
+    const struct snapshot *base = batch->moves->base;
+    uint32_t owner = batch->owners[number];
+    for (uint32_t i = base->functions[number].first_from; !owner && i != NONE;
+         i = base->calls[i].next_from)
+        owner = batch->owners[base->calls[i].callee];
+    for (uint32_t i = base->functions[number].first_to; !owner && i != NONE;
+         i = base->calls[i].next_to)
+        owner = batch->owners[base->calls[i].caller];
+    return owner;
+}
+
+/* A trial of all calls to a function is also one of each caller's. Returns the best of those. */
+static struct finding sift_callers(const struct judging *judging, const struct move *whole)
+{
+    const struct moves *moves = judging->batch->moves;
+    struct finding finding = {0};
+    for (const struct move *move = whole + 1;
+         move < moves->items + moves->count && move->callee == whole->callee; move++) {
+        double gain = 0;
+        bool is_covered = move->scope == SCOPE_CALLER && move->inlines == whole->inlines;
+        for (size_t i = 0; is_covered && i < move->footprint_count; i++) {
+            uint32_t function = move->footprint[i];
+            is_covered =
+                judging->batch->owners[function] == judging->batch->owners[whole->footprint[0]];
+            gain += function != move->callee ? judging->saved[function] : 0;
+        }
+        if (!is_covered)
+            continue;
+        *map_at(&judging->notes->tried, move->id) = surroundings_of(move, judging->before) | 1;
+        if (gain > 0) {
+            finding.gain += gain;
+            apply_move(move, &finding.rules);
+        }
+    }
+    if (!whole->inlines && whole->toggles_callee)
+        finding.gain += judging->saved[whole->callee];
+    return finding;
+}
+
+static void judge_bundle(const struct judging *judging, uint32_t bundle, double gain)
+{
+    const struct batch *batch = judging->batch;
+    struct notes *notes = judging->notes;
+    const struct move *first = &batch->moves->items[batch->picks[bundle].move];
+    struct finding finding = {gain};
+    double size = 0;
+    for (size_t i = bundle; i < batch->count; i++)
+        size += batch->picks[i].bundle == bundle;
+    for (size_t i = bundle; i < batch->count; i++) {
+        const struct move *move = &batch->moves->items[batch->picks[i].move];
+        if (batch->picks[i].bundle != bundle)
+            continue;
+        uint64_t *entry = map_at(&notes->tried, move->id);
+        apply_move(move, &finding.rules);
+        if ((*entry & TRIES) == 1 && !(*entry & WAS_BUNDLED)) {
+            judging->experience->sorts[move->sort].tries++;
+            judging->experience->sorts[move->sort].wins += gain > 0;
+            judging->experience->sorts[move->sort].gain += fmax(gain, 0) / size;
+            /* A bundle that loses says little of each move in it. */
+            *entry = size > 1 && gain <= 0 ? WAS_BUNDLED : *entry | WAS_BUNDLED;
+        }
+    }
+    struct finding part = size == 1 && first->scope == SCOPE_CALLEE && isfinite(gain)
+                              ? sift_callers(judging, first)
+                              : (struct finding){0};
+    bool is_part_better = part.gain > gain + 1e-6;
+    map_free(is_part_better ? &finding.rules : &part.rules);
+    finding = is_part_better ? part : finding;
+    if (finding.gain < 0.01) {
+        map_free(&finding.rules);
+        return;
+    }
+    notes->findings = mem_resize(notes->findings, notes->finding_count + 1, sizeof finding);
+    notes->findings[notes->finding_count++] = finding;
+}
+
+void batch_judge(const struct batch *batch, const struct snapshot *result,
+                 struct experience *experience, struct notes *notes)
+{
+    const struct snapshot *base = batch->moves->base;
+    const struct prices *prices = &experience->prices;
+    struct judging judging = {batch, experience, notes, prices_of(experience, notes->module, base),
+                              mem_alloc(base->function_count * sizeof(double))};
+    double *gains = mem_alloc((batch->count + 1) * sizeof *gains);
+    for (size_t i = 0; result && i < base->function_count; i++) {
+        judging.saved[i] =
+            judging.before[i] -
+            function_price(prices, notes->module, snapshot_find(result, base->functions[i].hash));
+        if (judging.saved[i] != 0)
+            gains[owner_of(batch, i)] += judging.saved[i];
+    }
+    size_t bundles = 0;
+    for (size_t i = 0; i < batch->count; i++)
+        bundles += batch->picks[i].bundle == i;
+    if (result && bundles == 1)
+        gains[1] = snapshot_price(prices, notes->module, base) -
+                   snapshot_price(prices, notes->module, result);
+    for (uint32_t i = 0; i < batch->count; i++)
+        if (batch->picks[i].bundle == i)
+            judge_bundle(&judging, i, result ? gains[i + 1] : -INFINITY);
+    free(gains);
+    free(judging.before);
+    free(judging.saved);
+}
+
+void batch_free(struct batch *batch)
+{
+    moves_release(batch->moves);
+    free(batch->picks);
+    free(batch->owners);
+    *batch = (struct batch){0};
+}

@@ -1,0 +1,54 @@
+/* Many moves in one compile. They are packed so that each alters different functions, and each is
+ * then judged by what became of its own. No I/O. */
+#pragma once
+
+#include "clients/cli/tune/moves.h"
+
+/* The search's ideas, which a benchmark turns off one at a time. */
+struct ideas {
+    bool batches, ordering, bundles, revisits;
+};
+
+/* What trials have taught, over all modules. */
+struct experience {
+    struct ideas ideas;
+    struct prices prices;
+    struct {
+        double tries, wins, gain;
+    } sorts[SORT_COUNT];
+    uint64_t dice;
+};
+
+/* Rules that did well, and wait to be confirmed together. */
+struct finding {
+    double gain;
+    struct map rules;
+};
+
+/* What is known of one module. */
+struct notes {
+    size_t module;
+    struct map tried; /* from a move to its surroundings when it was last tried, and how often */
+    struct finding *findings;
+    size_t finding_count;
+};
+
+struct batch {
+    struct moves *moves;
+    /* Moves in one bundle may overlap, and stand or fall together. */
+    struct pick {
+        uint32_t move, bundle;
+    } *picks;
+    size_t count;
+    uint32_t *owners; /* for each function of the base, its bundle plus 1 */
+    double promise;   /* 1 for moves never tried, less for those tried before, 0 for none */
+};
+
+/* Holds `moves`, and marks its picks as tried. */
+struct batch batch_pack(struct experience *experience, struct notes *notes, struct moves *moves);
+/* Adds the batch's rules. */
+void batch_apply(const struct batch *batch, struct map *rules);
+/* Adds what won to the findings. `result` is NULL if the compile failed. */
+void batch_judge(const struct batch *batch, const struct snapshot *result,
+                 struct experience *experience, struct notes *notes);
+void batch_free(struct batch *batch);

@@ -1,0 +1,9 @@
+/* What a search leaves: the advice file, a table, and a page. */
+#pragma once
+
+#include "clients/cli/tune/search.h"
+
+/* Modules of `earlier` that the corpus does not have are kept. */
+void report_advice(struct buf *out, const struct search *search, const struct advice_file *earlier);
+void report_table(struct buf *out, const struct search *search);
+void report_page(struct buf *out, const struct search *search, const char *summary);

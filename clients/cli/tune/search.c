@@ -1,0 +1,437 @@
+#include "clients/cli/tune/search.h"
+
+#include "base/clock.h"
+#include "base/hash.h"
+#include "base/text.h"
+#include "clients/cli/say.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { TRIALS_PER_CONFIRMATION = 3 };
+
+enum purpose { PLAIN, RESUME, FOLLOW, EXPLORE, CONFIRM };
+
+struct errand {
+    enum purpose purpose;
+    struct batch batch;
+    struct finding *findings;
+    size_t finding_count;
+};
+
+static struct object *objects_of(const struct search *search, size_t member)
+{
+    struct object *objects = mem_alloc(search->corpus->modules.count * sizeof *objects);
+    for (size_t i = 0; i < search->corpus->modules.count; i++) {
+        const struct snapshot *snapshot =
+            *(struct snapshot *const *)(const void *)((const char *)&search->modules[i] + member);
+        if (snapshot)
+            objects[i] = snapshot->object;
+    }
+    return objects;
+}
+
+struct weight search_total(const struct search *search, bool of_plain)
+{
+    struct object *objects = objects_of(search, of_plain ? offsetof(struct module, plain)
+                                                         : offsetof(struct module, best));
+    struct weight total = linkage_total(objects, search->corpus->modules.count);
+    free(objects);
+    return total;
+}
+
+struct linkage search_linkage(const struct search *search, bool of_plain)
+{
+    struct object *objects = objects_of(search, of_plain ? offsetof(struct module, plain)
+                                                         : offsetof(struct module, best));
+    struct linkage linkage = linkage_of(objects, search->corpus->modules.count);
+    free(objects);
+    return linkage;
+}
+
+static void replace(struct snapshot **slot, struct snapshot *snapshot)
+{
+    snapshot_hold(snapshot);
+    snapshot_release(*slot);
+    *slot = snapshot;
+}
+
+static void add_to_curve(struct search *search)
+{
+    search->curve = mem_grow(search->curve, search->curve_count, sizeof *search->curve);
+    search->curve[search->curve_count++] =
+        (struct point){(double)(clock_millis() - search->started_ms) / 1000,
+                       100 * (double)(search->plain.code - search->best.code) /
+                           fmax((double)search->plain.code, 1)};
+}
+
+/* A large corpus does this less often, so that it stays a small part of the time. */
+static void link_bases(struct search *search)
+{
+    struct prices *prices = &search->experience.prices;
+    size_t count = search->corpus->modules.count;
+    uint64_t start = clock_millis();
+    struct object *objects = objects_of(search, offsetof(struct module, base));
+    struct weight total = linkage_total(objects, count);
+    linkage_free(&prices->linkage);
+    prices->linkage = linkage_of(objects, count);
+    free(objects);
+    for (size_t i = 0; i < count; i++)
+        if (search->modules[i].base)
+            search->modules[i].bytes = fmax(0, snapshot_price(prices, i, search->modules[i].base));
+    /* What the user's link drops is not known here, and that link has the last word. */
+    if (prices->dead.count ||
+        (weight_price(prices, total) < weight_price(prices, search->best) &&
+         total.code <= search->plain.code && weight_total(total) <= weight_total(search->plain))) {
+        search->best = total;
+        for (struct module *module = search->modules; module < search->modules + count; module++)
+            if (module->base)
+                replace(&module->best, module->base);
+        add_to_curve(search);
+    }
+    search->is_outdated = false;
+    search->next_link_ms = clock_millis() + 30 * (clock_millis() - start);
+}
+
+static void rebase(struct search *search, struct module *module, struct snapshot *snapshot)
+{
+    replace(&module->base, snapshot);
+    moves_release(module->moves);
+    module->moves = NULL;
+    module->promise = fmax(module->promise, 0.5);
+    search->is_outdated = true;
+}
+
+static bool is_cheaper(const struct search *search, const struct module *module,
+                       const struct snapshot *snapshot)
+{
+    const struct prices *prices = &search->experience.prices;
+    return snapshot_price(prices, module->notes.module, snapshot) <
+           snapshot_price(prices, module->notes.module, module->base);
+}
+
+/* Findings that fail together go back, to be confirmed in halves. */
+static void take_confirmation(struct search *search, struct module *module, struct errand *errand,
+                              struct snapshot *result)
+{
+    struct notes *notes = &module->notes;
+    bool holds = result && is_cheaper(search, module, result);
+    if (holds)
+        rebase(search, module, result);
+    module->is_confirming = false;
+    module->most_findings = holds ? 0 : errand->finding_count / 2;
+    for (size_t i = 0; module->most_findings && i < errand->finding_count; i++) {
+        notes->findings =
+            mem_resize(notes->findings, notes->finding_count + 1, sizeof *notes->findings);
+        notes->findings[notes->finding_count++] = errand->findings[i];
+    }
+    for (size_t i = 0; !module->most_findings && i < errand->finding_count; i++)
+        map_free(&errand->findings[i].rules);
+    free(errand->findings);
+}
+
+static void on_done(void *owner, const struct trial *trial)
+{
+    struct search *search = owner;
+    struct module *module = &search->modules[trial->module];
+    struct errand *errand = trial->owner;
+    struct snapshot *result = *trial->failure.text ? NULL : trial->snapshot;
+    module->running--;
+    module->trials++;
+    module->spent_ms += trial->snapshot->millis;
+    if (errand->purpose == PLAIN && result) {
+        replace(&module->plain, result);
+        replace(&module->best, result);
+        rebase(search, module, result);
+    } else if (errand->purpose == PLAIN && !search->trials.is_interrupted) {
+        say("leaving out %s: %s", search->corpus->modules.items[trial->module],
+            trial->failure.text);
+    } else if (errand->purpose == RESUME && result) {
+        rebase(search, module, result);
+    } else if (errand->purpose == FOLLOW) {
+        replace(&module->best, result ? result : module->plain);
+        if (!result)
+            replace(&module->leader->best, module->leader->plain);
+    } else if (errand->purpose == EXPLORE) {
+        batch_judge(&errand->batch, result, &search->experience, &module->notes);
+        module->unconfirmed += module->notes.finding_count > 0;
+    } else if (errand->purpose == CONFIRM) {
+        take_confirmation(search, module, errand, result);
+    }
+    batch_free(&errand->batch);
+    free(errand);
+    snapshot_release(trial->snapshot);
+}
+
+static void start(struct search *search, struct module *module, struct errand errand,
+                  const struct map *rules)
+{
+    struct trial trial = {.module = module->notes.module,
+                          .snapshot = snapshot_new(rules),
+                          .is_named = errand.purpose != EXPLORE,
+                          .owner = mem_copy(&errand, sizeof errand)};
+    if (errand.batch.moves)
+        batch_apply(&errand.batch, &trial.snapshot->rules);
+    for (size_t i = errand.finding_count; i-- > 0;)
+        for (const struct map_slot *slot = errand.findings[i].rules.slots;
+             slot < errand.findings[i].rules.slots + errand.findings[i].rules.capacity; slot++)
+            if (slot->key)
+                *map_at(&trial.snapshot->rules, slot->key) = slot->value;
+    if (module->base) {
+        trial.most_decisions = 1000 + 4ULL * module->base->call_count;
+        trial.most_millis = 20000 + 10 * module->base->millis;
+    }
+    module->running++;
+    trials_start(&search->trials, trial);
+}
+
+static void show_progress(struct search *search)
+{
+    uint64_t now = clock_millis();
+    if (now < search->next_progress_ms || !search->plain.code)
+        return;
+    search->next_progress_ms =
+        now +
+        say_progress("%" PRId64 " bytes of code saved (%.1f%%), %" PRIu64 " trials, %" PRIu64
+                     " s left",
+                     search->plain.code - search->best.code,
+                     search->curve[search->curve_count - 1].y, search->trials.finished,
+                     now < search->deadline_ms ? (search->deadline_ms - now + 999) / 1000 : 0);
+}
+
+/* Until at most `left` are running. */
+static bool wait_until(struct search *search, unsigned left, struct err *err)
+{
+    bool ok = true;
+    struct err later;
+    while (search->trials.running > left) {
+        ok = trials_serve(&search->trials, on_done, search, ok ? err : &later) && ok;
+        if (!ok || search->trials.is_interrupted)
+            trials_cancel(&search->trials);
+    }
+    return ok;
+}
+
+/* One compile for each module to which `rules_for` gives rules. */
+static bool compile_each(struct search *search, enum purpose purpose,
+                         const struct map *(*rules_for)(const struct module *module,
+                                                        const void *data),
+                         const void *data, struct err *err)
+{
+    bool ok = true;
+    for (size_t i = 0; ok && !search->trials.is_interrupted && i < search->corpus->modules.count;
+         i++) {
+        const struct map *rules = rules_for(&search->modules[i], data);
+        if (rules)
+            start(search, &search->modules[i], (struct errand){purpose}, rules);
+        ok = wait_until(search, search->trials.width - 1, err);
+    }
+    struct err later;
+    return wait_until(search, 0, ok ? err : &later) && ok &&
+           (!search->trials.is_interrupted || FAIL(err, "interrupted, with nothing written"));
+}
+
+static const struct map *no_rules(const struct module *module, const void *none)
+{
+    (void)module;
+    return none;
+}
+
+static void find_leaders(struct search *search)
+{
+    struct map firsts = {0};
+    for (struct module *module = search->modules;
+         module < search->modules + search->corpus->modules.count; module++) {
+        if (!module->plain || !module->plain->call_count)
+            continue;
+        uint64_t *first = map_at(
+            &firsts, hash_bytes(module->plain->mark.first, module->source, strlen(module->source)));
+        if (*first)
+            module->leader = &search->modules[*first - 1];
+        else
+            *first = module->notes.module + 1;
+    }
+    map_free(&firsts);
+}
+
+bool search_open(struct search *search, const struct corpus *corpus, unsigned width,
+                 uint64_t budget_ms, struct err *err)
+{
+    search->corpus = corpus;
+    search->started_ms = clock_millis();
+    search->deadline_ms = search->started_ms + budget_ms;
+    search->modules = mem_alloc(corpus->modules.count * sizeof *search->modules);
+    for (size_t i = 0; i < corpus->modules.count; i++)
+        search->modules[i] =
+            (struct module){.source = corpus_source(corpus, i), .notes.module = i, .promise = 1};
+    if (!trials_open(&search->trials, corpus, width, err) ||
+        !compile_each(search, PLAIN, no_rules, &(struct map){0}, err))
+        return false;
+    search->plain = search->best = search_total(search, true);
+    find_leaders(search);
+    add_to_curve(search);
+    link_bases(search);
+    return search->plain.code || FAIL(err, "no module of the corpus compiles to any code");
+}
+
+static const struct map *filed_rules(const struct module *module, const void *file)
+{
+    const struct advice_module *found = module->plain && !module->leader
+                                            ? advice_find(file, module->source, module->plain->mark)
+                                            : NULL;
+    return found && found->rules.count ? &found->rules : NULL;
+}
+
+bool search_resume(struct search *search, const struct advice_file *file, struct err *err)
+{
+    size_t all = 0, matched = 0;
+    if (!compile_each(search, RESUME, filed_rules, file, err))
+        return false;
+    link_bases(search);
+    for (size_t i = 0; i < file->count; i++)
+        all += file->modules[i].rules.count;
+    for (struct module *module = search->modules;
+         module < search->modules + search->corpus->modules.count; module++)
+        matched += module->base ? module->base->rules.count : 0;
+    if (all)
+        say("resuming, with %zu of the file's %zu rules still matching (%zu%%)", matched, all,
+            100 * matched / all);
+    return true;
+}
+
+static int by_gain(const void *a, const void *b)
+{
+    const struct finding *one = a, *other = b;
+    return (one->gain > other->gain) - (one->gain < other->gain);
+}
+
+static void confirm(struct search *search, struct module *module)
+{
+    struct notes *notes = &module->notes;
+    size_t count = module->most_findings && module->most_findings < notes->finding_count
+                       ? module->most_findings
+                       : notes->finding_count;
+    qsort(notes->findings, notes->finding_count, sizeof *notes->findings, by_gain);
+    notes->finding_count -= count;
+    module->unconfirmed = 0;
+    module->is_confirming = true;
+    start(search, module,
+          (struct errand){CONFIRM,
+                          .findings = mem_copy(notes->findings + notes->finding_count,
+                                               count * sizeof *notes->findings),
+                          .finding_count = count},
+          &module->base->rules);
+}
+
+static void explore(struct search *search, struct module *module)
+{
+    if (!module->moves)
+        module->moves = moves_for(module->base);
+    struct batch batch = batch_pack(&search->experience, &module->notes, module->moves);
+    module->promise = batch.promise;
+    if (batch.count)
+        start(search, module, (struct errand){EXPLORE, batch}, &module->base->rules);
+    else
+        batch_free(&batch);
+}
+
+/* Each module gets time in proportion to its bytes and its promise. Trials stop early enough to
+ * leave time for confirming every module's findings. */
+static bool start_next(struct search *search)
+{
+    struct module *end = search->modules + search->corpus->modules.count, *neediest = NULL;
+    double least = INFINITY, left = (double)search->deadline_ms - (double)clock_millis();
+    for (struct module *module = search->modules; module < end; module++)
+        if (module->base && (module->notes.finding_count || module->running))
+            left -= 1.2 * (double)module->base->millis / search->trials.width;
+    for (struct module *module = search->modules; module < end; module++) {
+        if (!module->base || module->leader || !module->base->call_count)
+            continue;
+        double millis = (double)module->base->millis;
+        bool is_late = left < 1.5 * millis ||
+                       (search->most_trials && search->trials.finished >= search->most_trials);
+        if (module->notes.finding_count && !module->is_confirming &&
+            (is_late || module->most_findings || module->unconfirmed >= TRIALS_PER_CONFIRMATION)) {
+            confirm(search, module);
+            return true;
+        }
+        double bytes = module->bytes + 64;
+        double served = ((double)module->spent_ms + (1 + 2 * module->running) * millis) /
+                        (bytes * sqrt(module->promise));
+        if (!is_late && module->promise > 0 && served < least) {
+            least = served;
+            neediest = module;
+        }
+    }
+    if (neediest)
+        explore(search, neediest);
+    return neediest;
+}
+
+static const struct map *leaders_rules(const struct module *module, const void *unused)
+{
+    (void)unused;
+    return module->leader && module->leader->best->rules.count ? &module->leader->best->rules
+                                                               : NULL;
+}
+
+bool search_run(struct search *search, struct err *err)
+{
+    struct trials *trials = &search->trials;
+    struct err later;
+    bool ok = true;
+    while (ok && !trials->is_interrupted && clock_millis() < search->deadline_ms) {
+        while (trials->running < trials->width && start_next(search))
+            continue;
+        if (!trials->running)
+            break;
+        for (uint64_t finished = trials->finished; ok && finished == trials->finished &&
+                                                   !trials->is_interrupted &&
+                                                   clock_millis() < search->deadline_ms;) {
+            ok = trials_serve(trials, on_done, search, err);
+            show_progress(search);
+        }
+        if (search->is_outdated && clock_millis() >= search->next_link_ms)
+            link_bases(search);
+    }
+    trials_cancel(trials);
+    wait_until(search, 0, &later);
+    link_bases(search);
+    trials->is_interrupted = false;
+    if (!ok || !compile_each(search, FOLLOW, leaders_rules, NULL, &later)) {
+        for (struct module *module = search->modules;
+             module < search->modules + search->corpus->modules.count; module++) {
+            if (module->leader) {
+                replace(&module->best, module->plain);
+                replace(&module->leader->best, module->leader->plain);
+            }
+        }
+    }
+    search->best = search_total(search, false);
+    add_to_curve(search);
+    return ok;
+}
+
+void search_free(struct search *search)
+{
+    for (struct module *module = search->modules;
+         module && module < search->modules + search->corpus->modules.count; module++) {
+        for (size_t i = 0; i < module->notes.finding_count; i++)
+            map_free(&module->notes.findings[i].rules);
+        free(module->notes.findings);
+        map_free(&module->notes.tried);
+        moves_release(module->moves);
+        snapshot_release(module->plain);
+        snapshot_release(module->base);
+        snapshot_release(module->best);
+        free(module->source);
+    }
+    if (search->modules)
+        trials_close(&search->trials);
+    linkage_free(&search->experience.prices.linkage);
+    map_free(&search->experience.prices.dead);
+    free(search->modules);
+    free(search->curve);
+}

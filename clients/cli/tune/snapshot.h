@@ -1,0 +1,66 @@
+/* One compile of one module: each decision, and what each function came to weigh. No I/O. */
+#pragma once
+
+#include "clients/cli/reward/linkage.h"
+#include "proto/advice.h"
+
+#define NONE UINT32_MAX
+
+/* One decision. */
+struct call {
+    uint64_t keys[ADVICE_LEVELS];
+    int level;                    /* of the rule that decided it, or -1 */
+    bool is_inlined, is_external; /* the callee's body is there only to be inlined */
+    int64_t cost, users;
+    /* Functions, once the snapshot is named. */
+    uint32_t caller, callee, next_from, next_to;
+};
+
+struct function {
+    char *name;
+    uint64_t hash, group; /* the group is 0 if it is not shared */
+    struct weight weight;
+    bool is_emitted;
+    uint32_t first_from, first_to; /* calls */
+};
+
+struct snapshot {
+    unsigned users;
+    struct map rules;
+    struct advice_mark mark;
+    struct call *calls;
+    uint32_t call_count, function_count;
+    struct function *functions;
+    struct map by_name; /* to the index plus 1 */
+    struct object object;
+    struct buf bytes;
+    uint64_t millis;
+};
+
+/* What a byte is worth to the search. */
+struct prices {
+    struct linkage linkage;
+    struct map dead; /* functions that the user's link drops */
+    double data;     /* read-only data and unwind tables, where code is 1 */
+    double copy;     /* any copy of anything, even one that the link drops */
+};
+
+/* It has one user. */
+struct snapshot *snapshot_new(const struct map *rules);
+struct snapshot *snapshot_hold(struct snapshot *snapshot);
+void snapshot_release(struct snapshot *snapshot);
+struct call *snapshot_add_call(struct snapshot *snapshot);
+/* Measures `bytes`, and lists its functions. */
+bool snapshot_weigh(struct snapshot *snapshot, struct err *err);
+/* Finds each call's caller and callee in LLVM's remarks, which it changes, and drops the rules that
+ * decided nothing. Where the remarks do not tell, all calls share one caller. */
+void snapshot_name(struct snapshot *snapshot, char *remarks);
+/* NULL if it has no such function. */
+const struct function *snapshot_find(const struct snapshot *snapshot, uint64_t hash);
+
+/* What the function adds to the link. `function` may be NULL. */
+struct weight function_share(const struct prices *prices, size_t module,
+                             const struct function *function);
+double function_price(const struct prices *prices, size_t module, const struct function *function);
+double snapshot_price(const struct prices *prices, size_t module, const struct snapshot *snapshot);
+double weight_price(const struct prices *prices, struct weight weight);
