@@ -15,6 +15,19 @@ unsigned parallel_cores(void)
     return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? (unsigned)CPU_COUNT(&allowed) : 1;
 }
 
+void parallel_pin(unsigned number)
+{
+    cpu_set_t allowed, one;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) < 0)
+        return;
+    number %= (unsigned)CPU_COUNT(&allowed);
+    CPU_ZERO(&one);
+    for (size_t core = 0; core < CPU_SETSIZE; core++)
+        if (CPU_ISSET(core, &allowed) && !number--)
+            CPU_SET(core, &one);
+    sched_setaffinity(0, sizeof one, &one);
+}
+
 unsigned parallel_width(const char *text)
 {
     uint64_t width = parallel_cores();

@@ -13,23 +13,15 @@ namespace
 /// A policy that has found nothing new in this many episodes is not going to.
 constexpr int most_idle_episodes = 20;
 
-/// While it lives, a request to stop only ends the search.
-struct Interruption {
-    Interruption()
-    {
-        struct sigaction note{}, ignore{};
-        note.sa_handler = [](int) { interrupted = 1; };
-        ignore.sa_handler = SIG_IGN;
-        sigaction(SIGINT, &note, &old_interrupt);
-        sigaction(SIGPIPE, &ignore, &old_pipe);
-    }
-    ~Interruption()
-    {
-        sigaction(SIGINT, &old_interrupt, nullptr);
-        sigaction(SIGPIPE, &old_pipe, nullptr);
-    }
-    struct sigaction old_interrupt{}, old_pipe{};
-};
+/// From here on SIGINT only ends the search. That holds for the process's life, because one that
+/// came while the outputs are being written would lose all that was found.
+void catch_interrupts()
+{
+    struct sigaction note{};
+    note.sa_handler = [](int) { interrupted = 1; };
+    sigaction(SIGINT, &note, nullptr);
+    signal(SIGPIPE, SIG_IGN);
+}
 
 void check_target(const Target &target)
 {
@@ -129,7 +121,7 @@ void tune(const Pipeline &pipeline, const Target &target, AutoSchedulerResults *
 {
     const Options options;
     check_target(target);
-    const Interruption interruption;
+    catch_interrupts();
     const Graph graph(pipeline, target);
     for (const Node &node : graph.nodes)
         if (!node.obstacle.empty())

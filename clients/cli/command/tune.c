@@ -30,10 +30,6 @@ static const char usage[] =
     "  --seed N           for the search's random choices\n"
     "  --without IDEA     for benchmarks: batches, ordering, bundles, revisits or copies\n";
 
-/* Every copy of a shared function costs a little. Otherwise no module would ever be the first to
- * give one up, while the link still takes it from another. */
-static const double copy_price = 0.15;
-
 struct tuning {
     const char *output, *report;
     struct corpus corpus;
@@ -51,8 +47,8 @@ static void choose_ideas(struct experience *experience, const struct strv *witho
                             text_hint(without->items[i], names).text);
     experience->ideas =
         (struct ideas){!strv_contains(without, names[0]), !strv_contains(without, names[1]),
-                       !strv_contains(without, names[2]), !strv_contains(without, names[3])};
-    experience->prices.copy = strv_contains(without, names[4]) ? 0 : copy_price;
+                       !strv_contains(without, names[2]), !strv_contains(without, names[3]),
+                       !strv_contains(without, names[4])};
 }
 
 /* Before minutes are spent, and so that no other file is overwritten. */

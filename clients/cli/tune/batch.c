@@ -1,12 +1,13 @@
 #include "clients/cli/tune/batch.h"
 
 #include "base/hash.h"
+#include "clients/cli/tune/blame.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 /* The low bits of an entry in `tried`. The rest is a hash of the move's surroundings. */
-enum { TRIES = 0x7f, WAS_BUNDLED = 0x80, FLAGS = 0xff };
+enum { TRIES = 0x7f, HAS_TAUGHT = 0x80, FLAGS = 0xff };
 enum { LARGEST_BUNDLE = 8 };
 
 struct offer {
@@ -68,7 +69,7 @@ static struct offer offer_for(struct experience *experience, const struct notes 
         offer.priority = offer.promise * (experience->ideas.ordering
                                               ? (gain + 0.05) / sqrt(move->footprint_count)
                                               : 1 + uniform(experience));
-        offer.may_bundle = odds > 0.6 && !(last & WAS_BUNDLED);
+        offer.may_bundle = odds > 0.6 && !(last & HAS_TAUGHT);
     }
     offer.may_bundle &= experience->ideas.bundles;
     return offer;
@@ -82,6 +83,7 @@ static int by_priority(const void *a, const void *b)
 
 struct packer {
     struct batch batch;
+    uint32_t *owners; /* for each function, the bundle that alters it plus 1 */
     bool *is_read; /* for each function, whether some pick finds its calls by that one's features */
     unsigned *room; /* for each bundle, how many more moves it takes */
     bool *is_stale;
@@ -90,7 +92,7 @@ struct packer {
 /* Returns the one bundle that the move overlaps plus 1, or 0, or NONE if it cannot be had. */
 static uint32_t overlap_of(const struct packer *packer, const struct move *move)
 {
-    const uint32_t *owners = packer->batch.owners;
+    const uint32_t *owners = packer->owners;
     uint32_t found = owners[move->callee];
     for (size_t i = 0; i < move->footprint_count; i++) {
         uint32_t function = move->footprint[i];
@@ -122,21 +124,21 @@ static void try_to_pick(struct packer *packer, struct experience *experience, st
         packer->is_stale[bundle] = is_stale;
     }
     for (size_t i = 0; i < move->footprint_count; i++)
-        batch->owners[move->footprint[i]] = bundle + 1;
+        packer->owners[move->footprint[i]] = bundle + 1;
     packer->is_read[move->callee] = true;
-    batch->picks[batch->count++] = (struct pick){offer->move, bundle};
+    batch->picks[batch->count++] = offer->move;
     batch->promise = fmax(batch->promise, offer->promise);
     uint64_t *entry = map_at(&notes->tried, move->id);
     if (!is_stale)
-        *entry = offer->surroundings | (*entry & WAS_BUNDLED) |
+        *entry = offer->surroundings | (*entry & HAS_TAUGHT) |
                  ((*entry & TRIES) + ((*entry & TRIES) < TRIES));
 }
 
 struct batch batch_pack(struct experience *experience, struct notes *notes, struct moves *moves)
 {
     const struct snapshot *base = moves->base;
-    struct packer packer = {{moves, mem_alloc(moves->count * sizeof(struct pick)), 0,
-                             mem_alloc(base->function_count * sizeof(uint32_t))},
+    struct packer packer = {{moves, mem_alloc(moves->count * sizeof(uint32_t))},
+                            mem_alloc(base->function_count * sizeof(uint32_t)),
                             mem_alloc(base->function_count * sizeof(bool)),
                             mem_alloc(moves->count * sizeof(unsigned)),
                             mem_alloc(moves->count * sizeof(bool))};
@@ -152,6 +154,7 @@ struct batch batch_pack(struct experience *experience, struct notes *notes, stru
         try_to_pick(&packer, experience, notes, &offers[i]);
     free(prices);
     free(offers);
+    free(packer.owners);
     free(packer.is_read);
     free(packer.room);
     free(packer.is_stale);
@@ -167,128 +170,125 @@ static void apply_move(const struct move *move, struct map *rules)
 void batch_apply(const struct batch *batch, struct map *rules)
 {
     for (size_t i = 0; i < batch->count; i++)
-        apply_move(&batch->moves->items[batch->picks[i].move], rules);
+        apply_move(&batch->moves->items[batch->picks[i]], rules);
 }
 
 struct judging {
     const struct batch *batch;
     struct experience *experience;
     struct notes *notes;
-    double *before, *saved; /* for each function of the base */
+    struct blame blame;
+    double *before; /* the price of each function of the base */
 };
 
-/* A function outside every footprint may still change, by way of a neighbour. */
-static uint32_t owner_of(const struct batch *batch, size_t number)
-{
-    const struct snapshot *base = batch->moves->base;
-    uint32_t owner = batch->owners[number];
-    for (uint32_t i = base->functions[number].first_from; !owner && i != NONE;
-         i = base->calls[i].next_from)
-        owner = batch->owners[base->calls[i].callee];
-    for (uint32_t i = base->functions[number].first_to; !owner && i != NONE;
-         i = base->calls[i].next_to)
-        owner = batch->owners[base->calls[i].caller];
-    return owner;
-}
-
 /* A trial of all calls to a function is also one of each caller's. Returns the best of those. */
-static struct finding sift_callers(const struct judging *judging, const struct move *whole)
+static struct finding sift_callers(const struct judging *judging, const struct move *whole,
+                                   uint32_t cluster)
 {
     const struct moves *moves = judging->batch->moves;
+    const struct blame *blame = &judging->blame;
     struct finding finding = {0};
+    double foreseen = 0, newcomers = 0;
+    for (size_t i = 0; i < whole->footprint_count; i++) {
+        foreseen += blame->saved[whole->footprint[i]];
+        if (!moves->base->functions[whole->footprint[i]].is_emitted)
+            newcomers += blame->saved[whole->footprint[i]];
+    }
+    if (fabs(foreseen - blame->gains[cluster]) > 0.01)
+        return finding;
+    struct map counted = {0};
     for (const struct move *move = whole + 1;
          move < moves->items + moves->count && move->callee == whole->callee; move++) {
         double gain = 0;
         bool is_covered = move->scope == SCOPE_CALLER && move->inlines == whole->inlines;
         for (size_t i = 0; is_covered && i < move->footprint_count; i++) {
             uint32_t function = move->footprint[i];
-            is_covered =
-                judging->batch->owners[function] == judging->batch->owners[whole->footprint[0]];
-            gain += function != move->callee ? judging->saved[function] : 0;
+            is_covered = blame->of_function[function] == cluster || function == move->callee;
+            if (function != move->callee && moves->base->functions[function].is_emitted &&
+                !map_find(&counted, function + 1))
+                gain += blame->saved[function];
         }
-        if (!is_covered)
+        if (is_covered)
+            *map_at(&judging->notes->tried, move->id) = surroundings_of(move, judging->before) | 1;
+        if (!is_covered || gain <= 0)
             continue;
-        *map_at(&judging->notes->tried, move->id) = surroundings_of(move, judging->before) | 1;
-        if (gain > 0) {
-            finding.gain += gain;
-            apply_move(move, &finding.rules);
-        }
+        finding.gain += gain;
+        apply_move(move, &finding.rules);
+        for (size_t i = 0; i < move->footprint_count; i++)
+            map_at(&counted, move->footprint[i] + 1);
     }
-    if (!whole->inlines && whole->toggles_callee)
-        finding.gain += judging->saved[whole->callee];
+    map_free(&counted);
+    finding.gain += newcomers;
     return finding;
 }
 
-static void judge_bundle(const struct judging *judging, uint32_t bundle, double gain)
+static void learn(const struct judging *judging, const struct move *move, double gain,
+                  uint32_t company)
 {
-    const struct batch *batch = judging->batch;
-    struct notes *notes = judging->notes;
-    const struct move *first = &batch->moves->items[batch->picks[bundle].move];
-    struct finding finding = {gain};
-    double size = 0;
-    for (size_t i = bundle; i < batch->count; i++)
-        size += batch->picks[i].bundle == bundle;
-    for (size_t i = bundle; i < batch->count; i++) {
-        const struct move *move = &batch->moves->items[batch->picks[i].move];
-        if (batch->picks[i].bundle != bundle)
-            continue;
-        uint64_t *entry = map_at(&notes->tried, move->id);
-        apply_move(move, &finding.rules);
-        if ((*entry & TRIES) == 1 && !(*entry & WAS_BUNDLED)) {
-            judging->experience->sorts[move->sort].tries++;
-            judging->experience->sorts[move->sort].wins += gain > 0;
-            judging->experience->sorts[move->sort].gain += fmax(gain, 0) / size;
-            /* A bundle that loses says little of each move in it. */
-            *entry = size > 1 && gain <= 0 ? WAS_BUNDLED : *entry | WAS_BUNDLED;
-        }
-    }
-    struct finding part = size == 1 && first->scope == SCOPE_CALLEE && isfinite(gain)
-                              ? sift_callers(judging, first)
-                              : (struct finding){0};
-    bool is_part_better = part.gain > gain + 1e-6;
-    map_free(is_part_better ? &finding.rules : &part.rules);
-    finding = is_part_better ? part : finding;
-    if (finding.gain < 0.01) {
-        map_free(&finding.rules);
+    uint64_t *entry = map_at(&judging->notes->tried, move->id);
+    if ((*entry & TRIES) != 1 || *entry & HAS_TAUGHT)
         return;
-    }
+    judging->experience->sorts[move->sort].tries++;
+    judging->experience->sorts[move->sort].wins += gain > 0;
+    judging->experience->sorts[move->sort].gain += fmax(gain, 0) / company;
+    /* A cluster that loses says little of each move in it, so they get a second chance alone. */
+    *entry = company > 1 && gain <= 0 ? HAS_TAUGHT : *entry | HAS_TAUGHT;
+}
+
+void notes_add(struct notes *notes, struct finding finding)
+{
     notes->findings = mem_resize(notes->findings, notes->finding_count + 1, sizeof finding);
     notes->findings[notes->finding_count++] = finding;
+}
+
+static void judge_cluster(const struct judging *judging, size_t first)
+{
+    const struct batch *batch = judging->batch;
+    const struct blame *blame = &judging->blame;
+    const struct move *move = &batch->moves->items[batch->picks[first]];
+    uint32_t cluster = blame->of_cause[first], company = blame->cause_counts[cluster];
+    struct finding finding = {blame->gains[cluster]}, part = {0};
+    for (size_t i = first; i < batch->count; i++) {
+        if (blame->of_cause[i] == cluster) {
+            apply_move(&batch->moves->items[batch->picks[i]], &finding.rules);
+            learn(judging, &batch->moves->items[batch->picks[i]], finding.gain, company);
+        }
+    }
+    if (company == 1 && move->scope == SCOPE_CALLEE)
+        part = sift_callers(judging, move, cluster);
+    bool is_part_better = part.gain > finding.gain + 1e-6;
+    map_free(is_part_better ? &finding.rules : &part.rules);
+    finding = is_part_better ? part : finding;
+    if (finding.gain > 0.01)
+        notes_add(judging->notes, finding);
+    else
+        map_free(&finding.rules);
+    blame->cause_counts[cluster] = 0;
 }
 
 void batch_judge(const struct batch *batch, const struct snapshot *result,
                  struct experience *experience, struct notes *notes)
 {
     const struct snapshot *base = batch->moves->base;
-    const struct prices *prices = &experience->prices;
-    struct judging judging = {batch, experience, notes, prices_of(experience, notes->module, base),
-                              mem_alloc(base->function_count * sizeof(double))};
-    double *gains = mem_alloc((batch->count + 1) * sizeof *gains);
-    for (size_t i = 0; result && i < base->function_count; i++) {
-        judging.saved[i] =
-            judging.before[i] -
-            function_price(prices, notes->module, snapshot_find(result, base->functions[i].hash));
-        if (judging.saved[i] != 0)
-            gains[owner_of(batch, i)] += judging.saved[i];
-    }
-    size_t bundles = 0;
+    struct map causes = {0};
     for (size_t i = 0; i < batch->count; i++)
-        bundles += batch->picks[i].bundle == i;
-    if (result && bundles == 1)
-        gains[1] = snapshot_price(prices, notes->module, base) -
-                   snapshot_price(prices, notes->module, result);
-    for (uint32_t i = 0; i < batch->count; i++)
-        if (batch->picks[i].bundle == i)
-            judge_bundle(&judging, i, result ? gains[i + 1] : -INFINITY);
-    free(gains);
+        for (size_t k = 0; k < batch->moves->items[batch->picks[i]].key_count; k++)
+            *map_at(&causes, batch->moves->items[batch->picks[i]].keys[k]) = i + 1;
+    struct judging judging = {
+        batch, experience, notes,
+        blame_for(&experience->prices, notes->module, base, result, &causes, batch->count),
+        prices_of(experience, notes->module, base)};
+    for (size_t i = 0; i < batch->count; i++)
+        if (judging.blame.cause_counts[judging.blame.of_cause[i]])
+            judge_cluster(&judging, i);
+    blame_free(&judging.blame);
     free(judging.before);
-    free(judging.saved);
+    map_free(&causes);
 }
 
 void batch_free(struct batch *batch)
 {
     moves_release(batch->moves);
     free(batch->picks);
-    free(batch->owners);
     *batch = (struct batch){0};
 }

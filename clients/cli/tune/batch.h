@@ -6,7 +6,7 @@
 
 /* The search's ideas, which a benchmark turns off one at a time. */
 struct ideas {
-    bool batches, ordering, bundles, revisits;
+    bool batches, ordering, bundles, revisits, copies;
 };
 
 /* What trials have taught, over all modules. */
@@ -33,22 +33,21 @@ struct notes {
     size_t finding_count;
 };
 
+/* Takes over its rules. */
+void notes_add(struct notes *notes, struct finding finding);
+
 struct batch {
     struct moves *moves;
-    /* Moves in one bundle may overlap, and stand or fall together. */
-    struct pick {
-        uint32_t move, bundle;
-    } *picks;
+    uint32_t *picks;
     size_t count;
-    uint32_t *owners; /* for each function of the base, its bundle plus 1 */
-    double promise;   /* 1 for moves never tried, less for those tried before, 0 for none */
+    double promise; /* 1 for moves never tried, less for those tried before, 0 for none */
 };
 
 /* Holds `moves`, and marks its picks as tried. */
 struct batch batch_pack(struct experience *experience, struct notes *notes, struct moves *moves);
 /* Adds the batch's rules. */
 void batch_apply(const struct batch *batch, struct map *rules);
-/* Adds what won to the findings. `result` is NULL if the compile failed. */
+/* Adds what won to the findings. */
 void batch_judge(const struct batch *batch, const struct snapshot *result,
                  struct experience *experience, struct notes *notes);
 void batch_free(struct batch *batch);

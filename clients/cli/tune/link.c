@@ -39,7 +39,7 @@ static bool write_objects(const struct search *search, const char *dir, struct s
 static bool run_link(const struct user_link *link, const struct search *search, struct weight *size,
                      struct map *survivors, struct err *err)
 {
-    char *dir = mem_format("%s/link", search->trials.scratch),
+    char *dir = mem_format("%s/link", trials_scratch(&search->trials)),
          *output = mem_format("%s/linked", dir);
     char *environment[] = {mem_format("CCGYM_OUTPUT=%s", output),
                            mem_format("CCGYM_OBJECTS=%s/objects", dir), NULL};

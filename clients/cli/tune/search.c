@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "clients/cli/say.h"
+#include "clients/cli/tune/blame.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -112,23 +113,39 @@ static bool is_cheaper(const struct search *search, const struct module *module,
            snapshot_price(prices, module->notes.module, module->base);
 }
 
-/* Findings that fail together go back, to be confirmed in halves. */
+/* Findings can spoil each other. If they do so badly, those of the clusters that won go back to be
+ * confirmed again, and of the others the best of each that had company. */
 static void take_confirmation(struct search *search, struct module *module, struct errand *errand,
                               struct snapshot *result)
 {
-    struct notes *notes = &module->notes;
+    struct map causes = {0};
+    size_t count = errand->finding_count;
+    for (size_t i = 0; i < count; i++)
+        for (size_t k = 0; k < errand->findings[i].rules.capacity; k++)
+            if (errand->findings[i].rules.slots[k].key)
+                *map_at(&causes, errand->findings[i].rules.slots[k].key) = i + 1;
     bool holds = result && is_cheaper(search, module, result);
+    struct blame blame = blame_for(&search->experience.prices, module->notes.module, module->base,
+                                   result ? result : module->base, &causes, count);
+    size_t winners = 0;
+    for (size_t i = 0; i < count; i++)
+        winners += blame.gains[blame.of_cause[i]] > 0;
+    for (size_t i = count; i-- > 0;) {
+        uint32_t cluster = blame.of_cause[i];
+        bool has_lost = blame.gains[cluster] <= 0;
+        if (!holds &&
+            (has_lost ? blame.cause_counts[cluster] > 1 : winners < count || i >= (count + 1) / 2))
+            notes_add(&module->notes, errand->findings[i]);
+        else
+            map_free(&errand->findings[i].rules);
+        blame.cause_counts[cluster] = 0;
+    }
     if (holds)
         rebase(search, module, result);
     module->is_confirming = false;
-    module->most_findings = holds ? 0 : errand->finding_count / 2;
-    for (size_t i = 0; module->most_findings && i < errand->finding_count; i++) {
-        notes->findings =
-            mem_resize(notes->findings, notes->finding_count + 1, sizeof *notes->findings);
-        notes->findings[notes->finding_count++] = errand->findings[i];
-    }
-    for (size_t i = 0; !module->most_findings && i < errand->finding_count; i++)
-        map_free(&errand->findings[i].rules);
+    module->unconfirmed = holds ? 0 : TRIALS_PER_CONFIRMATION;
+    blame_free(&blame);
+    map_free(&causes);
     free(errand->findings);
 }
 
@@ -154,7 +171,7 @@ static void on_done(void *owner, const struct trial *trial)
         replace(&module->best, result ? result : module->plain);
         if (!result)
             replace(&module->leader->best, module->leader->plain);
-    } else if (errand->purpose == EXPLORE) {
+    } else if (errand->purpose == EXPLORE && result) {
         batch_judge(&errand->batch, result, &search->experience, &module->notes);
         module->unconfirmed += module->notes.finding_count > 0;
     } else if (errand->purpose == CONFIRM) {
@@ -170,11 +187,11 @@ static void start(struct search *search, struct module *module, struct errand er
 {
     struct trial trial = {.module = module->notes.module,
                           .snapshot = snapshot_new(rules),
-                          .is_named = errand.purpose != EXPLORE,
+
                           .owner = mem_copy(&errand, sizeof errand)};
     if (errand.batch.moves)
         batch_apply(&errand.batch, &trial.snapshot->rules);
-    for (size_t i = errand.finding_count; i-- > 0;)
+    for (size_t i = 0; i < errand.finding_count; i++)
         for (const struct map_slot *slot = errand.findings[i].rules.slots;
              slot < errand.findings[i].rules.slots + errand.findings[i].rules.capacity; slot++)
             if (slot->key)
@@ -310,19 +327,14 @@ static int by_gain(const void *a, const void *b)
 static void confirm(struct search *search, struct module *module)
 {
     struct notes *notes = &module->notes;
-    size_t count = module->most_findings && module->most_findings < notes->finding_count
-                       ? module->most_findings
-                       : notes->finding_count;
     qsort(notes->findings, notes->finding_count, sizeof *notes->findings, by_gain);
-    notes->finding_count -= count;
-    module->unconfirmed = 0;
     module->is_confirming = true;
     start(search, module,
-          (struct errand){CONFIRM,
-                          .findings = mem_copy(notes->findings + notes->finding_count,
-                                               count * sizeof *notes->findings),
-                          .finding_count = count},
+          (struct errand){CONFIRM, .findings = notes->findings,
+                          .finding_count = notes->finding_count},
           &module->base->rules);
+    notes->findings = NULL;
+    notes->finding_count = 0;
 }
 
 static void explore(struct search *search, struct module *module)
@@ -353,7 +365,7 @@ static bool start_next(struct search *search)
         bool is_late = left < 1.5 * millis ||
                        (search->most_trials && search->trials.finished >= search->most_trials);
         if (module->notes.finding_count && !module->is_confirming &&
-            (is_late || module->most_findings || module->unconfirmed >= TRIALS_PER_CONFIRMATION)) {
+            (is_late || module->unconfirmed >= TRIALS_PER_CONFIRMATION)) {
             confirm(search, module);
             return true;
         }
@@ -377,11 +389,28 @@ static const struct map *leaders_rules(const struct module *module, const void *
                                                                : NULL;
 }
 
+/* Every copy of a shared function has a price, even one that the link drops. Otherwise no module
+ * would be the first to give one up. The price falls in steps, towards what the link really costs.
+ */
+static void lower_copy_price(struct search *search)
+{
+    static const double steps[] = {0.8, 0.5, 0.25, 0.08};
+    double by_time = (double)(clock_millis() - search->started_ms) /
+                     (double)(search->deadline_ms - search->started_ms);
+    double progress = fmax(by_time, search->most_trials ? (double)search->trials.finished /
+                                                              (double)search->most_trials
+                                                        : 0);
+    if (search->experience.ideas.copies)
+        search->experience.prices.copy = steps[progress < 1 ? (size_t)(progress * 4) : 3];
+}
+
 bool search_run(struct search *search, struct err *err)
 {
+
     struct trials *trials = &search->trials;
     struct err later;
     bool ok = true;
+    lower_copy_price(search);
     while (ok && !trials->is_interrupted && clock_millis() < search->deadline_ms) {
         while (trials->running < trials->width && start_next(search))
             continue;
@@ -393,6 +422,7 @@ bool search_run(struct search *search, struct err *err)
             ok = trials_serve(trials, on_done, search, err);
             show_progress(search);
         }
+        lower_copy_price(search);
         if (search->is_outdated && clock_millis() >= search->next_link_ms)
             link_bases(search);
     }

@@ -21,7 +21,7 @@ struct module {
     struct notes notes;
     double promise, bytes; /* the bytes are its price */
     unsigned unconfirmed, running;
-    size_t most_findings; /* to confirm at once, or 0 for all */
+
     bool is_confirming;
 };
 

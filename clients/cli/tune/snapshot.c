@@ -167,36 +167,33 @@ double weight_price(const struct prices *prices, struct weight weight)
     return (double)weight.code + prices->data * (double)weight.data;
 }
 
-struct weight function_share(const struct prices *prices, size_t module,
-                             const struct function *function)
+/* What the function adds to the link. */
+static double share_of(const struct prices *prices, size_t module, const struct function *function)
 {
-    if (!function || !function->is_emitted || map_find(&prices->dead, function->hash))
-        return (struct weight){0};
-    if (!function->group)
-        return function->weight;
-    return linkage_share(
-        &prices->linkage, module,
-        &(struct object){.groups = &(struct group){function->group, function->weight},
-                         .group_count = 1});
+    struct group group = {function->group, function->weight};
+    const struct object alone = {.groups = &group, .group_count = 1};
+    return weight_price(prices, function->group ? linkage_share(&prices->linkage, module, &alone)
+                                                : function->weight);
 }
 
 double function_price(const struct prices *prices, size_t module, const struct function *function)
 {
     if (!function || !function->is_emitted)
         return 0;
-    return weight_price(prices, function_share(prices, module, function)) +
+    return (map_find(&prices->dead, function->hash) ? 0 : share_of(prices, module, function)) +
            prices->copy * weight_price(prices, function->weight);
 }
 
 double snapshot_price(const struct prices *prices, size_t module, const struct snapshot *snapshot)
 {
-    const struct prices alive = {prices->linkage};
     double price =
         weight_price(prices, linkage_share(&prices->linkage, module, &snapshot->object)) +
         prices->copy *
             weight_price(prices, linkage_share(&(struct linkage){0}, module, &snapshot->object));
-    for (size_t i = 0; prices->dead.count && i < snapshot->function_count; i++)
-        if (map_find(&prices->dead, snapshot->functions[i].hash))
-            price -= weight_price(prices, function_share(&alive, module, &snapshot->functions[i]));
+    for (size_t i = 0; prices->dead.count && i < snapshot->function_count; i++) {
+        const struct function *function = &snapshot->functions[i];
+        if (function->is_emitted && map_find(&prices->dead, function->hash))
+            price -= share_of(prices, module, function);
+    }
     return price;
 }

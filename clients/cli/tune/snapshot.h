@@ -41,8 +41,9 @@ struct snapshot {
 struct prices {
     struct linkage linkage;
     struct map dead; /* functions that the user's link drops */
-    double data;     /* read-only data and unwind tables, where code is 1 */
-    double copy;     /* any copy of anything, even one that the link drops */
+
+    double data; /* read-only data and unwind tables, where code is 1 */
+    double copy; /* any copy of anything, even one that the link drops */
 };
 
 /* It has one user. */
@@ -58,9 +59,7 @@ void snapshot_name(struct snapshot *snapshot, char *remarks);
 /* NULL if it has no such function. */
 const struct function *snapshot_find(const struct snapshot *snapshot, uint64_t hash);
 
-/* What the function adds to the link. `function` may be NULL. */
-struct weight function_share(const struct prices *prices, size_t module,
-                             const struct function *function);
+/* `function` may be NULL. */
 double function_price(const struct prices *prices, size_t module, const struct function *function);
 double snapshot_price(const struct prices *prices, size_t module, const struct snapshot *snapshot);
 double weight_price(const struct prices *prices, struct weight weight);

@@ -1,0 +1,37 @@
+/* One compile after another under given rules. Each is a `ccgym rollout` whose job comes back here,
+ * to the agent of the lane's private daemon. */
+#pragma once
+
+#include "clients/cli/connection.h"
+#include "clients/cli/corpus/corpus.h"
+#include "clients/cli/private.h"
+#include "clients/cli/tune/snapshot.h"
+
+#include <stdatomic.h>
+
+struct trial {
+    size_t module;
+    struct snapshot *snapshot; /* starts with its rules, and is filled in */
+
+    /* Inlining that runs away is stopped past these, where they are not 0. */
+    uint64_t most_decisions, most_millis;
+    struct err failure; /* empty if it went well */
+    void *owner;
+};
+
+struct lane {
+    const struct corpus *corpus;
+    atomic_bool is_cancelled; /* another thread may set it */
+    char *scratch;
+
+    /* Private. */
+    struct private_daemon daemon;
+    struct connection connection;
+    char *agent;
+};
+
+/* Needs `corpus` set. Close it whether or not this succeeds. */
+bool lane_open(struct lane *lane, struct err *err);
+/* A trial's own failure is in the trial. This fails if the daemon is lost. */
+bool lane_run(struct lane *lane, struct trial *trial, struct err *err);
+void lane_close(struct lane *lane);
