@@ -39,6 +39,7 @@ void err_prefix(struct err *err, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    compose(err, err->text, format, args);
+    const struct err cause = *err;
+    compose(err, cause.text, format, args);
     va_end(args);
 }

@@ -3,6 +3,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 /* One step of SplitMix64. */
 static inline uint64_t random_next(uint64_t *state)
@@ -17,8 +18,10 @@ static inline uint64_t random_next(uint64_t *state)
 static inline uint64_t hash_bytes(uint64_t seed, const void *bytes, size_t size)
 {
     uint64_t hash = random_next(&seed);
-    for (size_t i = 0; i < size; i++)
-        hash = (hash ^ ((const uint8_t *)bytes)[i]) *
-               0x100000001b3U; // NOLINT: bytes of wider values are not garbage
+    for (size_t i = 0; i < size; i++) {
+        uint8_t byte;
+        memcpy(&byte, (const char *)bytes + i, 1);
+        hash = (hash ^ byte) * 0x100000001b3U;
+    }
     return random_next(&hash);
 }

@@ -33,16 +33,16 @@ static bool take_lock(struct rundir *rundir, struct err *err)
             return FAIL_SYSTEM(err, "cannot write in %s", rundir->path);
         if (flock(rundir->lock, LOCK_EX | LOCK_NB) < 0 || fstat(rundir->lock, &status) < 0) {
             file_close(&rundir->lock);
-            if (errno == EWOULDBLOCK && faccessat(rundir->dir, SOCK_NAME, F_OK, 0) < 0)
+            bool is_held = errno == EWOULDBLOCK;
+            if (is_held && faccessat(rundir->dir, SOCK_NAME, F_OK, 0) < 0)
                 return FAIL(err,
                             "another ccgymd holds %s, and its socket is missing (stop it: fuser "
                             "%s/" LOCK_NAME " gives its pid)",
                             rundir->path, rundir->path);
-            return errno == EWOULDBLOCK
-                       ? FAIL(err,
-                              "another ccgymd is serving %s (stop it, or choose another --dir)",
-                              rundir->path)
-                       : FAIL_SYSTEM(err, "cannot lock %s/" LOCK_NAME, rundir->path);
+            return is_held ? FAIL(err,
+                                  "another ccgymd is serving %s (stop it, or choose another --dir)",
+                                  rundir->path)
+                           : FAIL_SYSTEM(err, "cannot lock %s/" LOCK_NAME, rundir->path);
         }
     }
     return true;

@@ -72,6 +72,7 @@ check: test-programs sanitized fuzzers with-halide
 
 soak: test-programs
 	SCENARIOS=$(CURDIR)/tests/soak SCENARIO_TIMEOUT=3600 JOBS=1 tests/system/run $(BUILD)
+	tests/system/run $(BUILD) ^googletest
 
 lint: $(BUILD)/venv/ready
 	BUILD=$(BUILD) tests/lint

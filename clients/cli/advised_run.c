@@ -73,7 +73,7 @@ void advised_run_summarise(const struct advised_run *run)
     uint64_t jobs = advised_run_total(run, "jobs"), decisions = advised_run_total(run, "decisions");
     uint64_t fallbacks = advised_run_total(run, "fallbacks");
     const char *hint = "";
-    if (!jobs && !fallbacks && !run->launch && !run->status)
+    if (!jobs && !fallbacks && !run->launch && !run->status && !getenv("CCACHE_PREFIX"))
         hint = " (no compile was sent to an environment; use CC=\"ccgym clang\" or the like)";
     say("%" PRIu64 " job%s, %" PRIu64 " decision%s, %" PRIu64 " replaced, %" PRIu64 " fallback%s%s",
         jobs, text_plural(jobs), decisions, text_plural(decisions),

@@ -79,7 +79,11 @@ struct Search {
                 return {episode.now().trial};
             idle = has_end && judge.trials.size() == before ? idle + 1 : 0;
         }
-        return judge.finalists();
+        // The first guess is always among them, so that noise alone cannot displace it.
+        std::vector<const Trial *> finalists = judge.finalists();
+        if (std::find(finalists.begin(), finalists.end(), first.trial) == finalists.end())
+            finalists.push_back(first.trial);
+        return finalists;
     }
 };
 

@@ -195,6 +195,8 @@ bool Candidate::ask(char kind, double duration, double timeout)
             reply = {CRASHED, 0, "it crashed"};
         break;
     }
+    if (reply.verdict == SLOW && interrupted)
+        reply = {SLOW, 0, "it was interrupted"};
     verdict = reply.verdict;
     seconds = reply.seconds;
     cause = reply.cause;

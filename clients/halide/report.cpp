@@ -63,7 +63,7 @@ void show_comparison(const Judge &judge, const std::vector<Result> &results)
 {
     std::string counts =
         format("%zu candidates in %.0f s", judge.trials.size(), judge.trials.back().at);
-    for (int verdict = INVALID; verdict <= SLOW; verdict++)
+    for (int verdict = INVALID; verdict <= (interrupted ? CRASHED : SLOW); verdict++)
         if (auto count =
                 std::count_if(judge.trials.begin(), judge.trials.end(),
                               [&](const Trial &trial) { return trial.verdict == verdict; }))

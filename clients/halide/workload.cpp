@@ -129,6 +129,7 @@ std::map<std::string, std::vector<std::string>> assign(const Graph &graph,
         double points = parameter.is_buffer() ? points_in(shape_of_input(graph, parameter)) : 0;
         largest = points > most ? name : largest;
         most = std::max(most, points);
+        names += parameter.is_buffer() ? " " + name : "";
     }
     std::map<std::string, std::vector<std::string>> files;
     for (const std::string &image : images) {
@@ -137,6 +138,9 @@ std::map<std::string, std::vector<std::string>> assign(const Graph &graph,
         if (equals != std::string::npos && named != graph.parameters.end() &&
             named->second.is_buffer())
             files[named->first].push_back(image.substr(equals + 1));
+        else if (equals != std::string::npos && !file_exists(image))
+            throw Failure("the pipeline has no input called " + image.substr(0, equals) +
+                          " (it has" + names + ")");
         else if (!largest.empty())
             files[largest].push_back(image);
         else

@@ -1,3 +1,4 @@
+#include "base/file.h"
 #include "base/flags.h"
 #include "base/text.h"
 #include "clients/cli/commands.h"
@@ -122,9 +123,11 @@ static _Noreturn void tune(struct tuning *tuning, char *const *command)
     struct job_grant grant;
     struct attempt attempt = {.status = W_EXITCODE(1, 0)};
     struct err err = {""};
-    char *outputs = NULL;
+    char *outputs = NULL, *report = NULL;
+    uint64_t old_report = 0;
     if (generator_command(command, tuning->plugin, &argv, &outputs, &err)) {
         export_options(tuning, outputs);
+        old_report = file_stamp(report = mem_format("%s.tuning.json", outputs));
         compile_read_as(&compile, &family_generator, argv.items, NULL);
         compile.is_disposable = tuning->has_leash;
         compile.is_attended = !tuning->has_leash;
@@ -142,7 +145,11 @@ static _Noreturn void tune(struct tuning *tuning, char *const *command)
         print_json(json_pack("{so}", "error", json_text(err.text)), JSON_COMPACT);
     else if (*err.text)
         say_failure(&err);
-    if (!attempt.status && !tuning->has_leash)
+    if (!attempt.status && !tuning->has_leash &&
+        (!file_stamp(report) || file_stamp(report) == old_report)) {
+        say("the generator never called the autoscheduler, so nothing was tuned");
+        attempt.status = W_EXITCODE(1, 0);
+    } else if (!attempt.status && !tuning->has_leash)
         say("wrote %s.*, with the schedule in .schedule.h and the search in .tuning.svg", outputs);
     process_exit_as(attempt.status);
 }
@@ -179,15 +186,21 @@ int halide_main(char **args)
     parse_or_exit(&line, args, 0, 0);
     if (!line.command == !tuning.pipeline || !tuning.pipeline != !tuning.output)
         exit_with_usage("give a generator's command after --, or --pipeline NAME and -o DIR");
+    const char *const *examples =
+        NAMES("blur", "unsharp", "harris", "iir_blur", "max_filter", "equalize", "bilateral_grid",
+              "interpolate", "conv_layer", "matmul");
+    if (tuning.pipeline && !text_among(tuning.pipeline, examples))
+        exit_with_usage("unknown pipeline \"%s\"%s", tuning.pipeline,
+                        text_hint(tuning.pipeline, examples).text);
     if (tuning.has_leash)
         signals_take_leash();
     if (line.command)
         tune(&tuning, line.command);
 
     struct err err;
-    char *examples = generator_find("pipelines", "", &(unsigned){0}, &err);
-    if (!examples)
+    char *generator = generator_find("pipelines", "", &(unsigned){0}, &err);
+    if (!generator)
         return say_failure(&err);
-    tune(&tuning, (char *[]){examples, "-g", (char *)tuning.pipeline, "-o", (char *)tuning.output,
+    tune(&tuning, (char *[]){generator, "-g", (char *)tuning.pipeline, "-o", (char *)tuning.output,
                              "target=host", NULL});
 }

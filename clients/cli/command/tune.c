@@ -51,12 +51,33 @@ static void choose_ideas(struct experience *experience, const struct strv *witho
                        !strv_contains(without, names[4])};
 }
 
+static bool may_write(const char *path, struct err *err)
+{
+    char *dir = file_dirname(path);
+    bool ok = access(dir, W_OK) == 0 || FAIL_SYSTEM(err, "cannot write in %s", dir);
+    free(dir);
+    return ok;
+}
+
+/* Neither need exist yet. */
+static bool is_same_file(const char *one, const char *other)
+{
+    char *dirs[] = {file_dirname(one), file_dirname(other)};
+    bool is_same = file_stamp(dirs[0]) == file_stamp(dirs[1]) &&
+                   !strcmp(text_basename(one), text_basename(other));
+    free(dirs[0]);
+    free(dirs[1]);
+    return is_same;
+}
+
 /* Before minutes are spent, and so that no other file is overwritten. */
 static bool read_earlier(struct tuning *tuning, struct err *err)
 {
     struct buf text = {0};
-    char *dir = file_dirname(tuning->output);
-    bool ok = access(dir, W_OK) == 0 || FAIL_SYSTEM(err, "cannot write in %s", dir);
+    bool ok = may_write(tuning->output, err) &&
+              (!tuning->report || (may_write(tuning->report, err) &&
+                                   (!is_same_file(tuning->output, tuning->report) ||
+                                    FAIL(err, "--report would overwrite the advice"))));
     if (ok && access(tuning->output, F_OK) == 0)
         ok = file_read(tuning->output, SIZE_MAX / 2, &text, err) &&
              (!text.size || advice_parse(&tuning->earlier, text.data, text.size, err) ||
@@ -65,7 +86,6 @@ static bool read_earlier(struct tuning *tuning, struct err *err)
     if (ok && before && strcmp(before, now) != 0)
         say("%s was tuned with %s, and this is %s", tuning->output, before, now);
     buf_free(&text);
-    free(dir);
     return ok;
 }
 
@@ -86,7 +106,9 @@ static void judge(struct tuning *tuning, struct err *summary)
     struct weight best = tuning->link.command ? tuning->link.best : search->best;
     if (best.code > plain.code || weight_total(best) >= weight_total(plain)) {
         keep_defaults(search);
-        err_set(summary, "nothing makes it smaller, so the advice keeps the compiler's defaults");
+        err_set(summary,
+                "no gain in %" PRIu64 " trials, so this corpus keeps the compiler's defaults",
+                search->trials.finished);
         return;
     }
     err_set(summary,
@@ -123,6 +145,21 @@ static bool write_results(struct tuning *tuning, struct err *err)
     return ok;
 }
 
+/* It must not replace advice that was checked, and minutes of search must not be lost either. */
+static bool keep_unchecked(const struct tuning *tuning, struct err *err)
+{
+    struct buf text = {0};
+    struct err ignored;
+    char *path = mem_format("%s.unchecked", tuning->output);
+    report_advice(&text, &tuning->search, &tuning->earlier);
+    if (file_replace(path, text.data, text.size, &ignored))
+        err_set(err, "%s; what the search found is in %s (rename it to resume from it)", err->text,
+                path);
+    buf_free(&text);
+    free(path);
+    return false;
+}
+
 static bool tune(struct tuning *tuning, unsigned width, uint64_t budget_ms, struct err *err)
 {
     struct search *search = &tuning->search;
@@ -137,8 +174,8 @@ static bool tune(struct tuning *tuning, unsigned width, uint64_t budget_ms, stru
     bool is_whole = search_run(search, err);
     if (!is_whole)
         say("stopping early: %s", err->text);
-    return (!link->command || link_choose(link, search, err)) && write_results(tuning, err) &&
-           (is_whole || FAIL(err, "the search was cut short"));
+    return (!link->command || link_choose(link, search, err) || keep_unchecked(tuning, err)) &&
+           write_results(tuning, err) && (is_whole || FAIL(err, "the search was cut short"));
 }
 
 int tune_main(char **args)

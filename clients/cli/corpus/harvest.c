@@ -147,7 +147,7 @@ static void take_entry(void *owner, size_t index)
         entry->skipped = mem_string("it compiles no C or C++");
     struct compile compile;
     compile_read(&compile, entry->argv.items, entry->directory);
-    for (char *const *words = jobs.items; !entry->skipped && *words;) {
+    for (char *const *words = jobs.items; !entry->skipped && words && *words;) {
         struct frontend frontend;
         words = frontend_parse(&frontend, words);
         /* The object of a command that goes on to link has a random name. */

@@ -31,7 +31,7 @@ static bool open_terminal(int like, int *ours, int *theirs)
 static bool open_stream(int like, int *ours, int *theirs)
 {
     int ends[2];
-    if (!isatty(like) || !open_terminal(like, ours, theirs)) {
+    if (like < 0 || !isatty(like) || !open_terminal(like, ours, theirs)) {
         if (pipe2(ends, O_CLOEXEC) < 0)
             return false;
         *ours = ends[0];

@@ -86,6 +86,15 @@ static char *outputs_of(char *const *argv)
                       strrchr(name, ':') ? strrchr(name, ':') + 1 : name);
 }
 
+static bool check_target(char *const *argv, struct err *err)
+{
+    while (*argv && !text_starts(*argv, "target="))
+        argv++;
+    return (*argv || FAIL(err, "the generator needs a target, such as target=host")) &&
+           (!strchr(*argv, ',') ||
+            FAIL(err, "a schedule is tuned for one target, so run it once for each"));
+}
+
 bool generator_command(char *const *given, const char *plugin, struct strv *argv, char **outputs,
                        struct err *err)
 {
@@ -96,7 +105,8 @@ bool generator_command(char *const *given, const char *plugin, struct strv *argv
     char *library =
         plugin ? file_resolve(NULL, plugin) : generator_find("autoscheduler", ".so", &version, err);
     const char *emitted = value_of(given, "-e"), *plugins = value_of(given, "-p");
-    bool ok = library && (value_of(given, "-o") || FAIL(err, "the generator needs -o DIR")) &&
+    bool ok = library && check_target(given, err) &&
+              (value_of(given, "-o") || FAIL(err, "the generator needs -o DIR")) &&
               file_make_dirs(value_of(given, "-o"), 0777, err);
     strv_adopt(argv, path);
     for (char *const *arg = given + 1; ok && *arg; arg++) {

@@ -426,6 +426,8 @@ bool search_run(struct search *search, struct err *err)
         if (search->is_outdated && clock_millis() >= search->next_link_ms)
             link_bases(search);
     }
+    if (trials->is_interrupted)
+        say("interrupted, so the best so far is kept");
     trials_cancel(trials);
     wait_until(search, 0, &later);
     link_bases(search);
