@@ -110,6 +110,7 @@ Episode::Point starting_point(const Graph &graph, const Options &options, Judge 
 const Trial &choose(Judge &judge, const std::vector<const Trial *> &finalists)
 {
     std::vector<Result> entries;
+    entries.reserve(finalists.size());
     for (const Trial *trial : finalists)
         entries.push_back({"", "", {}, trial});
     const Trial *winner = finalists[0];

@@ -7,7 +7,10 @@ namespace
 {
 
 /// So that no loop of the user's has the same name.
-const std::string prefix = "ccgym_";
+std::string own_name(const Loop &loop)
+{
+    return std::string("ccgym_") + loop.name;
+}
 
 VarOrRVar loop_in(const Graph &graph, int number, const Loop &loop)
 {
@@ -18,7 +21,7 @@ VarOrRVar loop_in(const Graph &graph, int number, const Loop &loop)
     case Loop::RVAR:
         return RVar(step.rvars[loop.index]);
     default:
-        return {prefix + loop.name, loop.origin == Loop::NEW_RVAR};
+        return {own_name(loop), loop.origin == Loop::NEW_RVAR};
     }
 }
 
@@ -110,7 +113,7 @@ struct Printer {
     std::string loop(int step, const Loop &which)
     {
         std::string name = which.name, index = std::to_string(which.index);
-        std::string value = "\"" + prefix + name + "\"";
+        std::string value = "\"" + own_name(which) + "\"";
         if (which.origin == Loop::DIMENSION) {
             name = "d" + index + func(step).substr(1);
             value = func(step) + ".args()[" + index + "]";

@@ -15,7 +15,7 @@ constexpr size_t finalist_count = 4;
 int cores()
 {
     cpu_set_t allowed;
-    int threads = std::atoi(get_env_variable("HL_NUM_THREADS").c_str());
+    int threads = int(std::strtol(get_env_variable("HL_NUM_THREADS").c_str(), nullptr, 10));
     return threads > 0                                           ? threads
            : sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed)
                                                                  : 1;
@@ -134,6 +134,7 @@ std::vector<Result> Judge::compare(const std::vector<Result> &ours,
     std::vector<Result> results = ours;
     std::vector<std::unique_ptr<Candidate>> candidates;
     champion = nullptr;
+    candidates.reserve(ours.size() + others.size());
     for (const Result &result : ours)
         candidates.push_back(start(result.trial->plan));
     for (const std::string &name : others) {

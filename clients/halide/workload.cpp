@@ -34,8 +34,9 @@ Buffer<> allocate(const Parameter &parameter, const Shape &shape, bool is_shared
     auto stride_of = [&](int dim) {
         return estimated(parameter.stride_constraint(dim), INT32_MAX);
     };
-    std::stable_sort(order.begin(), order.end(),
-                     [&](int a, int b) { return stride_of(a) < stride_of(b); });
+    std::sort(order.begin(), order.end(), [&](int a, int b) {
+        return std::pair(stride_of(a), a) < std::pair(stride_of(b), b);
+    });
     std::vector<halide_dimension_t> dims(shape.size());
     int64_t count = 1;
     for (int dim : order) {

@@ -33,6 +33,7 @@ static Buffer buffer_for(const halide_filter_argument_t &argument, int shrink)
     }
     Buffer buffer(argument.type, sizes);
     buffer.set_min(mins);
+    // NOLINTNEXTLINE(bugprone-random-generator-seed): a failure should repeat
     static std::mt19937 dice(20);
     for (size_t i = 0; i < buffer.size_in_bytes(); i++)
         static_cast<uint8_t *>(buffer.data())[i] = uint8_t(dice());

@@ -11,6 +11,7 @@ using namespace Halide;
 constexpr int width = 1920, height = 1280;
 
 /// With root=true every Func is computed at the root, as a reference to test against.
+// NOLINTNEXTLINE(bugprone-crtp-constructor-accessibility): Halide constructs generators
 template <typename T> class Example : public Generator<T>
 {
   public:
