@@ -111,7 +111,10 @@ struct hint text_hint(const char *word, const char *const *names)
     size_t least = strlen(word) / 3 + 2;
     struct buf all = {0};
     for (; names && *names; names++) {
+        /* A name that holds the whole word is nearer than any but the smallest slip. */
         size_t edits = distance(word, *names);
+        if (edits > 2 && strlen(word) > 3 && strstr(*names, word))
+            edits = 2;
         if (edits < least && edits < strlen(word)) {
             least = edits;
             closest = *names;
