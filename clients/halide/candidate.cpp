@@ -65,8 +65,7 @@ struct Child {
     double run(const Sample &sample)
     {
         workload.bind(sample);
-        std::vector<Buffer<>> copy = outputs;
-        Realization into(std::move(copy));
+        Realization into(outputs);
         double start = seconds_now();
         pipeline.realize(into, target);
         return seconds_now() - start;

@@ -3,6 +3,9 @@
 
 #include <Halide.h>
 
+#include <deque>
+#include <optional>
+
 namespace ccgym
 {
 
