@@ -59,6 +59,8 @@ void connection_close(struct connection *connection)
     file_close(&connection->passed);
     buf_free(&connection->out);
     message_reader_free(&connection->reader);
+    json_decref(connection->granted);
+    connection->granted = NULL;
 }
 
 /* Counts ticks and not the clock, so that time spent under Ctrl-Z is nobody's fault. */
@@ -145,6 +147,16 @@ bool connection_expect(struct connection *connection, enum message_type wanted,
     return connection_await(connection, message, err) &&
            (message->type == wanted ||
             FAIL(err, "%s", json_get_text(message->json, "error", "the daemon makes no sense")));
+}
+
+bool connection_expect_grant(struct connection *connection, struct job_grant *grant,
+                             struct err *err)
+{
+    struct message reply;
+    if (!connection_expect(connection, MESSAGE_GRANT, &reply, err))
+        return false;
+    connection->granted = json_incref(reply.json);
+    return job_grant_read(grant, &reply, err);
 }
 
 json_t *connection_status(const char *dir, struct err *err)

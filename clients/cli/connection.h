@@ -2,6 +2,7 @@
  * for $CCGYM_TIMEOUT, counts as lost. Every error is a whole sentence about the daemon. */
 #pragma once
 
+#include "proto/job_message.h"
 #include "proto/message.h"
 
 #include <sys/types.h>
@@ -16,6 +17,7 @@ struct connection {
 
     /* Private. */
     struct message_reader reader;
+    json_t *granted; /* which the grant points into */
     pid_t pid;
     uint64_t patience_ms, silent_ms;
 };
@@ -37,6 +39,10 @@ bool connection_await(struct connection *connection, struct message *message, st
 /* The same, but an ERROR is a failure, and so is any other type than `wanted`. */
 bool connection_expect(struct connection *connection, enum message_type wanted,
                        struct message *message, struct err *err);
+
+/* The same for the GRANT that answers a JOB. The grant lasts until the connection is closed. */
+bool connection_expect_grant(struct connection *connection, struct job_grant *grant,
+                             struct err *err);
 
 /* Connects, and returns the daemon's STATUS, or NULL. */
 json_t *connection_status(const char *dir, struct err *err);

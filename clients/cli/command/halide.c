@@ -83,15 +83,11 @@ static void export_options(const struct tuning *tuning, const char *outputs)
 static bool ask_for_job(struct compile *compile, const char *dir, struct connection *connection,
                         struct job_grant *grant, struct err *err)
 {
-    struct message reply;
     bool ok = connection_open(connection, dir, err) &&
               compile_request(compile, &connection->out, err) &&
-              connection_expect(connection, MESSAGE_GRANT, &reply, err) &&
-              job_grant_read(grant, &reply, err) &&
+              connection_expect_grant(connection, grant, err) &&
               (grant->pair_count || FAIL(err, "no rule gives the generator a halide environment"));
-    if (ok)
-        json_incref(reply.json); /* which the grant points into */
-    else
+    if (!ok)
         connection_close(connection);
     return ok;
 }

@@ -93,8 +93,8 @@ static void keep_defaults(struct search *search)
 {
     for (struct module *module = search->modules;
          module < search->modules + search->corpus->modules.count; module++) {
-        snapshot_release(module->best);
-        module->best = module->plain ? snapshot_hold(module->plain) : NULL;
+        if (module->plain)
+            snapshot_replace(&module->best, module->plain);
     }
     search->best = search->plain;
 }

@@ -88,7 +88,6 @@ bool rollout_run(struct rollout *rollout, struct err *err)
         STRV_ADD(&argv, "-opt-record-file", rollout->remarks, "-opt-record-passes", "inline-ml");
     struct run run = {.rollout = rollout};
     struct connection connection;
-    struct message reply = {0};
     struct job_grant grant;
     compile_read(&run.compile, argv.items, NULL);
     /* Policies know a module by its source, as they would in a build. */
@@ -98,14 +97,9 @@ bool rollout_run(struct rollout *rollout, struct err *err)
     run.compile.output_is_data = run.compile.is_disposable = true;
     bool ok = connection_open(&connection, NULL, err) &&
               compile_request(&run.compile, &connection.out, err) &&
-              connection_expect(&connection, MESSAGE_GRANT, &reply, err) &&
-              job_grant_read(&grant, &reply, err) &&
-              (grant.job || FAIL(err, "no rule of the daemon's config matches the module"));
-    if (ok) {
-        json_t *granted = json_incref(reply.json); /* which the grant points into */
-        ok = attempt_module(&run, &grant, &connection, err);
-        json_decref(granted);
-    }
+              connection_expect_grant(&connection, &grant, err) &&
+              (grant.job || FAIL(err, "no rule of the daemon's config matches the module")) &&
+              attempt_module(&run, &grant, &connection, err);
     connection_close(&connection);
     compile_free(&run.compile);
     strv_free(&argv);

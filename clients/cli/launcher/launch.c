@@ -132,7 +132,6 @@ int launch(char **argv, bool strict)
 {
     struct compile compile;
     struct connection connection;
-    struct message reply;
     struct job_grant grant;
     struct attempt attempt;
     struct err err, unreachable;
@@ -148,12 +147,11 @@ int launch(char **argv, bool strict)
     if (!is_connected)
         fall_back(&compile, strict,
                   *compile.obstacle.text ? compile.obstacle.text : unreachable.text);
-    if (!connection_expect(&connection, MESSAGE_GRANT, &reply, &err) ||
-        !job_grant_read(&grant, &reply, &err))
+    if (!connection_expect_grant(&connection, &grant, &err))
         fall_back(&compile, strict, err.text);
     if (!grant.job)
         become_compiler(&compile);
-    json_incref(reply.json); /* which the grant points into */
+
     compile.measure = launcher_reward;
     if (!compile_take_input(&compile, &err))
         _exit(say_failure(&err));

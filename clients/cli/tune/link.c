@@ -100,13 +100,6 @@ uint64_t link_reserve(const struct user_link *link, const struct search *search)
     return wanted < most ? wanted : most;
 }
 
-static void swap_with(struct snapshot **slot, struct snapshot **other)
-{
-    struct snapshot *kept = *slot;
-    *slot = *other;
-    *other = kept;
-}
-
 bool link_choose(struct user_link *link, struct search *search, struct err *err)
 {
     size_t count = search->corpus->modules.count;
@@ -120,16 +113,16 @@ bool link_choose(struct user_link *link, struct search *search, struct err *err)
         struct module *module = &search->modules[i];
         if (module->best == module->plain)
             continue;
-        struct snapshot *other = snapshot_hold(module->plain);
+        struct snapshot *tuned = snapshot_hold(module->best);
         struct weight size;
         struct err ignored;
-        swap_with(&module->best, &other);
+        snapshot_replace(&module->best, module->plain);
         if (run_link(link, search, &size, NULL, &ignored) &&
             weight_total(size) < weight_total(link->best))
             link->best = size;
         else
-            swap_with(&module->best, &other);
-        snapshot_release(other);
+            snapshot_replace(&module->best, tuned);
+        snapshot_release(tuned);
     }
     search->best = search_total(search, false);
     return true;

@@ -52,13 +52,6 @@ struct linkage search_linkage(const struct search *search, bool of_plain)
     return linkage;
 }
 
-static void replace(struct snapshot **slot, struct snapshot *snapshot)
-{
-    snapshot_hold(snapshot);
-    snapshot_release(*slot);
-    *slot = snapshot;
-}
-
 static void add_to_curve(struct search *search)
 {
     search->curve = mem_grow(search->curve, search->curve_count, sizeof *search->curve);
@@ -89,7 +82,7 @@ static void link_bases(struct search *search)
         search->best = total;
         for (struct module *module = search->modules; module < search->modules + count; module++)
             if (module->base)
-                replace(&module->best, module->base);
+                snapshot_replace(&module->best, module->base);
         add_to_curve(search);
     }
     search->is_outdated = false;
@@ -98,7 +91,7 @@ static void link_bases(struct search *search)
 
 static void rebase(struct search *search, struct module *module, struct snapshot *snapshot)
 {
-    replace(&module->base, snapshot);
+    snapshot_replace(&module->base, snapshot);
     moves_release(module->moves);
     module->moves = NULL;
     module->promise = fmax(module->promise, 0.5);
@@ -159,8 +152,8 @@ static void on_done(void *owner, const struct trial *trial)
     module->trials++;
     module->spent_ms += trial->snapshot->millis;
     if (errand->purpose == PLAIN && result) {
-        replace(&module->plain, result);
-        replace(&module->best, result);
+        snapshot_replace(&module->plain, result);
+        snapshot_replace(&module->best, result);
         rebase(search, module, result);
     } else if (errand->purpose == PLAIN && !search->trials.is_interrupted) {
         say("leaving out %s: %s", search->corpus->modules.items[trial->module],
@@ -168,9 +161,9 @@ static void on_done(void *owner, const struct trial *trial)
     } else if (errand->purpose == RESUME && result) {
         rebase(search, module, result);
     } else if (errand->purpose == FOLLOW) {
-        replace(&module->best, result ? result : module->plain);
+        snapshot_replace(&module->best, result ? result : module->plain);
         if (!result)
-            replace(&module->leader->best, module->leader->plain);
+            snapshot_replace(&module->leader->best, module->leader->plain);
     } else if (errand->purpose == EXPLORE && result) {
         batch_judge(&errand->batch, result, &search->experience, &module->notes);
         module->unconfirmed += module->notes.finding_count > 0;
@@ -436,8 +429,8 @@ bool search_run(struct search *search, struct err *err)
         for (struct module *module = search->modules;
              module < search->modules + search->corpus->modules.count; module++) {
             if (module->leader) {
-                replace(&module->best, module->plain);
-                replace(&module->leader->best, module->leader->plain);
+                snapshot_replace(&module->best, module->plain);
+                snapshot_replace(&module->leader->best, module->leader->plain);
             }
         }
     }

@@ -44,7 +44,7 @@ struct search {
 /* Compiles every module plain. Free it whether or not this succeeds. */
 bool search_open(struct search *search, const struct corpus *corpus, unsigned width,
                  uint64_t budget_ms, struct err *err);
-/* Starts from a file's rules, where they still help. Says how many of them match. */
+/* Starts from a file's rules. Says how many of them match. */
 bool search_resume(struct search *search, const struct advice_file *file, struct err *err);
 /* Until the deadline or a request to stop. Each `best` is of use even if this fails. */
 bool search_run(struct search *search, struct err *err);

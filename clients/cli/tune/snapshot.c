@@ -39,6 +39,13 @@ void snapshot_release(struct snapshot *snapshot)
     free(snapshot);
 }
 
+void snapshot_replace(struct snapshot **slot, struct snapshot *snapshot)
+{
+    snapshot_hold(snapshot);
+    snapshot_release(*slot);
+    *slot = snapshot;
+}
+
 struct call *snapshot_add_call(struct snapshot *snapshot)
 {
     snapshot->calls = mem_grow(snapshot->calls, snapshot->call_count, sizeof *snapshot->calls);

@@ -50,6 +50,8 @@ struct prices {
 struct snapshot *snapshot_new(const struct map *rules);
 struct snapshot *snapshot_hold(struct snapshot *snapshot);
 void snapshot_release(struct snapshot *snapshot);
+/* Holds `snapshot` in the slot, and releases what was there. */
+void snapshot_replace(struct snapshot **slot, struct snapshot *snapshot);
 struct call *snapshot_add_call(struct snapshot *snapshot);
 /* Measures `bytes`, and lists its functions. */
 bool snapshot_weigh(struct snapshot *snapshot, struct err *err);
