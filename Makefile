@@ -12,7 +12,8 @@ CFLAGS ?= -O2 -g
 VERSION := $(shell sed -n 's/.*CCGYM_VERSION "\(.*\)"/\1/p' base/version.h)
 
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wno-missing-field-initializers
-LANGUAGE := -std=c11 -D_GNU_SOURCE
+# Nothing is fused, so that a model gives the same bits on every CPU.
+LANGUAGE := -std=c11 -D_GNU_SOURCE -ffp-contract=off
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(SANITIZE) -fstack-protector-strong $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) $(SANITIZE) $(CFLAGS) -Wl,-z,relro,-z,now $(LDFLAGS)
 
@@ -27,10 +28,11 @@ CLI_NEEDS := jansson libelf
 LUA := $(firstword $(foreach name,lua5.4 lua-5.4 lua54,$(call has,$(name))))
 INCLUDES := -I. $(call flags_of,$(DAEMON_NEEDS) $(CLI_NEEDS))
 
-SHARED := $(call sources_in,base proto)
+MODEL := $(call sources_in,proto/model)
+SHARED := $(filter-out $(MODEL),$(call sources_in,base proto))
 DAEMON := $(call sources_in,daemon)
 CLI := $(call sources_in,clients/cli)
-PLUGINS := example anneal $(if $(LUA),script)
+PLUGINS := example anneal model $(if $(LUA),script)
 
 .PHONY: all install uninstall deb clean needs
 all: $(BUILD)/ccgymd $(BUILD)/ccgym $(PLUGINS:%=$(BUILD)/policies/%.so)
@@ -40,23 +42,30 @@ needs:
 	@$(PKG_CONFIG) --print-errors --exists $(DAEMON_NEEDS) $(CLI_NEEDS) || \
 	    { echo "scripts/setup installs what is missing on Debian and Ubuntu"; exit 1; }
 
-$(BUILD)/obj/%.o: %.c | needs
+$(BUILD)/obj/%.o: %.c Makefile | needs
 	@mkdir -p $(@D)
 	$(COMPILE) $(INCLUDES) -MMD -MP -c $< -o $@
 
-# A plugin sees the public header and nothing else of the project.
-$(BUILD)/obj/plugins/%.o: INCLUDES = -Iproto $(call flags_of,$(LUA)) -fPIC -fvisibility=hidden
+# The model plugin takes these in, and exports none of them.
+$(BUILD)/obj/base/%.o $(BUILD)/obj/proto/%.o: INCLUDES += -fPIC -fvisibility=hidden
+$(BUILD)/obj/proto/model/file.o: models/inline.safetensors
+
+# A plugin knows the daemon by the public header alone.
+$(BUILD)/obj/plugins/%.o: INCLUDES = -I. -Iproto $(call flags_of,$(LUA)) -fPIC -fvisibility=hidden
 $(BUILD)/obj/plugins/example.o: WARNINGS += -Wno-unused-parameter
 
 $(BUILD)/ccgymd: $(call objects,$(SHARED) $(DAEMON))
 	$(LINK) $^ $(call libs_of,$(DAEMON_NEEDS)) -pthread -ldl -o $@
 
-$(BUILD)/ccgym: $(call objects,$(SHARED) $(CLI))
+$(BUILD)/ccgym: $(call objects,$(SHARED) $(MODEL) $(CLI))
 	$(LINK) $^ $(call libs_of,$(CLI_NEEDS)) -pthread -lm -ldl -o $@
 
 $(BUILD)/policies/example.so: $(call objects,plugins/example.c)
 $(BUILD)/policies/anneal.so: $(call objects,plugins/anneal.c)
 $(BUILD)/policies/anneal.so: PLUGIN_LIBS = -lm
+$(BUILD)/policies/model.so: $(call objects,plugins/model.c $(MODEL) proto/json.c \
+    $(addprefix base/,buf.c err.c file.c mem.c strv.c text.c))
+$(BUILD)/policies/model.so: PLUGIN_LIBS = $(call libs_of,jansson) 
 $(BUILD)/policies/script.so: $(call objects,$(call sources_in,plugins/script))
 $(BUILD)/policies/script.so: PLUGIN_LIBS = $(call libs_of,$(LUA)) -lm
 $(BUILD)/policies/%.so:
@@ -78,5 +87,5 @@ deb: all
 clean:
 	rm -rf $(BUILD)
 
--include clients/halide/halide.mk tests/tests.mk
+-include plugins/onnx/onnx.mk clients/halide/halide.mk tests/tests.mk
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

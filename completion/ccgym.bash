@@ -22,7 +22,7 @@ _ccgym() {
     fi
 
     case $before:$word in
-    --policy:*) choices="default random replay: sequence: script: anneal example" ;;
+    --policy:*) choices="default random replay: sequence: script: model onnx: anneal example" ;;
     --env:*) choices="llvm-inline llvm-evict llvm-priority halide" ;;
     --log-level:*) choices="error warning info debug" ;;
     *:-*) choices=$("${command[@]}" --help 2>/dev/null | grep -oE -- '--[a-z][a-z-]*') ;;

@@ -26,7 +26,7 @@ environments:
   #   policy: anneal
   # small:
   #   kind: llvm-inline
-  #   policy: {name: script, file: small.lua}
+  #   policy: model     # the shipped one, or {name: model, file: mine.safetensors}
 
 # The first match wins, and a job that matches nothing gets no advice.
 jobs:

@@ -67,6 +67,17 @@ struct ccgym_error {
 
 enum ccgym_log_level { CCGYM_LOG_ERROR, CCGYM_LOG_WARNING, CCGYM_LOG_INFO, CCGYM_LOG_DEBUG };
 
+#define CCGYM_ALIGNMENT 64
+
+/* A source of memory. Code that draws from one can be handed the host's, or a plugin's own. */
+struct ccgym_allocator {
+    void *self;
+    /* Aligned to CCGYM_ALIGNMENT and not zeroed, or NULL. */
+    void *(*take)(void *self, size_t size);
+    /* `size` is what was asked for. */
+    void (*give)(void *self, void *block, size_t size);
+};
+
 /* Lives as long as the plugin. Each function may be called from any thread until `destroy`
  * returns. */
 struct ccgym_host {
@@ -78,6 +89,9 @@ struct ccgym_host {
     void (*answer)(uint64_t ticket, double advice);
     /* Instead of an answer: has the effect of CCGYM_FAILED from `decide`. */
     void (*give_up)(uint64_t ticket, const char *message);
+
+    /* It keeps blocks for the next episode, so that a steady build allocates nothing. */
+    const struct ccgym_allocator *allocator;
 };
 
 /* One scalar under `policy:` in the config. A list repeats its key, nested keys are joined with
@@ -151,6 +165,10 @@ struct ccgym_outcome {
     double reward;
 };
 
+enum ccgym_flag {
+    CCGYM_IGNORES_REWARDS = 1, /* so a launcher need not compile twice to measure one */
+};
+
 /* Only `decide` is required. */
 struct ccgym_policy {
     uint32_t abi_version; /* CCGYM_ABI_VERSION */
@@ -178,6 +196,8 @@ struct ccgym_policy {
                                 struct ccgym_error *error);
 
     void (*end)(void *state, const struct ccgym_outcome *outcome);
+
+    uint64_t flags; /* any of enum ccgym_flag */
 };
 
 __attribute__((visibility("default"))) extern const struct ccgym_policy ccgym_policy;

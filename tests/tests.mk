@@ -3,7 +3,8 @@
 # make fuzz       each fuzz target for FUZZ_SECONDS
 # make check-heavy   the tests that need Ray and PyTorch, which it installs
 # make check-halide-14   the Halide scenarios with Debian's libhalide14-0-dev
-# make bench-tune   the table of docs/tune.md
+# make bench, bench-tune, bench-models   the tables of docs/performance.md, tune.md and models.md
+# make model      trains the shipped model again
 # make soak       the long scenarios
 # scripts/test installs what these need, and runs the first two.
 
@@ -11,16 +12,17 @@ CLANG ?= $(shell scripts/newest-clang)
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 FUZZ_SECONDS ?= 600
 FUZZERS := $(basename $(notdir $(wildcard tests/fuzz/*.c)))
-TESTED := $(SHARED) $(filter daemon/config/% daemon/kind/%,$(DAEMON)) clients/cli/words.c
+TESTED := $(SHARED) $(MODEL) $(filter daemon/config/% daemon/kind/%,$(DAEMON)) clients/cli/words.c
 
-.PHONY: check check-heavy with-halide check-halide-14 bench-tune test-programs sanitized fuzzers fuzz soak lint
+.PHONY: check check-heavy with-halide check-halide-14 bench bench-models bench-tune model test-programs sanitized fuzzers fuzz soak lint
 
 test-programs: all $(addprefix $(BUILD)/tests/,unit simcc faulty.so)
 
-$(BUILD)/tests/unit: $(call objects,$(TESTED) $(call sources_in,tests/unit))
+$(BUILD)/obj/tests/unit/model.o: WARNINGS += -Wno-psabi
+$(BUILD)/tests/unit: $(call objects,$(TESTED) $(call sources_in,tests/unit) tests/sim/network.c)
 	@mkdir -p $(@D)
-	$(LINK) $^ -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc \
-	    $(call libs_of,check $(DAEMON_NEEDS)) -o $@
+	$(LINK) $^ -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=posix_memalign \
+	    $(call libs_of,check $(DAEMON_NEEDS)) -lm -o $@
 
 # Without sanitizers, as these two crash on purpose.
 $(BUILD)/tests/simcc: tests/sim/simcc.c
@@ -64,6 +66,27 @@ check-halide-14: test-programs
 	$(MAKE) halide-tests HALIDE=/usr
 	HALIDE_MAJOR=14 tests/system/run $(BUILD) ^halide
 
+model: all $(BUILD)/venv/ready
+	rm -f $(BUILD)/inline.safetensors*
+	$(BUILD)/ccgym train $$(scripts/projects $(BUILD) train) --budget 22m -o $(BUILD)/inline.safetensors \
+	    $$(scripts/projects $(BUILD) validate | sed 's/^/--validate=/')
+	cp $(BUILD)/inline.safetensors models
+
+bench-models: all $(BUILD)/venv/ready $(if $(ONNX_HEADER),$(BUILD)/tests/onnx_model)
+	tests/bench/models $(BUILD)
+
+$(BUILD)/obj/tests/bench/onnx_model.o: CPPFLAGS += $(ONNX_FLAGS)
+$(BUILD)/tests/onnx_model: $(call objects,$(SHARED) $(MODEL) tests/bench/onnx_model.c)
+	@mkdir -p $(@D)
+	$(LINK) $^ $(call libs_of,jansson) $(ONNX_LIBS) -o $@
+
+bench: all $(BUILD)/venv/ready $(addprefix $(BUILD)/tests/,simcc floor)
+	tests/bench/decisions $(BUILD)
+
+$(BUILD)/tests/floor: tests/bench/floor.c
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) $(WARNINGS) -O2 $< -o $@
+
 bench-tune: all
 	tests/bench/tune $(BUILD)
 
@@ -75,4 +98,4 @@ soak: test-programs
 	tests/system/run $(BUILD) ^googletest
 
 lint: $(BUILD)/venv/ready
-	BUILD=$(BUILD) tests/lint
+	BUILD=$(BUILD) ONNX_FLAGS='$(if $(ONNX_HEADER),$(ONNX_FLAGS))' tests/lint

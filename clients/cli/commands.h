@@ -12,6 +12,10 @@ int replay_main(char **args);
 int corpus_main(char **args);
 int rollout_main(char **args);
 int tune_main(char **args);
+int train_main(char **args);
+int model_main(char **args);
+int probe_main(char **args);
+int size_main(char **args);
 int halide_main(char **args);
 
 /* `argv` starts with the compiler. */

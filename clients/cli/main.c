@@ -19,6 +19,10 @@ static const struct {
     {"corpus", corpus_main, "capture a project's bitcode, to train or tune on"},
     {"rollout", rollout_main, "compile one module of a corpus, and print its reward"},
     {"tune", tune_main, "search for the inlining that gives the smallest binary"},
+    {"train", train_main, "learn an inlining model from a corpus"},
+    {"model", model_main, "describe a model"},
+    {"probe", probe_main, "measure what flipping each of a module's inlining decisions does"},
+    {"size", size_main, "print the size of objects once they are linked"},
     {"halide", halide_main, "tune the schedule of a Halide generator"},
 };
 

@@ -96,3 +96,11 @@ void print_json(json_t *json, size_t flags)
     buf_free(&text);
     json_decref(json);
 }
+
+uint64_t count_or_exit(const char *option, const char *text)
+{
+    uint64_t count;
+    if (!text_to_count(text, &count))
+        exit_with_usage("%s takes a whole number, not \"%s\"", option, text);
+    return count;
+}

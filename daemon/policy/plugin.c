@@ -72,14 +72,15 @@ bool plugin_open(struct plugin *plugin, struct err *err)
             cause += strlen(path.text) + strlen(": ");
         return FAIL(err, "cannot load it: %s", cause);
     }
-    const struct ccgym_policy *ops = plugin->ops = dlsym(plugin->library, "ccgym_policy");
+    const struct ccgym_policy *ops = dlsym(plugin->library, "ccgym_policy");
     if (!ops)
         return FAIL(err, "it does not export \"ccgym_policy\" (see ccgym_policy.h)");
     if (ops->abi_version != CCGYM_ABI_VERSION)
         return FAIL(err, "it has ABI version %u, and this daemon has %d", ops->abi_version,
                     CCGYM_ABI_VERSION);
-    if (ops->size < sizeof *ops || !ops->decide)
+    if (ops->size < offsetof(struct ccgym_policy, flags) || !ops->decide)
         return FAIL(err, "its \"ccgym_policy\" needs a size and a decide function");
+    memcpy(&plugin->ops, ops, ops->size < sizeof *ops ? ops->size : sizeof *ops);
     return true;
 }
 

@@ -12,7 +12,7 @@
 struct plugin {
     int copy; /* a descriptor */
     void *library;
-    const struct ccgym_policy *ops;
+    struct ccgym_policy ops; /* zeroed past the fields that its header had */
 };
 
 /* Adds the directory that holds the shipped plugins: beside the executable, or else installed. */

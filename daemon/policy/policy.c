@@ -84,7 +84,7 @@ static bool start_plugin(struct policy *policy, const char *path,
             return true;
         }
         if (plugin_open(&policy->plugin, &err))
-            return instance_create(&policy->instance, policy->plugin.ops, &ticket_host, settings,
+            return instance_create(&policy->instance, &policy->plugin.ops, &ticket_host, settings,
                                    error);
     }
     ccgym_fail(error, "%s", err.text);
@@ -131,12 +131,14 @@ struct policy *policy_load(const struct config *config, const struct environment
                                             .option_count = spec->option_count};
     struct ccgym_error error = {0};
     struct policy *policy = policy_hold(mem_alloc(sizeof *policy));
-    policy->heeds_rewards = !builtin;
+
     if (builtin ? !instance_create(&policy->instance, builtin, &ticket_host, &settings, &error)
                 : !start_plugin(policy, path, environment, &settings, &error)) {
         report_failure(config, environment, path, &error, err);
         policy_release(policy);
         policy = NULL;
+    } else {
+        policy->heeds_rewards = !builtin && !(policy->instance.ops.flags & CCGYM_IGNORES_REWARDS);
     }
     free(path);
     return policy;

@@ -2,6 +2,7 @@
 
 #include "base/buf.h"
 #include "daemon/log.h"
+#include "proto/allocator.h"
 
 #include <pthread.h>
 #include <uv.h>
@@ -43,8 +44,8 @@ static void give_up(uint64_t number, const char *message)
     hand_in((struct answer){number, 0, mem_string(message ? message : "it gave up")});
 }
 
-const struct ccgym_host ticket_host = {CCGYM_ABI_VERSION, sizeof ticket_host, log_for_policy,
-                                       answer, give_up};
+const struct ccgym_host ticket_host = {
+    CCGYM_ABI_VERSION, sizeof ticket_host, log_for_policy, answer, give_up, &allocator_caching};
 
 void ticket_deliver(uint64_t number, double advice, const char *failure)
 {

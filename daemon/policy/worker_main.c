@@ -6,6 +6,7 @@
 #include "daemon/policy/instance.h"
 #include "daemon/policy/plugin.h"
 #include "daemon/policy/worker.h"
+#include "proto/allocator.h"
 #include "proto/policy_message.h"
 
 #include <errno.h>
@@ -52,8 +53,8 @@ static void give_up(uint64_t ticket, const char *message)
     send_and_free(&out);
 }
 
-static const struct ccgym_host host = {CCGYM_ABI_VERSION, sizeof host, log_for_policy, answer,
-                                       give_up};
+static const struct ccgym_host host = {CCGYM_ABI_VERSION, sizeof host,       log_for_policy, answer,
+                                       give_up,           &allocator_caching};
 
 static bool create(const struct strv *strings, struct ccgym_error *error)
 {
@@ -73,7 +74,7 @@ static bool create(const struct strv *strings, struct ccgym_error *error)
         options[i] =
             (struct ccgym_option){strings->items[FIXED + 2 * i], strings->items[FIXED + 2 * i + 1]};
     settings.options = options;
-    bool ok = instance_create(&instance, plugin.ops, &host, &settings, error);
+    bool ok = instance_create(&instance, &plugin.ops, &host, &settings, error);
     free(options);
     return ok;
 }

@@ -26,6 +26,9 @@ endif
 linked: $(OBJECTS:=.o)
 	$(LINK) $^ -o $@
 
+sources: $(OBJECTS:=.c)
+objects: $(OBJECTS:=.o)
+
 programs: $(PROGRAMS)
 
 check: programs

@@ -193,7 +193,8 @@ if not os.fork():  # a worker that lasts as long as the daemons do
         time.sleep(0.02)
     os._exit(0)
 print(flush=True)
-time.sleep(999)
+while True:  # one long sleep would miss a signal that comes just before it
+    time.sleep(0.05)
 """
     (tmp_path / "tmp").mkdir()
     variables = {**os.environ, "TMPDIR": str(tmp_path / "tmp")}

@@ -7,6 +7,9 @@ from pathlib import Path
 import gymnasium
 import pytest
 from conftest import ROOT, eventually, play
+from test_model import flat, served
+
+import ccgym
 
 pytestmark = pytest.mark.heavy
 
@@ -64,3 +67,37 @@ def test_rollouts_survive_the_loss_of_a_ray_node(corpus, tmp_path):
         assert [one.reward for one in played] == [
             play(env, policy, seed=seed)[0][-1] for seed in range(40)
         ]
+
+
+@pytest.mark.parametrize("algorithm", ["PPO", "DQN"])
+def test_an_exported_policy_decides_in_the_daemon_as_in_python(corpus, algorithm):
+    import stable_baselines3
+    from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
+
+    env = VecNormalize(DummyVecEnv([lambda: gymnasium.make("ccgym/Inline-v0", corpus=corpus)]))
+    agent = getattr(stable_baselines3, algorithm)("MlpPolicy", env, seed=1, device="cpu").learn(
+        1000
+    )
+    ccgym.export(agent, "m")
+    chosen = set()
+    for module in "left.o", "right.o", "sample.o":
+        episode, said = served(corpus, "model:m", module=module)
+        seen = env.normalize_obs(flat(episode).astype("f4"))
+        assert episode.advice.tolist() == agent.predict(seen, deterministic=True)[0].tolist()
+        assert "0 replaced" in said
+        chosen |= set(episode.advice)
+    env.close()
+    assert chosen == {0, 1}
+
+
+def test_a_network_that_does_not_fit_the_format_is_refused():
+    from torch import nn
+
+    ccgym.export(nn.Sequential(nn.Linear(1, 4), nn.ReLU(), nn.Linear(4, 1)), "m", features={"a": 1})
+    with pytest.raises(ccgym.Error, match="cannot export a GELU"):
+        ccgym.export(nn.Sequential(nn.Linear(1, 1), nn.GELU()), "m", features={"a": 1})
+
+
+def test_training_runs_on_ray(corpus):
+    command = ["ccgym", "train", corpus, "-o", "m", "--ray", "local", "--rounds", "1"]
+    assert "round 1: " in subprocess.run(command, capture_output=True, text=True, check=True).stderr

@@ -12,6 +12,14 @@ void *__real_malloc(size_t size);
 void *__real_calloc(size_t count, size_t size);
 void *__real_realloc(void *block, size_t size);
 
+int __real_posix_memalign(void **block, size_t alignment, size_t size);
+
+int __wrap_posix_memalign(void **block, size_t alignment, size_t size)
+{
+    unit_allocations++;
+    return __real_posix_memalign(block, alignment, size);
+}
+
 void *__wrap_malloc(size_t size)
 {
     unit_allocations++;

@@ -5,7 +5,9 @@
 #include "clients/cli/parallel.h"
 #include "clients/cli/say.h"
 #include "clients/cli/tune/link.h"
+#include "clients/cli/tune/options.h"
 #include "clients/cli/tune/report.h"
+#include "proto/model/file.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -19,28 +21,27 @@ static const char usage[] =
     "file for --policy replay:FILE. It resumes from FILE, and Ctrl-C keeps the best so far.\n"
     "\n"
     "  --budget TIME      for the whole run (5m)\n"
-    "  --trials N         stop after about this many compiles. \n"
+    "  --trials N         stop after about this many compiles\n"
     "  -j N               how many compiles at once (one for each core)\n"
     "  --link COMMAND     your own link, to judge by: sh runs it with the objects as \"$@\", and\n"
     "                     it writes \"$CCGYM_OUTPUT\"\n"
-    "  --report FILE      the HTML report (the advice file's name and .html)\n"
-    "  --compiler CLANG   instead of the version that made the corpus\n"
-    "  --data-weight X    what a byte of read-only data or unwind tables counts, where a byte of\n"
-    "                     code counts 1 (0.25)\n"
-    "  --seed N           for the search's random choices\n"
-    "  --without IDEA     for benchmarks: batches, ordering, bundles, revisits or copies\n";
+    "  --model FILE       the model to start from, instead of the shipped one\n"
+    "  --report FILE      the HTML report (the advice file's name and .html)\n" SIZE_OPTIONS_USAGE
+    "  --without IDEA     for benchmarks: batches, ordering, bundles, revisits, copies or model\n";
 
 struct tuning {
     const char *output, *report;
     struct corpus corpus;
     struct advice_file earlier;
     struct user_link link;
+    struct model model;
     struct search search;
 };
 
 static void choose_ideas(struct experience *experience, const struct strv *without)
 {
-    const char *const *names = NAMES("batches", "ordering", "bundles", "revisits", "copies");
+    const char *const *names =
+        NAMES("batches", "ordering", "bundles", "revisits", "copies", "model");
     for (size_t i = 0; i < without->count; i++)
         if (!text_among(without->items[i], names))
             exit_with_usage("unknown idea \"%s\"%s", without->items[i],
@@ -182,44 +183,36 @@ int tune_main(char **args)
 {
     struct tuning tuning = {0};
     struct experience *experience = &tuning.search.experience;
-    const char *budget = "5m", *width = NULL, *compiler = NULL, *data = "0.25", *seed = "0",
-               *trials = "0";
+    struct size_options options = {.budget = "5m"};
+    const char *trials = "0", *model = NULL;
     struct strv without = {0};
-    const struct flag flags[] = {{"-o", .value = &tuning.output},
-                                 {"--budget", .value = &budget},
-                                 {"-j", .value = &width},
+    const struct flag flags[] = {SIZE_FLAGS(options),
                                  {"--link", .value = &tuning.link.command},
                                  {"--report", .value = &tuning.report},
-                                 {"--compiler", .value = &compiler},
-                                 {"--data-weight", .value = &data},
-                                 {"--seed", .value = &seed},
+                                 {"--model", .value = &model},
                                  {"--trials", .value = &trials},
                                  {"--without", .values = &without},
                                  {0}};
     struct command_line line = {.usage = usage, .flags = flags};
-    uint64_t budget_ms;
     parse_or_exit(&line, args, 1, 1);
-    if (!tuning.output)
-        exit_with_usage("say where the advice goes, with -o FILE");
-    if (!text_to_millis(budget, &budget_ms) || !budget_ms)
-        exit_with_usage("--budget takes a time such as 30s or 5m, not \"%s\"", budget);
-    if (!text_to_number(data, &experience->prices.data) ||
-        !(experience->prices.data >= 0 && experience->prices.data <= 100))
-        exit_with_usage("--data-weight takes a number from 0 to 100, not \"%s\"", data);
-    if (!text_to_count(seed, &experience->dice))
-        exit_with_usage("--seed takes a whole number, not \"%s\"", seed);
-    if (!text_to_count(trials, &tuning.search.most_trials))
-        exit_with_usage("--trials takes a whole number, not \"%s\"", trials);
+    const struct size_settings settings = size_settings_or_exit(&options, "advice");
+    tuning.output = options.output;
+    tuning.search.most_trials = count_or_exit("--trials", trials);
+    experience->prices.data = settings.data_weight;
+    experience->dice = settings.seed;
     choose_ideas(experience, &without);
+    tuning.search.model = strv_contains(&without, "model") ? NULL : &tuning.model;
 
     struct err err;
-    bool ok = corpus_open(&tuning.corpus, line.operands.items[0], &err) &&
-              corpus_choose_compiler(&tuning.corpus, compiler, &err) &&
-              tune(&tuning, parallel_width(width), budget_ms, &err);
+    bool ok = model_file_load(&tuning.model, model, &err) &&
+              corpus_open(&tuning.corpus, line.operands.items[0], &err) &&
+              corpus_choose_compiler(&tuning.corpus, options.compiler, &err) &&
+              tune(&tuning, settings.width, settings.budget_ms, &err);
     if (!ok && *err.text)
         say_failure(&err);
     search_free(&tuning.search);
     advice_free(&tuning.earlier);
+    model_free(&tuning.model);
     corpus_free(&tuning.corpus);
     strv_free(&without);
     strv_free(&line.operands);

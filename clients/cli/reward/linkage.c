@@ -64,15 +64,22 @@ struct weight linkage_share(const struct linkage *linkage, size_t module,
     return share;
 }
 
-struct weight linkage_total(const struct object *objects, size_t count)
+struct weight linkage_weigh(const struct linkage *linkage, const struct object *objects,
+                            size_t count)
 {
     struct weight total = {0};
-    struct linkage linkage = linkage_of(objects, count);
     for (size_t i = 0; i < count; i++)
         add(&total, objects[i].own, 1);
-    for (size_t i = 0; i < linkage.count; i++)
-        if (!i || linkage.holders[i - 1].name != linkage.holders[i].name)
-            add(&total, linkage.holders[i].weight, 1);
+    for (size_t i = 0; i < linkage->count; i++)
+        if (!i || linkage->holders[i - 1].name != linkage->holders[i].name)
+            add(&total, linkage->holders[i].weight, 1);
+    return total;
+}
+
+struct weight linkage_total(const struct object *objects, size_t count)
+{
+    struct linkage linkage = linkage_of(objects, count);
+    struct weight total = linkage_weigh(&linkage, objects, count);
     linkage_free(&linkage);
     return total;
 }

@@ -23,6 +23,8 @@ const struct holder *linkage_other_holder(const struct linkage *linkage, uint64_
 /* How much the link of the other modules grows when `object` joins it in the place of `module`. */
 struct weight linkage_share(const struct linkage *linkage, size_t module,
                             const struct object *object);
-/* The whole link. */
+/* The whole link, with and without its linkage at hand. */
+struct weight linkage_weigh(const struct linkage *linkage, const struct object *objects,
+                            size_t count);
 struct weight linkage_total(const struct object *objects, size_t count);
 void linkage_free(struct linkage *linkage);

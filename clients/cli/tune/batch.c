@@ -70,6 +70,11 @@ static struct offer offer_for(struct experience *experience, const struct notes 
                                               ? (gain + 0.05) / sqrt(move->footprint_count)
                                               : 1 + uniform(experience));
         offer.may_bundle = odds > 0.6 && !(last & HAS_TAUGHT);
+        if (experience->is_curious)
+            offer.priority = (0.01 + uniform(experience)) * (1 + move->toggles_callee) /
+                                 (1 + move->confidence * move->confidence) /
+                                 sqrt(move->footprint_count) +
+                             1e-5;
     }
     offer.may_bundle &= experience->ideas.bundles;
     return offer;
@@ -266,24 +271,30 @@ static void judge_cluster(const struct judging *judging, size_t first)
     blame->cause_counts[cluster] = 0;
 }
 
-void batch_judge(const struct batch *batch, const struct snapshot *result,
-                 struct experience *experience, struct notes *notes)
+struct blame batch_blame(const struct batch *batch, const struct prices *prices, size_t module,
+                         const struct snapshot *result)
 {
-    const struct snapshot *base = batch->moves->base;
     struct map causes = {0};
     for (size_t i = 0; i < batch->count; i++)
         for (size_t k = 0; k < batch->moves->items[batch->picks[i]].key_count; k++)
             *map_at(&causes, batch->moves->items[batch->picks[i]].keys[k]) = i + 1;
-    struct judging judging = {
-        batch, experience, notes,
-        blame_for(&experience->prices, notes->module, base, result, &causes, batch->count),
-        prices_of(experience, notes->module, base)};
+    struct blame blame =
+        blame_for(prices, module, batch->moves->base, result, &causes, batch->count);
+    map_free(&causes);
+    return blame;
+}
+
+void batch_judge(const struct batch *batch, const struct snapshot *result,
+                 struct experience *experience, struct notes *notes)
+{
+    struct judging judging = {batch, experience, notes,
+                              batch_blame(batch, &experience->prices, notes->module, result),
+                              prices_of(experience, notes->module, batch->moves->base)};
     for (size_t i = 0; i < batch->count; i++)
         if (judging.blame.cause_counts[judging.blame.of_cause[i]])
             judge_cluster(&judging, i);
     blame_free(&judging.blame);
     free(judging.before);
-    map_free(&causes);
 }
 
 void batch_free(struct batch *batch)

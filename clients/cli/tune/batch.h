@@ -2,6 +2,7 @@
  * then judged by what became of its own. No I/O. */
 #pragma once
 
+#include "clients/cli/tune/blame.h"
 #include "clients/cli/tune/moves.h"
 
 /* The search's ideas, which a benchmark turns off one at a time. */
@@ -12,6 +13,7 @@ struct ideas {
 /* What trials have taught, over all modules. */
 struct experience {
     struct ideas ideas;
+    bool is_curious; /* it tries what a model is least sure of, and not what should pay */
     struct prices prices;
     struct {
         double tries, wins, gain;
@@ -47,6 +49,10 @@ struct batch {
 struct batch batch_pack(struct experience *experience, struct notes *notes, struct moves *moves);
 /* Adds the batch's rules. */
 void batch_apply(const struct batch *batch, struct map *rules);
+/* Its picks are the causes. */
+struct blame batch_blame(const struct batch *batch, const struct prices *prices, size_t module,
+                         const struct snapshot *result);
+
 /* Adds what won to the findings. */
 void batch_judge(const struct batch *batch, const struct snapshot *result,
                  struct experience *experience, struct notes *notes);

@@ -115,14 +115,18 @@ struct blame blame_for(const struct prices *prices, size_t module, const struct 
 
     struct blame blame = {mem_alloc(cause_count * sizeof(uint32_t)),
                           mem_alloc(base->function_count * sizeof(uint32_t)),
-                          mem_alloc(count * sizeof(double)), mem_alloc(count * sizeof(uint32_t)),
+                          mem_alloc(result->function_count * sizeof(uint32_t)),
+                          mem_alloc(count * sizeof(double)),
+                          mem_alloc(count * sizeof(uint32_t)),
                           mem_alloc(first_cause * sizeof(double))};
     for (uint32_t i = 0; i < base->function_count; i++) {
         blame.saved[i] = function_price(prices, module, &base->functions[i]);
         blame.of_function[i] = root_of(&inquiry, i);
     }
-    for (uint32_t i = 0; i < result->function_count; i++)
+    for (uint32_t i = 0; i < result->function_count; i++) {
         blame.saved[inquiry.nodes[i]] -= function_price(prices, module, &result->functions[i]);
+        blame.of_result[i] = root_of(&inquiry, inquiry.nodes[i]);
+    }
     for (uint32_t i = 0; i < first_cause; i++)
         blame.gains[root_of(&inquiry, i)] += blame.saved[i];
     for (uint32_t i = 0; i < cause_count; i++)
@@ -143,6 +147,7 @@ void blame_free(struct blame *blame)
 {
     free(blame->of_cause);
     free(blame->of_function);
+    free(blame->of_result);
     free(blame->gains);
     free(blame->cause_counts);
     free(blame->saved);

@@ -9,6 +9,7 @@
 
 struct blame {
     uint32_t *of_cause, *of_function; /* their clusters; the functions are the base's */
+    uint32_t *of_result;              /* the same for the result's functions */
     double *gains;                    /* for each cluster */
     uint32_t *cause_counts;           /* likewise */
     double *saved;                    /* for each function of the base */

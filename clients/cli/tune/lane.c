@@ -3,10 +3,13 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "clients/cli/process.h"
+#include "proto/allocator.h"
+#include "proto/model/executor.h"
 #include "proto/policy_message.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <math.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -21,7 +24,15 @@ struct run {
     struct remote_episode episode;
     struct advice_keyer keyer;
     const struct ccgym_tensor *cost, *users, *external;
+    struct executor *executor;
+    struct map verdicts; /* the model's, by the highest key, plus 1 */
 };
+
+void trial_bound(struct trial *trial, const struct snapshot *base)
+{
+    trial->most_decisions = 1000 + 4ULL * base->call_count;
+    trial->most_millis = 20000 + 10 * base->millis;
+}
 
 bool lane_open(struct lane *lane, struct err *err)
 {
@@ -84,6 +95,8 @@ static void abandon(struct run *run, const char *cause)
 /* The last trial's episode may begin late, if it was called off before its first question. */
 static void begin(struct run *run, const struct message *message)
 {
+    executor_close(run->executor);
+    run->executor = NULL;
     policy_begin_free(&run->episode);
     free(run->keyer.terms);
     run->episode = (struct remote_episode){0};
@@ -93,11 +106,35 @@ static void begin(struct run *run, const struct message *message)
     run->cost = ccgym_feature(view, "cost_estimate");
     run->users = ccgym_feature(view, "callee_users");
     run->external = ccgym_feature(view, "is_callee_avail_external");
+    if (run->trial->model && view->kind)
+        run->executor =
+            executor_open(run->trial->model, view, &allocator_caching, &run->trial->failure);
 }
 
 static int64_t number_in(const struct ccgym_tensor *feature, const void *observation)
 {
     return feature && feature->count ? (int64_t)ccgym_value(feature, observation, 0) : 0;
+}
+
+/* Calls that no key tells apart get one answer, so that rules can stand for the model. */
+static bool ask_model(struct run *run, struct call *call, const struct ccgym_decision *decision)
+{
+    uint64_t *verdict = map_at(&run->verdicts, call->keys[ADVICE_LEVELS - 1]);
+    bool inlines = executor_decide(run->executor, decision) != 0;
+    const float *scores = run->executor->outputs;
+    call->confidence =
+        fminf(fabsf(run->executor->output_count > 1 ? scores[1] - scores[0] : scores[0]), 100);
+    if (!*verdict)
+        *verdict = 1 + inlines;
+    return *verdict - 1;
+}
+
+static void keep_observation(struct run *run, const void *observation)
+{
+    struct snapshot *snapshot = run->trial->snapshot;
+    if (!snapshot->header)
+        snapshot->header = log_header_to_json(&run->episode.header);
+    buf_append(&snapshot->observations, observation, run->episode.view.observation_size);
 }
 
 static void decide(struct run *run, const struct message *message)
@@ -110,10 +147,15 @@ static void decide(struct run *run, const struct message *message)
         snapshot->mark = advice_mark_of(&run->episode.view, decision.observation);
     struct call *call = snapshot_add_call(snapshot);
     *call = (struct call){.is_inlined = decision.safe_advice != 0,
+                          .by_default = decision.safe_advice != 0,
                           .is_external = number_in(run->external, decision.observation),
                           .cost = number_in(run->cost, decision.observation),
                           .users = number_in(run->users, decision.observation)};
     advice_keys(&run->keyer, decision.observation, call->keys);
+    if (run->executor)
+        call->is_inlined = ask_model(run, call, &decision);
+    if (run->lane->keeps_observations)
+        keep_observation(run, decision.observation);
     call->level = advice_look_up(&snapshot->rules, call->keys, &call->is_inlined);
     const struct policy_advice answer = {decision.ticket, call->is_inlined};
     message_write(&run->lane->connection.out, MESSAGE_ADVICE, NULL, &answer, sizeof answer);
@@ -189,6 +231,8 @@ bool lane_run(struct lane *lane, struct trial *trial, struct err *err)
     file_close(&run.leash);
     file_close(&run.output);
     buf_free(&run.said);
+    executor_close(run.executor);
+    map_free(&run.verdicts);
     policy_begin_free(&run.episode);
     free(run.keyer.terms);
     free(run.object);

@@ -6,6 +6,7 @@
 #include "clients/cli/corpus/corpus.h"
 #include "clients/cli/private.h"
 #include "clients/cli/tune/snapshot.h"
+#include "proto/model/model.h"
 
 #include <stdatomic.h>
 
@@ -13,14 +14,20 @@ struct trial {
     size_t module;
     struct snapshot *snapshot; /* starts with its rules, and is filled in */
 
+    const struct model *model; /* decides what no rule does, or NULL for the compiler */
+
     /* Inlining that runs away is stopped past these, where they are not 0. */
     uint64_t most_decisions, most_millis;
     struct err failure; /* empty if it went well */
     void *owner;
 };
 
+/* Sets those bounds from a compile of the same module. */
+void trial_bound(struct trial *trial, const struct snapshot *base);
+
 struct lane {
     const struct corpus *corpus;
+    bool keeps_observations;
     atomic_bool is_cancelled; /* another thread may set it */
     char *scratch;
 

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "clients/cli/process.h"
+#include "clients/cli/tune/tally.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -124,6 +125,6 @@ bool link_choose(struct user_link *link, struct search *search, struct err *err)
             snapshot_replace(&module->best, tuned);
         snapshot_release(tuned);
     }
-    search->best = search_total(search, false);
+    search->best = tally_total(search, SIDE_BEST);
     return true;
 }

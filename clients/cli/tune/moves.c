@@ -133,7 +133,10 @@ static void add_move(struct builder *builder, const struct call *first, enum sco
 {
     const struct snapshot *base = builder->base;
     const struct function *callee = &base->functions[first->callee];
-    struct move move = {.scope = scope, .inlines = !first->is_inlined, .callee = first->callee};
+    struct move move = {.scope = scope,
+                        .inlines = !first->is_inlined,
+                        .callee = first->callee,
+                        .confidence = first->level < 0 ? first->confidence : 0};
     const uint64_t identity[] = {scope * 2U + move.inlines,
                                  scope == SCOPE_ALIKE ? first->keys[0] : callee->hash,
                                  scope == SCOPE_CALLER ? base->functions[first->caller].hash : 0};
@@ -165,7 +168,7 @@ static void add_move(struct builder *builder, const struct call *first, enum sco
     moves->items[moves->count++] = move;
 }
 
-struct moves *moves_for(struct snapshot *base)
+struct moves *moves_for(struct snapshot *base, enum scope last)
 {
     struct moves *moves = mem_alloc(sizeof *moves);
     *moves = (struct moves){1, snapshot_hold(base)};
@@ -175,7 +178,7 @@ struct moves *moves_for(struct snapshot *base)
                               .marks = mem_alloc(base->function_count * sizeof *builder.marks)};
     index_keys(&builder);
     for (size_t callee = 0; callee < base->function_count; callee++)
-        for (enum scope scope = SCOPE_CALLEE; scope <= SCOPE_ALIKE; scope++)
+        for (enum scope scope = SCOPE_CALLEE; scope <= last; scope++)
             for (uint32_t i = base->functions[callee].first_to; i != NONE;
                  i = base->calls[i].next_to)
                 add_move(&builder, &base->calls[i], scope);

@@ -19,6 +19,7 @@ struct move {
     bool toggles_callee; /* the callee's own copy would vanish, or appear */
     uint32_t callee, call_count;
     unsigned sort;
+    float confidence; /* of a model, in what this would undo */
     uint64_t *keys;
     uint32_t *footprint;
     uint32_t key_count, footprint_count;
@@ -31,6 +32,6 @@ struct moves {
     size_t count;
 };
 
-/* Holds `base`, which is named. The result has one user. */
-struct moves *moves_for(struct snapshot *base);
+/* Holds `base`, which is named. The scopes go up to `last`. The result has one user. */
+struct moves *moves_for(struct snapshot *base, enum scope last);
 void moves_release(struct moves *moves);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "clients/cli/tune/demangle.h"
+#include "clients/cli/tune/tally.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -90,7 +91,8 @@ struct row {
 static struct row *module_rows(const struct search *search, size_t *count)
 {
     struct row *rows = mem_alloc((search->corpus->modules.count + 1) * sizeof *rows);
-    struct linkage linkages[] = {search_linkage(search, true), search_linkage(search, false)};
+    struct linkage linkages[] = {tally_linkage(search, SIDE_PLAIN, NULL),
+                                 tally_linkage(search, SIDE_BEST, NULL)};
     *count = 0;
     for (size_t i = 0; i < search->corpus->modules.count; i++) {
         const struct module *module = &search->modules[i];
@@ -147,7 +149,7 @@ static struct row *function_rows(const struct search *search, size_t *count)
     struct map numbers = {0};
     *count = 0;
     for (size_t side = 0; side < 2; side++) {
-        struct linkage linkage = search_linkage(search, !side);
+        struct linkage linkage = tally_linkage(search, side ? SIDE_BEST : SIDE_PLAIN, NULL);
         for (size_t i = 0; i < search->corpus->modules.count; i++) {
             const struct snapshot *snapshot =
                 side ? search->modules[i].best : search->modules[i].plain;

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "clients/cli/say.h"
 #include "clients/cli/tune/blame.h"
+#include "clients/cli/tune/tally.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -13,7 +14,7 @@
 
 enum { TRIALS_PER_CONFIRMATION = 3 };
 
-enum purpose { PLAIN, RESUME, FOLLOW, EXPLORE, CONFIRM };
+enum purpose { PLAIN, RESUME, SEED, FOLLOW, EXPLORE, CONFIRM };
 
 struct errand {
     enum purpose purpose;
@@ -21,73 +22,6 @@ struct errand {
     struct finding *findings;
     size_t finding_count;
 };
-
-static struct object *objects_of(const struct search *search, size_t member)
-{
-    struct object *objects = mem_alloc(search->corpus->modules.count * sizeof *objects);
-    for (size_t i = 0; i < search->corpus->modules.count; i++) {
-        const struct snapshot *snapshot =
-            *(struct snapshot *const *)(const void *)((const char *)&search->modules[i] + member);
-        if (snapshot)
-            objects[i] = snapshot->object;
-    }
-    return objects;
-}
-
-struct weight search_total(const struct search *search, bool of_plain)
-{
-    struct object *objects = objects_of(search, of_plain ? offsetof(struct module, plain)
-                                                         : offsetof(struct module, best));
-    struct weight total = linkage_total(objects, search->corpus->modules.count);
-    free(objects);
-    return total;
-}
-
-struct linkage search_linkage(const struct search *search, bool of_plain)
-{
-    struct object *objects = objects_of(search, of_plain ? offsetof(struct module, plain)
-                                                         : offsetof(struct module, best));
-    struct linkage linkage = linkage_of(objects, search->corpus->modules.count);
-    free(objects);
-    return linkage;
-}
-
-static void add_to_curve(struct search *search)
-{
-    search->curve = mem_grow(search->curve, search->curve_count, sizeof *search->curve);
-    search->curve[search->curve_count++] =
-        (struct point){(double)(clock_millis() - search->started_ms) / 1000,
-                       100 * (double)(search->plain.code - search->best.code) /
-                           fmax((double)search->plain.code, 1)};
-}
-
-/* A large corpus does this less often, so that it stays a small part of the time. */
-static void link_bases(struct search *search)
-{
-    struct prices *prices = &search->experience.prices;
-    size_t count = search->corpus->modules.count;
-    uint64_t start = clock_millis();
-    struct object *objects = objects_of(search, offsetof(struct module, base));
-    struct weight total = linkage_total(objects, count);
-    linkage_free(&prices->linkage);
-    prices->linkage = linkage_of(objects, count);
-    free(objects);
-    for (size_t i = 0; i < count; i++)
-        if (search->modules[i].base)
-            search->modules[i].bytes = fmax(0, snapshot_price(prices, i, search->modules[i].base));
-    /* What the user's link drops is not known here, and that link has the last word. */
-    if (prices->dead.count ||
-        (weight_price(prices, total) < weight_price(prices, search->best) &&
-         total.code <= search->plain.code && weight_total(total) <= weight_total(search->plain))) {
-        search->best = total;
-        for (struct module *module = search->modules; module < search->modules + count; module++)
-            if (module->base)
-                snapshot_replace(&module->best, module->base);
-        add_to_curve(search);
-    }
-    search->is_outdated = false;
-    search->next_link_ms = clock_millis() + 30 * (clock_millis() - start);
-}
 
 static void rebase(struct search *search, struct module *module, struct snapshot *snapshot)
 {
@@ -160,6 +94,18 @@ static void on_done(void *owner, const struct trial *trial)
             trial->failure.text);
     } else if (errand->purpose == RESUME && result) {
         rebase(search, module, result);
+        module->has_started = true;
+    } else if (errand->purpose == SEED) {
+        module->is_seeding = false;
+        if (!result && !search->has_complained && !search->trials.is_interrupted &&
+            clock_millis() < search->deadline_ms) {
+            say("%s starts without the model: %s", search->corpus->modules.items[trial->module],
+                trial->failure.text);
+            search->has_complained = true;
+        }
+        module->model = result && is_cheaper(search, module, result) ? search->model : NULL;
+        if (module->model)
+            rebase(search, module, result);
     } else if (errand->purpose == FOLLOW) {
         snapshot_replace(&module->best, result ? result : module->plain);
         if (!result)
@@ -180,6 +126,7 @@ static void start(struct search *search, struct module *module, struct errand er
 {
     struct trial trial = {.module = module->notes.module,
                           .snapshot = snapshot_new(rules),
+                          .model = errand.purpose == FOLLOW ? NULL : module->model,
 
                           .owner = mem_copy(&errand, sizeof errand)};
     if (errand.batch.moves)
@@ -189,10 +136,8 @@ static void start(struct search *search, struct module *module, struct errand er
              slot < errand.findings[i].rules.slots + errand.findings[i].rules.capacity; slot++)
             if (slot->key)
                 *map_at(&trial.snapshot->rules, slot->key) = slot->value;
-    if (module->base) {
-        trial.most_decisions = 1000 + 4ULL * module->base->call_count;
-        trial.most_millis = 20000 + 10 * module->base->millis;
-    }
+    if (module->base)
+        trial_bound(&trial, module->base);
     module->running++;
     trials_start(&search->trials, trial);
 }
@@ -279,10 +224,10 @@ bool search_open(struct search *search, const struct corpus *corpus, unsigned wi
     if (!trials_open(&search->trials, corpus, width, err) ||
         !compile_each(search, PLAIN, no_rules, &(struct map){0}, err))
         return false;
-    search->plain = search->best = search_total(search, true);
+    search->plain = search->best = tally_total(search, SIDE_PLAIN);
     find_leaders(search);
-    add_to_curve(search);
-    link_bases(search);
+    tally_mark(search);
+    tally_bases(search);
     return search->plain.code || FAIL(err, "no module of the corpus compiles to any code");
 }
 
@@ -299,7 +244,7 @@ bool search_resume(struct search *search, const struct advice_file *file, struct
     size_t all = 0, matched = 0;
     if (!compile_each(search, RESUME, filed_rules, file, err))
         return false;
-    link_bases(search);
+    tally_bases(search);
     for (size_t i = 0; i < file->count; i++)
         all += file->modules[i].rules.count;
     for (struct module *module = search->modules;
@@ -330,10 +275,17 @@ static void confirm(struct search *search, struct module *module)
     notes->finding_count = 0;
 }
 
+static void seed(struct search *search, struct module *module)
+{
+    module->has_started = module->is_seeding = true;
+    module->model = search->model;
+    start(search, module, (struct errand){SEED}, &(struct map){0});
+}
+
 static void explore(struct search *search, struct module *module)
 {
     if (!module->moves)
-        module->moves = moves_for(module->base);
+        module->moves = moves_for(module->base, SCOPE_ALIKE);
     struct batch batch = batch_pack(&search->experience, &module->notes, module->moves);
     module->promise = batch.promise;
     if (batch.count)
@@ -352,7 +304,7 @@ static bool start_next(struct search *search)
         if (module->base && (module->notes.finding_count || module->running))
             left -= 1.2 * (double)module->base->millis / search->trials.width;
     for (struct module *module = search->modules; module < end; module++) {
-        if (!module->base || module->leader || !module->base->call_count)
+        if (!module->base || module->leader || module->is_seeding || !module->base->call_count)
             continue;
         double millis = (double)module->base->millis;
         bool is_late = left < 1.5 * millis ||
@@ -370,7 +322,9 @@ static bool start_next(struct search *search)
             neediest = module;
         }
     }
-    if (neediest)
+    if (neediest && search->model && !neediest->has_started)
+        seed(search, neediest);
+    else if (neediest)
         explore(search, neediest);
     return neediest;
 }
@@ -417,14 +371,17 @@ bool search_run(struct search *search, struct err *err)
         }
         lower_copy_price(search);
         if (search->is_outdated && clock_millis() >= search->next_link_ms)
-            link_bases(search);
+            tally_bases(search);
     }
     if (trials->is_interrupted)
         say("interrupted, so the best so far is kept");
     trials_cancel(trials);
     wait_until(search, 0, &later);
-    link_bases(search);
+    tally_bases(search);
     trials->is_interrupted = false;
+    for (size_t i = 0; i < search->corpus->modules.count; i++)
+        if (search->modules[i].model)
+            snapshot_freeze(search->modules[i].best);
     if (!ok || !compile_each(search, FOLLOW, leaders_rules, NULL, &later)) {
         for (struct module *module = search->modules;
              module < search->modules + search->corpus->modules.count; module++) {
@@ -434,8 +391,8 @@ bool search_run(struct search *search, struct err *err)
             }
         }
     }
-    search->best = search_total(search, false);
-    add_to_curve(search);
+    search->best = tally_total(search, SIDE_BEST);
+    tally_mark(search);
     return ok;
 }
 

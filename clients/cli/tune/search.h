@@ -22,12 +22,14 @@ struct module {
     double promise, bytes; /* the bytes are its price */
     unsigned unconfirmed, running;
 
-    bool is_confirming;
+    bool is_confirming, is_seeding, has_started;
+    const struct model *model; /* under the base's rules, or NULL */
 };
 
 struct search {
     const struct corpus *corpus;
     struct module *modules;
+    const struct model *model; /* whose decisions each module tries first, or NULL */
     struct experience experience;
     struct trials trials;
     uint64_t started_ms, deadline_ms;
@@ -37,7 +39,7 @@ struct search {
     size_t curve_count;
 
     /* Private. */
-    bool is_outdated;
+    bool is_outdated, has_complained;
     uint64_t next_link_ms, next_progress_ms;
 };
 
@@ -48,8 +50,4 @@ bool search_open(struct search *search, const struct corpus *corpus, unsigned wi
 bool search_resume(struct search *search, const struct advice_file *file, struct err *err);
 /* Until the deadline or a request to stop. Each `best` is of use even if this fails. */
 bool search_run(struct search *search, struct err *err);
-/* The link of each module's `best`, or of each `plain`. */
-struct weight search_total(const struct search *search, bool of_plain);
-/* The linkage of the same. */
-struct linkage search_linkage(const struct search *search, bool of_plain);
 void search_free(struct search *search);

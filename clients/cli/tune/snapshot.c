@@ -36,6 +36,8 @@ void snapshot_release(struct snapshot *snapshot)
     map_free(&snapshot->by_name);
     object_free(&snapshot->object);
     buf_free(&snapshot->bytes);
+    buf_free(&snapshot->observations);
+    json_decref(snapshot->header);
     free(snapshot);
 }
 
@@ -165,6 +167,28 @@ void snapshot_name(struct snapshot *snapshot, char *remarks)
         if (call->level >= 0)
             *map_at(&used, call->keys[call->level]) = call->is_inlined;
     }
+    map_free(&snapshot->rules);
+    snapshot->rules = used;
+}
+
+void snapshot_freeze(struct snapshot *snapshot)
+{
+    enum { BOTH = 3 };
+    struct map answers = {0}, used = {0};
+    struct call *end = snapshot->calls ? snapshot->calls + snapshot->call_count : NULL;
+    for (const struct call *call = snapshot->calls; call != end; call++)
+        for (int level = 0; level < ADVICE_LEVELS; level++)
+            *map_at(&answers, call->keys[level]) |= 1U << call->is_inlined;
+    for (const struct call *call = snapshot->calls; call != end; call++) {
+        int level = 0;
+        while (level < ADVICE_LEVELS - 1 && map_get(&answers, call->keys[level]) == BOTH)
+            level++;
+        if (call->is_inlined != call->by_default)
+            *map_at(&used, call->keys[level]) = call->is_inlined;
+    }
+    for (struct call *call = snapshot->calls; call != end; call++)
+        call->level = advice_look_up(&used, call->keys, &(bool){0});
+    map_free(&answers);
     map_free(&snapshot->rules);
     snapshot->rules = used;
 }

@@ -3,6 +3,7 @@
 
 #include "clients/cli/reward/linkage.h"
 #include "proto/advice.h"
+#include "proto/json.h"
 
 #define NONE UINT32_MAX
 
@@ -11,6 +12,8 @@ struct call {
     uint64_t keys[ADVICE_LEVELS];
     int level;                    /* of the rule that decided it, or -1 */
     bool is_inlined, is_external; /* the callee's body is there only to be inlined */
+    bool by_default;              /* what the compiler would have done */
+    float confidence;             /* how far a model's score was from the other answer, or 0 */
     int64_t cost, users;
     /* Functions, once the snapshot is named. */
     uint32_t caller, callee, next_from, next_to;
@@ -35,6 +38,10 @@ struct snapshot {
     struct object object;
     struct buf bytes;
     uint64_t millis;
+
+    /* Only where the lane keeps them. */
+    json_t *header;
+    struct buf observations;
 };
 
 /* What a byte is worth to the search. */
@@ -58,6 +65,10 @@ bool snapshot_weigh(struct snapshot *snapshot, struct err *err);
 /* Finds each call's caller and callee in LLVM's remarks, which it changes, and drops the rules that
  * decided nothing. Where the remarks do not tell, all calls share one caller. */
 void snapshot_name(struct snapshot *snapshot, char *remarks);
+/* Replaces the rules with the most general ones that make every decision as it was made, even one
+ * that came from a model. */
+void snapshot_freeze(struct snapshot *snapshot);
+
 /* NULL if it has no such function. */
 const struct function *snapshot_find(const struct snapshot *snapshot, uint64_t hash);
 

@@ -9,8 +9,10 @@ from ccgym.agent import Agent, Decision, Ending, Episode
 from ccgym.corpus import Corpus
 from ccgym.daemon import Daemon
 from ccgym.env import CompilerEnv, State
+from ccgym.exporting import export
 from ccgym.halide import HalideEnv
 from ccgym.live import Batch, LiveBuild
+from ccgym.model import Model
 from ccgym.programs import Error
 from ccgym.records import Trajectory, read_record
 from ccgym.rollout import CommandReward
@@ -30,8 +32,10 @@ __all__ = [
     "Error",
     "HalideEnv",
     "LiveBuild",
+    "Model",
     "State",
     "Trajectory",
+    "export",
     "read_record",
 ]
 

@@ -17,8 +17,11 @@ from ccgym.tensors import row_type
 _ERROR, _ATTACH, _READY, _BEGIN, _OBSERVATION, _ADVICE, _END = 1, 20, 21, 22, 23, 24, 26
 _HEAD = struct.Struct("<III")
 _OBSERVATION_HEAD = struct.Struct("=QQQdd")
+_HEAD_SIZE, _OBSERVATION_HEAD_SIZE = _HEAD.size, _OBSERVATION_HEAD.size
 _PAIR = struct.Struct("=Qd")
 _ONE_ADVICE = _HEAD.pack(_ADVICE, 0, _PAIR.size)
+_INT8 = np.dtype(np.int8)
+_BRIEFLY = struct.pack("ll", 0, 50_000)  # a timeval
 
 
 class Episode:
@@ -29,11 +32,13 @@ class Episode:
         self.kind: str = begin["kind"]
         self.source: str = begin["source"]
         self.tag: str = begin["tag"]
+        self.compiler: str = begin.get("compiler", "")
         self.job: int = begin["job"]
         self.choices: int = begin["choices"]
         self.low: float = begin["low"]
         self.high: float = begin["high"]
         self.dtype = row_type(begin["header"]["features"])
+        self.size = self.dtype.itemsize
 
 
 class Decision:
@@ -48,9 +53,9 @@ class Decision:
     def __init__(self, episodes: dict[int, Episode], data: bytes, start: int, end: int) -> None:
         head: tuple[int, int, int, float, float] = _OBSERVATION_HEAD.unpack_from(data, start)
         number, self.ticket, self.index, self.default, self.reward = head
-        self.episode = episodes[number]
-        start += _OBSERVATION_HEAD.size
-        middle = start + self.episode.dtype.itemsize
+        self.episode = episode = episodes[number]
+        start += _OBSERVATION_HEAD_SIZE
+        middle = start + episode.size
         self.raw = data[start:middle]
         self._rest = data[middle:end]
 
@@ -63,7 +68,12 @@ class Decision:
     @property
     def mask(self) -> NDArray[np.int8]:
         """1 for each legal choice."""
-        return np.frombuffer(self._rest, np.int8, self.episode.choices).copy()
+        return np.frombuffer(bytearray(self._rest), _INT8, self.episode.choices)
+
+    @property
+    def legal(self) -> bytes:
+        """The same as bytes."""
+        return self._rest[: self.episode.choices]
 
     @property
     def context(self) -> str:
@@ -122,6 +132,7 @@ class Agent:
         reward: str | None = None,
     ) -> None:
         self._socket, folder = _connect(daemon)
+        self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVTIMEO, _BRIEFLY)
         self._unread = b""
         self._episodes: dict[int, Episode] = {}
         self._early: list[Decision | Ending] = []
@@ -162,9 +173,11 @@ class Agent:
         return self.read() if poller.poll(None if timeout is None else timeout * 1000) else []
 
     def read(self) -> list[Decision | Ending]:
-        """The same, for a caller that has polled `fileno()` itself."""
+        """The same without a poll, which costs less. It waits for 50 ms at most."""
         try:
             data = self._socket.recv(65536)
+        except BlockingIOError:
+            return []
         except ConnectionError:
             data = b""
         if not data:
@@ -172,9 +185,9 @@ class Agent:
         data = self._unread + data
         events: list[Decision | Ending] = []
         at, size = 0, len(data)
-        while size - at >= _HEAD.size:
+        while size - at >= _HEAD_SIZE:
             kind, json_size, data_size = _HEAD.unpack_from(data, at)
-            start = at + _HEAD.size + json_size
+            start = at + _HEAD_SIZE + json_size
             if start + data_size > size:
                 break
             at = start + data_size

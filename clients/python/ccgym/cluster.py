@@ -8,7 +8,7 @@ import shutil
 import tempfile
 import zipfile
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -63,13 +63,13 @@ def _unpack(packed: bytes) -> Path:
 
 
 class _Worker:
-    def __init__(self, packed: bytes, make: Callable[[Path], Any]) -> None:
+    def __init__(self, packed: list[bytes], make: Callable[..., Any]) -> None:
         self._packed, self._make = packed, make
         self._made: Any = None
 
     def call(self, function: Callable[[Any, Any], Any], task: Any) -> Any:
         if self._made is None:  # here, so that a failure reaches the caller as what it is
-            self._made = self._make(_unpack(self._packed))
+            self._made = self._make(*map(_unpack, self._packed))
         return function(self._made, task)
 
 
@@ -77,25 +77,28 @@ class Cluster:
     """Actors across the cluster, each with the corpus, an environment and a daemon of its own.
 
     `address` goes to `ray.init`, unless Ray is running already. Other options go to
-    `gymnasium.make`. `make` replaces that: it gets the corpus's folder on the actor's node.
+    `gymnasium.make`. `make` replaces that: it gets the corpus's folder on the actor's node, or
+    with a list of corpora each one's.
     """
 
     def __init__(
         self,
-        corpus: StrPath,
+        corpus: StrPath | Sequence[StrPath],
         env_id: str = "ccgym/Inline-v0",
         *,
         address: str | None = None,
         actors: int | None = None,
-        make: Callable[[Path], Any] | None = None,
+        make: Callable[..., Any] | None = None,
         **options: Any,
     ) -> None:
-        if not Path(corpus, "corpus_description.json").exists():
-            raise Error(f"{corpus} is not a corpus (ccgym corpus makes one)")
+        corpora = [corpus] if isinstance(corpus, str | os.PathLike) else corpus
+        for folder in corpora:
+            if not Path(folder, "corpus_description.json").exists():
+                raise Error(f"{folder} is not a corpus (ccgym corpus makes one)")
         self._owns_ray = not ray.is_initialized()
         if self._owns_ray:
             ray.init(address=address)
-        self._packed = ray.put(_pack(corpus))
+        self._packed = ray.put([_pack(folder) for folder in corpora])
         self._make = make or (lambda folder: gymnasium.make(env_id, corpus=folder, **options))
         cores = int(ray.cluster_resources().get("CPU", 1))
         self._actors = [self._hire() for _ in range(actors or cores)]
@@ -109,18 +112,24 @@ class Cluster:
         )
 
     def map(self, function: Callable[[Any, Task], Result], tasks: Iterable[Task]) -> list[Result]:
-        """Calls `function(env, task)` for each task, again if its actor is lost."""
+        """Calls `function(env, task)` for each task, again if its actor is lost.
+
+        A task is taken from `tasks` only once an actor is free for it.
+        """
         if not self._actors:
             raise Error("the cluster is closed")
-        waiting = deque((index, task, 1) for index, task in enumerate(tasks))
+        fresh = ((index, task, 1) for index, task in enumerate(tasks))
+        lost: deque[tuple[int, Task, int]] = deque()
         shared = ray.put(function)
         idle = list(self._actors)
         running: dict[Any, tuple[Any, int, Task, int]] = {}
         results: dict[int, Result] = {}
-        while waiting or running:
-            while waiting and idle:
-                actor, (index, task, tries) = idle.pop(), waiting.popleft()
-                running[actor.call.remote(shared, task)] = (actor, index, task, tries)
+        while True:
+            while idle and (entry := lost.popleft() if lost else next(fresh, None)):
+                actor = idle.pop()
+                running[actor.call.remote(shared, entry[1])] = (actor, *entry)
+            if not running:
+                break
             done = ray.wait(list(running))[0][0]
             actor, index, task, tries = running.pop(done)
             try:
@@ -130,7 +139,7 @@ class Cluster:
                 if tries >= _MOST_TRIES:
                     raise Error(f"a task has lost {tries} actors in a row") from error
                 self.retries += 1
-                waiting.append((index, task, tries + 1))
+                lost.append((index, task, tries + 1))
                 self._actors.remove(actor)
                 self._actors.append(self._hire())
                 idle.insert(0, self._actors[-1])

@@ -1,17 +1,20 @@
 """Between a compiler's decisions and Gymnasium's observations, actions and rewards."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
+from gymnasium.vector.utils import concatenate, create_empty_array
 from numpy.typing import NDArray
 
 from ccgym.agent import Decision, Episode
 from ccgym.programs import Error
 
+_LISTS = np.ndarray, list
 _LARGEST = float(np.finfo(np.float32).max)
+_INT64, _FLOAT32 = np.dtype(np.int64), np.dtype(np.float32)
 
 
 def _flat(decision: Decision) -> NDArray[np.float32]:
@@ -21,7 +24,7 @@ def _flat(decision: Decision) -> NDArray[np.float32]:
 
 
 def _flat_int64(decision: Decision) -> NDArray[np.float32]:
-    return np.frombuffer(decision.raw, np.int64).astype(np.float32)
+    return np.frombuffer(decision.raw, _INT64).astype(_FLOAT32)
 
 
 def _named(decision: Decision) -> dict[str, NDArray[Any]]:
@@ -84,6 +87,7 @@ class Codec:
                 raise Error(f"{episode.kind} has a number for its action, and so no mask")
             mask = spaces.Box(0, 1, (episode.choices,), np.float32)
             seen = spaces.Dict({self._key: seen, "action_mask": mask})
+        self._space = seen
         if self.action_space is not None:
             return seen, self.action_space
         if episode.choices:
@@ -95,10 +99,22 @@ class Codec:
             return self._encode(decision)
         return {self._key: self._encode(decision), "action_mask": decision.mask.astype(np.float32)}
 
+    def observe_all(self, decisions: Sequence[Decision]) -> Any:
+        """A batch, as Gymnasium's vector environments have it."""
+        space = self._space
+        if self._encode is _flat_int64 and not self.masked:
+            rows = np.frombuffer(b"".join([one.raw for one in decisions]), _INT64)
+            return rows.astype(_FLOAT32).reshape(len(decisions), len(self.feature_names))
+        observations = [self.observe(decision) for decision in decisions]
+        if isinstance(space, spaces.Box):
+            return np.array(observations, space.dtype).reshape(len(decisions), *space.shape)
+        empty: Any = create_empty_array(space, len(decisions))
+        return concatenate(space, observations, empty) if decisions else empty
+
     def advise(self, action: Any, decision: Decision) -> float:
         if self.action_fn:
             action = self.action_fn(action, decision)
-        return float(np.asarray(action).item() if isinstance(action, np.ndarray | list) else action)
+        return float(np.asarray(action).item() if isinstance(action, _LISTS) else action)
 
     def default(self, decision: Decision) -> Any:
         """The safe advice, as an action of the space that the header gives."""

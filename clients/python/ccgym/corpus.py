@@ -38,6 +38,7 @@ class Corpus:
             if name not in known:
                 raise Error(f"{self.dir} has no module {name!r}")
         self.compiler: str = facts["compiler"]
+        self.compiler_version: str = facts["compiler_version"]
         self.modules: list[str] = [name for name in wanted if known[name] is not None]
         self.sizes: dict[str, int] = {name: known[name] for name in self.modules if sizes}
         if not self.modules:

@@ -126,6 +126,15 @@ class RolloutEnv(gymnasium.Env[Any, Any]):
         """The last question, with its features by name and its context."""
         return self._last
 
+    def model_facts(self) -> dict[str, Any]:
+        """What `ccgym.export` needs. The features are left out unless a policy sees them flat."""
+        episode, codec = self._last.episode, self._codec
+        facts: dict[str, Any] = {"kind": episode.kind, "compiler": episode.compiler}
+        if codec.observation == "flat" and not codec.observation_fn:
+            row = self._last.features
+            facts["features"] = {name: row[name].size for name in episode.dtype.names or ()}
+        return facts
+
     def action_masks(self) -> NDArray[np.bool_]:
         """As sb3-contrib wants it. `info["action_mask"]` suits `sample(mask=)`."""
         return self._last.mask.astype(np.bool_)

@@ -21,7 +21,6 @@ from ccgym.codec import Codec
 from ccgym.daemon import Daemon
 from ccgym.programs import Error, StrPath
 from ccgym.rollout import Reward, reward_settings
-from ccgym.vector import stack
 
 # It outlives this process, and then ends the build's process group.
 _GUARD = 'read -r _; kill -s TERM -- "-$0" 2>/dev/null'
@@ -154,7 +153,7 @@ class LiveBuild:
         space = self.observation_space
         return Batch(
             decisions,
-            None if space is None else stack(space, [codec.observe(one) for one in decisions]),
+            None if space is None else codec.observe_all(decisions),
             np.array([codec.default(one) for one in decisions]),
             np.array([one.mask for one in decisions], np.int8),
             [event for event in events if isinstance(event, Ending)],

@@ -2,15 +2,19 @@
 
 import functools
 import importlib.metadata
+import json
 import os
 import shutil
 import socket
 import subprocess
+import sys
 import weakref
 from pathlib import Path
 from typing import IO
 
 StrPath = str | os.PathLike[str]
+
+_CLEAR = "\r\x1b[K"
 
 
 class Error(Exception):
@@ -25,12 +29,13 @@ def keep_from_forks(leash: "IO[bytes] | socket.socket") -> None:
     _leashes.add(leash)
 
 
-def _drop_leashes() -> None:
-    for leash in _leashes:
+def drop_leashes() -> None:
+    """Stops every program that this process has started."""
+    for leash in list(_leashes):
         leash.close()
 
 
-os.register_at_fork(after_in_child=_drop_leashes)
+os.register_at_fork(after_in_child=drop_leashes)
 
 
 def _bundled() -> list[Path]:
@@ -67,12 +72,30 @@ def run(*args: StrPath, warnings: list[str] | None = None) -> bytes:
     theirs, ours = os.pipe()
     with open(theirs, "rb") as stdin, open(ours, "wb") as leash:
         keep_from_forks(leash)
-        done = subprocess.run([path("ccgym"), *args], capture_output=True, stdin=stdin)
+        done = subprocess.run(
+            [path("ccgym"), *args], capture_output=True, stdin=stdin, start_new_session=True
+        )
     said = [
         line.removeprefix("ccgym: ") for line in done.stderr.decode(errors="replace").splitlines()
     ]
+    if done.returncode and done.stdout.startswith(b"{"):  # a rollout's result
+        raise Error(json.loads(done.stdout)["error"])
     if done.returncode:
         raise Error("\n".join(said) or f"ccgym ended with status {done.returncode}")
     if warnings is not None:
         warnings += said
     return done.stdout
+
+
+def say(text: str) -> None:
+    """One line on stderr, as the C programs write theirs. Names in it stay text."""
+    shown = "".join(
+        one if one.isprintable() else ascii(one)[1:-1] for one in text.replace("\n", "; ")
+    )
+    print(f"{_CLEAR * sys.stderr.isatty()}ccgym: {shown}", file=sys.stderr)
+
+
+def show_progress(text: str) -> None:
+    """Only on a terminal, where the next line takes its place."""
+    if sys.stderr.isatty():
+        print(f"{_CLEAR}ccgym: {text}", end="", file=sys.stderr, flush=True)

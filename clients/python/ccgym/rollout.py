@@ -76,6 +76,7 @@ class Rollout:
         self.decision: Decision | None = None
         self.result: dict[str, Any] | None = None
         self.ending: Ending | None = None  # of its last episode that is over
+        self.is_asking = False
         self.output = b""
 
 
@@ -194,27 +195,38 @@ class Runner:
 
     def wait(self, rollouts: Sequence[Rollout]) -> None:
         """Until each has a decision or a result. One that takes `timeout` to get there is ended."""
-        deadline = time.monotonic() + self.timeout
+        deadline = None
         for rollout in rollouts:
             while rollout.decision is None and rollout.result is None:
+                # While a compiler is asking, only the socket can have news, and a poll is wasted.
+                if rollout.is_asking and self._hear():
+                    continue
+                rollout.is_asking = False
+                deadline = deadline or time.monotonic() + self.timeout
                 left = deadline - time.monotonic()
                 if not self._pump(max(left, 0)) and left <= 0:
                     self.abandon(rollout)
                     cause = f"the compiler was silent for {self.timeout:g} s"
                     rollout.result = {"error": cause, "timed_out": True}
 
+    def _hear(self) -> bool:
+        events = self.agent.read()
+        for event in events:
+            if not (owner := self._by_tag.get(event.episode.tag)):
+                continue
+            if isinstance(event, Decision):
+                owner.decision, owner.is_asking = event, True
+            else:
+                owner.ending, owner.is_asking = event, False
+        return bool(events)
+
     def _pump(self, seconds: float) -> bool:
         ready = self._poller.poll(min(seconds, 3600) * 1000)
         for fd, _ in ready:
             if fd in self._by_fd:
                 self._collect(self._by_fd[fd])
-                continue
-            for event in self.agent.read():
-                owner = self._by_tag.get(event.episode.tag)
-                if owner and isinstance(event, Decision):
-                    owner.decision = event
-                elif owner and isinstance(event, Ending):
-                    owner.ending = event
+            else:
+                self._hear()
         return bool(ready)
 
     def _collect(self, rollout: Rollout) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
-from gymnasium.vector.utils import batch_space, concatenate, create_empty_array, iterate
+from gymnasium.vector.utils import batch_space, iterate
 from numpy.typing import NDArray
 
 from ccgym.agent import Decision
@@ -14,13 +14,6 @@ from ccgym.programs import Error, StrPath
 from ccgym.rollout import CorpusRunner, Rollout
 
 Info = dict[str, Any]
-
-
-def stack(space: gymnasium.Space[Any], observations: list[Any]) -> Any:
-    if isinstance(space, gymnasium.spaces.Box):
-        return np.array(observations, space.dtype).reshape(len(observations), *space.shape)
-    empty: Any = create_empty_array(space, len(observations))
-    return concatenate(space, observations, empty) if observations else empty
 
 
 class CompilerVectorEnv(VectorEnv[Any, Any, Any]):
@@ -65,16 +58,17 @@ class CompilerVectorEnv(VectorEnv[Any, Any, Any]):
             self._slots[slot] = self._runner.settle(self._slots[slot], seed)
         self._starting = {}
 
-    def _observe(self) -> Any:
-        return stack(
-            self.single_observation_space, [self._codec.observe(last) for last in self._last]
-        )
-
     def _info(self) -> Info:
+        lasts = self._last
+        if lasts[0].episode.choices:
+            defaults = np.array([last.default for last in lasts]).astype(np.int64)
+        else:
+            defaults = np.array([self._codec.default(last) for last in lasts])
+        masks = np.frombuffer(bytearray().join([last.legal for last in lasts]), np.int8)
         info: Info = {
             "module": np.array([rollout.module for rollout in self._slots], object),
-            "default": np.array([self._codec.default(last) for last in self._last]),
-            "action_mask": np.array([last.mask for last in self._last]),
+            "default": defaults,
+            "action_mask": masks.reshape(self.num_envs, lasts[0].episode.choices),
         }
         info["_module"] = info["_default"] = info["_action_mask"] = np.ones(self.num_envs, np.bool_)
         return info
@@ -113,7 +107,7 @@ class CompilerVectorEnv(VectorEnv[Any, Any, Any]):
             if not rollout.decision:
                 raise Error((rollout.result or {}).get("error", f"{rollout.module} asks nothing"))
         self._last = [rollout.decision for rollout in self._slots if rollout.decision]
-        return self._observe(), self._info()
+        return self._codec.observe_all(self._last), self._info()
 
     def step(
         self, actions: Any
@@ -154,7 +148,7 @@ class CompilerVectorEnv(VectorEnv[Any, Any, Any]):
                 slots[slot] = self._draw(slot)
             if codec.reward_fn:
                 rewards[slot] = codec.reward_fn(float(rewards[slot]), own)
-        return self._observe(), rewards, terminated, truncated, info
+        return self._codec.observe_all(self._last), rewards, terminated, truncated, info
 
     def action_masks(self) -> NDArray[np.bool_]:
         return np.array([last.mask for last in self._last], np.bool_)

@@ -1,0 +1,1 @@
+"""What `ccgym train` runs: policy iteration over measured flips. docs/models.md has the method."""

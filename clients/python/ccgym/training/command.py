@@ -1,0 +1,43 @@
+"""The rest of `ccgym train`, once the C side has checked the command line."""
+
+import json
+import signal
+from pathlib import Path
+
+from ccgym.programs import Error, say
+from ccgym.training import workers
+from ccgym.training.trainer import Settings, Trainer
+
+
+def _train(settings: Settings) -> int:
+    trainer = Trainer(settings)
+    folders = [Path(corpus.dir) for corpus in trainer.corpora]
+    try:
+        with (
+            workers.on_ray(folders, settings.width, settings.ray)
+            if settings.ray
+            else workers.local(folders, settings.width or 1)
+        ) as hired:
+            trainer.run(hired)
+    except KeyboardInterrupt:
+        if trainer.best is None:
+            raise
+        say("interrupted, so the best so far is kept")
+    if trainer.best:
+        say(f"{trainer.output} makes the held-out modules {trainer.best:.2f}% smaller")
+    else:
+        say(f"no model did better than the compiler, so {trainer.output} changes nothing")
+    return 0
+
+
+def main(settings: str) -> int:
+    for number in signal.SIGTERM, signal.SIGHUP:
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, signal.default_int_handler)
+    try:
+        return _train(Settings(**json.loads(settings)))
+    except (Error, OSError) as error:
+        say(str(error))
+    except KeyboardInterrupt:
+        say("interrupted, with nothing written")
+    return 1

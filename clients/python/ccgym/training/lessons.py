@@ -1,0 +1,110 @@
+"""What probes have measured, and the labelled rows that follow from it."""
+
+import dataclasses
+import json
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ccgym.model import Floats
+from ccgym.tensors import row_type
+
+DEFAULT = "inlining_default"
+
+# LLVM before 21 has no right value for it, and a model should run there too.
+_LEFT_OUT = "callee_basic_block_count"
+
+_ANCHORS = 32  # rows of each probe that are not lessons, and only pull towards the default
+_DEFAULT_WORTH = 0.5  # bytes that leaving the default has to save
+_CAUTION = 1.5  # how many bytes of gain a byte of loss outweighs
+_LARGEST_GAIN = 400
+_FADING = 0.85  # with each round, as a lesson is about the model that it was measured under
+
+# A model treats every copy of a shared function alike, so each module gets a share of its bytes.
+# The share is less than even, because one module that keeps its copy is enough to undo the gain.
+_SHARING = 1.25
+
+Ints = NDArray[np.int64]
+
+
+@dataclasses.dataclass
+class Probe:
+    """One module's lessons. Row N is where lesson N's two compiles part."""
+
+    corpus: str
+    module: str
+    round: int
+    features: list[str]
+    rows: Floats  # then the followers, and then the anchors
+    inlines: Ints  # what each lesson's flip did
+    followers: Ints  # the lesson of each row that only a flip led to
+    changes: Ints  # lesson, shared function or 0, bytes of code, bytes of data
+    functions: Ints
+
+    @classmethod
+    def parse(cls, corpus: str, module: str, number: int, output: bytes) -> "Probe | None":
+        """From what `ccgym probe` prints. None for a module that asks nothing."""
+        line, data = output.split(b"\n", 1)
+        facts = json.loads(line)
+        if not facts["decisions"]:
+            return None
+        table = np.frombuffer(data, row_type(facts["header"]["features"]))
+        names = [name for name in table.dtype.names or () if table[name][0].size == 1]
+        names = [name for name in names if name != _LEFT_OUT]
+        lessons = list(enumerate(facts["lessons"]))
+        later = [(at, row) for at, lesson in lessons for row in lesson["rows"][1:]]
+        anchors = range(0, facts["decisions"], 1 + facts["decisions"] // _ANCHORS)
+        kept = table[
+            [*(lesson["rows"][0] for _, lesson in lessons), *(row for _, row in later), *anchors]
+        ]
+        changes = [(at, *change) for at, lesson in lessons for change in lesson["changes"]]
+        return cls(
+            corpus,
+            module,
+            number,
+            names,
+            np.stack([kept[name].ravel() for name in names], 1).astype(np.float32),
+            np.array([lesson["inlines"] for _, lesson in lessons], np.int64),
+            np.array([at for at, _ in later], np.int64),
+            np.array(changes, np.int64).reshape(-1, 4),
+            np.array(facts["functions"], np.int64),
+        )
+
+    def gains(self, holders: Counter[int], data_weight: float) -> NDArray[np.floating]:
+        lesson, function, code, data = self.changes.T
+        shares = np.array([max(holders[one], 1) for one in function.tolist()]) ** -_SHARING
+        saved = np.bincount(lesson, -(code + data_weight * data) * shares, len(self.inlines))
+        return np.clip(saved, -_LARGEST_GAIN, _LARGEST_GAIN)
+
+    def stakes(self, holders: Counter[int], data_weight: float) -> Floats:
+        """For each row, the bytes that speak for calling and those that speak for inlining."""
+        gains, count = self.gains(holders, data_weight), len(self.inlines)
+        stakes = np.zeros((len(self.rows), 2), np.float32)
+        stakes[np.arange(count), np.where(gains > 0, self.inlines, 1 - self.inlines)] = abs(gains)
+        # A flip that paid did so only because the later calls went along with it.
+        company = 1 + np.bincount(self.followers, minlength=count)
+        later = count + np.arange(len(self.followers))
+        stakes[later, self.inlines[self.followers]] = (gains.clip(0) / company)[self.followers]
+        defaults = (self.rows[:, self.features.index(DEFAULT)] != 0).astype(np.int64)
+        plain = np.delete(np.arange(len(self.rows)), later)
+        stakes[plain, defaults[plain]] = _CAUTION * stakes[plain, defaults[plain]] + _DEFAULT_WORTH
+        return stakes
+
+
+def label(probes: Sequence[Probe], data_weight: float) -> tuple[Floats, Floats]:
+    """The rows and stakes of them all."""
+    holders: dict[str, Counter[int]] = defaultdict(Counter)
+    for probe in {(probe.corpus, probe.module): probe for probe in probes}.values():
+        holders[probe.corpus].update(probe.functions.tolist())
+    latest = max(probe.round for probe in probes)
+    rows = np.concatenate([probe.rows for probe in probes])
+    stakes = np.concatenate(
+        [
+            probe.stakes(holders[probe.corpus], data_weight) * _FADING ** (latest - probe.round)
+            for probe in probes
+        ]
+    )
+    matters = stakes.any(1)
+    return rows[matters], stakes[matters]

@@ -1,0 +1,123 @@
+#include "proto/model/executor.h"
+
+#include <float.h>
+
+#include "proto/model/verdict.h"
+
+static bool check_feature(const struct model *model, const struct model_feature *wanted,
+                          const struct ccgym_episode *episode, struct err *err)
+{
+    const struct ccgym_tensor *sent = ccgym_feature(episode, wanted->name);
+    if (!sent)
+        return FAIL(err,
+                    "the model needs the feature \"%.100s\", which this compiler does not "
+                    "send%s%.200s",
+                    wanted->name, *model->compiler ? "; it was trained with " : "",
+                    model->compiler);
+    return sent->count == wanted->count || (model->is_dynamic && sent->count == episode->choices) ||
+           FAIL(err, "the feature \"%.100s\" has %zu elements, and the model takes %zu%s",
+                wanted->name, sent->count, wanted->count,
+                model->is_dynamic ? " or one for each candidate" : "");
+}
+
+static bool check(const struct model *model, const struct ccgym_episode *episode, size_t outputs,
+                  struct err *err)
+{
+    if (strcmp(model->kind, episode->kind) != 0)
+        return FAIL(err, "the model is for %.100s, and not %s", model->kind, episode->kind);
+    for (size_t i = 0; i < model->feature_count; i++)
+        if (!check_feature(model, &model->features[i], episode, err))
+            return false;
+    return verdict_is_possible(episode, outputs) ||
+           FAIL(err, "the model has %zu outputs, for %zu choices", outputs, episode->choices);
+}
+
+struct executor *executor_open(const struct model *model, const struct ccgym_episode *episode,
+                               const struct ccgym_allocator *allocator, struct err *err)
+{
+    size_t widest = model_padded(model->layers[0].inputs);
+    size_t outputs =
+        model->is_dynamic ? episode->choices : model->layers[model->layer_count - 1].outputs;
+    if (!check(model, episode, outputs, err))
+        return NULL;
+    for (size_t i = 0; i < model->layer_count; i++)
+        widest = model->layers[i].stride > widest ? model->layers[i].stride : widest;
+
+    size_t head = model_padded((sizeof(struct executor) + model->feature_count * sizeof(void *)) /
+                               sizeof(float));
+    size_t size = (head + 2 * widest + outputs) * sizeof(float);
+    struct executor *executor = allocator->take(allocator->self, size);
+    if (!executor) {
+        err_set(err, "out of memory");
+        return NULL;
+    }
+    float *floats = (float *)executor + head;
+    *executor = (struct executor){
+        kernels_available(),      floats + 2 * widest, outputs, model, episode, allocator, size,
+        {floats, floats + widest}};
+    for (size_t i = 0; i < model->feature_count; i++)
+        executor->features[i] = ccgym_feature(episode, model->features[i].name);
+    return executor;
+}
+
+/* log2(1 + |x|) with the sign of x, exact at powers of two and straight between them. That is a
+ * float's own bits, so it is the same everywhere. */
+static float squash(float x)
+{
+    int32_t bits;
+    memcpy(&bits, &(float){1 + fabsf(x)}, sizeof bits);
+    return copysignf((float)(bits - 0x3f800000) * 0x1p-23F, x);
+}
+
+static float within(float x, float limit)
+{
+    x = x < limit ? x : limit;
+    return x > -limit ? x : -limit;
+}
+
+static void gather(const struct executor *executor, const void *observation, size_t candidate)
+{
+    const struct model *model = executor->model;
+    float *inputs = executor->buffers[0], *next = inputs;
+    for (size_t f = 0; f < model->feature_count; f++) {
+        const struct ccgym_tensor *feature = executor->features[f];
+        size_t first = feature->count > 1 ? candidate : 0;
+        for (size_t i = 0; i < model->features[f].count; i++) {
+            float x = (float)ccgym_value(feature, observation, first + i);
+            *next++ = isnan(x) ? 0 : within(x, FLT_MAX);
+        }
+    }
+    size_t count = model->layers[0].inputs;
+    for (size_t i = 0; model->takes_log && i < count; i++)
+        inputs[i] = squash(inputs[i]);
+    for (size_t i = 0; i < count; i++)
+        inputs[i] = within((inputs[i] - model->mean[i]) * model->scale[i], model->clip);
+}
+
+static const float *infer(const struct executor *executor, const void *observation,
+                          size_t candidate)
+{
+    const struct model *model = executor->model;
+    gather(executor, observation, candidate);
+    for (size_t i = 0; i < model->layer_count; i++)
+        executor->kernel->run(&model->layers[i], executor->buffers[i % 2],
+                              executor->buffers[(i + 1) % 2]);
+    return executor->buffers[model->layer_count % 2];
+}
+
+double executor_decide(struct executor *executor, const struct ccgym_decision *decision)
+{
+    size_t count = executor->output_count;
+    if (!executor->model->is_dynamic)
+        memcpy(executor->outputs, infer(executor, decision->observation, 0), count * sizeof(float));
+    for (size_t i = 0; executor->model->is_dynamic && i < count; i++)
+        executor->outputs[i] = decision->legal[i] ? *infer(executor, decision->observation, i) : 0;
+    return verdict_of(executor->episode, executor->outputs, count, decision->legal,
+                      decision->safe_advice);
+}
+
+void executor_close(struct executor *executor)
+{
+    if (executor)
+        executor->allocator->give(executor->allocator->self, executor, executor->size);
+}

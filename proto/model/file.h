@@ -1,0 +1,8 @@
+/* Where a model's bytes come from. This is the one part that does I/O. */
+#pragma once
+
+#include "proto/model/model.h"
+
+/* A NULL path is the inlining model that ccgym ships. Errors start with the path. Free the model
+ * whether or not this succeeds. */
+bool model_file_load(struct model *model, const char *path, struct err *err);

@@ -1,0 +1,33 @@
+/* From a network's outputs to advice, whichever runtime gave them. */
+#pragma once
+
+#include <math.h>
+#include <stdbool.h>
+
+#include "proto/ccgym_policy.h"
+
+/* A score for each choice, or one number: the advice itself, or whether to take the second of
+ * two choices. */
+static inline bool verdict_is_possible(const struct ccgym_episode *episode, size_t outputs)
+{
+    return outputs == 1 ? episode->choices <= 2 : outputs && outputs == episode->choices;
+}
+
+/* Of equal scores the first wins. Outputs that are no numbers get `otherwise`. */
+static inline double verdict_of(const struct ccgym_episode *episode, const float *outputs,
+                                size_t count, const uint8_t *legal, double otherwise)
+{
+    if (count != episode->choices) {
+        double value = outputs[0];
+        return isnan(value)            ? otherwise
+               : episode->choices      ? value > 0
+               : value < episode->low  ? episode->low
+               : value > episode->high ? episode->high
+                                       : value;
+    }
+    size_t best = count;
+    for (size_t i = 0; i < count; i++)
+        if (legal[i] && !isnan(outputs[i]) && (best == count || outputs[i] > outputs[best]))
+            best = i;
+    return best == count ? otherwise : (double)best;
+}

@@ -1,0 +1,99 @@
+import json
+import signal
+import subprocess
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pytest
+from conftest import eventually
+
+from ccgym import programs
+from ccgym.training.checkpoint import Checkpoint
+from ccgym.training.lessons import Probe
+
+
+def source(first):
+    """-Oz keeps each `once` as a function, although a link has no use for that."""
+    text = "void use(long, long);\n"
+    for n in range(first, first + 24, 2):
+        body = "".join(f"use(a + {n}, {step});" for step in range(n))
+        text += f"inline void once{n}(long a) {{ {body} }} void f{n}(long a) {{ once{n}(a); }}\n"
+        calls = "".join(f"often{n}(a + {step});" for step in range(4))
+        text += f"inline void often{n}(long a) {{ {body} }} void g{n}(long a) {{ {calls} }}\n"
+    return text
+
+
+@pytest.fixture(scope="module")
+def corpora(tmp_path_factory, clang, surroundings):
+    folder = tmp_path_factory.mktemp("training")
+    for name, first in ("seen", 4), ("unseen", 5):
+        (folder / f"{name}.cpp").write_text(source(first))
+        command = ["ccgym", "corpus", "-o", name, "--", clang, "-Oz", "-c", f"{name}.cpp"]
+        subprocess.run(command, cwd=folder, check=True)
+    return folder
+
+
+def command(corpora, *options):
+    held_out = ["--validate", corpora / "unseen"]
+    return ["ccgym", "train", corpora / "seen", *held_out, "-o", "m", "-j", "1", *options]
+
+
+def train(corpora, *options):
+    return subprocess.run(command(corpora, *options), capture_output=True, text=True)
+
+
+def size(corpus, module, policy):
+    programs.run("run", "--policy", policy, "--", "ccgym", "rollout", corpus, module, "-o", "a.o")
+    return json.loads(programs.run("size", "a.o"))
+
+
+def test_a_model_shrinks_code_that_it_never_saw_and_training_resumes(corpora):
+    assert "makes the held-out modules" in train(corpora, "--rounds", "1").stderr
+    unseen = corpora / "unseen", "unseen.o"
+    assert size(*unseen, "model:m")["code"] < size(*unseen, "default")["code"]
+    assert "<circle" in Path("m.svg").read_text()
+
+    # The model that is there cannot be beaten by one that is no better.
+    first, lessons = Path("m").read_bytes(), len(Checkpoint.load(Path("m.checkpoint")).probes)
+    with open("said", "w") as said:
+        trainer = subprocess.Popen(
+            command(corpora, "--rounds", "1000", "--budget", "1d"),
+            stderr=said,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        )
+    try:
+        eventually(lambda: "round 2:" in Path("said").read_text())
+    finally:
+        trainer.send_signal(signal.SIGINT)
+    assert trainer.wait() == 0
+    said = Path("said").read_text()
+    assert "resuming after round 1" in said and "interrupted" in said
+    assert (Path("m").read_bytes() == first) == (", the best so far" not in said)
+    assert len(Checkpoint.load(Path("m.checkpoint")).probes) > lessons
+
+
+def test_other_files_are_left_alone(corpora):
+    Path("m").write_text("a diary, and not a model")
+    assert "m: this is not a safetensors file" in train(corpora).stderr
+    Path("m").rename("m.checkpoint")
+    refused = train(corpora)
+    assert refused.returncode == 1 and "m.checkpoint is damaged" in refused.stderr
+    assert Path("m.checkpoint").read_text() == "a diary, and not a model"
+
+
+def test_a_lesson_is_about_a_decision_that_it_flips(corpus):
+    probe = Probe.parse("", "", 0, programs.run("probe", corpus, "sample.o", "--trials=9"))
+    assert len(probe.inlines) and probe.changes[:, 2].any()
+    default = probe.rows[: len(probe.inlines), probe.features.index("inlining_default")]
+    assert (default != probe.inlines).all()
+
+
+def test_a_shared_function_counts_less_and_followers_go_with_a_gain():
+    changes = np.array([[0, 0, 10, 0], [0, 7, -32, -32]])
+    rows, none = np.zeros((2, 1), "f4"), np.array([], np.int64)
+    probe = Probe(
+        "", "", 0, ["inlining_default"], rows, np.array([1]), np.array([0]), changes, none
+    )
+    assert probe.stakes(Counter(), 0.25).tolist() == [[0.5, 30], [0, 15]]
+    assert probe.stakes(Counter({7: 16}), 0.25).tolist() == [[0.5 + 1.5 * 8.75, 0], [0, 0]]
