@@ -63,7 +63,7 @@ $(BUILD)/ccgym: $(call objects,$(SHARED) $(MODEL) $(CLI))
 $(BUILD)/policies/example.so: $(call objects,plugins/example.c)
 $(BUILD)/policies/anneal.so: $(call objects,plugins/anneal.c)
 $(BUILD)/policies/anneal.so: PLUGIN_LIBS = -lm
-$(BUILD)/policies/model.so: $(call objects,plugins/model.c $(MODEL) proto/json.c \
+$(BUILD)/policies/model.so: $(call objects,plugins/model.c $(MODEL) proto/json.c proto/tensor.c \
     $(addprefix base/,buf.c err.c file.c mem.c strv.c text.c))
 $(BUILD)/policies/model.so: PLUGIN_LIBS = $(call libs_of,jansson) 
 $(BUILD)/policies/script.so: $(call objects,$(call sources_in,plugins/script))

@@ -14,6 +14,7 @@
 #include "daemon/setup.h"
 #include "daemon/status.h"
 #include "daemon/systemd.h"
+#include "daemon/vigil.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -37,6 +38,7 @@ static void stop(void)
     reload_close();
     setup_install(NULL);
     tickets_close();
+    vigil_close();
     for (size_t i = 0; i < COUNT(signals); i++)
         uv_close((uv_handle_t *)&signals[i], NULL);
     uv_close((uv_handle_t *)&watchdog, NULL);
@@ -104,6 +106,7 @@ static void apply_config(void)
 {
     const struct config *config = setup_current();
     rundir_share_pipes(&rundir, config->pipe_users.all || config->pipe_users.count);
+    vigil_set(config->poll_micros);
     uint64_t period = config->records.most_age_ms / 4;
     period = period < LEAST_PRUNE_MS ? LEAST_PRUNE_MS : period;
     period = period > LONGEST_PRUNE_MS ? LONGEST_PRUNE_MS : period;
@@ -138,6 +141,7 @@ static void start(const struct settings *settings, int listener, int owner)
 
     apply_config();
     tickets_open();
+    vigil_open();
     status_open(rundir.path);
     reload_open(settings, on_reloaded);
     adopted_open(rundir.pipes);

@@ -12,7 +12,7 @@ static bool parse_limits(struct config *config, const struct node *map, struct e
     struct log_limits *stream = &config->stream_limits;
     return field_keys(map, "\"limits\"",
                       NAMES("jobs", "jobs_per_user", "header_size", "line_length", "tensor_size",
-                            "stall", "drain"),
+                            "stall", "drain", "poll_us"),
                       err) &&
            field_quantity(map, "jobs", QUANTITY_COUNT, 1, &config->most_jobs, err) &&
            field_quantity(map, "jobs_per_user", QUANTITY_COUNT, 1, &config->most_jobs_per_user,
@@ -21,7 +21,8 @@ static bool parse_limits(struct config *config, const struct node *map, struct e
            field_quantity(map, "line_length", QUANTITY_BYTES, 64, &stream->line_length, err) &&
            field_quantity(map, "tensor_size", QUANTITY_BYTES, 8, &stream->tensor_size, err) &&
            field_quantity(map, "stall", QUANTITY_MILLIS, 1, &config->stall_ms, err) &&
-           field_quantity(map, "drain", QUANTITY_MILLIS, 1, &config->drain_ms, err);
+           field_quantity(map, "drain", QUANTITY_MILLIS, 1, &config->drain_ms, err) &&
+           field_quantity(map, "poll_us", QUANTITY_COUNT, 0, &config->poll_micros, err);
 }
 
 static bool parse_records(struct config *config, const struct node *map,
@@ -123,7 +124,8 @@ struct config *config_parse(const char *text, size_t size, const struct settings
                               .most_jobs = 8192,
                               .most_jobs_per_user = 4096,
                               .stall_ms = 30000,
-                              .drain_ms = 60000};
+                              .drain_ms = 60000,
+                              .poll_micros = 200};
     free(dir);
     for (size_t i = 0; i < settings->plugin_dirs.count; i++)
         strv_adopt(&config->plugin_dirs, file_resolve(NULL, settings->plugin_dirs.items[i]));

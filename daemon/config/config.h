@@ -72,7 +72,7 @@ struct config {
     struct users pipe_users;
     struct record_settings records;
     struct log_limits stream_limits;
-    uint64_t most_jobs, most_jobs_per_user, stall_ms, drain_ms;
+    uint64_t most_jobs, most_jobs_per_user, stall_ms, drain_ms, poll_micros;
 
     struct environment *environments;
     size_t environment_count;

@@ -2,6 +2,7 @@
 
 #include "daemon/job/holder.h"
 #include "daemon/setup.h"
+#include "daemon/vigil.h"
 
 #include <inttypes.h>
 #include <unistd.h>
@@ -37,6 +38,7 @@ struct channel {
 };
 
 static void on_readable(uv_poll_t *poll, int status, int ready);
+static bool look(void *channel);
 
 static void forget_stream(struct channel *channel)
 {
@@ -45,6 +47,7 @@ static void forget_stream(struct channel *channel)
     if (channel->seat)
         episode_stop_waiting(channel->seat->episode);
     uv_timer_stop(&channel->timer);
+    vigil_forget(channel);
     channel->search = NULL;
     channel->seat = NULL;
     channel->stuck_ms = 0;
@@ -75,6 +78,8 @@ static void send_advice(struct channel *channel, struct advice advice)
 {
     if (write(channel->pair.advice, advice.bytes, advice.size) < 0)
         fail_here(channel, "the compiler does not read its advice");
+    else
+        vigil_expect(look, channel);
 }
 
 static void consume(struct channel *channel, const char *bytes, size_t size);
@@ -240,6 +245,11 @@ static ssize_t read_some(struct channel *channel)
     else if (got == 0)
         take_end(channel);
     return got;
+}
+
+static bool look(void *channel)
+{
+    return is_listening(channel) && read_some(channel) >= 0;
 }
 
 static void on_readable(uv_poll_t *poll, int status, int ready)

@@ -11,6 +11,7 @@
 #include "daemon/policy/policy.h"
 #include "daemon/policy/ticket.h"
 #include "daemon/setup.h"
+#include "daemon/vigil.h"
 #include "proto/policy_message.h"
 #include <inttypes.h>
 #include <stdlib.h>
@@ -59,6 +60,7 @@ static void send_batch(uv_prepare_t *sender)
         agent->sent_count++;
     }
     peer_flush(agent->peer);
+    vigil_expect(NULL, NULL);
     if (list_is_empty(&agent->queued))
         uv_prepare_stop(sender);
 }

@@ -3,6 +3,7 @@
 #include <float.h>
 
 #include "proto/model/verdict.h"
+#include "proto/tensor.h"
 
 static bool check_feature(const struct model *model, const struct model_feature *wanted,
                           const struct ccgym_episode *episode, struct err *err)
@@ -32,6 +33,20 @@ static bool check(const struct model *model, const struct ccgym_episode *episode
            FAIL(err, "the model has %zu outputs, for %zu choices", outputs, episode->choices);
 }
 
+static void bind_sources(struct executor *executor)
+{
+    const struct model *model = executor->model;
+    struct source *next = executor->sources;
+    for (size_t f = 0; f < model->feature_count; f++) {
+        const struct ccgym_tensor *feature =
+            ccgym_feature(executor->episode, model->features[f].name);
+        size_t size = tensor_type_size(feature->type);
+        for (size_t i = 0; i < model->features[f].count; i++)
+            *next++ = (struct source){feature->offset + i * size, (uint16_t)feature->type,
+                                      feature->count > 1 ? (uint16_t)size : 0};
+    }
+}
+
 struct executor *executor_open(const struct model *model, const struct ccgym_episode *episode,
                                const struct ccgym_allocator *allocator, struct err *err)
 {
@@ -41,10 +56,12 @@ struct executor *executor_open(const struct model *model, const struct ccgym_epi
     if (!check(model, episode, outputs, err))
         return NULL;
     for (size_t i = 0; i < model->layer_count; i++)
-        widest = model->layers[i].stride > widest ? model->layers[i].stride : widest;
+        if (model_padded(model->layers[i].outputs) > widest)
+            widest = model_padded(model->layers[i].outputs);
 
-    size_t head = model_padded((sizeof(struct executor) + model->feature_count * sizeof(void *)) /
-                               sizeof(float));
+    size_t head =
+        model_padded((sizeof(struct executor) + model->layers[0].inputs * sizeof(struct source)) /
+                     sizeof(float));
     size_t size = (head + 2 * widest + outputs) * sizeof(float);
     struct executor *executor = allocator->take(allocator->self, size);
     if (!executor) {
@@ -55,43 +72,31 @@ struct executor *executor_open(const struct model *model, const struct ccgym_epi
     *executor = (struct executor){
         kernels_available(),      floats + 2 * widest, outputs, model, episode, allocator, size,
         {floats, floats + widest}};
-    for (size_t i = 0; i < model->feature_count; i++)
-        executor->features[i] = ccgym_feature(episode, model->features[i].name);
+    bind_sources(executor);
     return executor;
 }
 
-/* log2(1 + |x|) with the sign of x, exact at powers of two and straight between them. That is a
- * float's own bits, so it is the same everywhere. */
-static float squash(float x)
+static float input_at(const char *bytes, enum ccgym_type type)
 {
-    int32_t bits;
-    memcpy(&bits, &(float){1 + fabsf(x)}, sizeof bits);
-    return copysignf((float)(bits - 0x3f800000) * 0x1p-23F, x);
-}
-
-static float within(float x, float limit)
-{
-    x = x < limit ? x : limit;
-    return x > -limit ? x : -limit;
-}
-
-static void gather(const struct executor *executor, const void *observation, size_t candidate)
-{
-    const struct model *model = executor->model;
-    float *inputs = executor->buffers[0], *next = inputs;
-    for (size_t f = 0; f < model->feature_count; f++) {
-        const struct ccgym_tensor *feature = executor->features[f];
-        size_t first = feature->count > 1 ? candidate : 0;
-        for (size_t i = 0; i < model->features[f].count; i++) {
-            float x = (float)ccgym_value(feature, observation, first + i);
-            *next++ = isnan(x) ? 0 : within(x, FLT_MAX);
-        }
+    if (type == CCGYM_INT64) { /* as all of the inliner's are */
+        int64_t whole;
+        memcpy(&whole, bytes, sizeof whole);
+        return (float)whole;
     }
-    size_t count = model->layers[0].inputs;
-    for (size_t i = 0; model->takes_log && i < count; i++)
-        inputs[i] = squash(inputs[i]);
-    for (size_t i = 0; i < count; i++)
-        inputs[i] = within((inputs[i] - model->mean[i]) * model->scale[i], model->clip);
+    double x = ccgym_value(&(struct ccgym_tensor){.type = type}, bytes, 0);
+    return isnan(x) ? 0 : x > FLT_MAX ? FLT_MAX : x < -FLT_MAX ? -FLT_MAX : (float)x;
+}
+
+static void gather(const struct executor *executor, const char *observation, size_t candidate)
+{
+    size_t count = executor->model->layers[0].inputs;
+    float *inputs = executor->buffers[0];
+    memset(inputs + model_padded(count) - MODEL_LANES, 0, MODEL_LANES * sizeof *inputs);
+    for (size_t i = 0; i < count; i++) {
+        const struct source *source = &executor->sources[i];
+        inputs[i] = input_at(observation + source->offset + candidate * source->step, source->type);
+    }
+    executor->kernel->normalise(executor->model, inputs);
 }
 
 static const float *infer(const struct executor *executor, const void *observation,

@@ -15,7 +15,10 @@ struct executor {
     const struct ccgym_allocator *allocator;
     size_t size;
     float *buffers[2];
-    const struct ccgym_tensor *features[];
+    struct source {
+        size_t offset;
+        uint16_t type, step; /* from one candidate to the next, in bytes */
+    } sources[];             /* one for each input */
 };
 
 /* Binds the model's features by name. All three must outlive it. NULL if they do not suit. */

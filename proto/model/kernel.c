@@ -24,13 +24,12 @@
 const struct kernel *kernels_available(void)
 {
 #ifdef __x86_64__
-    static const struct kernel all[] = {
-        {"avx512", avx512}, {"avx2", avx2}, {"portable", portable}, {0}};
+    static const struct kernel all[] = {KERNEL(avx512), KERNEL(avx2), KERNEL(portable), {0}};
     return __builtin_cpu_supports("avx512f") ? all
            : __builtin_cpu_supports("avx2")  ? all + 1
                                              : all + 2;
 #else
-    static const struct kernel all[] = {{"portable", portable}, {0}};
+    static const struct kernel all[] = {KERNEL(portable), {0}};
     return all;
 #endif
 }

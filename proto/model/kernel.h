@@ -1,14 +1,17 @@
 /* One layer of a network, for each width of vector.
  *
- * All give the same bits. A lane is one output, which adds up its terms in order. Nothing is fused
- * or reassociated, and nothing comes from libm. */
+ * All give the same bits. A lane is one output, which adds up its terms in order. In a narrow layer
+ * there are always sixteen partial sums. Nothing is fused or reassociated, and nothing comes from
+ * libm. */
 #pragma once
 
 #include "proto/model/model.h"
+#include <string.h>
 
 struct kernel {
     const char *name;
-    /* `outputs` is aligned and padded as a row is. */
+    /* Every array is aligned, and padded with zeros as a row is. */
+    void (*normalise)(const struct model *model, float *inputs);
     void (*run)(const struct model_layer *layer, const float *inputs, float *outputs);
 };
 

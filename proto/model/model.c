@@ -17,6 +17,15 @@ struct tensor_name {
     char text[40];
 };
 
+/* Zeroed, and aligned for any vector. `count` is padded. */
+static float *new_floats(size_t count)
+{
+    float *floats = aligned_alloc(MODEL_LANES * sizeof *floats, count * sizeof *floats);
+    if (!floats)
+        abort(); /* as mem_alloc does */
+    return memset(floats, 0, count * sizeof *floats);
+}
+
 static struct tensor_name name_of(size_t layer, const char *part)
 {
     struct tensor_name name;
@@ -70,7 +79,9 @@ static bool read_layers(struct model *model, const struct safetensors *file, str
             return false;
     for (size_t i = 0; i + 1 < model->layer_count; i++)
         model->layers[i].activation = (enum activation)activation;
-    return !model->is_dynamic || model->layers[model->layer_count - 1].outputs == 1 ||
+    struct model_layer *last = &model->layers[model->layer_count - 1];
+    last->is_narrow = last->outputs <= 2;
+    return !model->is_dynamic || last->outputs == 1 ||
            FAIL(err, "a dynamic model gives one score, so its last layer must have one output");
 }
 
@@ -103,7 +114,7 @@ static bool read_floats(float **floats, const json_t *object, const char *key, s
                         struct err *err)
 {
     const json_t *list = json_object_get(object, key);
-    *floats = mem_alloc(count * sizeof **floats);
+    *floats = new_floats(model_padded(count));
     for (size_t i = 0; i < count; i++) {
         if (json_array_size(list) != count || !is_float(json_array_get(list, i)))
             return FAIL(err, "its normalisation needs \"%s\", with %zu numbers", key, count);
@@ -174,17 +185,16 @@ static bool load_float(float *value, const char *tensor, size_t index)
     return isfinite(*value);
 }
 
-/* Turned so that a vector holds neighbouring outputs. */
 static bool load_layer(struct model_layer *layer, size_t index, const char *bytes, struct err *err)
 {
-    layer->stride = model_padded(layer->outputs);
-    size_t size = (layer->inputs + 1) * layer->stride * sizeof(float);
-    if (!(layer->rows = aligned_alloc(MODEL_LANES * sizeof(float), size)))
-        return FAIL(err, "out of memory");
-    memset(layer->rows, 0, size);
+    layer->stride = model_padded(layer->is_narrow ? layer->inputs : layer->outputs);
+    layer->rows =
+        new_floats((1 + (layer->is_narrow ? layer->outputs : layer->inputs)) * layer->stride);
     for (size_t row = 0; row <= layer->inputs; row++) {
         for (size_t output = 0; output < layer->outputs; output++) {
-            float *value = &layer->rows[row * layer->stride + output];
+            float *value =
+                &layer->rows[row && layer->is_narrow ? (output + 1) * layer->stride + row - 1
+                                                     : row * layer->stride + output];
             size_t at = row ? output * layer->inputs + row - 1 : output;
             if (!load_float(value, bytes + (row ? layer->weights_at : layer->bias_at), at))
                 return FAIL(err, "tensor \"%s\": element %zu is %s",

@@ -24,9 +24,11 @@ struct model_layer {
     enum activation activation;
     uint64_t weights_at, bias_at; /* in the file */
 
-    /* Once it is loaded: a row of `stride` floats for the bias, and then one for each input. */
+    /* Once it is loaded: a row of `stride` floats for the bias, and then one for each input. A
+     * last layer that is too narrow to fill a vector has one for each output instead. */
     float *rows;
     size_t stride;
+    bool is_narrow;
 };
 
 struct model {
@@ -41,7 +43,7 @@ struct model {
 
     /* An input is (x - mean) * scale, kept within `clip` of 0, after any logarithm of x. */
     bool takes_log;
-    float *mean, *scale, clip;
+    float *mean, *scale, clip; /* the arrays are padded as rows are */
 
     struct model_layer layers[MODEL_MOST_LAYERS];
     size_t layer_count;

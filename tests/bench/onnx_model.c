@@ -12,7 +12,7 @@
 #include "proto/model/executor.h"
 #include "proto/model/file.h"
 
-enum { ROUNDS = 9, ROWS = 256, CALLS = 50000, INPUTS = 39 };
+enum { ROUNDS = 41, ROWS = 256, CALLS = 10000, INPUTS = 39 };
 
 static const OrtApi *api;
 static OrtSession *session;

@@ -5,6 +5,7 @@
  *     -Did=N          sent as the feature "id"
  *     -Ddecisions=N   how many to ask for (4)
  *     -Dgate=FILE     after the first, create FILE.ID and wait for a shared lock on FILE
+ *     -Drace=MILLIS   for benchmarks: see race()
  *     -Dfault=NAME    see misbehave(); faults happen only under advice
  *     -Dwarning=TEXT  print this on stderr
  *     -Dexit=N        end with this status
@@ -19,6 +20,7 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/resource.h>
+#include <time.h>
 #include <unistd.h>
 
 #define SPEC(name, type) "{\"name\":\"" name "\",\"type\":\"" type "\",\"port\":0,\"shape\":[1]}"
@@ -118,9 +120,52 @@ static double receive(FILE *in, bool is_priority)
     return is_priority ? advice.priority : (double)advice.choice;
 }
 
-static void ask(const char *base, bool is_priority, FILE *result)
+static int64_t nanos_now(void)
 {
-    FILE *in = open_or_exit(base, ".in", "r"), *out = open_or_exit(base, ".out", "w");
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return now.tv_sec * 1000000000LL + now.tv_nsec;
+}
+
+/* The gate's file holds the time to start at, so that a crowd races in the same span. */
+static int64_t wait_for_start(void)
+{
+    char text[32] = "";
+    wait_at_gate();
+    FILE *gate = fopen(after("-Dgate=", ""), "r");
+    int64_t start = gate && fgets(text, sizeof text, gate) ? strtoll(text, NULL, 10) : nanos_now();
+    if (gate)
+        fclose(gate);
+    clock_nanosleep(CLOCK_REALTIME, TIMER_ABSTIME,
+                    &(struct timespec){start / 1000000000, start % 1000000000}, NULL);
+    return start;
+}
+
+/* Asks without a pause, with observations of the inliner's size. Writes how many were answered. */
+static void race(FILE *in, FILE *out, FILE *result)
+{
+    enum { FEATURE_COUNT = 39 };
+    int64_t features[FEATURE_COUNT] = {0}, step = 0;
+    fputs("{\"features\":[", out);
+    for (int i = 1; i < FEATURE_COUNT; i++)
+        fprintf(out, SPEC("feature_of_a_call_%d", "int64_t") ",", i);
+    fputs(SPEC("inlining_default", "int64_t") "],\"advice\":" SPEC(
+              "inlining_decision", "int64_t") "}\n{\"context\":\"\"}\n",
+          out);
+    for (int64_t end = INT64_MAX; nanos_now() < end; step++) {
+        fprintf(out, "{\"observation\":%" PRId64 "}\n", step);
+        fwrite(features, sizeof features, 1, out);
+        fputc('\n', out);
+        fflush(out);
+        receive(in, false);
+        if (!step)
+            end = wait_for_start() + number("-Drace=", "0") * 1000000;
+    }
+    fprintf(result, "%" PRId64 "\n", step - 1);
+}
+
+static void ask(FILE *in, FILE *out, bool is_priority, FILE *result)
+{
     int64_t id = number("-Did=", "0"), decisions = number("-Ddecisions=", "4");
     send_header(out, is_priority);
     for (int64_t step = 0; step < decisions; step++) {
@@ -136,6 +181,15 @@ static void ask(const char *base, bool is_priority, FILE *result)
             misbehave(out);
         }
     }
+}
+
+static void converse(const char *base, bool is_priority, FILE *result)
+{
+    FILE *in = open_or_exit(base, ".in", "r"), *out = open_or_exit(base, ".out", "w");
+    if (after("-Drace=", NULL))
+        race(in, out, result);
+    else
+        ask(in, out, is_priority, result);
     fclose(out);
     fclose(in);
 }
@@ -153,6 +207,6 @@ int main(int count, char **args)
     if ((!inliner && !priority) || has_fault("never-opens"))
         fputs("plain\n", result);
     else
-        ask(priority ? priority : inliner, priority, result);
+        converse(priority ? priority : inliner, priority, result);
     return fclose(result) == 0 ? (int)number("-Dexit=", "0") : 1;
 }

@@ -93,10 +93,10 @@ TEST(every_kernel_gives_the_right_outputs_and_the_same_bits)
         size_t layers = 1 + seed % 3;
         for (size_t i = 0; i <= layers; i++)
             rig.network.widths[i] = 2 + random_next(&rig.network.seed) % (WIDEST - 1);
-        size_t count = rig.network.widths[layers];
+        size_t count = rig.network.widths[layers] = seed % 5 ? rig.network.widths[layers] : 2;
         ck_assert(start(&rig, 1, count));
         float first[WIDEST];
-        rig.executor->kernel = &(struct kernel){"sixteen lanes", sixteen_lanes};
+        rig.executor->kernel = &(struct kernel)KERNEL(sixteen_lanes);
         decide(&rig);
         memcpy(first, rig.executor->outputs, count * sizeof *first);
         for (size_t i = 0; i < count; i++)

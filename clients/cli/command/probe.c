@@ -50,7 +50,8 @@ static bool probe(const struct corpus *corpus, struct trial first, uint64_t tria
     struct lane lane = {.corpus = corpus, .keeps_observations = true};
     first.snapshot = snapshot_new(&(struct map){0});
     bool ok = lane_open(&lane, err) && lane_run(&lane, &first, err) &&
-              (!*first.failure.text || FAIL(err, "%s", first.failure.text));
+              (!*first.failure.text || FAIL(err, "%s", first.failure.text)) &&
+              (!*first.model_problem.text || FAIL(err, "%s", first.model_problem.text));
     struct lessons lessons = lessons_for(first.snapshot);
     struct buf out = {0};
     if ((ok = ok && explore(&lane, &first, trials, seed, &lessons, err)))
@@ -81,12 +82,14 @@ int probe_main(char **args)
     struct model model = {0};
     struct err err;
     ptrdiff_t module = -1;
-    bool ok = corpus_open(&corpus, line.operands.items[0], &err) &&
-              (module = corpus_find(&corpus, line.operands.items[1], &err)) >= 0 &&
-              corpus_choose_compiler(&corpus, compiler, &err) &&
-              (!path || model_file_load(&model, path, &err)) &&
-              probe(&corpus, (struct trial){(size_t)module, .model = path ? &model : NULL}, most,
-                    dice, &err);
+    bool ok =
+        corpus_open(&corpus, line.operands.items[0], &err) &&
+        (module = corpus_find(&corpus, line.operands.items[1], &err)) >= 0 &&
+        corpus_choose_compiler(&corpus, compiler, &err) &&
+        (!path || model_file_load(&model, path, &err)) &&
+        probe(&corpus,
+              (struct trial){(size_t)module, .model = path ? &model : NULL, .obeys_model = true},
+              most, dice, &err);
     model_free(&model);
     corpus_free(&corpus);
     strv_free(&line.operands);

@@ -66,14 +66,15 @@ static struct offer offer_for(struct experience *experience, const struct notes 
         offer.may_bundle = true;
     } else {
         offer.promise = 1.0 / (1 + tries * tries);
-        offer.priority = offer.promise * (experience->ideas.ordering
-                                              ? (gain + 0.05) / sqrt(move->footprint_count)
-                                              : 1 + uniform(experience));
+        offer.priority =
+            offer.promise * (experience->ideas.ordering
+                                 ? (gain + 0.05) * (0.05 + 1 / (1 + expf(-move->appeal))) /
+                                       sqrt(move->footprint_count)
+                                 : 1 + uniform(experience));
         offer.may_bundle = odds > 0.6 && !(last & HAS_TAUGHT);
         if (experience->is_curious)
             offer.priority = (0.01 + uniform(experience)) * (1 + move->toggles_callee) /
-                                 (1 + move->confidence * move->confidence) /
-                                 sqrt(move->footprint_count) +
+                                 (1 + move->appeal * move->appeal) / sqrt(move->footprint_count) +
                              1e-5;
     }
     offer.may_bundle &= experience->ideas.bundles;

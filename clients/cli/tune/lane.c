@@ -108,7 +108,7 @@ static void begin(struct run *run, const struct message *message)
     run->external = ccgym_feature(view, "is_callee_avail_external");
     if (run->trial->model && view->kind)
         run->executor =
-            executor_open(run->trial->model, view, &allocator_caching, &run->trial->failure);
+            executor_open(run->trial->model, view, &allocator_caching, &run->trial->model_problem);
 }
 
 static int64_t number_in(const struct ccgym_tensor *feature, const void *observation)
@@ -122,11 +122,11 @@ static bool ask_model(struct run *run, struct call *call, const struct ccgym_dec
     uint64_t *verdict = map_at(&run->verdicts, call->keys[ADVICE_LEVELS - 1]);
     bool inlines = executor_decide(run->executor, decision) != 0;
     const float *scores = run->executor->outputs;
-    call->confidence =
-        fminf(fabsf(run->executor->output_count > 1 ? scores[1] - scores[0] : scores[0]), 100);
+    call->lean =
+        fmaxf(fminf(run->executor->output_count > 1 ? scores[1] - scores[0] : scores[0], 50), -50);
     if (!*verdict)
         *verdict = 1 + inlines;
-    return *verdict - 1;
+    return run->trial->obeys_model ? *verdict - 1 : call->by_default;
 }
 
 static void keep_observation(struct run *run, const void *observation)

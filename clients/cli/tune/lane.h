@@ -14,11 +14,13 @@ struct trial {
     size_t module;
     struct snapshot *snapshot; /* starts with its rules, and is filled in */
 
-    const struct model *model; /* decides what no rule does, or NULL for the compiler */
+    const struct model *model; /* scores each call, or is NULL */
+    bool obeys_model;          /* instead of the compiler, where no rule decides */
 
     /* Inlining that runs away is stopped past these, where they are not 0. */
     uint64_t most_decisions, most_millis;
-    struct err failure; /* empty if it went well */
+    struct err failure;       /* empty if it went well */
+    struct err model_problem; /* why the model did not suit, and so went unheard */
     void *owner;
 };
 

@@ -136,7 +136,7 @@ static void add_move(struct builder *builder, const struct call *first, enum sco
     struct move move = {.scope = scope,
                         .inlines = !first->is_inlined,
                         .callee = first->callee,
-                        .confidence = first->level < 0 ? first->confidence : 0};
+                        .appeal = first->is_inlined ? -first->lean : first->lean};
     const uint64_t identity[] = {scope * 2U + move.inlines,
                                  scope == SCOPE_ALIKE ? first->keys[0] : callee->hash,
                                  scope == SCOPE_CALLER ? base->functions[first->caller].hash : 0};

@@ -19,7 +19,7 @@ struct move {
     bool toggles_callee; /* the callee's own copy would vanish, or appear */
     uint32_t callee, call_count;
     unsigned sort;
-    float confidence; /* of a model, in what this would undo */
+    float appeal; /* a model's score for it over leaving things as they are, or 0 */
     uint64_t *keys;
     uint32_t *footprint;
     uint32_t key_count, footprint_count;

@@ -81,6 +81,10 @@ static void on_done(void *owner, const struct trial *trial)
     struct search *search = owner;
     struct module *module = &search->modules[trial->module];
     struct errand *errand = trial->owner;
+    if (search->model && *trial->model_problem.text) {
+        say("going on without the model: %s", trial->model_problem.text);
+        search->model = NULL;
+    }
     struct snapshot *result = *trial->failure.text ? NULL : trial->snapshot;
     module->running--;
     module->trials++;
@@ -97,14 +101,8 @@ static void on_done(void *owner, const struct trial *trial)
         module->has_started = true;
     } else if (errand->purpose == SEED) {
         module->is_seeding = false;
-        if (!result && !search->has_complained && !search->trials.is_interrupted &&
-            clock_millis() < search->deadline_ms) {
-            say("%s starts without the model: %s", search->corpus->modules.items[trial->module],
-                trial->failure.text);
-            search->has_complained = true;
-        }
-        module->model = result && is_cheaper(search, module, result) ? search->model : NULL;
-        if (module->model)
+        module->obeys_model = result && is_cheaper(search, module, result);
+        if (module->obeys_model)
             rebase(search, module, result);
     } else if (errand->purpose == FOLLOW) {
         snapshot_replace(&module->best, result ? result : module->plain);
@@ -126,7 +124,8 @@ static void start(struct search *search, struct module *module, struct errand er
 {
     struct trial trial = {.module = module->notes.module,
                           .snapshot = snapshot_new(rules),
-                          .model = errand.purpose == FOLLOW ? NULL : module->model,
+                          .model = search->model,
+                          .obeys_model = module->obeys_model,
 
                           .owner = mem_copy(&errand, sizeof errand)};
     if (errand.batch.moves)
@@ -277,8 +276,7 @@ static void confirm(struct search *search, struct module *module)
 
 static void seed(struct search *search, struct module *module)
 {
-    module->has_started = module->is_seeding = true;
-    module->model = search->model;
+    module->has_started = module->is_seeding = module->obeys_model = true;
     start(search, module, (struct errand){SEED}, &(struct map){0});
 }
 
@@ -380,7 +378,7 @@ bool search_run(struct search *search, struct err *err)
     tally_bases(search);
     trials->is_interrupted = false;
     for (size_t i = 0; i < search->corpus->modules.count; i++)
-        if (search->modules[i].model)
+        if (search->modules[i].obeys_model)
             snapshot_freeze(search->modules[i].best);
     if (!ok || !compile_each(search, FOLLOW, leaders_rules, NULL, &later)) {
         for (struct module *module = search->modules;

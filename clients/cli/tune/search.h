@@ -23,7 +23,7 @@ struct module {
     unsigned unconfirmed, running;
 
     bool is_confirming, is_seeding, has_started;
-    const struct model *model; /* under the base's rules, or NULL */
+    bool obeys_model; /* where its rules are silent */
 };
 
 struct search {
@@ -39,7 +39,7 @@ struct search {
     size_t curve_count;
 
     /* Private. */
-    bool is_outdated, has_complained;
+    bool is_outdated;
     uint64_t next_link_ms, next_progress_ms;
 };
 

@@ -13,7 +13,7 @@ struct call {
     int level;                    /* of the rule that decided it, or -1 */
     bool is_inlined, is_external; /* the callee's body is there only to be inlined */
     bool by_default;              /* what the compiler would have done */
-    float confidence;             /* how far a model's score was from the other answer, or 0 */
+    float lean;                   /* a model's score for inlining over calling, or 0 */
     int64_t cost, users;
     /* Functions, once the snapshot is named. */
     uint32_t caller, callee, next_from, next_to;

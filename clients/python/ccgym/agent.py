@@ -20,6 +20,7 @@ _OBSERVATION_HEAD = struct.Struct("=QQQdd")
 _HEAD_SIZE, _OBSERVATION_HEAD_SIZE = _HEAD.size, _OBSERVATION_HEAD.size
 _PAIR = struct.Struct("=Qd")
 _ONE_ADVICE = _HEAD.pack(_ADVICE, 0, _PAIR.size)
+_NO_SIGNAL = int(socket.MSG_NOSIGNAL)  # an enum is slow to look up
 _INT8 = np.dtype(np.int8)
 _BRIEFLY = struct.pack("ll", 0, 50_000)  # a timeval
 
@@ -68,7 +69,7 @@ class Decision:
     @property
     def mask(self) -> NDArray[np.int8]:
         """1 for each legal choice."""
-        return np.frombuffer(bytearray(self._rest), _INT8, self.episode.choices)
+        return np.ndarray(self.episode.choices, _INT8, bytearray(self._rest))
 
     @property
     def legal(self) -> bytes:
@@ -219,7 +220,7 @@ class Agent:
 
     def _send(self, message: bytes) -> None:
         try:
-            self._socket.sendall(message, socket.MSG_NOSIGNAL)
+            self._socket.sendall(message, _NO_SIGNAL)
         except ConnectionError:
             raise Error("the daemon has gone") from None
 

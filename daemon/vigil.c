@@ -1,0 +1,106 @@
+#include "daemon/vigil.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include <uv.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+
+enum { CENSUS_NANOS = 1000 * 1000, LONGEST_MICROS = 10000, LOOKS_PER_TURN = 64, MOST_DOUBT = 6 };
+
+static uv_idle_t spinner;
+static int load = -1;
+static unsigned cores;
+static uint64_t window_nanos, until_nanos, next_census_nanos;
+static bool has_spare_core;
+static bool (*look)(void *owner);
+static void *looker;
+static unsigned doubt, skips; /* each poll in vain doubles how many chances are let pass */
+
+/* Under a container's quota, time spent polling is taken from the build. */
+static unsigned cores_in_quota(unsigned most)
+{
+    struct buf text = {0};
+    struct err ignored;
+    char *rest = NULL;
+    file_read("/sys/fs/cgroup/cpu.max", 100, &text, &ignored);
+    uint64_t quota = strtoull(buf_text(&text), &rest, 10), period = strtoull(rest, NULL, 10);
+    buf_free(&text);
+    return quota && period && quota / period < most ? (unsigned)(quota / period) : most;
+}
+
+void vigil_open(void)
+{
+    cpu_set_t set;
+    cores =
+        cores_in_quota(sched_getaffinity(0, sizeof set, &set) == 0 ? (unsigned)CPU_COUNT(&set) : 1);
+    if (cores > 1)
+        load = open("/proc/loadavg", O_RDONLY | O_CLOEXEC);
+    uv_idle_init(uv_default_loop(), &spinner);
+}
+
+void vigil_set(uint64_t micros)
+{
+    window_nanos = (micros < LONGEST_MICROS ? micros : LONGEST_MICROS) * 1000;
+}
+
+/* The fourth field is RUNNABLE/ALL, and counts this thread and the process that it has just woken.
+ */
+static bool count_runnable(void)
+{
+    char text[128] = "";
+    const char *at = pread(load, text, sizeof text - 1, 0) > 0 ? strchr(text, '/') : NULL;
+    while (at && at > text && at[-1] != ' ')
+        at--;
+    return at && strtoul(at, NULL, 10) <= cores;
+}
+
+/* While this handle is active, libuv polls without sleeping. */
+static void spin(uv_idle_t *idle)
+{
+    for (int i = 0; look && i < LOOKS_PER_TURN; i++)
+        if (look(looker))
+            return;
+    if (clock_nanos() < until_nanos)
+        return;
+    uv_idle_stop(idle);
+    doubt += doubt < MOST_DOUBT;
+    skips = (1U << doubt) / 2 - 1;
+}
+
+void vigil_expect(bool (*new_look)(void *owner), void *owner)
+{
+    if (load < 0 || !window_nanos)
+        return;
+    look = new_look;
+    looker = owner;
+    uint64_t now = clock_nanos();
+    if (uv_is_active((uv_handle_t *)&spinner))
+        doubt = 0;
+    if (now >= next_census_nanos) {
+        has_spare_core = count_runnable();
+        next_census_nanos = now + CENSUS_NANOS;
+    }
+    until_nanos = now + window_nanos;
+    if (has_spare_core && !skips)
+        uv_idle_start(&spinner, spin);
+    else
+        uv_idle_stop(&spinner);
+    skips -= skips > 0;
+}
+
+void vigil_forget(const void *owner)
+{
+    if (looker == owner)
+        look = NULL;
+}
+
+void vigil_close(void)
+{
+    uv_close((uv_handle_t *)&spinner, NULL);
+    file_close(&load);
+}
