@@ -68,7 +68,7 @@ check-halide-14: test-programs
 
 model: all $(BUILD)/venv/ready
 	rm -f $(BUILD)/inline.safetensors*
-	$(BUILD)/ccgym train $$(scripts/projects $(BUILD) train) --budget 22m -o $(BUILD)/inline.safetensors \
+	$(BUILD)/ccgym train $$(scripts/projects $(BUILD) train) --budget 20m -o $(BUILD)/inline.safetensors \
 	    $$(scripts/projects $(BUILD) validate | sed 's/^/--validate=/')
 	cp $(BUILD)/inline.safetensors models
 

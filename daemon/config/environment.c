@@ -73,8 +73,9 @@ static void set_name(struct policy_spec *spec, const char *text, const char *dir
     spec->name = strchr(name, '/') ? field_resolve(dir, name) : mem_string(name);
     spec->mark = mark;
     free(name);
-    if (text[length] && text[length + 1])
-        add_option(spec, "file", field_resolve(dir, text + length + 1), mark);
+    if (text[length])
+        add_option(spec, "file",
+                   text[length + 1] ? field_resolve(dir, text + length + 1) : mem_string(""), mark);
 }
 
 static bool parse_policy(struct policy_spec *spec, const struct node *policy, const char *dir,

@@ -98,6 +98,8 @@ static bool check_files(const struct config *config, const struct environment *e
     struct stat status;
     if (text_ends(name, ".lua"))
         err_set(err, "a Lua file needs its policy's name before it, as in script:%s", name);
+    else if (file && !*file)
+        err_set(err, "the name of the file for \"%s\" is empty", name);
     else if (file && stat(file, &status) == 0 && S_ISREG(status.st_mode) &&
              status.st_mode & S_IWOTH)
         err_set(err, "%s: refused, because others can write it (chmod o-w)", file);

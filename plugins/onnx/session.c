@@ -9,7 +9,9 @@ static bool went_well(const OrtApi *api, OrtStatus *status, struct ccgym_error *
 {
     if (!status)
         return true;
-    ccgym_fail(error, "%s", api->GetErrorMessage(status));
+    /* Some messages start with a place in ONNX Runtime's source, and a signature. */
+    const char *message = api->GetErrorMessage(status), *cause = strstr(message, " was false. ");
+    ccgym_fail(error, "%s", cause ? cause + strlen(" was false. ") : message);
     api->ReleaseStatus(status);
     return false;
 }
@@ -116,9 +118,9 @@ static bool read_advice(const OrtApi *api, OrtValue *output, const struct ccgym_
     else if (type == ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT && verdict_is_possible(episode, count))
         *advice = verdict_of(episode, data, count, legal, *advice);
     else
-        return REFUSE("the model's first output has %zu elements, and must be one int64, or "
-                      "float scores for the %zu choices",
-                      count, episode->choices);
+        return REFUSE("the model's first output must be one int64, or float scores for the %zu "
+                      "choices, and has %zu of ONNX's type %d",
+                      episode->choices, count, type);
     return true;
 }
 

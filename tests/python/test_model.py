@@ -146,3 +146,8 @@ def test_an_onnx_model_that_never_ends_holds_up_nothing():
     said = subprocess.run(command + compile_, capture_output=True, text=True, check=True).stderr
     assert "missed limits.deadline" in said and "4 replaced, 0 fallbacks" in said
     assert Path("a.o").read_text().split() == ["0", "1", "0", "1"]
+
+
+def test_an_empty_name_is_not_the_shipped_model():
+    with pytest.raises(ccgym.Error, match='the file for "model" is empty'):
+        programs.run("run", "--policy", "model:", "--", "true")

@@ -1,4 +1,5 @@
 import json
+import shutil
 import signal
 import subprocess
 from collections import Counter
@@ -7,9 +8,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 from conftest import eventually
+from networks import forward
 
+import ccgym
 from ccgym import programs
+from ccgym.model import squash
 from ccgym.training.checkpoint import Checkpoint
+from ccgym.training.fit import fit
 from ccgym.training.lessons import Probe
 
 
@@ -73,6 +78,27 @@ def test_a_model_shrinks_code_that_it_never_saw_and_training_resumes(corpora):
     assert len(Checkpoint.load(Path("m.checkpoint")).probes) > lessons
 
 
+def test_a_model_that_is_there_is_judged_for_what_it_is(corpora):
+    ccgym.Model({"moon_phase": 1}, [([[1]], [0])]).save("m")
+    assert (
+        'm is there already, and does not suit: unseen.o: the model needs the feature "moon'
+        in train(corpora).stderr
+    )
+    ccgym.Model({"node_count": 1}, [([[0]], [1])]).save("m")
+    plain, always = (
+        size(corpora / "unseen", "unseen.o", one)["code"] for one in ("default", "model:m")
+    )
+    said = train(corpora, "--rounds", "1", "--data-weight", "0").stderr
+    assert f"m makes them {100 * (always / plain - 1):.2f}% larger" in said
+    assert said.endswith("% smaller\n")
+
+    Path("m").rename(name := b"m\xff".decode(errors="surrogateescape"))
+    Path("m.checkpoint").rename(f"{name}.checkpoint")
+    shutil.copytree(corpora / "seen", "other")
+    other = ["ccgym", "train", "other", "--validate", corpora / "unseen", "-o", name]
+    assert b"has lessons from the corpus seen" in subprocess.run(other, capture_output=True).stderr
+
+
 def test_other_files_are_left_alone(corpora):
     Path("m").write_text("a diary, and not a model")
     assert "m: this is not a safetensors file" in train(corpora).stderr
@@ -97,3 +123,20 @@ def test_a_shared_function_counts_less_and_followers_go_with_a_gain():
     )
     assert probe.stakes(Counter(), 0.25).tolist() == [[0.5, 30], [0, 15]]
     assert probe.stakes(Counter({7: 16}), 0.25).tolist() == [[0.5 + 1.5 * 8.75, 0], [0, 0]]
+
+
+@pytest.mark.parametrize("modules", [3, 300])
+def test_a_model_does_not_extrapolate(modules):
+    """The label follows a module's size and the cost, which are then taken far out of range."""
+    features = ["node_count", "edge_count", "cost_estimate"]
+    rows = np.random.default_rng(0).integers(200, 800, (400, 3)).astype("f4")
+    inlines = rows[:, 0] + rows[:, 1] > 2 * rows[:, 2]
+    model = fit(features, rows, np.eye(2, dtype="f4")[inlines * 1], modules, [0])
+
+    def scores(rows):
+        inputs = (squash(rows) - model.mean) * model.scale
+        return forward(model.layers, inputs.clip(-model.clip, model.clip)).ravel()
+
+    assert ((scores(rows) > 0) == inlines).mean() > 0.7
+    assert scores(rows * [64, 64, 1]) == pytest.approx(scores(rows), abs=0.1)
+    assert scores(rows * [1, 1, 10]) == pytest.approx(scores(rows * [1, 1, 1000]))

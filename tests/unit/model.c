@@ -2,9 +2,9 @@
 #include <stdlib.h>
 
 #include "base/hash.h"
+#include "models/load.h"
 #include "proto/allocator.h"
 #include "proto/model/executor.h"
-#include "proto/model/file.h"
 #include "tests/sim/network.h"
 #include "tests/unit/unit.h"
 

@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "clients/cli/commands.h"
 #include "clients/cli/say.h"
-#include "proto/model/file.h"
+#include "models/load.h"
 #include "proto/model/kernel.h"
 
 static const char usage[] =

@@ -6,7 +6,7 @@
 #include "clients/cli/signals.h"
 #include "clients/cli/tune/lane.h"
 #include "clients/cli/tune/lesson.h"
-#include "proto/model/file.h"
+#include "models/load.h"
 
 static const char usage[] =
     "usage: ccgym probe CORPUS MODULE [--model FILE] [--trials N]\n"

@@ -23,7 +23,7 @@ int size_main(char **args)
         struct buf bytes = {0};
         ok = file_read(line.operands.items[i], SIZE_MAX / 2, &bytes, &err) &&
              (object_measure(&objects[i], &bytes, &err) ||
-              FAIL_WITHIN(&err, "%s", line.operands.items[i]));
+              FAIL(&err, "%s is not an ELF object", line.operands.items[i]));
         buf_free(&bytes);
     }
     struct weight total = linkage_total(objects, count);

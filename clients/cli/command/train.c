@@ -51,15 +51,9 @@ static const char starter[] =
     "except ImportError as error:\n"
     "    sys.exit(f'ccgym: {sys.executable} cannot train: {error} (pip install numpy gymnasium,'\n"
     "             ' or set CCGYM_PYTHON)')\n"
-    "sys.exit(main(sys.argv[2]))\n";
-
-static json_t *paths_of(const struct strv *paths)
-{
-    json_t *list = json_array();
-    for (size_t i = 0; i < paths->count; i++)
-        json_array_append_new(list, json_text(paths->items[i]));
-    return list;
-}
+    "except KeyboardInterrupt:\n"
+    "    sys.exit(1)\n"
+    "sys.exit(main(*sys.argv[2:]))\n";
 
 int train_main(char **args)
 {
@@ -79,9 +73,8 @@ int train_main(char **args)
         exit_with_usage("--rounds must be at least 1");
 
     json_t *json =
-        json_pack("{so so so so so sf so so sf so}", "corpora", paths_of(&line.operands),
-                  "validate", paths_of(&held_out), "output", json_text(options.output), "compiler",
-                  options.compiler ? json_text(options.compiler) : json_null(), "ray",
+        json_pack("{so so so sf so so sf so}", "trained", json_count(line.operands.count),
+                  "compiler", options.compiler ? json_text(options.compiler) : json_null(), "ray",
                   ray ? json_text(ray) : json_null(), "seconds", (double)settings.budget_ms / 1000,
                   "rounds", json_count(round_count), "width",
                   ray && !options.width ? json_null() : json_count(settings.width), "data_weight",
@@ -91,7 +84,11 @@ int train_main(char **args)
     char *own = file_own_dir(), *python = find_python(own);
     setenv("CCGYM_BIN", own, 1);
     setenv("OPENBLAS_NUM_THREADS", "1", 0); /* the same sums on any number of cores */
-    execvp(python, (char *[]){python, "-c", (char *)starter, own, text.data, NULL});
+    struct strv argv = {0};
+    STRV_ADD(&argv, python, "-c", starter, own, text.data, options.output);
+    strv_extend(&argv, line.operands.items);
+    strv_extend(&argv, held_out.items);
+    execvp(python, argv.items);
     struct err err;
     err_system(&err, "training needs Python, and cannot run %s", python);
     say_failure(&err);

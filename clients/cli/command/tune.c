@@ -7,7 +7,7 @@
 #include "clients/cli/tune/link.h"
 #include "clients/cli/tune/options.h"
 #include "clients/cli/tune/report.h"
-#include "proto/model/file.h"
+#include "models/load.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -30,7 +30,7 @@ static const char usage[] =
     "  --without IDEA     for benchmarks: batches, ordering, bundles, revisits, copies or model\n";
 
 struct tuning {
-    const char *output, *report;
+    const char *output, *report, *model_path;
     struct corpus corpus;
     struct advice_file earlier;
     struct user_link link;
@@ -76,9 +76,12 @@ static bool read_earlier(struct tuning *tuning, struct err *err)
 {
     struct buf text = {0};
     bool ok = may_write(tuning->output, err) &&
-              (!tuning->report || (may_write(tuning->report, err) &&
-                                   (!is_same_file(tuning->output, tuning->report) ||
-                                    FAIL(err, "--report would overwrite the advice"))));
+              (!tuning->report ||
+               (may_write(tuning->report, err) &&
+                (!is_same_file(tuning->output, tuning->report) ||
+                 FAIL(err, "--report would overwrite the advice")) &&
+                (!tuning->model_path || !is_same_file(tuning->model_path, tuning->report) ||
+                 FAIL(err, "--report would overwrite the model"))));
     if (ok && access(tuning->output, F_OK) == 0)
         ok = file_read(tuning->output, SIZE_MAX / 2, &text, err) &&
              (!text.size || advice_parse(&tuning->earlier, text.data, text.size, err) ||
@@ -184,12 +187,12 @@ int tune_main(char **args)
     struct tuning tuning = {0};
     struct experience *experience = &tuning.search.experience;
     struct size_options options = {.budget = "5m"};
-    const char *trials = "0", *model = NULL;
+    const char *trials = "0";
     struct strv without = {0};
     const struct flag flags[] = {SIZE_FLAGS(options),
                                  {"--link", .value = &tuning.link.command},
                                  {"--report", .value = &tuning.report},
-                                 {"--model", .value = &model},
+                                 {"--model", .value = &tuning.model_path},
                                  {"--trials", .value = &trials},
                                  {"--without", .values = &without},
                                  {0}};
@@ -204,7 +207,7 @@ int tune_main(char **args)
     tuning.search.model = strv_contains(&without, "model") ? NULL : &tuning.model;
 
     struct err err;
-    bool ok = model_file_load(&tuning.model, model, &err) &&
+    bool ok = model_file_load(&tuning.model, tuning.model_path, &err) &&
               corpus_open(&tuning.corpus, line.operands.items[0], &err) &&
               corpus_choose_compiler(&tuning.corpus, options.compiler, &err) &&
               tune(&tuning, settings.width, settings.budget_ms, &err);

@@ -130,6 +130,7 @@ class RolloutEnv(gymnasium.Env[Any, Any]):
         """What `ccgym.export` needs. The features are left out unless a policy sees them flat."""
         episode, codec = self._last.episode, self._codec
         facts: dict[str, Any] = {"kind": episode.kind, "compiler": episode.compiler}
+        facts["choices"] = episode.choices
         if codec.observation == "flat" and not codec.observation_fn:
             row = self._last.features
             facts["features"] = {name: row[name].size for name in episode.dtype.names or ()}

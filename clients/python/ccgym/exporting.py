@@ -1,8 +1,10 @@
 """From PyTorch and Stable-Baselines3 to the model format. Neither is imported."""
 
 import dataclasses
+import warnings
 from typing import Any
 
+import gymnasium
 import numpy as np
 
 from ccgym.model import Floats, Model
@@ -59,7 +61,11 @@ def _facts_of(env: Any) -> dict[str, Any]:
             scale = 1 / np.sqrt(env.obs_rms.var + env.epsilon)
             facts = {"mean": env.obs_rms.mean, "scale": scale, "clip": env.clip_obs}
         env = env.venv
-    env = getattr(env, "envs", [env])[0].unwrapped
+    env = getattr(env, "envs", [env])[0]
+    while isinstance(env, gymnasium.Wrapper):
+        if isinstance(env, gymnasium.ObservationWrapper | gymnasium.ActionWrapper):
+            warnings.warn(f"the model will not do what {type(env).__name__} does", stacklevel=3)
+        env = env.env
     if not hasattr(env, "model_facts"):
         raise Error("`env` must be one of ccgym's environments, in this process")
     return {**env.model_facts(), **facts}
@@ -80,6 +86,10 @@ def export(network: Any, path: StrPath, env: Any = None, **facts: Any) -> Model:
             " give `features` and the normalisation that does the same."
         )
     layers, activation = _layers_of(network)
+    choices, outputs = known.pop("choices", None), len(layers[-1][1])
+    is_one_number = outputs == 1 and (choices in (0, 2) or facts.get("dynamic"))
+    if choices not in (None, outputs) and not is_one_number:
+        raise Error(f"the network has {outputs} outputs, for {choices or 'no'} choices")
     model = dataclasses.replace(Model({}, layers, activation=activation), **known | facts)
     model.save(path)
     return model

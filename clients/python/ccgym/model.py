@@ -1,5 +1,6 @@
 """Writing the model format, which docs/models.md describes. The C side is its one reader."""
 
+import contextlib
 import dataclasses
 import json
 import os
@@ -51,8 +52,10 @@ class Model:
         for key, values in ("mean", self.mean), ("scale", self.scale):
             if np.size(values) not in (1, inputs):
                 raise Error(f"`{key}` has {np.size(values)} numbers, for {inputs} inputs")
+            if not np.isfinite(values).all():
+                raise Error(f"`{key}` has NaN or an infinity")
             normalisation[key] = np.resize(np.asarray(values, np.float32), inputs).tolist()
-        if self.clip is not None:
+        if self.clip is not None and self.clip != np.inf:
             normalisation["clip"] = float(self.clip)
         features = [{"name": name, "count": int(count)} for name, count in self.features.items()]
         return {
@@ -104,5 +107,8 @@ def replace_file(path: StrPath, data: bytes) -> None:
             file.flush()
             os.fsync(file.fileno())
         draft.replace(target)
+    except OSError as error:
+        raise Error(f"cannot write {path}: {error.strerror}") from None
     finally:
-        draft.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):
+            draft.unlink()

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ccgym.programs import Error, say
 from ccgym.training import workers
+from ccgym.training.judge import in_words
 from ccgym.training.trainer import Settings, Trainer
 
 
@@ -20,24 +21,28 @@ def _train(settings: Settings) -> int:
         ) as hired:
             trainer.run(hired)
     except KeyboardInterrupt:
-        if trainer.best is None:
+        if not trainer.best:
             raise
         say("interrupted, so the best so far is kept")
-    if trainer.best:
-        say(f"{trainer.output} makes the held-out modules {trainer.best:.2f}% smaller")
+    assert trainer.best
+    if trainer.best.saved:
+        say(f"{trainer.output} makes the held-out modules {in_words(trainer.best.saved)}")
     else:
         say(f"no model did better than the compiler, so {trainer.output} changes nothing")
-    return 0
+    return int(trainer.best.saved < 0)
 
 
-def main(settings: str) -> int:
+def main(settings: str, output: str, *folders: str) -> int:
+    """Paths are not in the JSON, as they need not be UTF-8."""
+    fields = json.loads(settings)
+    trained = fields.pop("trained")
     for number in signal.SIGTERM, signal.SIGHUP:
         if signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, signal.default_int_handler)
     try:
-        return _train(Settings(**json.loads(settings)))
+        return _train(Settings([*folders[:trained]], [*folders[trained:]], output, **fields))
     except (Error, OSError) as error:
         say(str(error))
     except KeyboardInterrupt:
-        say("interrupted, with nothing written")
+        say("interrupted before the first model")
     return 1

@@ -12,6 +12,11 @@ _BATCH = 256
 _PASSES, _LEAST_STEPS, _MOST_STEPS = 20, 1000, 12000
 _RATE, _DECAY = 3e-3, 1.0
 
+# A network would learn modules by these, and go astray in a larger one. It sees only their ratio,
+# which tells C from C++, and that only if it has many modules to learn from.
+_MODULE_SIZES = "edge_count", "node_count"
+_MANY_MODULES = 60
+
 Layers = list[tuple[Floats, Floats]]
 
 
@@ -52,16 +57,34 @@ def _descend(layers: Layers, inputs: Floats, stakes: Floats, dice: np.random.Gen
             mean[abs(mean) < 1e-20] = 0
 
 
-def fit(features: list[str], rows: Floats, stakes: Floats, compiler: str, seed: list[int]) -> Model:
+def _views(features: list[str], inputs: Floats, modules: int) -> Floats:
+    """The matrix that takes inputs, less their mean, to what the network sees."""
+    views = np.eye(len(features), dtype=np.float32)
+    if sizes := [features.index(name) for name in _MODULE_SIZES if name in features]:
+        views[sizes] = 0
+        if len(sizes) == 2 and modules >= _MANY_MODULES:
+            views[sizes[0], sizes] = 1, -1
+    # A feature that never varied says nothing, and a rare one must not swamp the others.
+    spread = (inputs @ views.T).std(0)[:, None]
+    return (views * np.where(spread > 1e-3, 1 / np.maximum(spread, 0.5), 0)).astype(np.float32)
+
+
+def fit(features: list[str], rows: Floats, stakes: Floats, modules: int, seed: list[int]) -> Model:
+    """The rows come from so many `modules`."""
     dice = np.random.default_rng(seed)
     inputs = squash(rows)
-    mean, spread = inputs.mean(0), inputs.std(0)
-    # A feature that never varied says nothing, and a rare one must not swamp the others.
-    scale = np.where(spread > 1e-3, 1 / np.maximum(spread, 0.5), 0).astype(np.float32)
+    mean, views = inputs.mean(0), _views(features, inputs, modules)
     layers: Layers = [
         (dice.normal(0, before**-0.5, (after, before)).astype("f4"), np.zeros(after, "f4"))
         for before, after in itertools.pairwise([len(features), *_HIDDEN, 1])
     ]
-    _descend(layers, (inputs - mean) * scale, stakes, dice)
-    counts = dict.fromkeys(features, 1)
-    return Model(counts, layers, compiler=compiler, log=True, mean=mean, scale=scale)
+    _descend(layers, (inputs - mean) @ views.T, stakes, dice)
+
+    # A network does anything beyond what it has seen, so the model's inputs are clipped to that
+    # range. The rest of the way to the network's view goes into its first layer.
+    is_size = np.isin(features, _MODULE_SIZES)
+    low, high = np.where(is_size, 0, inputs.min(0)), np.where(is_size, 32, inputs.max(0))
+    middle, reach = (low + high) / 2, np.maximum((high - low) / 2, 1e-3)
+    weights = layers[0][0] @ views
+    layers[0] = weights * reach, layers[0][1] + weights @ (middle - mean)
+    return Model(dict.fromkeys(features, 1), layers, log=True, mean=middle, scale=1 / reach, clip=1)

@@ -1,5 +1,6 @@
 """Judges a model by compiling the held-out modules with it."""
 
+import dataclasses
 import json
 import tempfile
 from collections.abc import Sequence
@@ -12,6 +13,19 @@ from ccgym.training.workers import Task, Workers
 Module = tuple[int, str]  # a corpus's number, and a name in it
 
 
+@dataclasses.dataclass
+class Verdict:
+    """Percentages that a model saves. `score` counts a corpus that grows threefold."""
+
+    each: dict[int, float]
+    saved: float
+    score: float
+
+
+def in_words(saved: float) -> str:
+    return f"{abs(saved):.2f}% {'larger' if saved < 0 else 'smaller'}"
+
+
 class Judge:
     def __init__(
         self, workers: Workers, modules: Sequence[Module], compiler: str | None, data_weight: float
@@ -22,7 +36,8 @@ class Judge:
 
     def _compile(self, model: bytes) -> dict[Module, bytes | Error]:
         results = self._workers(Task(*module, model, self._compiler) for module in self._modules)
-        return {(task.corpus, task.module): result for task, result in results}
+        objects = {(task.corpus, task.module): result for task, result in results}
+        return {module: objects[module] for module in self._modules}  # in the order of the link
 
     def _link(self, objects: Sequence[bytes]) -> float:
         with tempfile.TemporaryDirectory(prefix="ccgym-") as folder:
@@ -49,17 +64,16 @@ class Judge:
             raise Error(f"no held-out module compiles: {next(iter(failures.values()))}")
         return failures
 
-    def savings(self, model: bytes) -> dict[int, float]:
-        """The percentage for each corpus. One with a module that fails has lost it all."""
+    def weigh(self, model: bytes) -> Verdict:
+        """Raises the error of a module that does not compile with the model."""
         objects = self._compile(model)
-        sizes = self._sizes(objects)
-        failed = {corpus for (corpus, _), result in objects.items() if isinstance(result, Error)}
-        return {
-            corpus: -100 if corpus in failed else 100 * (1 - sizes[corpus] / plain)
-            for corpus, plain in self._plain.items()
-        }
-
-    def score(self, savings: dict[int, float]) -> float:
-        """The mean by size, in which a corpus that grows counts its growth threefold."""
-        weighted = (min(saved, 3 * saved) * self._plain[at] for at, saved in savings.items())
-        return sum(weighted) / sum(self._plain.values())
+        for (_, name), result in objects.items():
+            if isinstance(result, Error):
+                raise Error(f"{name}: {result}")
+        saved = {at: self._plain[at] - size for at, size in self._sizes(objects).items()}
+        total = sum(self._plain.values())
+        return Verdict(
+            {at: 100 * one / self._plain[at] for at, one in saved.items()},
+            100 * sum(saved.values()) / total,
+            100 * sum(min(one, 3 * one) for one in saved.values()) / total,
+        )

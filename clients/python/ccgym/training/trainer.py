@@ -2,6 +2,7 @@
 
 import dataclasses
 import hashlib
+import math
 import os
 import random
 import time
@@ -16,7 +17,7 @@ from ccgym.programs import Error, say
 from ccgym.training.checkpoint import Checkpoint
 from ccgym.training.curve import plot
 from ccgym.training.fit import default_model, fit
-from ccgym.training.judge import Judge, Module
+from ccgym.training.judge import Judge, Module, Verdict, in_words
 from ccgym.training.lessons import Probe, label
 from ccgym.training.workers import Task, Workers
 
@@ -48,7 +49,7 @@ def _split(corpora: list[Corpus], trained: int) -> tuple[list[Module], list[Modu
         raise Error("training needs two modules or more, so that one can be held out")
     else:
         by_name = sorted(modules, key=lambda module: hashlib.sha256(module[1].encode()).digest())
-        held = set(by_name[: max(1, len(modules) // _HELD_OUT)])
+        held = set(by_name[: math.ceil(len(modules) / _HELD_OUT)])
     return [one for one in modules if one not in held], [one for one in modules if one in held]
 
 
@@ -58,7 +59,7 @@ class Trainer:
         self._settings = settings
         self.output = Path(settings.output)
         self.checkpoint = Path(f"{settings.output}.checkpoint")
-        self.best: float | None = None  # the output's score, once it has one
+        self.best: Verdict | None = None  # the output's, once it has one
 
         folders = [os.path.realpath(path) for path in settings.corpora + settings.validate]
         if twice := [folder for folder, count in Counter(folders).items() if count > 1]:
@@ -66,13 +67,16 @@ class Trainer:
         self.corpora = [Corpus(folder, settings.compiler) for folder in folders]
         if len(versions := {corpus.compiler_version for corpus in self.corpora}) > 1:
             raise Error(f"the corpora have different compilers (--compiler): {sorted(versions)}")
+        # By their last names, so that a corpus may move between runs.
+        names = [Path(folder).name for folder in folders]
+        self._names = [name + "'" * names[:at].count(name) for at, name in enumerate(names)]
         self._modules, self._held = _split(self.corpora, len(settings.corpora))
         self._state = self._resume(versions.pop())
         self._earlier_seconds = self._state.curve[-1][0] if self._state.curve else 0
 
     def _resume(self, compiler: str) -> Checkpoint:
         """Before minutes are spent, and so that no other file is overwritten."""
-        if not os.access(self.output.parent, os.W_OK):
+        if not (self.output.parent.is_dir() and os.access(self.output.parent, os.W_OK)):
             raise Error(f"cannot write in {self.output.parent}")
         if self.output.exists():
             programs.run("model", "--check", self.output.absolute())
@@ -81,13 +85,18 @@ class Trainer:
         state = Checkpoint.load(self.checkpoint)
         if state.compiler != compiler:
             raise Error(f"{self.checkpoint} is from {state.compiler}; delete it to start afresh")
+        if strangers := {probe.corpus for probe in state.probes} - set(self._names):
+            raise Error(
+                f"{self.checkpoint} has lessons from the corpus {min(strangers)}; name that too, or"
+                " delete the checkpoint to start afresh"
+            )
         held = {self._name(module) for module in self._held}
         state.probes = [one for one in state.probes if (one.corpus, one.module) not in held]
         say(f"resuming after round {len(state.curve)}, with {_count(state)} lessons")
         return state
 
     def _name(self, module: Module) -> tuple[str, str]:
-        return self.corpora[module[0]].dir, module[1]
+        return self._names[module[0]], module[1]
 
     def _elapsed(self) -> float:
         return time.monotonic() - self._started
@@ -127,33 +136,56 @@ class Trainer:
         state = self._state
         rows, stakes = label(state.probes, self._settings.data_weight)
         seed = [self._settings.seed, len(state.curve)]
-        return fit(state.probes[0].features, rows, stakes, state.compiler, seed).to_bytes()
+        modules = len({(probe.corpus, probe.module) for probe in state.probes})
+        model = fit(state.probes[0].features, rows, stakes, modules, seed)
+        return dataclasses.replace(model, compiler=state.compiler).to_bytes()
 
     def _start(self, judge: Judge) -> bytes:
-        """Returns the model to probe under. One that is there already has to be beaten."""
-        model = default_model(self._state.compiler).to_bytes()
+        """Returns the model to probe under."""
+        default = default_model(self._state.compiler).to_bytes()
         say(f"modules to train on: {len(self._modules)}; held out: {len(self._held)}")
-        for (_, name), error in judge.calibrate(model).items():
+        for (_, name), error in judge.calibrate(default).items():
             say(f"leaving out {name}: {error}")
-        if not self.output.exists():
-            replace_file(self.output, model)
-            self.best = 0
-            return self._fit() if self._state.probes else model
-        model = self.output.read_bytes()
-        self.best = judge.score(judge.savings(model))
-        say(f"{self.output} scores {self.best:.2f}%, and is kept until a model does better")
-        return model
+        if self.output.exists():
+            model = self.output.read_bytes()
+            try:
+                self.best = judge.weigh(model)
+            except Error as error:
+                raise Error(f"{self.output} is there already, and does not suit: {error}") from None
+            say(f"{self.output} makes them {in_words(self.best.saved)}, and stays until beaten")
+            if self.best.score > 0:
+                return model
+        return self._fit() if self._state.probes else default
 
-    def _report(self, savings: dict[int, float], score: float, is_best: bool) -> None:
-        each = [f"{Path(self.corpora[at].dir).name} {saved:.2f}%" for at, saved in savings.items()]
+    def _keep(self, model: bytes, verdict: Verdict) -> bool:
+        """A model has to beat the compiler, and whatever is there."""
+        is_best = verdict.score > max(self.best.score if self.best else 0, 0)
+        if is_best:
+            replace_file(self.output, model)
+            self.best = verdict
+        return is_best
+
+    def _judge(self, judge: Judge, model: bytes) -> None:
+        state = self._state
+        if not self.best:
+            replace_file(self.output, default_model(state.compiler).to_bytes())
+            self.best = Verdict({}, 0, 0)
+        title = f"round {len(state.curve) + 1}: {_count(state)} lessons"
+        try:
+            verdict = judge.weigh(model)
+        except Error as error:
+            say(f"{title}, and its model is dropped: {error}")
+            return
+        each = [f"{self._names[at]} {in_words(saved)}" for at, saved in verdict.each.items()]
         detail = f" ({', '.join(each)})" if len(each) > 1 else ""
-        say(
-            f"round {len(self._state.curve)}: {_count(self._state)} lessons, held out {score:.2f}%"
-            f" smaller{', the best so far' * is_best}{detail}"
-        )
+        mark = ", the best so far" if self._keep(model, verdict) else ""
+        state.curve.append((self._earlier_seconds + self._elapsed(), verdict.saved))
+        state.save(self.checkpoint)
+        replace_file(f"{self.output}.svg", plot(state.curve))
+        say(f"{title}, held out {in_words(verdict.saved)}{mark}{detail}")
 
     def run(self, workers: Workers) -> None:
-        settings, state = self._settings, self._state
+        settings = self._settings
         judge = Judge(workers, self._held, settings.compiler, settings.data_weight)
         before = self._elapsed()
         model = self._start(judge)
@@ -163,19 +195,14 @@ class Trainer:
             # Fewer rounds, if judging would otherwise take most of the time.
             seconds = settings.seconds - self._elapsed()
             left = max(1, min(left, int(seconds / (3 * overhead))))
-            self._probe(workers, model, self._elapsed() + seconds / left - overhead)
+            try:
+                self._probe(workers, model, self._elapsed() + seconds / left - overhead)
+            finally:
+                if self._state.probes:
+                    self._state.save(self.checkpoint)
             before = self._elapsed()
-            state.save(self.checkpoint)
             model = self._fit()
-            savings = judge.savings(model)
-            score = judge.score(savings)
-            if is_best := self.best is None or score > self.best:
-                replace_file(self.output, model)
-                self.best = score
-            state.curve.append((self._earlier_seconds + self._elapsed(), score))
-            state.save(self.checkpoint)
-            replace_file(f"{self.output}.svg", plot(state.curve))
-            self._report(savings, score, is_best)
+            self._judge(judge, model)
             overhead, left = self._elapsed() - before, left - 1
 
 

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import os
+import re
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent import futures
@@ -23,7 +24,7 @@ class Task:
 
 
 Result = tuple[Task, bytes | Error]
-Workers = Callable[[Iterable[Task]], list[Result]]
+Workers = Callable[[Iterable[Task]], Iterable[Result]]
 
 
 def perform(corpora: Sequence[Path], task: Task) -> Result:
@@ -38,7 +39,11 @@ def perform(corpora: Sequence[Path], task: Task) -> Result:
                 options = f"--model={model}", f"--trials={task.trials}", f"--seed={task.seed}"
                 return task, programs.run("probe", *options, *common)
             served = "run", f"--policy=model:{model}", "--", programs.path("ccgym")
-            programs.run(*served, "rollout", "--reward=none", "-o", output, *common)
+            said: list[str] = []
+            programs.run(*served, "rollout", "--reward=none", "-o", output, *common, warnings=said)
+            for line in said:
+                if failure := re.search("the policy failed: (.*); the rest", line):
+                    return task, Error(failure[1])
             return task, output.read_bytes()
         except Error as error:
             return task, error
@@ -46,7 +51,7 @@ def perform(corpora: Sequence[Path], task: Task) -> Result:
 
 @contextlib.contextmanager
 def local(corpora: Sequence[Path], width: int) -> Iterator[Workers]:
-    """A task is taken only once a worker is free for it. Results keep the tasks' order."""
+    """A task is taken only once a worker is free for it.  Results come as they are ready."""
     cores = sorted(os.sched_getaffinity(0))
     free = [cores[at % len(cores)] for at in range(width)]
 
@@ -55,15 +60,14 @@ def local(corpora: Sequence[Path], width: int) -> Iterator[Workers]:
         if width >= len(cores):
             os.sched_setaffinity(0, [free.pop()])
 
-    def run(tasks: Iterable[Task]) -> list[Result]:
-        started: list[futures.Future[Result]] = []
+    def run(tasks: Iterable[Task]) -> Iterator[Result]:
         running: set[futures.Future[Result]] = set()
         for task in tasks:
-            started.append(pool.submit(perform, corpora, task))
-            running.add(started[-1])
+            running.add(pool.submit(perform, corpora, task))
             if len(running) >= width:
-                running = futures.wait(running, return_when=futures.FIRST_COMPLETED).not_done
-        return [future.result() for future in started]
+                done, running = futures.wait(running, return_when=futures.FIRST_COMPLETED)
+                yield from (future.result() for future in done)
+        yield from (future.result() for future in running)
 
     with futures.ThreadPoolExecutor(width, initializer=pin) as pool:
         try:

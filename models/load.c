@@ -1,4 +1,4 @@
-#include "proto/model/file.h"
+#include "models/load.h"
 
 #include "base/file.h"
 

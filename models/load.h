@@ -1,4 +1,4 @@
-/* Where a model's bytes come from. This is the one part that does I/O. */
+/* Where a model's bytes come from. */
 #pragma once
 
 #include "proto/model/model.h"
