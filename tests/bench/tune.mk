@@ -26,7 +26,7 @@ endif
 linked: $(OBJECTS:=.o)
 	$(LINK) $^ -o $@
 
-sources: $(OBJECTS:=.c)
+sources: $(STB:%=stb_%.c)
 objects: $(OBJECTS:=.o)
 
 programs: $(PROGRAMS)

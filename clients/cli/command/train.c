@@ -12,6 +12,8 @@
 #include "clients/cli/say.h"
 #include "clients/cli/tune/options.h"
 
+#define DATA_WEIGHT "0.25"
+
 static const char usage[] =
     "usage: ccgym train CORPUS... -o FILE [--budget 10m] [-j N]\n"
     "\n"
@@ -23,8 +25,10 @@ static const char usage[] =
     "  --rounds N         how often to fit and validate a model in that time (8)\n"
     "  -j N               how many compiles at once (one for each core)\n"
     "  --validate CORPUS  hold out these, instead of a fifth of the modules; may be repeated\n"
-    "  --ray ADDRESS      compile on this Ray cluster\n" SIZE_OPTIONS_USAGE "\n"
-    "It needs Python with NumPy and Gymnasium. $CCGYM_PYTHON names the interpreter.\n";
+    "  --ray ADDRESS      compile on this Ray cluster\n" SIZE_OPTIONS_USAGE(
+        DATA_WEIGHT) "\n"
+                     "It needs Python with NumPy and Gymnasium. $CCGYM_PYTHON names the "
+                     "interpreter.\n";
 
 /* The one that ccgym was installed for comes first: a virtual environment's, or a checkout's. */
 static char *find_python(const char *own)
@@ -57,7 +61,7 @@ static const char starter[] =
 
 int train_main(char **args)
 {
-    struct size_options options = {.budget = "10m"};
+    struct size_options options = {.budget = "10m", .data_weight = DATA_WEIGHT};
     const char *rounds = "8", *ray = NULL;
     struct strv held_out = {0};
     const struct flag flags[] = {SIZE_FLAGS(options),

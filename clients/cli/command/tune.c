@@ -14,6 +14,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#define DATA_WEIGHT "0.05"
+
 static const char usage[] =
     "usage: ccgym tune CORPUS -o FILE [--budget 5m] [-j N]\n"
     "\n"
@@ -26,8 +28,9 @@ static const char usage[] =
     "  --link COMMAND     your own link, to judge by: sh runs it with the objects as \"$@\", and\n"
     "                     it writes \"$CCGYM_OUTPUT\"\n"
     "  --model FILE       the model to start from, instead of the shipped one\n"
-    "  --report FILE      the HTML report (the advice file's name and .html)\n" SIZE_OPTIONS_USAGE
-    "  --without IDEA     for benchmarks: batches, ordering, bundles, revisits, copies or model\n";
+    "  --report FILE      the HTML report (the advice file's name and .html)\n" SIZE_OPTIONS_USAGE(
+        DATA_WEIGHT) "  --without IDEA     for benchmarks: batches, ordering, bundles, revisits, "
+                     "copies or model\n";
 
 struct tuning {
     const char *output, *report, *model_path;
@@ -186,7 +189,7 @@ int tune_main(char **args)
 {
     struct tuning tuning = {0};
     struct experience *experience = &tuning.search.experience;
-    struct size_options options = {.budget = "5m"};
+    struct size_options options = {.budget = "5m", .data_weight = DATA_WEIGHT};
     const char *trials = "0";
     struct strv without = {0};
     const struct flag flags[] = {SIZE_FLAGS(options),

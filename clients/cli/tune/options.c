@@ -8,14 +8,13 @@ struct size_settings size_settings_or_exit(const struct size_options *options, c
 {
     struct size_settings settings = {.seed =
                                          options->seed ? count_or_exit("--seed", options->seed) : 0,
-                                     .width = parallel_width(options->width),
-                                     .data_weight = 0.25};
+                                     .width = parallel_width(options->width)};
     if (!options->output || !*options->output)
         exit_with_usage("say where the %s goes, with -o FILE", product);
     if (!text_to_millis(options->budget, &settings.budget_ms) || !settings.budget_ms)
         exit_with_usage("--budget takes a time such as 30s or 5m, not \"%s\"", options->budget);
-    if (options->data_weight && (!text_to_number(options->data_weight, &settings.data_weight) ||
-                                 !(settings.data_weight >= 0 && settings.data_weight <= 100)))
+    if (!text_to_number(options->data_weight, &settings.data_weight) ||
+        !(settings.data_weight >= 0 && settings.data_weight <= 100))
         exit_with_usage("--data-weight takes a number from 0 to 100, not \"%s\"",
                         options->data_weight);
     return settings;

@@ -16,11 +16,11 @@ struct size_options {
         "--seed", .value = &(options).seed                                                         \
     }
 
-#define SIZE_OPTIONS_USAGE                                                                         \
+#define SIZE_OPTIONS_USAGE(data_weight)                                                            \
     "  --compiler CLANG   instead of the version that made the corpus\n"                           \
     "  --data-weight X    what a byte of read-only data or unwind tables counts, where a byte "    \
     "of\n"                                                                                         \
-    "                     code counts 1 (0.25)\n"                                                  \
+    "                     code counts 1 (" data_weight ")\n"                                       \
     "  --seed N           for its random choices\n"
 
 struct size_settings {
