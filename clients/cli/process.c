@@ -50,7 +50,7 @@ static void become(const struct process_setup *setup, pid_t parent)
 
 /* Sharing memory until the exec saves a sixth of the launcher's own time. That is safe where the
  * child makes only system calls, which is unless it has variables to set.
- * NOLINTBEGIN(clang-analyzer-*fork) */
+ * NOLINTBEGIN(*fork, *unsafe-functions) */
 static pid_t spawn(const struct process_setup *setup, int report)
 {
     pid_t parent = getpid(), pid = setup->environment ? fork() : vfork();
@@ -60,7 +60,7 @@ static pid_t spawn(const struct process_setup *setup, int report)
     }
     return pid;
 }
-/* NOLINTEND(clang-analyzer-*fork) */
+/* NOLINTEND(*fork, *unsafe-functions) */
 
 pid_t process_start(const struct process_setup *setup, struct err *err)
 {
