@@ -10,7 +10,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 
-enum { CENSUS_NANOS = 1000 * 1000, LONGEST_MICROS = 10000, LOOKS_PER_TURN = 64, MOST_DOUBT = 6 };
+enum { CENSUS_NANOS = 1000 * 1000, LOOKS_PER_TURN = 64, MOST_DOUBT = 6 };
 
 static uv_idle_t spinner;
 static int load = -1;
@@ -21,16 +21,27 @@ static bool (*look)(void *owner);
 static void *looker;
 static unsigned doubt, skips; /* each poll in vain doubles how many chances are let pass */
 
-/* Under a container's quota, time spent polling is taken from the build. */
+/* Under a quota, time spent polling is taken from the build. Any cgroup above may have one. */
 static unsigned cores_in_quota(unsigned most)
 {
-    struct buf text = {0};
+    struct buf own = {0};
     struct err ignored;
-    char *rest = NULL;
-    file_read("/sys/fs/cgroup/cpu.max", 100, &text, &ignored);
-    uint64_t quota = strtoull(buf_text(&text), &rest, 10), period = strtoull(rest, NULL, 10);
-    buf_free(&text);
-    return quota && period && quota / period < most ? (unsigned)(quota / period) : most;
+    file_read("/proc/self/cgroup", 65536, &own, &ignored);
+    const char *line = strstr(buf_text(&own), "0::/");
+    char *dir = line ? mem_copy(line + 3, strcspn(line + 3, "\n")) : mem_string("");
+    for (char *end = dir + strlen(dir); end; end = strrchr(dir, '/')) {
+        *end = '\0';
+        struct buf text = {0};
+        char *path = mem_format("/sys/fs/cgroup%s/cpu.max", dir), *rest = NULL;
+        file_read(path, 100, &text, &ignored);
+        uint64_t quota = strtoull(buf_text(&text), &rest, 10), period = strtoull(rest, NULL, 10);
+        most = quota && period && quota / period < most ? (unsigned)(quota / period) : most;
+        buf_free(&text);
+        free(path);
+    }
+    buf_free(&own);
+    free(dir);
+    return most;
 }
 
 void vigil_open(void)
@@ -45,7 +56,7 @@ void vigil_open(void)
 
 void vigil_set(uint64_t micros)
 {
-    window_nanos = (micros < LONGEST_MICROS ? micros : LONGEST_MICROS) * 1000;
+    window_nanos = micros * 1000;
 }
 
 /* The fourth field is RUNNABLE/ALL, and counts this thread and the process that it has just woken.

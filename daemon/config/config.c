@@ -7,6 +7,8 @@
 
 #define LOG_LEVELS NAMES("error", "warning", "info", "debug")
 
+enum { LONGEST_POLL_US = 10000 };
+
 static bool parse_limits(struct config *config, const struct node *map, struct err *err)
 {
     struct log_limits *stream = &config->stream_limits;
@@ -22,7 +24,10 @@ static bool parse_limits(struct config *config, const struct node *map, struct e
            field_quantity(map, "tensor_size", QUANTITY_BYTES, 8, &stream->tensor_size, err) &&
            field_quantity(map, "stall", QUANTITY_MILLIS, 1, &config->stall_ms, err) &&
            field_quantity(map, "drain", QUANTITY_MILLIS, 1, &config->drain_ms, err) &&
-           field_quantity(map, "poll_us", QUANTITY_COUNT, 0, &config->poll_micros, err);
+           field_quantity(map, "poll_us", QUANTITY_COUNT, 0, &config->poll_micros, err) &&
+           (config->poll_micros <= LONGEST_POLL_US ||
+            FAIL_AT(err, node_get(map, "poll_us")->mark,
+                    "\"poll_us\" must be from 0, which turns polling off, to %d", LONGEST_POLL_US));
 }
 
 static bool parse_records(struct config *config, const struct node *map,

@@ -49,6 +49,7 @@ static void send_batch(uv_prepare_t *sender)
 {
     struct agent *agent = OWNER(sender, struct agent, sender);
     struct buf *out = &agent->peer->out;
+    uint64_t sent_before = agent->sent_count;
     LIST_EACH (link, &agent->queued) {
         struct proxy *proxy = OWNER(link, struct proxy, link);
         if (agent->sent_count >= agent->wishes.window || out->size > BACKLOG)
@@ -60,7 +61,8 @@ static void send_batch(uv_prepare_t *sender)
         agent->sent_count++;
     }
     peer_flush(agent->peer);
-    vigil_expect(NULL, NULL);
+    if (agent->sent_count > sent_before)
+        vigil_expect(NULL, NULL);
     if (list_is_empty(&agent->queued))
         uv_prepare_stop(sender);
 }

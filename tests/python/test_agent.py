@@ -3,11 +3,14 @@
 import contextlib
 import os
 import shutil
+import socket
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
+from conftest import eventually
 
 import ccgym
 from ccgym import programs
@@ -123,3 +126,23 @@ def test_another_users_jobs_take_a_grant(trusted, monkeypatch):
             )
         assert advice_of(job, 1) == ("1111" if trusted == "root" else "0101")
         assert launch(2, env={**variables, **agent.variables}, **stranger).wait(60) == 1
+
+
+def test_the_daemon_sleeps_while_an_agent_keeps_compilers_waiting():
+    Path("c.yaml").write_text("limits: {poll_us: 10000}")
+    with ccgym.Daemon(config="c.yaml") as daemon:
+        socket.setdefaulttimeout(0.01)
+        try:
+            agent = ccgym.Agent(daemon=daemon.dir, window=1, deadline=0)
+        finally:
+            socket.setdefaulttimeout(None)
+        with agent:
+            assert agent.read() == []
+            command, variables = ["ccgym", "simcc", "-c", "a.c"], os.environ | agent.variables
+            compiles = [subprocess.Popen(command, env=variables) for _ in range(2)]
+            eventually(lambda: any(isinstance(one, ccgym.Decision) for one in agent.receive(0.1)))
+            status = Path(f"/proc/{daemon._process.pid}/status")
+            eventually(
+                lambda: all(time.sleep(0.02) or "sleeping" in status.read_text() for _ in range(10))
+            )
+        assert [one.wait() for one in compiles] == [0, 0]

@@ -15,7 +15,7 @@
 #include <unistd.h>
 
 static const char usage[] =
-    "usage: ccgym replay RECORD [--record DIR] [-- COMPILER ARGS...]\n"
+    "usage: ccgym replay RECORD [--trust] [--record DIR] [-- COMPILER ARGS...]\n"
     "\n"
     "Runs a recorded compile again, in its directory and with the same advice, and ends as the\n"
     "compiler does. It writes the same outputs. There is no fallback, so a crash shows.\n"

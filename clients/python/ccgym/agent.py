@@ -133,6 +133,7 @@ class Agent:
         reward: str | None = None,
     ) -> None:
         self._socket, folder = _connect(daemon)
+        self._socket.settimeout(None)  # whatever setdefaulttimeout says
         self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVTIMEO, _BRIEFLY)
         self._unread = b""
         self._episodes: dict[int, Episode] = {}
