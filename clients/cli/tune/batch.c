@@ -8,7 +8,7 @@
 
 /* The low bits of an entry in `tried`. The rest is a hash of the move's surroundings. */
 enum { TRIES = 0x7f, HAS_TAUGHT = 0x80, FLAGS = 0xff };
-enum { LARGEST_BUNDLE = 8 };
+enum { LARGEST_BUNDLE = 8, NEAR_MISS = 12 };
 
 struct offer {
     double priority, promise;
@@ -60,8 +60,10 @@ static struct offer offer_for(struct experience *experience, const struct notes 
                   count;
     double odds = (experience->sorts[move->sort].wins + (is_obvious(move) ? 1.6 : 0.2)) / count;
     if (is_unchanged) {
-        /* Alone it has nothing more to tell, but it may do with a neighbour. */
-        offer.priority = 1e-6 * pow(uniform(experience), 1 / (0.1 + odds));
+        /* Alone it has nothing more to tell, but it may do with a neighbour if it nearly paid. */
+        const uint64_t *loss = map_find(&notes->losses, move->id);
+        offer.priority = 1e-6 * pow(uniform(experience),
+                                    1 + pow((loss ? (double)*loss : 2 * NEAR_MISS) / NEAR_MISS, 2));
         offer.promise = 0.05;
         offer.may_bundle = true;
     } else {
@@ -117,6 +119,9 @@ static void try_to_pick(struct packer *packer, struct experience *experience, st
     const struct move *move = &batch->moves->items[offer->move];
     uint32_t bundle = overlap_of(packer, move);
     bool is_stale = offer->priority <= 1e-6;
+    /* Filling every gap would take in the moves that cost most, and slow the compile. */
+    if (is_stale && batch->count > 1 && offer->priority < 0.5e-6)
+        return;
     if (bundle == NONE || (bundle && !(offer->may_bundle && packer->room[bundle - 1] &&
                                        packer->is_stale[bundle - 1] == is_stale)))
         return;
@@ -214,8 +219,10 @@ static struct finding sift_callers(const struct judging *judging, const struct m
                 !map_find(&counted, function + 1))
                 gain += blame->saved[function];
         }
-        if (is_covered)
+        if (is_covered) {
             *map_at(&judging->notes->tried, move->id) = surroundings_of(move, judging->before) | 1;
+            *map_at(&judging->notes->losses, move->id) = (uint64_t)fmax(-gain, 0);
+        }
         if (!is_covered || gain <= 0)
             continue;
         finding.gain += gain;
@@ -231,6 +238,8 @@ static struct finding sift_callers(const struct judging *judging, const struct m
 static void learn(const struct judging *judging, const struct move *move, double gain,
                   uint32_t company)
 {
+    if (company == 1)
+        *map_at(&judging->notes->losses, move->id) = (uint64_t)fmax(-gain, 0);
     uint64_t *entry = map_at(&judging->notes->tried, move->id);
     if ((*entry & TRIES) != 1 || *entry & HAS_TAUGHT)
         return;

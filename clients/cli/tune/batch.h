@@ -30,7 +30,8 @@ struct finding {
 /* What is known of one module. */
 struct notes {
     size_t module;
-    struct map tried; /* from a move to its surroundings when it was last tried, and how often */
+    struct map tried;  /* from a move to its surroundings when it was last tried, and how often */
+    struct map losses; /* from a move to the bytes that it last cost alone */
     struct finding *findings;
     size_t finding_count;
 };

@@ -402,6 +402,7 @@ void search_free(struct search *search)
             map_free(&module->notes.findings[i].rules);
         free(module->notes.findings);
         map_free(&module->notes.tried);
+        map_free(&module->notes.losses);
         moves_release(module->moves);
         snapshot_release(module->plain);
         snapshot_release(module->base);
