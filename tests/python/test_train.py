@@ -15,7 +15,7 @@ from ccgym import programs
 from ccgym.model import squash
 from ccgym.training.checkpoint import Checkpoint
 from ccgym.training.fit import fit
-from ccgym.training.lessons import Probe
+from ccgym.training.lessons import Probe, label
 
 
 def source(first):
@@ -121,8 +121,8 @@ def test_a_shared_function_counts_less_and_followers_go_with_a_gain():
     probe = Probe(
         "", "", 0, ["inlining_default"], rows, np.array([1]), np.array([0]), changes, none
     )
-    assert probe.stakes(Counter(), 0.25).tolist() == [[0.5, 30], [0, 15]]
-    assert probe.stakes(Counter({7: 16}), 0.25).tolist() == [[0.5 + 1.5 * 8.75, 0], [0, 0]]
+    assert probe.stakes(Counter(), 0.25, 0).tolist() == [[0.5, 30], [0, 15]]
+    assert probe.stakes(Counter({7: 16}), 0.25, 0).tolist() == [[0.5 + 1.5 * 8.75, 0], [0, 0]]
 
 
 @pytest.mark.parametrize("modules", [3, 300])
@@ -140,3 +140,20 @@ def test_a_model_does_not_extrapolate(modules):
     assert ((scores(rows) > 0) == inlines).mean() > 0.7
     assert scores(rows * [64, 64, 1]) == pytest.approx(scores(rows), abs=0.1)
     assert scores(rows * [1, 1, 10]) == pytest.approx(scores(rows * [1, 1, 1000]))
+
+
+def test_a_few_modules_do_not_earn_the_inlining_of_a_large_function():
+    """Every lesson says that inlining saves 30 bytes, as it does where the callee then goes."""
+    features = ["inlining_default", "callee_users", "cost_estimate"]
+    rows = np.array([[0, 2, 20], [0, 2, 2000]], "f4")
+    changes, none = np.array([[0, 0, -30, 0], [1, 0, -30, 0]]), np.array([], np.int64)
+
+    def winners(modules):
+        probes = [
+            Probe("", str(name), 0, features, rows, np.ones(2, np.int64), none, changes, none)
+            for name in range(modules)
+        ]
+        return label(probes, 0)[1][:2].argmax(1).tolist()
+
+    assert winners(5) == [1, 0]
+    assert winners(400) == [1, 1]

@@ -16,8 +16,17 @@ DEFAULT = "inlining_default"
 # LLVM before 21 has no right value for it, and a model should run there too.
 _LEFT_OUT = "callee_basic_block_count"
 
+_USERS, _COST = "callee_users", "cost_estimate"
+
 _ANCHORS = 32  # rows of each probe that are not lessons, and only pull towards the default
 _DEFAULT_WORTH = 0.5  # bytes that leaving the default has to save
+# A small corpus may never show that an inlined function can stay in the link, or that a callee can
+# have hundreds of calls. So the default gets these bytes for each call, whatever the lessons say.
+_SURVIVAL = 0.3  # for each unit of the callee's cost, where the default is to call
+_REPEAT = 0.1  # where it is to inline
+_FEW_MODULES = 10  # with so many, those two are halved, and they go on falling
+_IMAGINED = 0.1  # what a row counts that no compile asked about
+
 _CAUTION = 1.5  # how many bytes of gain a byte of loss outweighs
 _LARGEST_GAIN = 400
 _FADING = 0.85  # with each round, as a lesson is about the model that it was measured under
@@ -78,7 +87,7 @@ class Probe:
         saved = np.bincount(lesson, -(code + data_weight * data) * shares, len(self.inlines))
         return np.clip(saved, -_LARGEST_GAIN, _LARGEST_GAIN)
 
-    def stakes(self, holders: Counter[int], data_weight: float) -> Floats:
+    def stakes(self, holders: Counter[int], data_weight: float, doubt: float) -> Floats:
         """For each row, the bytes that speak for calling and those that speak for inlining."""
         gains, count = self.gains(holders, data_weight), len(self.inlines)
         stakes = np.zeros((len(self.rows), 2), np.float32)
@@ -89,22 +98,49 @@ class Probe:
         stakes[later, self.inlines[self.followers]] = (gains.clip(0) / company)[self.followers]
         defaults = (self.rows[:, self.features.index(DEFAULT)] != 0).astype(np.int64)
         plain = np.delete(np.arange(len(self.rows)), later)
-        stakes[plain, defaults[plain]] = _CAUTION * stakes[plain, defaults[plain]] + _DEFAULT_WORTH
-        return stakes
+        stakes[plain, defaults[plain]] *= _CAUTION
+        return (
+            stakes + self._doubts(self.rows, doubt) * np.isin(range(len(self.rows)), plain)[:, None]
+        )
+
+    def _column(self, rows: Floats, name: str) -> Floats:
+        known = name in self.features
+        return rows[:, self.features.index(name)] if known else np.zeros(len(rows), np.float32)
+
+    def _doubts(self, rows: Floats, doubt: float) -> Floats:
+        """Stakes on the default, which grow with what leaving it could cost."""
+        inlines = self._column(rows, DEFAULT) != 0
+        calls = np.maximum(self._column(rows, _USERS) - 1, 1)
+        risk = np.where(inlines, _REPEAT, _SURVIVAL * self._column(rows, _COST).clip(0)) * calls
+        worth = _DEFAULT_WORTH + np.minimum(doubt * risk, _LARGEST_GAIN)
+        return np.array([~inlines * worth, inlines * worth], np.float32).T
+
+    def crowds(self, dice: np.random.Generator, doubt: float) -> tuple[Floats, Floats]:
+        """Its anchors as if their callees had many users, with stakes on the default. Few modules
+        have such a callee, so a network would otherwise guess, and a wrong guess costs the most."""
+        rows = self.rows[len(self.inlines) + len(self.followers) :].copy()
+        if _USERS in self.features:
+            rows[:, self.features.index(_USERS)] = 2 ** dice.uniform(4, 10, len(rows))
+        return rows, _IMAGINED * self._doubts(rows, doubt)
 
 
 def label(probes: Sequence[Probe], data_weight: float) -> tuple[Floats, Floats]:
     """The rows and stakes of them all."""
     holders: dict[str, Counter[int]] = defaultdict(Counter)
-    for probe in {(probe.corpus, probe.module): probe for probe in probes}.values():
+    modules = {(probe.corpus, probe.module): probe for probe in probes}
+    doubt = _FEW_MODULES / (_FEW_MODULES + len(modules))
+    for probe in modules.values():
         holders[probe.corpus].update(probe.functions.tolist())
     latest = max(probe.round for probe in probes)
-    rows = np.concatenate([probe.rows for probe in probes])
-    stakes = np.concatenate(
-        [
-            probe.stakes(holders[probe.corpus], data_weight) * _FADING ** (latest - probe.round)
-            for probe in probes
+    dice = np.random.default_rng(0)
+    parts = [
+        (rows, stakes * _FADING ** (latest - probe.round))
+        for probe in probes
+        for rows, stakes in [
+            (probe.rows, probe.stakes(holders[probe.corpus], data_weight, doubt)),
+            probe.crowds(dice, doubt),
         ]
-    )
+    ]
+    rows, stakes = (np.concatenate(each) for each in zip(*parts, strict=True))
     matters = stakes.any(1)
     return rows[matters], stakes[matters]
