@@ -1,6 +1,7 @@
 import os
 import shutil
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -51,6 +52,7 @@ def surroundings(tmp_path_factory):
     os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
     os.environ["PATH"] = f"{programs.folder()}:{programs.folder()}/tests:{os.environ['PATH']}"
     os.environ["PYTHONPATH"] = str(ROOT / "clients/python")
+    os.environ["CCGYM_PYTHON"] = sys.executable
     os.environ.pop("CCGYM_DIR", None)
     os.umask(0o022)
 
