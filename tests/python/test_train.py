@@ -21,9 +21,13 @@ from ccgym.training.lessons import Probe, label
 def source(first):
     """-Oz keeps each `once` as a function, although a link has no use for that."""
     text = "void use(long, long);\n"
-    for n in range(first, first + 24, 2):
-        body = "".join(f"use(a + {n}, {step});" for step in range(n))
-        text += f"inline void once{n}(long a) {{ {body} }} void f{n}(long a) {{ once{n}(a); }}\n"
+    for n in range(first, first + 8, 2):
+        body = (
+            "".join(f"a = (a ^ {step + first}) * a;" for step in range(4 + n // 2)) + "use(a, 0);"
+        )
+        text += f"inline void once{n}(long a{', long' * 8}) {{ {body} }}\n"
+        text += f"void f{n}(long a) {{ once{n}(a{', 1000' * 8}); use(1, 1); }}\n"
+        body += "use(a, 1); use(a, 2);"
         calls = "".join(f"often{n}(a + {step});" for step in range(4))
         text += f"inline void often{n}(long a) {{ {body} }} void g{n}(long a) {{ {calls} }}\n"
     return text
@@ -32,7 +36,7 @@ def source(first):
 @pytest.fixture(scope="module")
 def corpora(tmp_path_factory, clang, surroundings):
     folder = tmp_path_factory.mktemp("training")
-    for name, first in ("seen", 4), ("unseen", 5):
+    for name, first in ("seen", 2), ("unseen", 3):
         (folder / f"{name}.cpp").write_text(source(first))
         command = ["ccgym", "corpus", "-o", name, "--", clang, "-Oz", "-c", f"{name}.cpp"]
         subprocess.run(command, cwd=folder, check=True)
@@ -86,9 +90,10 @@ def test_a_model_that_is_there_is_judged_for_what_it_is(corpora):
     )
     ccgym.Model({"node_count": 1}, [([[0]], [1])]).save("m")
     plain, always = (
-        size(corpora / "unseen", "unseen.o", one)["code"] for one in ("default", "model:m")
+        sizes["code"] + sizes["data"] / 4
+        for sizes in (size(corpora / "unseen", "unseen.o", one) for one in ("default", "model:m"))
     )
-    said = train(corpora, "--rounds", "1", "--data-weight", "0").stderr
+    said = train(corpora, "--rounds", "1").stderr
     assert f"m makes them {100 * (always / plain - 1):.2f}% larger" in said
     assert said.endswith("% smaller\n")
 
