@@ -54,6 +54,11 @@ void advice_keys(const struct advice_keyer *keyer, const void *observation,
         keys[level] = (total += sums[level]) >> 4 | (level + 1) << 60;
 }
 
+int advice_level_of(uint64_t key)
+{
+    return (int)(key >> 60) - 1;
+}
+
 struct advice_mark advice_mark_of(const struct ccgym_episode *episode, const void *observation)
 {
     uint64_t counts[2] = {0};

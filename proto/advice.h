@@ -32,6 +32,9 @@ struct advice_keyer advice_keyer_for(const struct ccgym_episode *episode);
 void advice_keys(const struct advice_keyer *keyer, const void *observation,
                  uint64_t keys[ADVICE_LEVELS]);
 struct advice_mark advice_mark_of(const struct ccgym_episode *episode, const void *observation);
+/* The level that advice_keys made a key for. */
+int advice_level_of(uint64_t key);
+
 /* Returns the level of the rule that applies, or -1, and then leaves *advice alone. */
 int advice_look_up(const struct map *rules, const uint64_t keys[ADVICE_LEVELS], bool *advice);
 

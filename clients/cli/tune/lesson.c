@@ -16,7 +16,7 @@ struct lessons lessons_for(const struct snapshot *base)
 static bool is_reached(const struct move *move, const struct call *call)
 {
     for (size_t i = 0; i < move->key_count; i++)
-        if (call->keys[(move->keys[i] >> 60) - 1] == move->keys[i])
+        if (call->keys[advice_level_of(move->keys[i])] == move->keys[i])
             return true;
     return false;
 }

@@ -102,7 +102,7 @@ static bool spread(struct builder *builder, struct move *move)
 static void touch_callees(struct builder *builder, struct move *move, bool has_all)
 {
     for (size_t k = 0; k < move->key_count; k++) {
-        int level = (int)(move->keys[k] >> 60) - 1;
+        int level = advice_level_of(move->keys[k]);
         for (uint32_t i = (uint32_t)(map_get(&builder->last, move->keys[k]) - 1); i != NONE;
              i = builder->before[i][level]) {
             const struct call *call = &builder->base->calls[i];

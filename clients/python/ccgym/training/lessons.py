@@ -99,9 +99,8 @@ class Probe:
         defaults = (self.rows[:, self.features.index(DEFAULT)] != 0).astype(np.int64)
         plain = np.delete(np.arange(len(self.rows)), later)
         stakes[plain, defaults[plain]] *= _CAUTION
-        return (
-            stakes + self._doubts(self.rows, doubt) * np.isin(range(len(self.rows)), plain)[:, None]
-        )
+        stakes[plain] += self._doubts(self.rows[plain], doubt)
+        return stakes
 
     def _column(self, rows: Floats, name: str) -> Floats:
         known = name in self.features
