@@ -61,18 +61,58 @@ bool file_write_fd(int fd, const void *bytes, size_t size)
     return true;
 }
 
+char *file_follow(const char *path)
+{
+    enum { MOST_LINKS = 40 };
+    char *current = mem_copy(path, strlen(path)), target[4096];
+    ssize_t length;
+    for (int i = 0; i < MOST_LINKS && (length = readlink(current, target, sizeof target - 1)) > 0;
+         i++) {
+        char *dir = file_dirname(current);
+        target[length] = '\0';
+        free(current);
+        current = file_resolve(dir, target);
+        free(dir);
+    }
+    return current;
+}
+
+/* Some file systems report a full disk only on close. */
+static bool write_all(const char *path, int flags, const void *bytes, size_t size)
+{
+    int fd = open(path, O_WRONLY | O_CLOEXEC | flags, 0666);
+    if (fd >= 0 && file_write_fd(fd, bytes, size))
+        return close(fd) == 0;
+    file_close(&fd);
+    return false;
+}
+
+bool file_move(const char *from, const char *to)
+{
+    struct stat old;
+    if (stat(to, &old) == 0)
+        chmod(from, old.st_mode & 0777);
+    return rename(from, to) == 0;
+}
+
 bool file_replace(const char *path, const void *bytes, size_t size, struct err *err)
 {
-    char *draft = mem_format("%s.%d.tmp", path, (int)getpid());
+    struct stat status;
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+        return write_all(path, 0, bytes, size) || FAIL_SYSTEM(err, "cannot write %s", path);
+    char *target = file_follow(path), *dir = file_dirname(target);
+    char *draft = mem_format("%s/.ccgym-%d.tmp", dir, (int)gettid());
     unlink(draft);
-    int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    bool ok = fd >= 0 && file_write_fd(fd, bytes, size) && rename(draft, path) == 0;
+    bool ok = write_all(draft, O_CREAT | O_EXCL, bytes, size) && file_move(draft, target);
     if (!ok) {
-        err_system(err, "cannot write %s", path);
+        int number = errno;
         unlink(draft);
+        errno = number;
+        err_system(err, "cannot write %s", path);
     }
-    file_close(&fd);
     free(draft);
+    free(dir);
+    free(target);
     return ok;
 }
 

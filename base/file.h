@@ -11,7 +11,10 @@ bool file_read_fd(int fd, size_t limit, struct buf *out, struct err *err);
 bool file_read(const char *path, size_t limit, struct buf *out, struct err *err);
 /* Sets errno on failure. */
 bool file_write_fd(int fd, const void *bytes, size_t size);
-/* Replaces the file in one step, so that a reader sees the old bytes or the new. */
+/* Renames a file, which takes the permissions of one that it replaces. Sets errno on failure. */
+bool file_move(const char *from, const char *to);
+/* Replaces the file that `path` leads to in one step, so that a reader sees the old bytes or the
+ * new. A device or a pipe is written to instead. */
 bool file_replace(const char *path, const void *bytes, size_t size, struct err *err);
 /* A file in memory, positioned at its start. -1 on failure. */
 int file_in_memory(const char *name, const void *bytes, size_t size, struct err *err);
@@ -29,6 +32,8 @@ void file_remove(int at, const char *path);
 
 /* `path` as seen from `dir`, or from the working directory if that is NULL. */
 NEVER_NULL char *file_resolve(const char *dir, const char *path);
+/* Where a chain of symlinks ends, whether or not a file is there. */
+NEVER_NULL char *file_follow(const char *path);
 NEVER_NULL char *file_dirname(const char *path);
 /* The directory of the running executable. */
 NEVER_NULL char *file_own_dir(void);

@@ -12,7 +12,7 @@ CLANG ?= $(shell scripts/newest-clang)
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 FUZZ_SECONDS ?= 600
 FUZZERS := $(basename $(notdir $(wildcard tests/fuzz/*.c)))
-TESTED := $(SHARED) $(MODEL) $(filter daemon/config/% daemon/kind/%,$(DAEMON)) clients/cli/words.c
+TESTED := $(SHARED) $(MODEL) $(filter daemon/config/% daemon/kind/%,$(DAEMON)) clients/cli/words.c clients/cli/output.c
 
 .PHONY: check check-heavy with-halide check-halide-14 bench bench-models bench-tune model test-programs sanitized fuzzers fuzz soak lint
 

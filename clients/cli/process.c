@@ -108,6 +108,16 @@ void process_describe(const char *name, int status, const struct buf *output, st
                 length ? ": " : "", length < 400 ? length : 400, line);
 }
 
+bool process_blames_machine(const char *description)
+{
+    static const int causes[] = {ENOSPC, EDQUOT, EFBIG, EIO, EROFS, ENOMEM, EMFILE, ENFILE, EAGAIN};
+    for (size_t i = 0; i < COUNT(causes); i++)
+        if (strstr(description, strerror(causes[i])))
+            return true;
+    return strstr(description, "out of memory") || strstr(description, "bad_alloc") ||
+           strstr(description, strsignal(SIGKILL)) || strstr(description, strsignal(SIGXFSZ));
+}
+
 /* False at the deadline, or if it is cancelled. */
 static bool collect(int fd, int cancel, uint64_t deadline, struct buf *output)
 {

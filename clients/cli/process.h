@@ -32,6 +32,9 @@ bool process_output(struct process_setup setup, uint64_t timeout_ms, struct buf 
                     struct err *err);
 /* Says how it ended, with the line of its output that most likely says why. */
 void process_describe(const char *name, int status, const struct buf *output, struct err *err);
+/* Whether a failure's description names a lack of disk, memory, descriptors or processes, or a
+ * process that was killed from outside. Such a failure says nothing about the input. */
+bool process_blames_machine(const char *description);
 /* The absolute path of an executable, as PATH finds it, or NULL. */
 char *process_find(const char *name);
 /* This executable. */
