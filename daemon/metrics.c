@@ -6,6 +6,7 @@
 
 static const uint64_t second = 1000000000;
 static struct list all = LIST_EMPTY_AT(all);
+struct advice_totals advice_totals;
 
 struct metrics *metrics_for(const char *name)
 {
@@ -94,8 +95,12 @@ json_t *metrics_totals_to_json(void)
         for (size_t i = 0; i < REPLACED_COUNT; i++)
             replaced += metrics->replaced[i];
     }
-    return json_pack("{so so}", "decisions", json_count(decisions), "replaced",
-                     json_count(replaced));
+    return json_pack("{so so so so so so so}", "decisions", json_count(decisions), "replaced",
+                     json_count(replaced), "fresh_modules", json_count(advice_totals.fresh_modules),
+                     "stale_modules", json_count(advice_totals.stale_modules), "unknown_modules",
+                     json_count(advice_totals.unknown_modules), "rules",
+                     json_count(advice_totals.rules), "matched_rules",
+                     json_count(advice_totals.matched_rules));
 }
 
 void metrics_free_all(void)

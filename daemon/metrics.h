@@ -27,6 +27,11 @@ struct metrics {
     } recent[RATE_SECONDS];
 };
 
+/* How well advice files have fitted the modules that were compiled under them. */
+extern struct advice_totals {
+    uint64_t fresh_modules, stale_modules, unknown_modules, rules, matched_rules;
+} advice_totals;
+
 struct metrics *metrics_for(const char *name);
 /* Counts a decision that was asked for and answered at these times of clock_nanos. */
 void metrics_decided(struct metrics *metrics, uint64_t asked, uint64_t answered);

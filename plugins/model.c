@@ -22,11 +22,16 @@ static enum ccgym_status create(const struct ccgym_host *host,
     struct served *served = *instance = mem_alloc(sizeof *served);
     struct err err;
     served->allocator = host->allocator;
-    if (model_file_load(&served->model, ccgym_option(settings, "file"), &err))
+    if (!model_file_load(&served->model, ccgym_option(settings, "file"), &err)) {
+        snprintf(error->option, sizeof error->option, "file");
+        ccgym_fail(error, "%s", err.text);
+    } else if (strcmp(served->model.kind, settings->kind) != 0) {
+        ccgym_wrong_kind(error, "the model", served->model.kind, settings);
+    } else {
         return CCGYM_OK;
+    }
     destroy(served);
-    snprintf(error->option, sizeof error->option, "file");
-    return ccgym_fail(error, "%s", err.text);
+    return CCGYM_FAILED;
 }
 
 static enum ccgym_status begin(void *instance, const struct ccgym_episode *episode, void **state,

@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "base/text.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -98,7 +99,20 @@ static char *next_word(char **rest)
     return word;
 }
 
-static bool parse_module(struct advice_file *file, char *rest, struct err *err)
+/* Undoes end_with_value, in place. */
+static char *decode(char *text)
+{
+    char *to = text;
+    for (const char *from = text; *from; to++) {
+        bool is_code = text_starts(from, "\\x") && isxdigit(from[2]) && isxdigit(from[3]);
+        *to = is_code ? (char)strtoul((char[]){from[2], from[3], 0}, NULL, 16) : *from;
+        from += is_code ? 4 : 1;
+    }
+    *to = '\0';
+    return text;
+}
+
+static bool parse_module(struct advice_file *file, char *rest, uint64_t format, struct err *err)
 {
     struct advice_module module = {0};
     if (!to_hash(next_word(&rest), &module.mark.first) ||
@@ -106,7 +120,7 @@ static bool parse_module(struct advice_file *file, char *rest, struct err *err)
         !text_to_count(next_word(&rest), &module.mark.calls) ||
         !text_to_count(next_word(&rest), &module.decisions) || !*rest)
         return FAIL(err, "a module needs a hash, three counts and its source");
-    module.source = mem_string(rest);
+    module.source = mem_string(format > 1 ? decode(rest) : rest);
     file->modules = mem_resize(file->modules, file->count + 1, sizeof module);
     file->modules[file->count++] = module;
     return true;
@@ -114,7 +128,8 @@ static bool parse_module(struct advice_file *file, char *rest, struct err *err)
 
 struct parser {
     struct advice_file *file;
-    bool has_started, has_ended;
+    uint64_t format; /* 0 before the first line */
+    bool has_ended;
 };
 
 static bool parse_line(struct parser *parser, char *rest, struct err *err)
@@ -126,17 +141,20 @@ static bool parse_line(struct parser *parser, char *rest, struct err *err)
     uint64_t number;
     if (!*word || *word == '#')
         return true;
-    if (!parser->has_started) {
-        parser->has_started = true;
-        if (strcmp(word, MAGIC) != 0 || !text_to_count(next_word(&rest), &number))
+    if (!parser->format) {
+        if (strcmp(word, MAGIC) != 0 || !text_to_count(next_word(&rest), &number) || !number)
             return FAIL(err, "this is not an advice file (ccgym tune writes one)");
-        return number == ADVICE_FORMAT ||
+        parser->format = number;
+        return number <= ADVICE_FORMAT ||
                FAIL(err, "it has format %" PRIu64 ", and this ccgym reads up to %d (upgrade it)",
                     number, ADVICE_FORMAT);
     }
     if (!strcmp(word, "module"))
-        return parse_module(file, rest, err);
-    if (!strcmp(word, "compiler"))
+        return parse_module(file, rest, parser->format, err);
+    if (!strcmp(word, "setting") && parser->format > 1) {
+        strv_add(&file->settings, next_word(&rest));
+        strv_add(&file->settings, decode(rest));
+    } else if (!strcmp(word, "compiler"))
         mem_replace(&file->compiler, rest);
     else if (!strcmp(word, "end"))
         parser->has_ended = true;
@@ -182,17 +200,28 @@ const struct advice_module *advice_find(const struct advice_file *file, const ch
                               ? -1
                               : difference(module->mark.functions, mark.functions) +
                                     difference(module->mark.calls, mark.calls);
-        if (distance < least && !strcmp(module->source, name)) {
+        char *other = distance < least ? text_escaped(module->source) : NULL;
+        if (other && !strcmp(other, name)) {
             likest = module;
             least = distance;
         }
+        free(other);
     }
     free(name);
     return likest;
 }
 
+const char *advice_setting(const struct advice_file *file, const char *name)
+{
+    for (size_t i = 0; i + 1 < file->settings.count; i += 2)
+        if (!strcmp(file->settings.items[i], name))
+            return file->settings.items[i + 1];
+    return NULL;
+}
+
 void advice_free(struct advice_file *file)
 {
+    strv_free(&file->settings);
     for (size_t i = 0; i < file->count; i++) {
         free(file->modules[i].source);
         map_free(&file->modules[i].rules);
@@ -208,6 +237,23 @@ static void end_line(struct buf *out, const char *text)
     buf_puts(out, "\n");
 }
 
+/* So that it reads back as it was, even with a backslash in it or a space at either end. */
+static void end_with_value(struct buf *out, const char *text)
+{
+    struct buf marked = {0};
+    for (const char *at = text; *at; at++)
+        buf_printf(&marked,
+                   *at == '\\' || (*at == ' ' && (at == text || !at[1])) ? "\\x%02x" : "%c", *at);
+    end_line(out, buf_text(&marked));
+    buf_free(&marked);
+}
+
+void advice_write_setting(struct buf *out, const char *name, const char *value)
+{
+    buf_printf(out, "setting %s ", name);
+    end_with_value(out, value);
+}
+
 void advice_write_head(struct buf *out, const char *compiler)
 {
     buf_printf(out, MAGIC " %d\n# Written by ccgym tune, for --policy replay:FILE.\ncompiler ",
@@ -221,7 +267,7 @@ void advice_write_module(struct buf *out, const struct advice_module *module, co
     end_line(out, note);
     buf_printf(out, "module %016" PRIx64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " ",
                module->mark.first, module->mark.functions, module->mark.calls, module->decisions);
-    end_line(out, text_basename(module->source));
+    end_with_value(out, text_basename(module->source));
 }
 
 void advice_write_rule(struct buf *out, uint64_t key, bool advice, const char *note)

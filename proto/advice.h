@@ -8,11 +8,12 @@
 #include "base/buf.h"
 #include "base/err.h"
 #include "base/map.h"
+#include "base/strv.h"
 #include "proto/ccgym_policy.h"
 
 /* A call has a key at each level. Each takes in more of the call's surroundings than the last, and
  * the rule with the highest level wins. */
-enum { ADVICE_FORMAT = 1, ADVICE_LEVELS = 4 };
+enum { ADVICE_FORMAT = 2, ADVICE_LEVELS = 4 };
 
 /* What tells modules apart that have one source's name, from their first observation. */
 struct advice_mark {
@@ -47,6 +48,7 @@ struct advice_module {
 
 struct advice_file {
     char *compiler;
+    struct strv settings; /* what it was tuned with: a name, its value, and so on */
     struct advice_module *modules;
     size_t count;
 };
@@ -56,10 +58,13 @@ bool advice_parse(struct advice_file *file, const char *text, size_t size, struc
 /* The module with that source and mark, or else the likest with that source, or NULL. */
 const struct advice_module *advice_find(const struct advice_file *file, const char *source,
                                         struct advice_mark mark);
+/* NULL if the file does not say. */
+const char *advice_setting(const struct advice_file *file, const char *name);
 void advice_free(struct advice_file *file);
 
 /* Notes are for people, and are escaped here. */
 void advice_write_head(struct buf *out, const char *compiler);
+void advice_write_setting(struct buf *out, const char *name, const char *value);
 void advice_write_module(struct buf *out, const struct advice_module *module, const char *note);
 void advice_write_rule(struct buf *out, uint64_t key, bool advice, const char *note);
 void advice_write_end(struct buf *out);

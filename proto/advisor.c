@@ -35,12 +35,25 @@ bool advisor_options(const char *kind, const char *base, double growth, struct s
     return false;
 }
 
-bool advisor_is_mentioned(const char *arg)
+bool advisor_is_set(const char *kind, const char *arg)
 {
     for (size_t i = 0; i < COUNT(advisors); i++)
-        if (strstr(arg, advisors[i].enable) || strstr(arg, advisors[i].channel) ||
-            (advisors[i].send_default && strstr(arg, advisors[i].send_default)) ||
-            (advisors[i].growth && strstr(arg, advisors[i].growth)))
+        if (!strcmp(kind, advisor_kinds[i]))
+            return strstr(arg, advisors[i].enable) || strstr(arg, advisors[i].channel) ||
+                   (advisors[i].send_default && strstr(arg, advisors[i].send_default)) ||
+                   (advisors[i].growth && strstr(arg, advisors[i].growth));
+    return false;
+}
+
+bool advisor_is_mentioned(const char *arg)
+{
+    for (const char *const *kind = advisor_kinds; *kind; kind++)
+        if (advisor_is_set(*kind, arg))
             return true;
     return false;
+}
+
+bool advisor_has_host(const char *arg)
+{
+    return strstr(arg, "-interactive-channel-base") || strstr(arg, "llvm-args=@/proc/self/fd/");
 }

@@ -6,7 +6,11 @@
 
 #include "base/strv.h"
 
-enum { ADVISOR_FIRST_LLVM = 17 };
+enum {
+    ADVISOR_FIRST_LLVM = 17,
+    /* Before it, the inliner's default is written over another feature. */
+    ADVISOR_FIRST_LLVM_WITH_DEFAULT = 21,
+};
 
 /* The kinds that have an advisor, then NULL. */
 extern const char *const advisor_kinds[];
@@ -17,3 +21,7 @@ extern const char *const advisor_kinds[];
 bool advisor_options(const char *kind, const char *base, double growth, struct strv *options);
 /* Whether a compiler's argument already sets up one of the advisors. */
 bool advisor_is_mentioned(const char *arg);
+/* Whether it sets up this kind's. */
+bool advisor_is_set(const char *kind, const char *arg);
+/* Whether it points one at a pair. */
+bool advisor_has_host(const char *arg);

@@ -221,6 +221,16 @@ static inline enum ccgym_status ccgym_bad_option(struct ccgym_error *error, cons
     return ccgym_fail(error, "\"%s\" %s", key, complaint);
 }
 
+/* For `create`, in a policy that serves one kind and is asked for another. Where --policy has set
+ * the policy of every environment alike, such an environment keeps the compiler's decisions. */
+static inline enum ccgym_status ccgym_wrong_kind(struct ccgym_error *error, const char *what,
+                                                 const char *kind,
+                                                 const struct ccgym_settings *settings)
+{
+    snprintf(error->option, sizeof error->option, "kind");
+    return ccgym_fail(error, "%s is for %.100s, and not %s", what, kind, settings->kind);
+}
+
 /* The first value of an option, or NULL. */
 static inline const char *ccgym_option(const struct ccgym_settings *settings, const char *key)
 {

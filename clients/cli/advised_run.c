@@ -64,6 +64,19 @@ uint64_t advised_run_total(const struct advised_run *run, const char *name)
     return json_get_count(json_object_get(run->last_status, "totals"), name, 0);
 }
 
+/* The daemon has warned of the first such module alone. */
+static void summarise_advice(const struct advised_run *run)
+{
+    uint64_t stale = advised_run_total(run, "stale_modules");
+    uint64_t unknown = advised_run_total(run, "unknown_modules");
+    if (stale + unknown > 1)
+        say("warning: of %" PRIu64 " modules, the advice is stale for %" PRIu64
+            " and has nothing on %" PRIu64 "; %" PRIu64 " of their %" PRIu64
+            " rules match (--log-level info lists them, and ccgym tune renews it)",
+            stale + unknown + advised_run_total(run, "fresh_modules"), stale, unknown,
+            advised_run_total(run, "matched_rules"), advised_run_total(run, "rules"));
+}
+
 void advised_run_summarise(const struct advised_run *run)
 {
     if (!run->last_status) {
@@ -73,6 +86,7 @@ void advised_run_summarise(const struct advised_run *run)
     uint64_t jobs = advised_run_total(run, "jobs"), decisions = advised_run_total(run, "decisions");
     uint64_t fallbacks = advised_run_total(run, "fallbacks");
     const char *hint = "";
+    summarise_advice(run);
     if (!jobs && !fallbacks && !run->launch && !run->status && !getenv("CCACHE_PREFIX"))
         hint = " (no compile was sent to an environment; use CC=\"ccgym clang\" or the like)";
     say("%" PRIu64 " job%s, %" PRIu64 " decision%s, %" PRIu64 " replaced, %" PRIu64 " fallback%s%s",

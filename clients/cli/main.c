@@ -1,5 +1,6 @@
 #include "base/file.h"
 #include "clients/cli/commands.h"
+#include "clients/cli/launcher/compiler.h"
 #include "clients/cli/say.h"
 
 #include <stdio.h>
@@ -59,6 +60,8 @@ static const char *usage(void)
 
 int main(int count, char **args)
 {
+    if (count > 0 && compiler_is_named(args[0])) /* it was started through a link */
+        return launch(args, false);
     if (count > 1 && *args[1] != '-') {
         for (size_t i = 0; i < COUNT(commands); i++) {
             if (!strcmp(args[1], commands[i].name)) {

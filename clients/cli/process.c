@@ -200,6 +200,11 @@ bool process_output(struct process_setup setup, uint64_t timeout_ms, struct buf 
 
 char *process_find(const char *name)
 {
+    return process_find_if(name, NULL);
+}
+
+char *process_find_if(const char *name, bool (*suits)(const char *path))
+{
     if (strchr(name, '/'))
         return access(name, X_OK) == 0 ? file_resolve(NULL, name) : NULL;
     const char *search = getenv("PATH");
@@ -207,7 +212,8 @@ char *process_find(const char *name)
     for (const char *dir; !found && (dir = strsep(&rest, ":"));) {
         struct stat status;
         char *path = mem_format("%s/%s", *dir ? dir : ".", name);
-        if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0)
+        if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0 &&
+            (!suits || suits(path)))
             found = file_resolve(NULL, path);
         free(path);
     }

@@ -37,6 +37,8 @@ void process_describe(const char *name, int status, const struct buf *output, st
 bool process_blames_machine(const char *description);
 /* The absolute path of an executable, as PATH finds it, or NULL. */
 char *process_find(const char *name);
+/* The first on PATH that suits. */
+char *process_find_if(const char *name, bool (*suits)(const char *path));
 /* This executable. */
 NEVER_NULL char *process_own_path(void);
 

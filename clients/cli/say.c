@@ -42,6 +42,19 @@ void say(const char *format, ...)
     va_end(args);
 }
 
+void say_lines(const char *prefix, const char *text)
+{
+    enum { MOST_LINES = 40 };
+    struct strv lines = {0};
+    char *copy = mem_string(text), *rest = copy;
+    for (const char *line; (line = text_next_line(&rest));)
+        strv_add(&lines, line);
+    for (size_t i = lines.count > MOST_LINES ? lines.count - MOST_LINES : 0; i < lines.count; i++)
+        say("%s%s", prefix, lines.items[i]);
+    strv_free(&lines);
+    free(copy);
+}
+
 unsigned say_progress(const char *format, ...)
 {
     bool is_terminal = isatty(STDERR_FILENO);

@@ -8,6 +8,8 @@
 enum { EXIT_USAGE = 2 };
 
 PRINTF(1) void say(const char *format, ...);
+/* The last lines of another program's output, each after the prefix. */
+void say_lines(const char *prefix, const char *text);
 /* On a terminal it takes the place of the last such line. Returns how many milliseconds to wait
  * before the next. */
 PRINTF(1) unsigned say_progress(const char *format, ...);

@@ -102,9 +102,11 @@ static bool apply_settings(struct config *config, const struct settings *setting
     if (settings->log_level && !apply_log_level(config, settings->log_level, err))
         return false;
     if (!settings->environments.count) {
-        for (size_t i = 0; i < config->environment_count; i++)
+        for (size_t i = 0; i < config->environment_count; i++) {
             if (!environment_override(&config->environments[i], settings, err))
                 return false;
+            config->environments[i].spec.is_for_all = settings->policy;
+        }
         return true;
     }
     if (!rules_send_all_to(config, &settings->environments, err))

@@ -13,6 +13,7 @@ struct policy_spec {
     struct mark mark;
     uint64_t seed;
     bool isolate;
+    bool is_for_all; /* --policy gave it to every environment, whatever their kinds */
     struct ccgym_option *options;
     struct mark *option_marks;
     size_t option_count;

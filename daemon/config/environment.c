@@ -216,11 +216,6 @@ void environment_free(struct environment *environment)
     free(environment->name);
 }
 
-bool environment_is_default(const struct environment *environment)
-{
-    return !strcmp(environment->spec.name, "default");
-}
-
 double environment_growth(const struct environment *environment, bool has_agent)
 {
     if (environment->growth >= 0)

@@ -15,6 +15,5 @@ void environment_free(struct environment *environment);
 
 /* How far inlining may grow a module: a factor, or 0 for no limit. */
 double environment_growth(const struct environment *environment, bool has_agent);
-bool environment_is_default(const struct environment *environment);
 /* The policy's "file" option, or NULL. */
 const char *environment_file(const struct environment *environment);

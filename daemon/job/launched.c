@@ -125,8 +125,7 @@ static int make_dir(struct launched *launched, struct err *err)
 /* Without the options, the compiler makes its own decision, which no advice could reproduce. */
 static bool needs_pair(const struct seat *seat)
 {
-    return seat->environment->kind->safe_is_default || seat->has_agent ||
-           !environment_is_default(seat->environment);
+    return seat->environment->kind->safe_is_default || !seat->policy->is_default;
 }
 
 static bool grant(struct launched *launched, const struct job_request *request, struct err *err)

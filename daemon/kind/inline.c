@@ -5,10 +5,10 @@
  * least one block. One that does not is a callee with "1 block" and a default of 0. There the
  * version has to come from outside, or failing that from a guess. */
 #include "daemon/kind/kind.h"
+#include "proto/advisor.h"
 
 enum { DEFAULT, BLOCKS, CONDITIONAL_BLOCKS, MULTIPLE_BLOCKS, COST };
 enum dialect { UNSURE, RIGHT_SLOT, WRONG_SLOT };
-enum { FIRST_LLVM_WITH_RIGHT_SLOT = 21 };
 
 static const char *const feature_names[] = {
     [DEFAULT] = "inlining_default",
@@ -53,10 +53,9 @@ static bool recognise(struct binding *binding, const void *observation, unsigned
 {
     if (binding->dialect == RIGHT_SLOT)
         return true;
-    enum dialect dialect =
-        llvm >= FIRST_LLVM_WITH_RIGHT_SLOT ? RIGHT_SLOT : evidence(binding, observation);
+    enum dialect dialect = evidence(binding, observation);
     if (dialect == UNSURE && llvm)
-        dialect = WRONG_SLOT;
+        dialect = llvm >= ADVISOR_FIRST_LLVM_WITH_DEFAULT ? RIGHT_SLOT : WRONG_SLOT;
     binding->dialect = dialect;
     binding->hidden = dialect == RIGHT_SLOT ? NULL : feature_names[BLOCKS];
     binding->warning = dialect != UNSURE ? NULL
@@ -68,7 +67,11 @@ static bool recognise(struct binding *binding, const void *observation, unsigned
 static double observe(struct binding *binding, char *observation, uint8_t *legal)
 {
     legal[0] = legal[1] = 1;
-    if (binding->hidden) {
+    /* No callee has 0 blocks, whatever version a bare compiler has claimed. */
+    if (binding->dialect == RIGHT_SLOT && binding->features[BLOCKS].count &&
+        binding->features[DEFAULT].count && value(binding, observation, BLOCKS) == 0)
+        binding->dialect = WRONG_SLOT;
+    if (binding->dialect != RIGHT_SLOT) {
         enum dialect seen = evidence(binding, observation);
         if (seen != UNSURE)
             binding->dialect = seen;

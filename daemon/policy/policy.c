@@ -134,12 +134,19 @@ struct policy *policy_load(const struct config *config, const struct environment
     struct ccgym_error error = {0};
     struct policy *policy = policy_hold(mem_alloc(sizeof *policy));
 
-    if (builtin ? !instance_create(&policy->instance, builtin, &ticket_host, &settings, &error)
-                : !start_plugin(policy, path, environment, &settings, &error)) {
+    bool ok = builtin ? instance_create(&policy->instance, builtin, &ticket_host, &settings, &error)
+                      : start_plugin(policy, path, environment, &settings, &error);
+    if (!ok && spec->is_for_all && !strcmp(error.option, "kind")) {
+        builtin = &policy_default;
+        policy->instance = (struct instance){policy_default};
+        ok = true;
+    }
+    if (!ok) {
         report_failure(config, environment, path, &error, err);
         policy_release(policy);
         policy = NULL;
     } else {
+        policy->is_default = builtin == &policy_default;
         policy->heeds_rewards = !builtin && !(policy->instance.ops.flags & CCGYM_IGNORES_REWARDS);
     }
     free(path);

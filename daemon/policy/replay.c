@@ -1,6 +1,8 @@
 /* replay: the rules of an advice file. A call that no rule matches gets the compiler's default. */
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "daemon/metrics.h"
 #include "daemon/policy/builtin.h"
 #include "proto/advice.h"
 
@@ -8,16 +10,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LARGEST_FILE = 256 << 20 };
+enum { LARGEST_FILE = 256 << 20, QUIET_MS = 10 * 60 * 1000 };
 
 struct replay {
     const struct ccgym_host *host;
     char *name;
     struct advice_file file;
+    uint64_t quiet_until_ms;
 };
 
 struct player {
-    const struct replay *replay;
+    struct replay *replay;
     struct advice_keyer keyer;
     const struct advice_module *module; /* NULL if the file has nothing on this source */
     uint64_t first;
@@ -39,6 +42,8 @@ static enum ccgym_status create(const struct ccgym_host *host,
     const char *path = ccgym_option(settings, "file");
     if (!path)
         return ccgym_fail(error, "it needs an advice file, as in replay:FILE");
+    if (strcmp(settings->kind, "llvm-inline") != 0)
+        return ccgym_wrong_kind(error, "an advice file", "llvm-inline", settings);
     struct replay *replay = *instance = mem_alloc(sizeof *replay);
     struct buf text = {0};
     struct err err;
@@ -57,8 +62,7 @@ static enum ccgym_status create(const struct ccgym_host *host,
 static enum ccgym_status begin(void *instance, const struct ccgym_episode *episode, void **state,
                                struct ccgym_error *error)
 {
-    if (strcmp(episode->kind, "llvm-inline") != 0)
-        return ccgym_fail(error, "an advice file is for llvm-inline");
+    (void)error;
     *state = mem_copy(&(struct player){instance, advice_keyer_for(episode)}, sizeof(struct player));
     return CCGYM_OK;
 }
@@ -88,7 +92,7 @@ static enum ccgym_status decide(void *state, const struct ccgym_decision *decisi
 
 static void report(const struct player *player, uint64_t decisions)
 {
-    const struct replay *replay = player->replay;
+    struct replay *replay = player->replay;
     const struct ccgym_episode *episode = player->keyer.episode;
     const struct advice_module *module = player->module;
     char *compiler = text_escaped(episode->compiler);
@@ -102,8 +106,13 @@ static void report(const struct player *player, uint64_t decisions)
              module->rules.count != player->matched.count)
         err_set(&line, "%s is stale", replay->name);
     free(compiler);
-    if (!*line.text || (module && !module->rules.count))
+    advice_totals.rules += module ? module->rules.count : 0;
+    advice_totals.matched_rules += player->matched.count;
+    if (!*line.text || (module && !module->rules.count)) {
+        advice_totals.fresh_modules++;
         return;
+    }
+    ++*(module ? &advice_totals.stale_modules : &advice_totals.unknown_modules);
     if (module)
         err_set(&line, "%s: %zu of the %zu rules for %s still match (%zu%%)", line.text,
                 player->matched.count, module->rules.count, episode->source,
@@ -111,7 +120,10 @@ static void report(const struct player *player, uint64_t decisions)
     else
         err_set(&line, "%s has nothing on %s, which takes the defaults", replay->name,
                 episode->source);
-    replay->host->log(CCGYM_LOG_WARNING, line.text);
+    /* One warning for a build, and not one for each of its modules. */
+    uint64_t now = clock_millis();
+    replay->host->log(now < replay->quiet_until_ms ? CCGYM_LOG_INFO : CCGYM_LOG_WARNING, line.text);
+    replay->quiet_until_ms = now + QUIET_MS;
 }
 
 static void end(void *state, const struct ccgym_outcome *outcome)

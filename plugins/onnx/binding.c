@@ -1,5 +1,7 @@
 #include "binding.h"
 
+#include "proto/model/verdict.h"
+
 #include <float.h>
 #include <math.h>
 #include <stdlib.h>
@@ -9,7 +11,7 @@ static enum ccgym_status add_source(struct binding *binding, const struct input 
                                     const char *name, struct ccgym_error *error)
 {
     const struct ccgym_tensor *feature = ccgym_feature(episode, name);
-    if (!feature)
+    if (!feature && !feature_is_optional(name))
         return ccgym_fail(
             error, "the model needs the feature \"%s\", which this compiler does not send", name);
     struct source *sources =
@@ -19,7 +21,7 @@ static enum ccgym_status add_source(struct binding *binding, const struct input 
     binding->sources = sources;
     sources[binding->source_count++] = (struct source){
         feature, input->type, argument->offset + argument->count * element_size(input->type)};
-    argument->count += feature->count;
+    argument->count += feature ? feature->count : 1;
     return CCGYM_OK;
 }
 
@@ -83,8 +85,8 @@ void binding_fill(const struct binding *binding, const void *observation, char *
     for (size_t s = 0; s < binding->source_count; s++) {
         const struct source *source = &binding->sources[s];
         void *first = data + source->offset;
-        for (size_t i = 0; i < source->feature->count; i++) {
-            double value = ccgym_value(source->feature, observation, i);
+        for (size_t i = 0; i < (source->feature ? source->feature->count : 1); i++) {
+            double value = source->feature ? ccgym_value(source->feature, observation, i) : 0;
             if (source->type == ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT)
                 ((float *)first)[i] = (float)within(value, FLT_MAX);
             else if (source->type == ONNX_TENSOR_ELEMENT_DATA_TYPE_DOUBLE)

@@ -5,10 +5,14 @@
 #include "proto/model/verdict.h"
 #include "proto/tensor.h"
 
+enum { ABSENT = UINT16_MAX }; /* as a source's type */
+
 static bool check_feature(const struct model *model, const struct model_feature *wanted,
                           const struct ccgym_episode *episode, struct err *err)
 {
     const struct ccgym_tensor *sent = ccgym_feature(episode, wanted->name);
+    if (!sent && wanted->count == 1 && feature_is_optional(wanted->name))
+        return true;
     if (!sent)
         return FAIL(err,
                     "the model needs the feature \"%.100s\", which this compiler does not "
@@ -40,6 +44,10 @@ static void bind_sources(struct executor *executor)
     for (size_t f = 0; f < model->feature_count; f++) {
         const struct ccgym_tensor *feature =
             ccgym_feature(executor->episode, model->features[f].name);
+        if (!feature) {
+            *next++ = (struct source){.type = ABSENT};
+            continue;
+        }
         size_t size = tensor_type_size(feature->type);
         for (size_t i = 0; i < model->features[f].count; i++)
             *next++ = (struct source){feature->offset + i * size, (uint16_t)feature->type,
@@ -76,13 +84,15 @@ struct executor *executor_open(const struct model *model, const struct ccgym_epi
     return executor;
 }
 
-static float input_at(const char *bytes, enum ccgym_type type)
+static float input_at(const char *bytes, uint16_t type)
 {
     if (type == CCGYM_INT64) { /* as all of the inliner's are */
         int64_t whole;
         memcpy(&whole, bytes, sizeof whole);
         return (float)whole;
     }
+    if (type == ABSENT)
+        return 0;
     double x = ccgym_value(&(struct ccgym_tensor){.type = type}, bytes, 0);
     return isnan(x) ? 0 : x > FLT_MAX ? FLT_MAX : x < -FLT_MAX ? -FLT_MAX : (float)x;
 }

@@ -31,3 +31,10 @@ static inline double verdict_of(const struct ccgym_episode *episode, const float
             best = i;
     return best == count ? otherwise : (double)best;
 }
+
+/* LLVM 17 and 18 do not send these. They are 0 for most calls, so a model can do without them. */
+static inline bool feature_is_optional(const char *name)
+{
+    return !strcmp(name, "switch_default_dest_penalty") ||
+           !strcmp(name, "is_callee_avail_external") || !strcmp(name, "is_caller_avail_external");
+}

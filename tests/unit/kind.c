@@ -56,7 +56,7 @@ TEST(the_default_is_found_in_either_slot)
         double safe;
     } cases[] = {{22, 1, 0, true, false, 0}, {22, 1, 1, true, false, 1}, {19, 1, 0, true, true, 1},
                  {19, 0, 0, true, true, 0},  {0, 0, 0, true, true, 0},   {0, 5, 0, true, false, 0},
-                 {19, 5, 1, true, false, 1}, {0, 1, 0, false, true, 0}};
+                 {19, 5, 1, true, false, 1}, {0, 1, 0, false, true, 0},  {21, 0, 0, true, true, 0}};
     for (size_t i = 0; i < COUNT(cases); i++) {
         struct binding binding =
             bind(&kind_inline, (const char *[]){"callee_basic_block_count", "inlining_default"}, 1);
@@ -68,4 +68,14 @@ TEST(the_default_is_found_in_either_slot)
         ck_assert_double_eq(kind_inline.observe(&binding, (char *)observation, legal),
                             cases[i].safe);
     }
+}
+
+TEST(a_stream_that_belies_its_version_is_followed_from_then_on)
+{
+    struct binding binding =
+        bind(&kind_inline, (const char *[]){"callee_basic_block_count", "inlining_default"}, 1);
+    uint8_t legal[2];
+    ck_assert(kind_inline.recognise(&binding, (int64_t[]){1, 0}, 21));
+    ck_assert_double_eq(kind_inline.observe(&binding, (char *)(int64_t[]){0, 0}, legal), 0);
+    ck_assert_double_eq(kind_inline.observe(&binding, (char *)(int64_t[]){1, 0}, legal), 1);
 }

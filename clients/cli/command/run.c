@@ -1,11 +1,16 @@
+#include "base/text.h"
 #include "clients/cli/advised_run.h"
 #include "clients/cli/commands.h"
 #include "clients/cli/launcher/compiler.h"
 #include "clients/cli/say.h"
+#include "clients/cli/verify.h"
 #include "proto/settings.h"
 
+#include <string.h>
+#include <sys/wait.h>
+
 static const char usage[] =
-    "usage: ccgym run [SETTINGS] [--strict] -- COMMAND...\n"
+    "usage: ccgym run [SETTINGS] [--strict] [--verify] -- COMMAND...\n"
     "\n"
     "Runs a command with a private daemon, and ends as the command does. A compiler is launched;\n"
     "a build needs the launcher before its compiler:\n"
@@ -14,6 +19,8 @@ static const char usage[] =
     "    ccgym run --policy script:mine.lua -- make -j8 CC=\"ccgym clang-22\"\n"
     "\n"
     "  --strict               fail rather than compile without advice\n"
+    "  --verify               the same, and fail unless the build really got the policy's advice,\n"
+    "                         all of it and none stale. This is the one for CI.\n"
     "  --log-level LEVEL      error, warning, info or debug\n"
     "\n" SETTINGS_USAGE;
 
@@ -21,7 +28,12 @@ int run_main(char **args)
 {
     struct daemon_settings settings = {0};
     struct advised_run run = {0};
-    const struct flag flags[] = {DAEMON_FLAGS(settings), {"--strict", .present = &run.strict}, {0}};
+    struct strv environment = {0};
+    bool verifies = false;
+    const struct flag flags[] = {DAEMON_FLAGS(settings),
+                                 {"--strict", .present = &run.strict},
+                                 {"--verify", .present = &verifies},
+                                 {0}};
     struct command_line line = {.usage = usage, .flags = flags, .stop_at_operand = true};
     parse_or_exit(&line, args, 0, 0);
     if (!line.command)
@@ -29,10 +41,21 @@ int run_main(char **args)
 
     struct err err;
     run.command.argv = line.command;
-    run.launch = compiler_is_named(line.command[0]);
-    if (advised_run(&run, &settings, &err))
-        advised_run_summarise(&run);
-    else if (*err.text)
-        say_failure(&err);
+    run.launch =
+        compiler_is_named(line.command[0]) ||
+        (compiler_head(line.command) == 2 && !strcmp(text_basename(line.command[0]), "zig"));
+    run.strict |= verifies;
+    verify_keep_caches_apart(&settings, verifies, &environment);
+    run.command.environment = environment.items;
+    if (!advised_run(&run, &settings, &err)) {
+        if (*err.text)
+            say_failure(&err);
+        process_exit_as(run.status);
+    }
+    advised_run_summarise(&run);
+    if (verifies && !run.status && !verify_run(&run, &err)) {
+        say("error: --verify: %s", err.text);
+        run.status = W_EXITCODE(1, 0);
+    }
     process_exit_as(run.status);
 }

@@ -1,7 +1,10 @@
 #include "base/file.h"
 #include "base/flags.h"
+#include "base/hash.h"
 #include "base/text.h"
+#include "clients/cli/cache.h"
 #include "clients/cli/commands.h"
+#include "clients/cli/output.h"
 #include "clients/cli/parallel.h"
 #include "clients/cli/say.h"
 #include "clients/cli/tune/link.h"
@@ -20,7 +23,8 @@ static const char usage[] =
     "usage: ccgym tune CORPUS -o FILE [--budget 5m] [-j N]\n"
     "\n"
     "Searches for the inlining that makes the linked code smallest, and writes it as an advice\n"
-    "file for --policy replay:FILE. It resumes from FILE, and Ctrl-C keeps the best so far.\n"
+    "file for --policy replay:FILE. It resumes from FILE, with the --link and --data-weight\n"
+    "that made it, and Ctrl-C keeps the best so far.\n"
     "\n"
     "  --budget TIME      for the whole run (5m)\n"
     "  --trials N         stop after about this many compiles\n"
@@ -34,6 +38,9 @@ static const char usage[] =
 
 struct tuning {
     const char *output, *report, *model_path;
+    const char *data_weight; /* as it was typed, or NULL */
+    char *file;              /* where the output leads */
+    struct output claim;
     struct corpus corpus;
     struct advice_file earlier;
     struct user_link link;
@@ -66,9 +73,12 @@ static bool may_write(const char *path, struct err *err)
 /* Neither need exist yet. */
 static bool is_same_file(const char *one, const char *other)
 {
-    char *dirs[] = {file_dirname(one), file_dirname(other)};
+    char *ends[] = {file_follow(one), file_follow(other)};
+    char *dirs[] = {file_dirname(ends[0]), file_dirname(ends[1])};
     bool is_same = file_stamp(dirs[0]) == file_stamp(dirs[1]) &&
-                   !strcmp(text_basename(one), text_basename(other));
+                   !strcmp(text_basename(ends[0]), text_basename(ends[1]));
+    free(ends[0]);
+    free(ends[1]);
     free(dirs[0]);
     free(dirs[1]);
     return is_same;
@@ -78,7 +88,7 @@ static bool is_same_file(const char *one, const char *other)
 static bool read_earlier(struct tuning *tuning, struct err *err)
 {
     struct buf text = {0};
-    bool ok = may_write(tuning->output, err) &&
+    bool ok = output_claim(&tuning->claim, tuning->file, err) &&
               (!tuning->report ||
                (may_write(tuning->report, err) &&
                 (!is_same_file(tuning->output, tuning->report) ||
@@ -93,6 +103,48 @@ static bool read_earlier(struct tuning *tuning, struct err *err)
     if (ok && before && strcmp(before, now) != 0)
         say("%s was tuned with %s, and this is %s", tuning->output, before, now);
     buf_free(&text);
+    return ok;
+}
+
+/* An advice file may come from anyone, so its command is run only if this user has typed it. */
+static bool take_settings(struct tuning *tuning, struct err *err)
+{
+    const char *link = advice_setting(&tuning->earlier, "link");
+    const char *weight = advice_setting(&tuning->earlier, "data-weight");
+    struct buf known = {0};
+    if (!tuning->link.command && link) {
+        bool is_known = cache_get("links", hash_bytes(0, link, strlen(link)), &known) &&
+                        !strcmp(buf_text(&known), link);
+        buf_free(&known);
+        if (!is_known)
+            return FAIL(err,
+                        "%s was tuned with a --link that has not been run here. Give --link again, "
+                        "or --link '' to do without. It was: %s",
+                        tuning->output, link);
+        say("resuming with the file's --link: %s", tuning->link.command = link);
+    }
+    if (tuning->link.command && !*tuning->link.command)
+        tuning->link.command = NULL;
+    if ((link = tuning->link.command))
+        cache_put("links", hash_bytes(0, link, strlen(link)), link, strlen(link));
+    if (!tuning->data_weight && weight && strcmp(weight, DATA_WEIGHT) != 0)
+        say("resuming with the file's --data-weight of %s", weight);
+    if (!tuning->data_weight)
+        tuning->data_weight = weight ? weight : DATA_WEIGHT;
+    return data_weight_from(tuning->data_weight, &tuning->search.experience.prices.data, err) ||
+           FAIL_WITHIN(err, "%s", tuning->output);
+}
+
+static bool write_advice(const struct tuning *tuning, const char *suffix, struct err *err)
+{
+    struct buf text = {0};
+    char *name = mem_format("%s%s", text_basename(tuning->file), suffix);
+    report_advice(&text, &tuning->search, &tuning->earlier,
+                  NAMES("data-weight", tuning->data_weight, "link", tuning->link.command));
+    bool ok = output_write(&tuning->claim, name, text.data, text.size, err) &&
+              output_commit(&tuning->claim, err);
+    buf_free(&text);
+    free(name);
     return ok;
 }
 
@@ -135,9 +187,7 @@ static bool write_results(struct tuning *tuning, struct err *err)
     char *page =
         tuning->report ? mem_string(tuning->report) : mem_format("%s.html", tuning->output);
     judge(tuning, &summary);
-    report_advice(&text, &tuning->search, &tuning->earlier);
-    bool ok = file_replace(tuning->output, text.data, text.size, err);
-    buf_clear(&text);
+    bool ok = write_advice(tuning, "", err);
     report_page(&text, &tuning->search, summary.text);
     ok = ok && file_replace(page, text.data, text.size, err);
     buf_clear(&text);
@@ -155,15 +205,10 @@ static bool write_results(struct tuning *tuning, struct err *err)
 /* It must not replace advice that was checked, and minutes of search must not be lost either. */
 static bool keep_unchecked(const struct tuning *tuning, struct err *err)
 {
-    struct buf text = {0};
     struct err ignored;
-    char *path = mem_format("%s.unchecked", tuning->output);
-    report_advice(&text, &tuning->search, &tuning->earlier);
-    if (file_replace(path, text.data, text.size, &ignored))
-        err_set(err, "%s; what the search found is in %s (rename it to resume from it)", err->text,
-                path);
-    buf_free(&text);
-    free(path);
+    if (write_advice(tuning, ".unchecked", &ignored))
+        err_set(err, "%s; what the search found is in %s.unchecked (rename it to resume from it)",
+                err->text, tuning->file);
     return false;
 }
 
@@ -171,25 +216,23 @@ static bool tune(struct tuning *tuning, unsigned width, uint64_t budget_ms, stru
 {
     struct search *search = &tuning->search;
     struct user_link *link = &tuning->link;
-    if (!read_earlier(tuning, err) ||
+    if (!read_earlier(tuning, err) || !take_settings(tuning, err) ||
         !search_open(search, &tuning->corpus, width, budget_ms, err) ||
         (link->command && !link_survey(link, search, err)) ||
         !search_resume(search, &tuning->earlier, err))
         return false;
     if (link->command)
         search->deadline_ms -= link_reserve(link, search);
-    bool is_whole = search_run(search, err);
-    if (!is_whole)
-        say("stopping early: %s", err->text);
-    return (!link->command || link_choose(link, search, err) || keep_unchecked(tuning, err)) &&
-           write_results(tuning, err) && (is_whole || FAIL(err, "the search was cut short"));
+    if (!search_run(search, err) || (link->command && !link_choose(link, search, err)))
+        return keep_unchecked(tuning, err);
+    return write_results(tuning, err);
 }
 
 int tune_main(char **args)
 {
     struct tuning tuning = {0};
     struct experience *experience = &tuning.search.experience;
-    struct size_options options = {.budget = "5m", .data_weight = DATA_WEIGHT};
+    struct size_options options = {.budget = "5m"};
     const char *trials = "0";
     struct strv without = {0};
     const struct flag flags[] = {SIZE_FLAGS(options),
@@ -201,10 +244,12 @@ int tune_main(char **args)
                                  {0}};
     struct command_line line = {.usage = usage, .flags = flags};
     parse_or_exit(&line, args, 1, 1);
+    tuning.data_weight = options.data_weight;
+    options.data_weight = options.data_weight ? options.data_weight : DATA_WEIGHT;
     const struct size_settings settings = size_settings_or_exit(&options, "advice");
     tuning.output = options.output;
     tuning.search.most_trials = count_or_exit("--trials", trials);
-    experience->prices.data = settings.data_weight;
+    tuning.file = file_follow(tuning.output);
     experience->dice = settings.seed;
     choose_ideas(experience, &without);
     tuning.search.model = strv_contains(&without, "model") ? NULL : &tuning.model;
@@ -217,6 +262,8 @@ int tune_main(char **args)
     if (!ok && *err.text)
         say_failure(&err);
     search_free(&tuning.search);
+    output_release(&tuning.claim);
+    free(tuning.file);
     advice_free(&tuning.earlier);
     model_free(&tuning.model);
     corpus_free(&tuning.corpus);

@@ -8,6 +8,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <regex.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -38,11 +39,12 @@ static void hear_daemon(struct watch *watch)
 }
 
 /* Until the compiler exits, or the daemon fails it. */
-static void supervise(struct watch *watch, pid_t pid, bool is_disposable)
+static void supervise(struct watch *watch, pid_t pid, const struct compile *compile)
 {
     struct attempt *attempt = watch->attempt;
     uint64_t next_tick = clock_millis() + CONNECTION_TICK_MS;
-    while (!watch->has_exited && watch->host == HOST_WELL && !(is_disposable && watch->request)) {
+    while (!watch->has_exited && watch->host == HOST_WELL &&
+           !(compile->is_disposable && watch->request)) {
         struct pollfd fds[] = {{.fd = watch->signals, .events = POLLIN},
                                {.fd = watch->connection->fd, .events = POLLIN},
                                {.fd = attempt->capture.ours[CAPTURE_OUTPUT], .events = POLLIN},
@@ -54,8 +56,10 @@ static void supervise(struct watch *watch, pid_t pid, bool is_disposable)
             watch->request = request ? request : watch->request;
             watch->has_exited = waitpid(pid, &attempt->status, WNOHANG) == pid;
         }
-        if (fds[2].revents || fds[3].revents)
+        if (fds[2].revents || fds[3].revents) {
             capture_read(&attempt->capture);
+            capture_release_through(&attempt->capture, compile->reading.awaited, false);
+        }
         if (fds[1].revents)
             hear_daemon(watch);
         if (watch->host == HOST_WELL && clock_millis() >= next_tick) {
@@ -77,14 +81,13 @@ static bool run_compiler(struct watch *watch, const struct compile *compile,
         (input = compile_open_input(compile, &attempt->cause)) >= 0 &&
         (compile->is_attended ||
          capture_open(&attempt->capture, compile->output_is_data, &attempt->cause))) {
-        const struct process_setup setup = {
-            .argv = advised.argv.items,
-            .path = compile->compiler.path,
-            .environment = advised.environment.items,
-            .input = input,
-            .output = compile->is_attended ? 0 : attempt->capture.theirs[CAPTURE_OUTPUT],
-            .errors = compile->is_attended ? 0 : attempt->capture.theirs[CAPTURE_ERRORS],
-            .inherited = {advised.inherited[0], advised.inherited[1]}};
+        struct process_setup setup = advised_setup(&advised);
+        setup.path = compile->compiler.path;
+        setup.input = input;
+        if (!compile->is_attended) {
+            setup.output = attempt->capture.theirs[CAPTURE_OUTPUT];
+            setup.errors = attempt->capture.theirs[CAPTURE_ERRORS];
+        }
         process_adopt_orphans();
         pid = process_start(&setup, &attempt->cause);
     }
@@ -94,7 +97,7 @@ static bool run_compiler(struct watch *watch, const struct compile *compile,
     capture_detach(&attempt->capture);
     if (pid < 0)
         return false;
-    supervise(watch, pid, compile->is_disposable);
+    supervise(watch, pid, compile);
     if (compile->is_attended && !watch->has_exited) {
         kill(pid, SIGINT);
         attempt->status = signals_wait_for(watch->signals, pid);
@@ -158,14 +161,24 @@ static void remove_pairs(int dir)
     free(path);
 }
 
-/* An error in the source comes before the first question, and has a status of 1. */
+static bool names_a_line(const char *errors)
+{
+    regex_t place;
+    if (regcomp(&place, "[^ ]:[0-9]+:[0-9]+", REG_EXTENDED | REG_NOSUB) != 0)
+        return false;
+    bool found = regexec(&place, errors, 0, NULL, 0) == 0;
+    regfree(&place);
+    return found;
+}
+
+/* An error in the source comes before the first question, has a status of 1, and names its line.
+ * Any other failure may come from the options that were added. */
 static bool advice_may_be_why(const struct attempt *attempt, const struct job_exit *ending,
                               const struct job_result *result)
 {
     const char *errors = buf_text(&attempt->capture.bytes[CAPTURE_ERRORS]);
-    return ending->code != 1 || result->episodes || strstr(errors, "bound file") ||
-           strstr(errors, "nknown command line argument") ||
-           strstr(errors, "-no-unused-arguments") || strstr(errors, "-mllvm");
+    return ending->code != 1 || result->episodes || !names_a_line(errors) ||
+           strstr(errors, "bound file") || strstr(errors, "nknown command line argument");
 }
 
 static void judge(struct watch *watch, const struct compile *compile, const struct job_grant *grant,

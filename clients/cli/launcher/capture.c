@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <termios.h>
@@ -82,11 +83,24 @@ void capture_read(struct capture *capture)
     }
 }
 
+void capture_release_through(struct capture *capture, const char *ending, bool again)
+{
+    const char *errors = buf_text(&capture->bytes[CAPTURE_ERRORS]);
+    const char *line = ending && !capture->released ? strstr(errors, ending) : NULL;
+    const char *end = line ? strchr(line, '\n') : NULL;
+    if (!end)
+        return;
+    capture->released = (size_t)(end + 1 - errors);
+    if (!again)
+        file_write_fd(STDERR_FILENO, errors, capture->released);
+}
+
 bool capture_release(const struct capture *capture)
 {
     const struct buf *output = &capture->bytes[CAPTURE_OUTPUT],
                      *errors = &capture->bytes[CAPTURE_ERRORS];
-    bool wrote_errors = file_write_fd(STDERR_FILENO, errors->data, errors->size);
+    bool wrote_errors = file_write_fd(STDERR_FILENO, buf_text(errors) + capture->released,
+                                      errors->size - capture->released);
     return (wrote_errors || !share_a_place()) &&
            file_write_fd(STDOUT_FILENO, output->data, output->size);
 }

@@ -12,6 +12,7 @@ struct capture {
     int ours[CAPTURE_STREAMS];   /* to poll; -1 once it has ended */
     int theirs[CAPTURE_STREAMS]; /* for the child */
     struct buf bytes[CAPTURE_STREAMS];
+    size_t released; /* how much of stderr is no longer held */
 };
 
 /* With `is_data`, stdout is a pipe of its own. Close it whether or not this succeeds. */
@@ -20,6 +21,9 @@ bool capture_open(struct capture *capture, bool is_data, struct err *err);
 void capture_detach(struct capture *capture);
 /* Takes what is there without waiting. */
 void capture_read(struct capture *capture);
+/* Once a line of stderr has come that ends so, lets go of everything up to there. With `again`, an
+ * earlier run has said it all, and it is dropped. */
+void capture_release_through(struct capture *capture, const char *ending, bool again);
 /* Writes it all to where it was meant to go. Sets errno if the output could not be written. */
 bool capture_release(const struct capture *capture);
 void capture_close(struct capture *capture);

@@ -84,8 +84,11 @@ bool clang_jobs(char *const *argv, const char *directory, struct strv *words, st
 {
     struct strv command = {0};
     struct buf output = {0};
-    STRV_ADD(&command, argv[0], "-###");
-    strv_extend(&command, argv + 1);
+    size_t head = compiler_head(argv);
+    for (size_t i = 0; i < head; i++)
+        strv_add(&command, argv[i]);
+    strv_add(&command, "-###");
+    strv_extend(&command, argv + head);
     bool ok = process_run((struct process_setup){.argv = command.items, .directory = directory},
                           DRIVER_TIMEOUT_MS, &output, err);
     /* A command starts a line with a space and a quote. Its words may hold newlines. */
@@ -167,16 +170,18 @@ static bool advise(const struct compile *compile, const struct strv *llvm_option
 {
     char *const *argv = compile->argv;
     struct strv first = {0}, last = {0}, *out = &advised->argv;
-    bool is_frontend = argv[1] && !strcmp(argv[1], "-cc1");
+    bool is_frontend = compile->words.count > compile->head &&
+                       !strcmp(compile->words.items[compile->head], "-cc1");
     if (!is_frontend && may_record_itself(compile) && !record_plain_line(argv, &last, err)) {
         strv_free(&last);
         return false;
     }
     for (size_t i = 0; i < llvm_options->count; i++)
         STRV_ADD(&first, "-mllvm", llvm_options->items[i]);
-    strv_add(out, *argv++);
-    if (is_frontend) {
+    for (size_t i = 0; i < compile->head; i++)
         strv_add(out, *argv++);
+    if (is_frontend) {
+        strv_add(out, *argv++); /* -cc1, or the response file that starts with it */
         strv_extend(out, first.items);
     } else {
         /* A crash is followed by a plain compile, and needs no reproducer left in /tmp. */
@@ -193,5 +198,14 @@ static bool advise(const struct compile *compile, const struct strv *llvm_option
     return true;
 }
 
-const struct family family_clang = {"--version", "clang version ", QUOTING_GNU, read_command,
-                                    advise};
+const struct family family_clang = {
+    "--version",
+    "clang version ",
+    QUOTING_GNU,
+    read_command,
+    advise,
+    {"sample.c",
+     "int tick(int);\n"
+     "static int some(int n) { while (tick(n)) n += tick(n + 1); return n; }\n"
+     "int work(int n) { return some(n) + some(n + 1); }\n",
+     NAMES("-v", "-O2", "-w", "-c", "-x", "c")}};

@@ -50,13 +50,13 @@ static void check_other_inputs(struct compile *compile, const char *directory)
 
 void compile_read(struct compile *compile, char *const *argv, const char *directory)
 {
-    compile_read_as(compile, compiler_family(argv[0]), argv, directory);
+    compile_read_as(compile, compiler_family(argv[compiler_head(argv) - 1]), argv, directory);
 }
 
 void compile_read_as(struct compile *compile, const struct family *family, char *const *argv,
                      const char *directory)
 {
-    *compile = (struct compile){.argv = argv, .family = family};
+    *compile = (struct compile){.argv = argv, .head = compiler_head(argv), .family = family};
     strv_add(&compile->words, argv[0]);
     bool is_whole = words_expand(argv + 1, directory, compile->family->quoting, &compile->words,
                                  &compile->obstacle);
@@ -68,7 +68,7 @@ void compile_read_as(struct compile *compile, const struct family *family, char 
     check_other_inputs(compile, directory);
     /* It has a host already, such as another launcher. */
     for (size_t i = 1; i < compile->words.count; i++)
-        compile->reading.compiles &= !advisor_is_mentioned(compile->words.items[i]);
+        compile->reading.compiles &= !advisor_has_host(compile->words.items[i]);
 }
 
 bool compile_request(struct compile *compile, struct buf *out, struct err *err)
@@ -77,7 +77,7 @@ bool compile_request(struct compile *compile, struct buf *out, struct err *err)
     compiler_free(&compile->compiler);
     if (is_generator)
         compile->compiler = (struct compiler){mem_string(compile->argv[0]), mem_string("Halide")};
-    else if (compiler_identify(&compile->compiler, compile->argv[0], err))
+    else if (compiler_identify_head(&compile->compiler, compile->argv, compile->head, err))
         compiler_can_ask(&compile->compiler, &compile->obstacle);
     else
         return false;
@@ -86,18 +86,19 @@ bool compile_request(struct compile *compile, struct buf *out, struct err *err)
     if (named && *named && !text_to_count(named, &agent))
         err_set(&compile->obstacle, "CCGYM_AGENT must be an agent's number, not \"%s\"", named);
     char *directory = file_resolve(NULL, ".");
-    job_request_write(out, &(struct job_request){
-                               .directory = directory,
-                               .compiler = compile->compiler.path,
-                               .compiler_version = compile->compiler.version,
-                               .llvm = compile->compiler.llvm,
-                               .command = compile->words,
-                               .sources = compile->reading.sources,
-                               .obstacle = *compile->obstacle.text ? compile->obstacle.text : NULL,
-                               .same_names = compile->reading.same_path,
-                               .is_generator = is_generator,
-                               .agent = agent,
-                               .tag = getenv("CCGYM_TAG")});
+    job_request_write(out,
+                      &(struct job_request){
+                          .directory = directory,
+                          .compiler = compile->compiler.path,
+                          .compiler_version = compile->compiler.version,
+                          .llvm = is_generator ? 0 : compiler_stream_version(&compile->compiler),
+                          .command = compile->words,
+                          .sources = compile->reading.sources,
+                          .obstacle = *compile->obstacle.text ? compile->obstacle.text : NULL,
+                          .same_names = compile->reading.same_path,
+                          .is_generator = is_generator,
+                          .agent = agent,
+                          .tag = getenv("CCGYM_TAG")});
     free(directory);
     return true;
 }
@@ -133,6 +134,16 @@ static char *path_to_pairs(const struct compile *compile, int *dir)
                       readlink("/proc/self", self, sizeof self - 1) > 0 ? self : "self", *dir);
 }
 
+/* The user's option would win, and the policy would never be asked. */
+static bool leaves_advisor_alone(const struct compile *compile, const char *kind, struct err *err)
+{
+    for (size_t i = 1; i < compile->words.count; i++)
+        if (advisor_is_set(kind, compile->words.items[i]))
+            return FAIL(err, "the command sets %s itself (remove that to get %s advice)",
+                        compile->words.items[i], kind);
+    return true;
+}
+
 bool compile_advise(const struct compile *compile, const struct job_grant *grant, int *dir,
                     struct advised *advised, struct err *err)
 {
@@ -143,7 +154,8 @@ bool compile_advise(const struct compile *compile, const struct job_grant *grant
     for (const struct job_pair *pair = grant->pairs; ok && pair < grant->pairs + grant->pair_count;
          pair++) {
         char *base = mem_format("%s/%s", pairs, pair->name), *fifo = mem_format("%s.out", base);
-        ok = (access(fifo, W_OK) == 0 ||
+        ok = leaves_advisor_alone(compile, pair->kind, err) &&
+             (access(fifo, W_OK) == 0 ||
               FAIL_SYSTEM(err, "cannot reach the job's pair through /proc")) &&
              (advisor_options(pair->kind, base, pair->growth, &options) ||
               FAIL(err, "%s makes no %s decisions", text_basename(compile->argv[0]), pair->kind));
@@ -157,6 +169,14 @@ bool compile_advise(const struct compile *compile, const struct job_grant *grant
     free(pairs);
     strv_free(&options);
     return ok;
+}
+
+struct process_setup advised_setup(const struct advised *advised)
+{
+    struct process_setup setup = {.argv = advised->argv.items,
+                                  .environment = advised->environment.items};
+    memcpy(setup.inherited, advised->inherited, sizeof advised->inherited);
+    return setup;
 }
 
 void advised_free(struct advised *advised)

@@ -6,6 +6,7 @@
 
 struct compile {
     char *const *argv;
+    size_t head; /* how many of its words name the compiler */
     const struct family *family;
     struct strv words; /* with response files expanded */
     struct reading reading;

@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "clients/cli/cache.h"
+#include "clients/cli/launcher/capability.h"
 #include "clients/cli/process.h"
 #include "proto/advisor.h"
 
@@ -17,10 +18,12 @@ static const struct {
     const char *stem;
     const struct family *family;
 } stems[] = {
-    {"clang", &family_clang},   {"clang++", &family_clang},       {"cc", &family_clang},
-    {"c++", &family_clang},     {"gcc", &family_clang},           {"g++", &family_clang},
-    {"rustc", &family_rustc},   {"clippy-driver", &family_rustc}, {"opt", &family_llvm_tool},
-    {"llc", &family_llvm_tool},
+    {"clang", &family_clang},    {"clang++", &family_clang},       {"cc", &family_clang},
+    {"c++", &family_clang},      {"gcc", &family_clang},           {"g++", &family_clang},
+    {"rustc", &family_rustc},    {"clippy-driver", &family_rustc}, {"opt", &family_llvm_tool},
+    {"llc", &family_llvm_tool},  {"icx", &family_clang},           {"icpx", &family_clang},
+    {"emcc", &family_clang},     {"em++", &family_clang},          {"armclang", &family_clang},
+    {"amdclang", &family_clang}, {"amdclang++", &family_clang},
 };
 
 /* STEM, with perhaps a target before it and a version after it. */
@@ -49,6 +52,38 @@ bool compiler_is_named(const char *name)
     return family_named(name);
 }
 
+size_t compiler_head(char *const *argv)
+{
+    bool may_wrap = !family_named(argv[0]) || strstr(text_basename(argv[0]), "clippy-driver");
+    return may_wrap && argv[1] && *argv[1] != '-' && family_named(argv[1]) ? 2 : 1;
+}
+
+/* These run the compiler elsewhere, or not at all. */
+#define CACHES "ccache", "sccache", "distcc", "icecc", "buildcache"
+
+static bool leads_to(const char *path, const char *const *names)
+{
+    char *real = realpath(path, NULL);
+    bool found = real && text_among(text_basename(real), names);
+    free(real);
+    return found;
+}
+
+/* A cache's link would in turn find ccgym's. */
+static bool is_no_link(const char *path)
+{
+    return !leads_to(path, NAMES("ccgym", CACHES));
+}
+
+char *compiler_find(const char *name)
+{
+    char *path = process_find(name);
+    if (!path || !family_named(name) || !leads_to(path, NAMES("ccgym")))
+        return path;
+    free(path);
+    return process_find_if(text_basename(name), is_no_link);
+}
+
 /* 0 unless the file itself is the compiler. A script, or a link to ccache or rustup, can come to
  * mean another compiler without changing. */
 static uint64_t cache_key(const char *path)
@@ -65,17 +100,24 @@ static uint64_t cache_key(const char *path)
 
 bool compiler_identify(struct compiler *compiler, const char *name, struct err *err)
 {
-    const struct family *family = compiler_family(name);
-    *compiler = (struct compiler){.path = process_find(name)};
+    return compiler_identify_head(compiler, (char *const[]){(char *)name}, 1, err);
+}
+
+bool compiler_identify_head(struct compiler *compiler, char *const *argv, size_t head,
+                            struct err *err)
+{
+    const struct family *family = compiler_family(argv[head - 1]);
+    *compiler = (struct compiler){.path = compiler_find(argv[0])};
     if (!compiler->path)
-        return FAIL(err, "cannot find the compiler %s", name);
+        return FAIL(err, "cannot find the compiler %s", argv[0]);
 
     struct buf answer = {0};
     struct err ignored;
-    uint64_t key = cache_key(compiler->path);
-    char *const argv[] = {compiler->path, (char *)family->version_flag, NULL};
+    uint64_t key = head == 1 ? cache_key(compiler->path) : 0;
+    char *command[] = {compiler->path, argv[head - 1], NULL, NULL};
+    command[head] = (char *)family->version_flag;
     if ((!key || !cache_get("compilers", key, &answer)) &&
-        process_run((struct process_setup){.argv = argv}, PROBE_TIMEOUT_MS, &answer, &ignored) &&
+        process_run((struct process_setup){.argv = command}, PROBE_TIMEOUT_MS, &answer, &ignored) &&
         key)
         cache_put("compilers", key, answer.data, answer.size);
 
@@ -88,8 +130,21 @@ bool compiler_identify(struct compiler *compiler, const char *name, struct err *
     compiler->has_config = strstr(text, "Configuration file:");
     if (marker)
         compiler->llvm = (unsigned)strtoul(marker + strlen(family->version_marker), NULL, 10);
+    command[head] = NULL;
+    uint64_t identity = hash_bytes(file_stamp(compiler->path), text, answer.size);
+    if (!leads_to(compiler->path, NAMES(CACHES)) || head == 1)
+        capability_find(compiler, family, command,
+                        hash_bytes(identity, command[head - 1], strlen(command[head - 1])));
     buf_free(&answer);
     return true;
+}
+
+unsigned compiler_stream_version(const struct compiler *compiler)
+{
+    enum { FIRST = ADVISOR_FIRST_LLVM_WITH_DEFAULT };
+    if (compiler->misplaces_default)
+        return compiler->llvm && compiler->llvm < FIRST ? compiler->llvm : FIRST - 1;
+    return compiler->llvm > FIRST ? compiler->llvm : FIRST;
 }
 
 bool compiler_can_ask(const struct compiler *compiler, struct err *err)
@@ -97,9 +152,10 @@ bool compiler_can_ask(const struct compiler *compiler, struct err *err)
     const char *name = text_basename(compiler->path);
     if (!strcmp(name, "ccache"))
         return FAIL(err, "ccache goes before ccgym (set CCACHE_PREFIX=ccgym instead)");
-    return compiler->llvm >= ADVISOR_FIRST_LLVM ||
-           FAIL(err, "%s has no interactive mode (it needs LLVM %d or later)", name,
-                ADVISOR_FIRST_LLVM);
+    if (text_among(name, NAMES(CACHES)))
+        return FAIL(err, "%s goes before ccgym, as advice needs the compiler to run here", name);
+    return compiler->asks || FAIL(err, "%s has no interactive mode (it needs LLVM %d or later)",
+                                  name, ADVISOR_FIRST_LLVM);
 }
 
 char *compiler_newest_clang(struct err *err)

@@ -2,6 +2,7 @@
  * is one file here and one row in compiler.c. */
 #pragma once
 
+#include "clients/cli/process.h"
 #include "clients/cli/words.h"
 
 /* What a command line asks for. */
@@ -11,15 +12,17 @@ struct reading {
     const char *output;   /* points into the arguments, or is NULL */
     const char *obstacle; /* why it cannot take advice, or NULL */
     bool same_path;       /* the pair's path must be the same from run to run */
+    const char *awaited;  /* how a line of stderr ends that the caller is waiting for, or NULL */
 };
 
 /* The command as it runs with advice. */
 struct advised {
     struct strv argv, environment;
-    int inherited[2]; /* descriptors that it needs, or 0 */
+    int inherited[3]; /* descriptors that it needs, or 0 */
 };
 
 struct compile;
+struct process_setup advised_setup(const struct advised *advised);
 
 struct family {
     const char *version_flag;
@@ -29,6 +32,10 @@ struct family {
     void (*read)(const struct strv *words, struct reading *reading);
     bool (*advise)(const struct compile *compile, const struct strv *llvm_options,
                    struct advised *advised, struct err *err);
+    /* Optional: a source with calls to a function that has a loop, and how to optimise it. */
+    struct {
+        const char *name, *text, *const *args;
+    } sample;
 };
 
 extern const struct family family_clang, family_rustc, family_llvm_tool, family_generator;

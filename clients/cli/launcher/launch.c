@@ -88,6 +88,36 @@ static _Noreturn void try_without_advice(const struct compile *compile,
     process_exit_as(status);
 }
 
+/* The caller has acted on the first part of the attempt's output. The same command runs again with
+ * no options behind it, and says only the rest. */
+static _Noreturn void finish_without_advice(const struct compile *compile,
+                                            const struct attempt *attempt,
+                                            struct connection *connection)
+{
+    struct attempt plain = {.capture = {.ours = {-1, -1}}};
+    struct advised advised = {0};
+    struct err err;
+    if (!compile->family->advise(compile, &(struct strv){0}, &advised, &err))
+        _exit(say_failure(&err));
+    struct process_setup setup = advised_setup(&advised);
+    setup.input = compile_open_input(compile, &err);
+    setup.errors = file_in_memory("stderr", "", 0, &err);
+    int signals = signals_open();
+    pid_t pid = setup.input < 0 || setup.errors < 0 ? -1 : process_start(&setup, &err);
+    if (pid < 0)
+        _exit(say_failure(&err));
+    plain.status = signals_wait_for(signals, pid);
+    file_read(file_fd_path(setup.errors).text, SIZE_MAX / 2, &plain.capture.bytes[CAPTURE_ERRORS],
+              &err);
+    capture_release_through(&plain.capture, compile->reading.awaited, true);
+    if (!plain.status) {
+        say("%s: %s; compiled without advice", compile->reading.sources.items[0],
+            attempt->cause.text);
+        tell_of_fallback(attempt, connection);
+    }
+    end_as(&plain);
+}
+
 /* A build must not take what an attempt left for the result of a compile that failed. */
 static void remove_output(const struct compile *compile)
 {
@@ -103,6 +133,8 @@ static _Noreturn void conclude(const struct compile *compile, struct attempt *at
 {
     if (attempt->verdict == VERDICT_STANDS)
         end_as(attempt);
+    if (attempt->capture.released && !strict)
+        finish_without_advice(compile, attempt, connection);
     if (attempt->verdict == VERDICT_SUSPECT && !strict)
         try_without_advice(compile, attempt, connection);
     err_prefix(&attempt->cause, "%s", compile->reading.sources.items[0]);
@@ -128,6 +160,23 @@ static bool is_strict(void)
     return value;
 }
 
+/* The name, or the compiler's path if the name would lead back here. */
+static char *past_own_link(char *name)
+{
+    char *first = compiler_is_named(name) ? process_find(name) : NULL;
+    char *real = first ? compiler_find(name) : NULL;
+    if (first && !real) {
+        say("%s is a link to ccgym, and PATH has no compiler of that name", first);
+        _exit(process_failure_status(ENOENT));
+    }
+    bool is_link = first && strcmp(first, real) != 0;
+    free(first);
+    if (is_link)
+        return real;
+    free(real);
+    return name;
+}
+
 int launch(char **argv, bool strict)
 {
     struct compile compile;
@@ -136,6 +185,7 @@ int launch(char **argv, bool strict)
     struct attempt attempt;
     struct err err, unreachable;
     strict |= is_strict();
+    argv[0] = past_own_link(argv[0]);
     compile_read(&compile, argv, NULL);
     if (!compile.reading.compiles)
         become_compiler(&compile);

@@ -8,7 +8,7 @@
 static void read_command(const struct strv *words, struct reading *reading)
 {
     reading->compiles = true;
-    for (size_t i = 1; i < words->count; i++) {
+    for (size_t i = compiler_head(words->items); i < words->count; i++) {
         const char *arg = words->items[i], *name = arg + strspn(arg, "-");
         bool is_option = name != arg && *name;
         if (is_option && !strcmp(name, "o") && i + 1 < words->count)
@@ -30,9 +30,10 @@ static bool advise(const struct compile *compile, const struct strv *llvm_option
 {
     char *const *argv = compile->argv;
     (void)err;
-    strv_add(&advised->argv, argv[0]);
+    for (size_t i = 0; i < compile->head; i++)
+        strv_add(&advised->argv, *argv++);
     strv_extend(&advised->argv, llvm_options->items);
-    strv_extend(&advised->argv, argv + 1);
+    strv_extend(&advised->argv, argv);
     return true;
 }
 

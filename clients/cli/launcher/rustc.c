@@ -1,11 +1,15 @@
 /* rustc. It optimises codegen units on several threads, which would all write to one pair. Each
  * thread but the first needs a token from the jobserver, so it is given one that has none. */
+#include "base/file.h"
 #include "base/text.h"
 #include "clients/cli/launcher/compile.h"
 
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
+
+/* Any number would do that is below every limit on descriptors and not in use. */
+enum { FIXED_OPTIONS_FD = 201 };
 
 /* The value of --NAME VALUE, --NAME=VALUE, -X VALUE or -XVALUE at words[*i], or NULL. */
 static const char *value_of(const struct strv *words, size_t *i, const char *name)
@@ -29,7 +33,7 @@ static bool emits_code(const char *kinds)
 
 static void read_command(const struct strv *words, struct reading *reading)
 {
-    bool optimises = false, prints = false, has_emit = false, has_code = false;
+    bool optimises = false, prints = false, has_emit = false, has_code = false, announces = false;
     /* A crate's hash covers LLVM's options, so a path that changed would change the output. An
      * incremental build needs just that, or it would keep code made under earlier advice. */
     reading->same_path = true;
@@ -42,6 +46,8 @@ static void read_command(const struct strv *words, struct reading *reading)
         } else if ((value = value_of(words, &i, "--emit"))) {
             has_emit = true;
             has_code |= emits_code(value);
+        } else if ((value = value_of(words, &i, "--json"))) {
+            announces |= strstr(value, "artifacts") != NULL;
         } else if ((value = value_of(words, &i, "-o"))) {
             reading->output = value;
         } else if ((value = value_of(words, &i, "--print"))) {
@@ -54,6 +60,29 @@ static void read_command(const struct strv *words, struct reading *reading)
     }
     /* A debug build has nothing to ask, and should keep its threads. */
     reading->compiles = reading->sources.count && optimises && !prints && (has_code || !has_emit);
+    /* cargo starts a crate's dependants when it reads this. */
+    if (announces && reading->same_path) {
+        reading->awaited = "\"emit\":\"metadata\"}";
+    }
+}
+
+/* Once dependants have started, a compile without advice must give the crate the same hash. So
+ * the options are in a file, which rustc does not hash and LLVM reads, and which can be empty. */
+static bool add_options_by_file(const struct strv *options, struct advised *advised,
+                                struct err *err)
+{
+    struct buf text = {0};
+    for (size_t i = 0; i < options->count; i++)
+        buf_printf(&text, "%s\n", options->items[i]);
+    int file = file_in_memory("options", buf_text(&text), text.size, err);
+    int fixed = file < 0 ? -1 : fcntl(file, F_DUPFD_CLOEXEC, FIXED_OPTIONS_FD);
+    file_close(&file);
+    buf_free(&text);
+    if (fixed < 0)
+        return FAIL_SYSTEM(err, "cannot pass options to rustc");
+    advised->inherited[2] = fixed;
+    strv_adopt(&advised->argv, mem_format("-Cllvm-args=@%s", file_fd_path(fixed).text));
+    return true;
 }
 
 static bool advise(const struct compile *compile, const struct strv *llvm_options,
@@ -64,13 +93,26 @@ static bool advise(const struct compile *compile, const struct strv *llvm_option
         return FAIL_SYSTEM(err, "cannot make a jobserver for rustc");
     strv_adopt(&advised->environment, mem_format("CARGO_MAKEFLAGS=-j --jobserver-auth=%d,%d",
                                                  advised->inherited[0], advised->inherited[1]));
-    strv_add(&advised->argv, *argv++);
+    for (size_t i = 0; i < compile->head; i++)
+        strv_add(&advised->argv, *argv++);
     if (*argv && **argv == '+') /* rustup's toolchain */
         strv_add(&advised->argv, *argv++);
-    for (size_t i = 0; i < llvm_options->count; i++)
+    if (compile->reading.awaited && !add_options_by_file(llvm_options, advised, err))
+        return false;
+    for (size_t i = 0; !compile->reading.awaited && i < llvm_options->count; i++)
         strv_adopt(&advised->argv, mem_format("-Cllvm-args=%s", llvm_options->items[i]));
     strv_extend(&advised->argv, argv);
     return true;
 }
 
-const struct family family_rustc = {"-vV", "LLVM version: ", QUOTING_LINES, read_command, advise};
+const struct family family_rustc = {
+    "-vV",
+    "LLVM version: ",
+    QUOTING_LINES,
+    read_command,
+    advise,
+    {"sample.rs",
+     "extern \"C\" { fn tick(n: i32) -> i32; }\n"
+     "unsafe fn some(mut n: i32) -> i32 { while tick(n) != 0 { n ^= tick(!n); } n }\n"
+     "#[no_mangle] pub unsafe fn work(n: i32) -> i32 { some(n) ^ some(!n) }\n",
+     NAMES("-Copt-level=z", "-Ccodegen-units=1", "--crate-type=lib", "--emit=obj")}};

@@ -87,8 +87,10 @@ static void start(struct run *run)
 
 static void abandon(struct run *run, const char *cause)
 {
-    if (!*run->trial->failure.text)
+    if (!*run->trial->failure.text) {
         err_set(&run->trial->failure, "%s", cause);
+        run->trial->was_stopped = true;
+    }
     file_close(&run->leash);
 }
 
@@ -204,8 +206,11 @@ static void collect(struct run *run)
     json_t *result = json_loads(buf_text(&run->said), 0, NULL);
     struct buf text = {0};
     struct err ignored;
-    if (process_wait(run->pid))
-        abandon(run, json_get_text(result, "error", "its process was killed"));
+    int status = process_wait(run->pid);
+    if (status && !*trial->failure.text && json_get_text(result, "error", NULL))
+        err_set(&trial->failure, "%s", json_get_text(result, "error", ""));
+    else if (status && !*trial->failure.text)
+        process_describe("a trial", status, &run->said, &trial->failure);
     if (!*trial->failure.text &&
         file_read(run->object, SIZE_MAX / 2, &trial->snapshot->bytes, &trial->failure) &&
         snapshot_weigh(trial->snapshot, &trial->failure)) {

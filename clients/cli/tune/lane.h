@@ -20,6 +20,7 @@ struct trial {
     /* Inlining that runs away is stopped past these, where they are not 0. */
     uint64_t most_decisions, most_millis;
     struct err failure;       /* empty if it went well */
+    bool was_stopped;         /* the failure is that it was called off, or passed a bound */
     struct err model_problem; /* why the model did not suit, and so went unheard */
     void *owner;
 };

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "clients/cli/process.h"
+#include "clients/cli/say.h"
 #include "clients/cli/tune/tally.h"
 
 #include <fcntl.h>
@@ -57,6 +58,8 @@ static bool run_link(const struct user_link *link, const struct search *search, 
               (file_read(output, SIZE_MAX / 2, &bytes, err) ||
                FAIL(err, "it wrote nothing to \"$CCGYM_OUTPUT\"")) &&
               object_survey(&linked, &bytes, note_survivor, survivors, err);
+    if (!ok && said.size)
+        say_lines("--link: ", said.data);
     *size = linkage_total(&linked, 1);
     file_remove(AT_FDCWD, dir);
     object_free(&linked);
@@ -101,6 +104,36 @@ uint64_t link_reserve(const struct user_link *link, const struct search *search)
     return wanted < most ? wanted : most;
 }
 
+static void exchange_with_resumed(struct search *search)
+{
+    for (struct module *module = search->modules;
+         module < search->modules + search->corpus->modules.count; module++) {
+        struct snapshot *best = module->best;
+        module->best = module->resumed;
+        module->resumed = best;
+    }
+}
+
+/* The search has not seen this link, so its best may be worse there than what it started from. */
+static bool keep_resumed_if_smaller(struct user_link *link, struct search *search, struct err *err)
+{
+    size_t count = search->corpus->modules.count;
+    struct weight size;
+    bool has_rules = false;
+    for (size_t i = 0; i < count; i++)
+        has_rules |= search->modules[i].resumed != search->modules[i].plain;
+    if (!has_rules)
+        return true;
+    exchange_with_resumed(search);
+    bool ok = run_link(link, search, &size, NULL, err);
+    if (ok && size.code <= link->plain.code &&
+        (weight_total(size) < weight_total(link->best) || link->best.code > link->plain.code))
+        link->best = size;
+    else
+        exchange_with_resumed(search);
+    return ok;
+}
+
 bool link_choose(struct user_link *link, struct search *search, struct err *err)
 {
     size_t count = search->corpus->modules.count;
@@ -125,6 +158,7 @@ bool link_choose(struct user_link *link, struct search *search, struct err *err)
             snapshot_replace(&module->best, tuned);
         snapshot_release(tuned);
     }
+    bool ok = keep_resumed_if_smaller(link, search, err);
     search->best = tally_total(search, SIDE_BEST);
-    return true;
+    return ok;
 }

@@ -4,6 +4,12 @@
 #include "clients/cli/parallel.h"
 #include "clients/cli/say.h"
 
+bool data_weight_from(const char *text, double *weight, struct err *err)
+{
+    return (text_to_number(text, weight) && *weight >= 0 && *weight <= 100) ||
+           FAIL(err, "--data-weight takes a number from 0 to 100, not \"%s\"", text);
+}
+
 struct size_settings size_settings_or_exit(const struct size_options *options, const char *product)
 {
     struct size_settings settings = {.seed =
@@ -13,9 +19,8 @@ struct size_settings size_settings_or_exit(const struct size_options *options, c
         exit_with_usage("say where the %s goes, with -o FILE", product);
     if (!text_to_millis(options->budget, &settings.budget_ms) || !settings.budget_ms)
         exit_with_usage("--budget takes a time such as 30s or 5m, not \"%s\"", options->budget);
-    if (!text_to_number(options->data_weight, &settings.data_weight) ||
-        !(settings.data_weight >= 0 && settings.data_weight <= 100))
-        exit_with_usage("--data-weight takes a number from 0 to 100, not \"%s\"",
-                        options->data_weight);
+    struct err err;
+    if (!data_weight_from(options->data_weight, &settings.data_weight, &err))
+        exit_with_usage("%s", err.text);
     return settings;
 }

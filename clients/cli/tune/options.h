@@ -1,6 +1,8 @@
 /* The options that `tune` and `train` share. */
 #pragma once
 
+#include "base/err.h"
+
 #include <stdint.h>
 
 struct size_options {
@@ -29,5 +31,6 @@ struct size_settings {
     double data_weight;
 };
 
+bool data_weight_from(const char *text, double *weight, struct err *err);
 /* `product` is what the output is called. */
 struct size_settings size_settings_or_exit(const struct size_options *options, const char *product);

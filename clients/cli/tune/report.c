@@ -47,14 +47,17 @@ static void write_rules(struct buf *out, const struct map *rules, const struct s
     free(lines);
 }
 
-void report_advice(struct buf *out, const struct search *search, const struct advice_file *earlier)
+void report_advice(struct buf *out, const struct search *search, const struct advice_file *earlier,
+                   const char *const *settings)
 {
-    struct strv sources = {0};
+    struct map replaced = {0};
     advice_write_head(out, search->corpus->compiler.version);
+    for (; settings[0] && settings[1]; settings += 2)
+        advice_write_setting(out, settings[0], settings[1]);
     for (size_t i = 0; i < search->corpus->modules.count; i++) {
         const struct module *module = &search->modules[i];
-        if (module->best)
-            strv_adopt(&sources, text_escaped(module->source));
+        if (module->earlier)
+            map_at(&replaced, (uint64_t)(module->earlier - earlier->modules) + 1);
         if (!module->best || !module->best->call_count || module->leader)
             continue;
         advice_write_module(
@@ -63,15 +66,14 @@ void report_advice(struct buf *out, const struct search *search, const struct ad
             search->corpus->modules.items[i]);
         write_rules(out, &module->best->rules, module->best);
     }
-    strv_sort(&sources);
     for (size_t i = 0; i < earlier->count; i++) {
-        if (strv_search(&sources, earlier->modules[i].source) >= 0)
+        if (map_find(&replaced, i + 1))
             continue;
         advice_write_module(out, &earlier->modules[i], "kept from another corpus");
         write_rules(out, &earlier->modules[i].rules, NULL);
     }
     advice_write_end(out);
-    strv_free(&sources);
+    map_free(&replaced);
 }
 
 /* A shared function is counted where the link takes it from. */

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/text.h"
+#include "clients/cli/process.h"
 #include "clients/cli/say.h"
 #include "clients/cli/tune/blame.h"
 #include "clients/cli/tune/tally.h"
@@ -12,7 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { TRIALS_PER_CONFIRMATION = 3 };
+enum { TRIALS_PER_CONFIRMATION = 3, MOST_FAILURES_IN_A_ROW = 16 };
 
 enum purpose { PLAIN, RESUME, SEED, FOLLOW, EXPLORE, CONFIRM };
 
@@ -76,6 +77,25 @@ static void take_confirmation(struct search *search, struct module *module, stru
     free(errand->findings);
 }
 
+/* Some advice may crash a compiler. Advice that has compiled before does not, and nor does all. */
+static void note_failure(struct search *search, const struct trial *trial, enum purpose purpose)
+{
+    if (trial->was_stopped || search->trials.is_interrupted || *search->breakdown.text)
+        return;
+    if (!*trial->failure.text) {
+        search->failures_in_a_row = 0;
+        search->has_explored |= purpose != PLAIN;
+        return;
+    }
+    struct err failure;
+    err_set(&failure, "%s: %s", search->corpus->modules.items[trial->module], trial->failure.text);
+    if (purpose != PLAIN)
+        search->last_failure = failure;
+    if (process_blames_machine(trial->failure.text) || purpose == RESUME ||
+        (purpose != PLAIN && ++search->failures_in_a_row >= MOST_FAILURES_IN_A_ROW))
+        search->breakdown = failure;
+}
+
 static void on_done(void *owner, const struct trial *trial)
 {
     struct search *search = owner;
@@ -86,18 +106,22 @@ static void on_done(void *owner, const struct trial *trial)
         search->model = NULL;
     }
     struct snapshot *result = *trial->failure.text ? NULL : trial->snapshot;
+    note_failure(search, trial, errand->purpose);
     module->running--;
     module->trials++;
     module->spent_ms += trial->snapshot->millis;
     if (errand->purpose == PLAIN && result) {
         snapshot_replace(&module->plain, result);
         snapshot_replace(&module->best, result);
+        snapshot_replace(&module->resumed, result);
         rebase(search, module, result);
-    } else if (errand->purpose == PLAIN && !search->trials.is_interrupted) {
+    } else if (errand->purpose == PLAIN && !trial->was_stopped && !*search->breakdown.text) {
         say("leaving out %s: %s", search->corpus->modules.items[trial->module],
             trial->failure.text);
     } else if (errand->purpose == RESUME && result) {
-        rebase(search, module, result);
+        if (!module->leader)
+            rebase(search, module, result);
+        snapshot_replace(&module->resumed, result);
         module->has_started = true;
     } else if (errand->purpose == SEED) {
         module->is_seeding = false;
@@ -155,13 +179,19 @@ static void show_progress(struct search *search)
                      now < search->deadline_ms ? (search->deadline_ms - now + 999) / 1000 : 0);
 }
 
+static bool serve(struct search *search, struct err *err)
+{
+    return trials_serve(&search->trials, on_done, search, err) &&
+           (!*search->breakdown.text || FAIL(err, "%s", search->breakdown.text));
+}
+
 /* Until at most `left` are running. */
 static bool wait_until(struct search *search, unsigned left, struct err *err)
 {
     bool ok = true;
     struct err later;
     while (search->trials.running > left) {
-        ok = trials_serve(&search->trials, on_done, search, ok ? err : &later) && ok;
+        ok = serve(search, ok ? err : &later) && ok;
         if (!ok || search->trials.is_interrupted)
             trials_cancel(&search->trials);
     }
@@ -232,9 +262,8 @@ bool search_open(struct search *search, const struct corpus *corpus, unsigned wi
 
 static const struct map *filed_rules(const struct module *module, const void *file)
 {
-    const struct advice_module *found = module->plain && !module->leader
-                                            ? advice_find(file, module->source, module->plain->mark)
-                                            : NULL;
+    const struct advice_module *found =
+        module->plain ? advice_find(file, module->source, module->plain->mark) : NULL;
     return found && found->rules.count ? &found->rules : NULL;
 }
 
@@ -247,8 +276,16 @@ bool search_resume(struct search *search, const struct advice_file *file, struct
     for (size_t i = 0; i < file->count; i++)
         all += file->modules[i].rules.count;
     for (struct module *module = search->modules;
-         module < search->modules + search->corpus->modules.count; module++)
-        matched += module->base ? module->base->rules.count : 0;
+         module < search->modules + search->corpus->modules.count; module++) {
+        if (!module->base)
+            continue;
+        matched += module->base->rules.count;
+        /* A module that has lost most of its rules may be another program's, of the same name. */
+        const struct advice_module *found = advice_find(file, module->source, module->plain->mark);
+        if (found && (found->mark.first == module->plain->mark.first ||
+                      2 * module->base->rules.count >= found->rules.count))
+            module->earlier = found;
+    }
     if (all)
         say("resuming, with %zu of the file's %zu rules still matching (%zu%%)", matched, all,
             100 * matched / all);
@@ -364,7 +401,7 @@ bool search_run(struct search *search, struct err *err)
         for (uint64_t finished = trials->finished; ok && finished == trials->finished &&
                                                    !trials->is_interrupted &&
                                                    clock_millis() < search->deadline_ms;) {
-            ok = trials_serve(trials, on_done, search, err);
+            ok = serve(search, err);
             show_progress(search);
         }
         lower_copy_price(search);
@@ -380,6 +417,8 @@ bool search_run(struct search *search, struct err *err)
     for (size_t i = 0; i < search->corpus->modules.count; i++)
         if (search->modules[i].obeys_model)
             snapshot_freeze(search->modules[i].best);
+    if (!search->has_explored && !*search->breakdown.text)
+        search->breakdown = search->last_failure;
     if (!ok || !compile_each(search, FOLLOW, leaders_rules, NULL, &later)) {
         for (struct module *module = search->modules;
              module < search->modules + search->corpus->modules.count; module++) {
@@ -391,7 +430,7 @@ bool search_run(struct search *search, struct err *err)
     }
     search->best = tally_total(search, SIDE_BEST);
     tally_mark(search);
-    return ok;
+    return *search->breakdown.text ? FAIL(err, "%s", search->breakdown.text) : ok;
 }
 
 void search_free(struct search *search)
@@ -406,6 +445,7 @@ void search_free(struct search *search)
         moves_release(module->moves);
         snapshot_release(module->plain);
         snapshot_release(module->base);
+        snapshot_release(module->resumed);
         snapshot_release(module->best);
         free(module->source);
     }

@@ -11,6 +11,8 @@
 struct module {
     /* `best` is its part in the smallest whole link so far. All are NULL if it does not compile. */
     struct snapshot *plain, *base, *best;
+    struct snapshot *resumed;            /* under the advice that the search started from */
+    const struct advice_module *earlier; /* its part of that advice, which it replaces, or NULL */
     char *source;
     struct module
         *leader; /* one that an advice file cannot tell from it, and whose rules it gets */
@@ -38,7 +40,12 @@ struct search {
     struct point *curve;       /* seconds, and the share of code saved */
     size_t curve_count;
 
+    struct err breakdown; /* why compiles fail whatever their advice, or empty */
+
     /* Private. */
+    unsigned failures_in_a_row;
+    bool has_explored;
+    struct err last_failure;
     bool is_outdated;
     uint64_t next_link_ms, next_progress_ms;
 };
