@@ -2,6 +2,7 @@
 # make lint       the formatters, linters and type checker
 # make fuzz       each fuzz target for FUZZ_SECONDS
 # make check-heavy   the tests that need Ray and PyTorch, which it installs
+# make check-compilers   the core scenarios with every LLVM from 17 to 22, zig and emcc
 # make check-halide-14   the Halide scenarios with Debian's libhalide14-0-dev
 # make bench, bench-tune, bench-models   the tables of docs/performance.md, tune.md and models.md
 # make model      trains the shipped model again
@@ -14,7 +15,7 @@ FUZZ_SECONDS ?= 600
 FUZZERS := $(basename $(notdir $(wildcard tests/fuzz/*.c)))
 TESTED := $(SHARED) $(MODEL) $(filter daemon/config/% daemon/kind/%,$(DAEMON)) clients/cli/words.c clients/cli/output.c
 
-.PHONY: check check-heavy with-halide check-halide-14 bench bench-models bench-tune model test-programs sanitized fuzzers fuzz soak lint
+.PHONY: check check-compilers check-heavy with-halide check-halide-14 bench bench-models bench-tune model test-programs sanitized fuzzers fuzz soak lint
 
 test-programs: all $(addprefix $(BUILD)/tests/,unit simcc faulty.so)
 
@@ -58,6 +59,9 @@ $(BUILD)/venv/ready: tests/python/requirements.txt
 check-heavy: all $(BUILD)/venv/ready
 	$(BUILD)/venv/bin/pip install -q --disable-pip-version-check ray stable-baselines3 sb3-contrib
 	CCGYM_BIN=$(abspath $(BUILD)) $(BUILD)/venv/bin/pytest -m heavy
+
+check-compilers: test-programs $(BUILD)/venv/ready
+	tests/compilers $(BUILD)
 
 with-halide: all $(BUILD)/venv/ready
 	$(MAKE) halide-tests HALIDE="$$(echo $(abspath $(BUILD))/venv/lib/*/site-packages/halide)"

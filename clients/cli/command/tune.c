@@ -190,6 +190,7 @@ static bool write_results(struct tuning *tuning, struct err *err)
     bool ok = write_advice(tuning, "", err);
     report_page(&text, &tuning->search, summary.text);
     ok = ok && file_replace(page, text.data, text.size, err);
+    output_release(&tuning->claim);
     buf_clear(&text);
     say_progress_done();
     report_table(&text, &tuning->search);
