@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "clients/cli/commands.h"
+#include "clients/cli/reward/archive.h"
 #include "clients/cli/reward/linkage.h"
 #include "clients/cli/say.h"
 
@@ -9,31 +10,50 @@ static const char usage[] =
     "usage: ccgym size OBJECT...\n"
     "\n"
     "Prints, as JSON, the bytes of code and of read-only data that ELF objects come to when they\n"
-    "are linked in that order, so that each shared function counts once.\n";
+    "are linked in that order, so that each shared function counts once. A static library stands\n"
+    "for all of its members.\n";
+
+struct objects {
+    struct object *items;
+    size_t count;
+};
+
+static bool add_object(void *owner, const struct buf *bytes, struct err *err)
+{
+    struct objects *objects = owner;
+    objects->items = mem_grow(objects->items, objects->count, sizeof *objects->items);
+    return object_measure(&objects->items[objects->count++], bytes, err) ||
+           FAIL(err, "it is %s", object_misfit(bytes));
+}
+
+static bool add_file(struct objects *objects, const char *path, struct err *err)
+{
+    struct buf bytes = {0};
+    bool ok = file_read(path, SIZE_MAX / 2, &bytes, err) &&
+              ((archive_is(&bytes) ? archive_each(&bytes, path, add_object, objects, err)
+                                   : add_object(objects, &bytes, err)) ||
+               FAIL_WITHIN(err, "%s", path));
+    buf_free(&bytes);
+    return ok;
+}
 
 int size_main(char **args)
 {
     struct command_line line = {.usage = usage, .flags = (const struct flag[]){{0}}};
     parse_or_exit(&line, args, 1, SIZE_MAX);
-    size_t count = line.operands.count;
-    struct object *objects = mem_alloc(count * sizeof *objects);
+    struct objects objects = {0};
     struct err err;
     bool ok = true;
-    for (size_t i = 0; ok && i < count; i++) {
-        struct buf bytes = {0};
-        ok = file_read(line.operands.items[i], SIZE_MAX / 2, &bytes, &err) &&
-             (object_measure(&objects[i], &bytes, &err) ||
-              FAIL(&err, "%s is not an ELF object", line.operands.items[i]));
-        buf_free(&bytes);
-    }
-    struct weight total = linkage_total(objects, count);
+    for (size_t i = 0; ok && i < line.operands.count; i++)
+        ok = add_file(&objects, line.operands.items[i], &err);
+    struct weight total = linkage_total(objects.items, objects.count);
     if (ok)
         print_json(
             json_pack("{sI sI}", "code", (json_int_t)total.code, "data", (json_int_t)total.data),
             JSON_COMPACT);
-    for (size_t i = 0; i < count; i++)
-        object_free(&objects[i]);
-    free(objects);
+    for (size_t i = 0; i < objects.count; i++)
+        object_free(&objects.items[i]);
+    free(objects.items);
     strv_free(&line.operands);
     return ok ? 0 : say_failure(&err);
 }

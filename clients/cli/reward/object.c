@@ -148,6 +148,28 @@ static void visit_functions(const struct reader *reader, const struct object *ob
     }
 }
 
+const char *object_misfit(const struct buf *bytes)
+{
+    static const struct {
+        const char *magic;
+        size_t size;
+        const char *description;
+    } formats[] = {
+        {"\0asm", 4, "WebAssembly, not an ELF object"},
+        {"\xcf\xfa\xed\xfe", 4, "Mach-O, not an ELF object"},
+        {"\xce\xfa\xed\xfe", 4, "Mach-O, not an ELF object"},
+        {"\x64\x86", 2, "COFF, not an ELF object"},
+        {"\x64\xaa", 2, "COFF, not an ELF object"},
+        {"\x4c\x01", 2, "COFF, not an ELF object"},
+        {"BC\xc0\xde", 4, "LLVM bitcode, not an ELF object (measure the linked file)"},
+    };
+    for (size_t i = 0; i < COUNT(formats); i++)
+        if (bytes->size >= formats[i].size &&
+            !memcmp(bytes->data, formats[i].magic, formats[i].size))
+            return formats[i].description;
+    return "not an ELF object";
+}
+
 bool object_measure(struct object *object, const struct buf *bytes, struct err *err)
 {
     return object_survey(object, bytes, NULL, NULL, err);
@@ -159,7 +181,7 @@ bool object_survey(struct object *object, const struct buf *bytes,
 {
     struct reader reader;
     *object = (struct object){0};
-    bool ok = open_reader(&reader, bytes) || FAIL(err, "the output is not an ELF object");
+    bool ok = open_reader(&reader, bytes) || FAIL(err, "the output is %s", object_misfit(bytes));
     if (ok) {
         object->groups = mem_alloc(reader.section_count * sizeof *object->groups);
         reader.homes = mem_alloc(reader.section_count * sizeof(struct weight *));

@@ -37,6 +37,8 @@ bool object_survey(struct object *object, const struct buf *bytes,
                    void (*visit)(void *owner, const struct symbol *symbol), void *owner,
                    struct err *err);
 bool object_measure(struct object *object, const struct buf *bytes, struct err *err);
+/* What bytes that could not be measured are instead, to follow "it is". */
+const char *object_misfit(const struct buf *bytes);
 /* What the `text` column of `size` shows. */
 int64_t object_total(const struct object *object);
 void object_free(struct object *object);
