@@ -24,7 +24,7 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 sources_in = $(sort $(shell find $(1) -name '*.c'))
 
 DAEMON_NEEDS := libuv jansson yaml-0.1
-CLI_NEEDS := jansson libelf
+CLI_NEEDS := jansson libelf yaml-0.1
 LUA := $(firstword $(foreach name,lua5.4 lua-5.4 lua54,$(call has,$(name))))
 INCLUDES := -I. $(call flags_of,$(DAEMON_NEEDS) $(CLI_NEEDS))
 

@@ -2,6 +2,7 @@
 #include "base/flags.h"
 #include "clients/cli/commands.h"
 #include "clients/cli/corpus/harvest.h"
+#include "clients/cli/corpus/watch.h"
 #include "clients/cli/parallel.h"
 #include "clients/cli/reward/baseline.h"
 #include "clients/cli/say.h"
@@ -17,6 +18,8 @@ static const char usage[] =
     "\n"
     "  -o DIR             a new folder, or a corpus to replace\n"
     "  --compiler CLANG   use this one, whichever compiler the commands name\n"
+    "  --exclude PATTERN  leave out the objects or sources whose path matches, such as 'tests/*'\n"
+    "  --keep-twins       keep a source's static object as well as its -fPIC one\n"
     "  -j N               how many compiles at once (one for each core)\n"
     "  --describe DIR     print a corpus's compiler and modules as JSON\n"
     "  --sizes            add each module's plain size, which the size reward needs cached\n"
@@ -25,14 +28,13 @@ static const char usage[] =
 static bool describe(const char *dir, const char *compiler, bool with_sizes, struct err *err)
 {
     struct corpus corpus;
-    if (!corpus_open(&corpus, dir, err) || !corpus_choose_compiler(&corpus, compiler, err)) {
+    struct baseline baseline = {0};
+    if (!corpus_open(&corpus, dir, err) || !corpus_choose_compiler(&corpus, compiler, err) ||
+        (with_sizes && !baseline_load(&baseline, &corpus, -1, err))) {
         corpus_free(&corpus);
         return false;
     }
-    struct baseline baseline = {0};
     json_t *modules = json_array();
-    if (with_sizes)
-        baseline_load(&baseline, &corpus, -1);
     for (size_t i = 0; i < corpus.modules.count; i++) {
         json_t *module = json_pack("{so}", "name", json_text(corpus.modules.items[i]));
         if (with_sizes)
@@ -58,6 +60,8 @@ int corpus_main(char **args)
     bool with_sizes = false, has_leash = false;
     const struct flag flags[] = {{"-o", .value = &options.dir},
                                  {"--compiler", .value = &options.compiler},
+                                 {"--exclude", .values = &options.excluded},
+                                 {"--keep-twins", .present = &options.keeps_twins},
                                  {"-j", .value = &width},
                                  {"--describe", .value = &described},
                                  {"--sizes", .present = &with_sizes},
@@ -77,10 +81,11 @@ int corpus_main(char **args)
         exit_with_usage("say where the corpus goes, with -o DIR");
     options.width = parallel_width(width);
 
-    bool ok = harvest_may_write(options.dir, &err) &&
-              (line.command ? entries_watch(&entries, line.command, &err)
+    bool ok = harvest_check(&options, &err) &&
+              (line.command ? watch_build(&entries, line.command, options.compiler, &err)
                             : entries_read(&entries, line.operands.items[0], &err)) &&
               harvest(&entries, &options, &err);
+    strv_free(&options.excluded);
     entries_free(&entries);
     strv_free(&line.operands);
     return ok ? 0 : say_failure(&err);

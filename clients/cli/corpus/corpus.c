@@ -6,6 +6,7 @@
 #include "base/version.h"
 #include "clients/cli/corpus/frontend.h"
 #include "clients/cli/json_file.h"
+#include "clients/cli/output.h"
 #include "clients/cli/process.h"
 #include "proto/json.h"
 
@@ -42,6 +43,8 @@ static bool read_description(struct corpus *corpus, const json_t *json, struct e
     if (format > CORPUS_FORMAT)
         return FAIL(err, "it has format %" PRIu64 ", and this ccgym reads up to %d (upgrade it)",
                     format, CORPUS_FORMAT);
+    override = json_is_null(override) ? NULL : override;
+    corpus->has_override = override;
     corpus->has_thinlto = json_get_flag(json, "has_thinlto");
     corpus->captured_with = mem_string(json_get_text(ours, "compiler", NULL));
     if (!read_strings(json_object_get(json, "modules"), "modules", &corpus->modules, err) ||
@@ -59,6 +62,10 @@ bool corpus_open(struct corpus *corpus, const char *dir, struct err *err)
 {
     *corpus = (struct corpus){.dir = file_resolve(NULL, dir)};
     char *path = mem_format("%s/" CORPUS_DESCRIPTION, dir);
+    if (!output_settle(path, err)) {
+        free(path);
+        return false;
+    }
     bool exists = access(path, F_OK) == 0;
     json_t *json = exists ? json_file_read(path, err) : NULL;
     bool ok = json && (read_description(corpus, json, err) || FAIL_WITHIN(err, "%s", path));
@@ -85,6 +92,12 @@ static bool read_options(const struct corpus *corpus, size_t module, struct strv
     }
     struct buf packed = {0};
     char *path = corpus_path(corpus, module, ".cmd");
+    /* With no options at all, clang would not optimise, and so would decide nothing. */
+    if (corpus->has_override && access(path, F_OK) < 0) {
+        strv_add(options, "-O2");
+        free(path);
+        return true;
+    }
     bool ok = file_read(path, LARGEST_FILE, &packed, err);
     strv_unpack(options, packed.data, packed.size);
     ok = ok && ((options->count && !strcmp(options->items[0], "-cc1")) ||
@@ -191,6 +204,7 @@ bool corpus_command(const struct corpus *corpus, size_t module, struct strv *arg
     bool ok = read_options(corpus, module, &words, err);
     if (ok)
         frontend_parse(&frontend, words.items);
+    frontend_detach(&frontend, NULL);
     strv_add(argv, corpus->compiler.path);
     for (size_t i = 0; ok && i < frontend.options.count; i++) {
         const char *option = frontend.options.items[i];
@@ -224,7 +238,7 @@ bool corpus_compile(const struct corpus *corpus, size_t module, struct buf *obje
     return ok;
 }
 
-bool corpus_write_description(const struct corpus *corpus, struct err *err)
+void corpus_describe(const struct corpus *corpus, struct buf *text)
 {
     json_t *modules = json_array();
     for (size_t i = 0; i < corpus->modules.count; i++)
@@ -232,15 +246,9 @@ bool corpus_write_description(const struct corpus *corpus, struct err *err)
     json_t *json = json_pack("{s{si ss so} sb so}", "ccgym", "format", CORPUS_FORMAT, "version",
                              CCGYM_VERSION, "compiler", json_text(corpus->captured_with),
                              "has_thinlto", false, "modules", modules);
-    struct buf text = {0};
-    json_append(&text, json, JSON_INDENT(2));
-    buf_puts(&text, "\n");
-    char *path = file_resolve(corpus->dir, CORPUS_DESCRIPTION);
-    bool ok = file_replace(path, text.data, text.size, err);
-    free(path);
-    buf_free(&text);
+    json_append(text, json, JSON_INDENT(2));
+    buf_puts(text, "\n");
     json_decref(json);
-    return ok;
 }
 
 void corpus_free(struct corpus *corpus)

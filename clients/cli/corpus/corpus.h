@@ -11,6 +11,7 @@ struct corpus {
     char *dir; /* absolute */
     struct strv modules;
     struct strv override; /* options for every module in place of its own, if there are any */
+    bool has_override;    /* even an empty one */
     bool has_thinlto;
     char *captured_with; /* a compiler's path, or NULL */
     struct compiler compiler;
@@ -32,5 +33,6 @@ bool corpus_command(const struct corpus *corpus, size_t module, struct strv *arg
 /* Without advice. */
 bool corpus_compile(const struct corpus *corpus, size_t module, struct buf *object,
                     struct err *err);
-bool corpus_write_description(const struct corpus *corpus, struct err *err);
+/* Appends the text of its description. */
+void corpus_describe(const struct corpus *corpus, struct buf *text);
 void corpus_free(struct corpus *corpus);

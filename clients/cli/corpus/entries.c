@@ -3,15 +3,11 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "clients/cli/json_file.h"
-#include "clients/cli/process.h"
-#include "clients/cli/signals.h"
 #include "clients/cli/words.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 static bool is_prefix(const char *word)
 {
@@ -38,22 +34,19 @@ static const char *read_words(const json_t *json, struct strv *words)
     return NULL;
 }
 
-static void add_entry(struct entries *entries, const json_t *json, const char *base)
+void entries_add(struct entries *entries, const char *directory, const char *file,
+                 char *const *words, const char *problem)
 {
-    struct strv words = {0};
-    const char *problem = read_words(json, &words), *file = json_get_text(json, "file", NULL);
-    struct entry entry = {.directory = file_resolve(base, json_get_text(json, "directory", ".")),
+    struct entry entry = {.directory = mem_string(directory),
                           .file = file ? mem_string(file)
                                        : mem_format("entry %zu", entries->count + 1)};
-    size_t first = 0;
-    for (; first < words.count && is_prefix(words.items[first]); first++)
-        if (text_starts(words.items[first], "CPATH=") ||
-            strstr(words.items[first], "_INCLUDE_PATH="))
+    for (; words && *words && is_prefix(*words); words++)
+        if (text_starts(*words, "CPATH=") || strstr(*words, "_INCLUDE_PATH="))
             problem = "its command sets an include path in the environment (use -I)";
-    if (!problem && first == words.count)
+    if (!problem && !(words && *words))
         problem = "its command is empty";
     if (!problem)
-        strv_extend(&entry.argv, words.items + first);
+        strv_extend(&entry.argv, words);
     if (strstr(entry.directory, "/CMakeFiles/") &&
         (strstr(entry.directory, "/CompilerId") || strstr(entry.directory, "/CMakeScratch/") ||
          strstr(entry.directory, "/CMakeTmp")))
@@ -61,6 +54,15 @@ static void add_entry(struct entries *entries, const json_t *json, const char *b
     entry.skipped = mem_string(problem);
     entries->items = mem_resize(entries->items, entries->count + 1, sizeof entry);
     entries->items[entries->count++] = entry;
+}
+
+void entries_add_json(struct entries *entries, const json_t *json, const char *base)
+{
+    struct strv words = {0};
+    const char *problem = read_words(json, &words);
+    char *directory = file_resolve(base, json_get_text(json, "directory", "."));
+    entries_add(entries, directory, json_get_text(json, "file", NULL), words.items, problem);
+    free(directory);
     strv_free(&words);
 }
 
@@ -74,74 +76,12 @@ bool entries_read(struct entries *entries, const char *given, struct err *err)
     json_t *json = json_file_read(path, err);
     bool ok = json && (json_is_array(json) || FAIL(err, "%s is not a list of commands", path));
     for (size_t i = 0; ok && i < json_array_size(json); i++)
-        add_entry(entries, json_array_get(json, i), base);
+        entries_add_json(entries, json_array_get(json, i), base);
     json_decref(json);
     free(base);
     free(dir);
     free(path);
     return ok;
-}
-
-static int by_place(const void *a, const void *b)
-{
-    const struct entry *one = a, *other = b;
-    int order = strcmp(one->directory, other->directory);
-    order = order ? order : strcmp(one->file, other->file);
-    for (size_t i = 0; !order && i < one->argv.count && i < other->argv.count; i++)
-        order = strcmp(one->argv.items[i], other->argv.items[i]);
-    return order;
-}
-
-/* Each file is one entry, and a comma. */
-static void read_fragments(struct entries *entries, const char *dir)
-{
-    struct strv names = {0};
-    file_list(AT_FDCWD, dir, &names);
-    for (size_t i = 0; i < names.count; i++) {
-        char *path = file_resolve(dir, names.items[i]);
-        json_t *json = json_load_file(path, JSON_DISABLE_EOF_CHECK, NULL);
-        add_entry(entries, json, dir);
-        json_decref(json);
-        free(path);
-    }
-    if (entries->count)
-        qsort(entries->items, entries->count, sizeof *entries->items, by_place);
-    strv_free(&names);
-}
-
-/* clang's driver takes extra options from the environment, so it does not matter how the build
- * finds it. */
-static bool run_build(char *const *command, const char *dir, struct err *err)
-{
-    if (strchr(dir, ' '))
-        return FAIL(err, "clang cannot be pointed at %s (choose a TMPDIR without spaces)", dir);
-    const char *users = getenv("CCC_OVERRIDE_OPTIONS");
-    char *edits = mem_format("CCC_OVERRIDE_OPTIONS=#%s ^--end-no-unused-arguments ^%s "
-                             "^-gen-cdb-fragment-path ^--start-no-unused-arguments",
-                             users ? users + (*users == '#') : "", dir);
-    char *environment[] = {edits, "CCACHE_DISABLE=1", NULL};
-    int signals = signals_open();
-    pid_t pid =
-        process_start(&(struct process_setup){.argv = command, .environment = environment}, err);
-    int status = pid < 0 ? 0 : signals_wait_for(signals, pid);
-    signals_close(signals);
-    free(edits);
-    if (status)
-        process_describe(command[0], status, &(struct buf){0}, err);
-    return pid > 0 && (!status || FAIL(err, "%s, so nothing is captured", err->text));
-}
-
-bool entries_watch(struct entries *entries, char *const *command, struct err *err)
-{
-    char *dir = file_make_temp_dir(err);
-    bool ok = dir && run_build(command, dir, err);
-    if (ok)
-        read_fragments(entries, dir);
-    if (dir)
-        file_remove(AT_FDCWD, dir);
-    free(dir);
-    return ok && (entries->count ||
-                  FAIL(err, "the build ran no clang (make it a clean build, with CC=clang)"));
 }
 
 void entries_free(struct entries *entries)

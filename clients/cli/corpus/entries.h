@@ -1,8 +1,9 @@
-/* The compile commands of a project, from its compile_commands.json or from watching its build. */
+/* The compile commands of a project, and how a compile_commands.json gives them. */
 #pragma once
 
 #include "base/err.h"
 #include "base/strv.h"
+#include "proto/json.h"
 
 struct entry {
     char *directory; /* absolute */
@@ -19,6 +20,9 @@ struct entries {
 /* `path` is the file, or the folder that holds it. An entry that makes no sense is added as
  * skipped. */
 bool entries_read(struct entries *entries, const char *path, struct err *err);
-/* Runs the build, and adds each compile that any clang did for it. Fails if the build does. */
-bool entries_watch(struct entries *entries, char *const *command, struct err *err);
+/* Adds one as a compile_commands.json in the folder `base` has it. */
+void entries_add_json(struct entries *entries, const json_t *json, const char *base);
+/* `problem` is a reason to skip it, or NULL. `words` may be NULL if there is one. */
+void entries_add(struct entries *entries, const char *directory, const char *file,
+                 char *const *words, const char *problem);
 void entries_free(struct entries *entries);

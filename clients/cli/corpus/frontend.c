@@ -1,9 +1,12 @@
 #include "clients/cli/corpus/frontend.h"
 
+#include "base/file.h"
 #include "base/text.h"
 #include "clients/cli/process.h"
 #include "proto/advisor.h"
 
+#include <fnmatch.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -58,12 +61,6 @@ const char *frontend_obstacle(const struct frontend *frontend)
         const char *option = frontend->options.items[i];
         if (text_starts(option, "-flto=") || !strcmp(option, "-flto"))
             return "under -flto its code is generated in the link";
-        if (text_starts(option, "-fprofile-sample-use=") ||
-            text_starts(option, "-fprofile-instrument-use-path=") ||
-            text_starts(option, "-fprofile-remapping-file=")) {
-            if (strchr(option, '=')[1] != '/')
-                return "its profile has a relative path (make that absolute)";
-        }
         if (text_starts(option, "-O") && !text_starts(option, "-Obj"))
             level = option;
     }
@@ -85,6 +82,56 @@ bool frontend_run(const struct frontend *frontend, const char *compiler, const c
         COMPILE_TIMEOUT_MS, output, err);
     strv_free(&argv);
     return ok;
+}
+
+/* The length of the prefix that `option` has among `prefixes`, or 0. */
+static size_t prefix_among(const char *option, const char *const *prefixes)
+{
+    for (; *prefixes; prefixes++)
+        if (text_starts(option, *prefixes))
+            return strlen(*prefixes);
+    return 0;
+}
+
+void frontend_detach(struct frontend *frontend, const char *directory)
+{
+    const char *const *for_parser =
+        NAMES("--warning-suppression-mappings=", "-fprofile-list=", "-fxray-attr-list=",
+              "-fxray-always-instrument=", "-fxray-never-instrument=", "-fdepfile-entry=",
+              "-frandomize-layout-seed-file=", "-fmodule-map-file=", "-fmodule-file=");
+    const char *const *for_optimiser = NAMES(
+        "-fbasic-block-sections=list=", "-fprofile-sample-use=", "-fprofile-instrument-use-path=",
+        "-fprofile-remapping-file=", "-fmemory-profile-use=", "-fsanitize-ignorelist=",
+        "-fsanitize-system-ignorelist=", "-fsanitize-coverage-allowlist=",
+        "-fsanitize-coverage-ignorelist=", "-fexperimental-sanitize-metadata-ignorelist=");
+    struct strv kept = {0};
+    for (char *const *at = frontend->options.items; at && *at; at++) {
+        size_t prefix = directory ? prefix_among(*at, for_optimiser) : 0;
+        if (at[1] && text_among(*at, NAMES("-ivfsoverlay", "-vfsoverlay", "-include-pch"))) {
+            at++;
+        } else if (prefix) {
+            char *path = file_resolve(directory, *at + prefix);
+            strv_adopt(&kept, mem_format("%.*s%s", (int)prefix, *at, path));
+            free(path);
+        } else if (!prefix_among(*at, for_parser)) {
+            strv_add(&kept, *at);
+        }
+    }
+    strv_free(&frontend->options);
+    frontend->options = kept;
+}
+
+bool frontend_blames_machine(const struct err *failure)
+{
+    static const int requests[] = {SIGINT, SIGTERM, SIGHUP, SIGXCPU};
+    const char *text = failure->text, *death = strstr(text, " died of signal ");
+    /* An error at a line of the source can quote anything, such as std::bad_alloc. */
+    if (!fnmatch("*:+([0-9]): error: *", text, FNM_EXTMATCH))
+        return false;
+    for (size_t i = 0; death && i < COUNT(requests); i++)
+        if (strstr(death, strsignal(requests[i])))
+            return true;
+    return process_blames_machine(text) || strstr(text, " did not finish within ");
 }
 
 void frontend_free(struct frontend *frontend)

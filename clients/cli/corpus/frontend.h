@@ -20,4 +20,9 @@ const char *frontend_obstacle(const struct frontend *frontend);
  * descriptor for stdin, or 0. */
 bool frontend_run(const struct frontend *frontend, const char *compiler, const char *directory,
                   const char *const *extra, int input, struct buf *output, struct err *err);
+/* Readies the options for compiling the bitcode from any folder. Those that name a file for the
+ * parser are dropped. The optimiser's files get absolute paths, unless `directory` is NULL. */
+void frontend_detach(struct frontend *frontend, const char *directory);
+/* Whether a compile failed through no fault of its input, so that it might succeed another time. */
+bool frontend_blames_machine(const struct err *failure);
 void frontend_free(struct frontend *frontend);

@@ -26,7 +26,10 @@ static bool measure_linked(struct rollout *rollout, const struct buf *bytes, str
     struct object object;
     if (!object_measure(&object, bytes, err))
         return false;
-    baseline_load(&baseline, rollout->corpus, (ptrdiff_t)rollout->module);
+    if (!baseline_load(&baseline, rollout->corpus, (ptrdiff_t)rollout->module, err)) {
+        object_free(&object);
+        return false;
+    }
     const struct plain plain = baseline.modules[rollout->module];
     int64_t saved =
         plain.share - weight_total(linkage_share(&baseline.linkage, rollout->module, &object));

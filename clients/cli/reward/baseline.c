@@ -3,40 +3,49 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "clients/cli/cache.h"
+#include "clients/cli/corpus/frontend.h"
 #include "clients/cli/parallel.h"
 #include "clients/cli/say.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define TOPIC "sizes-1"
+#define TOPIC "sizes-2"
 
 struct survey {
     const struct corpus *corpus;
     struct plain *modules;
     struct object *objects;
+    struct err *failure; /* the machine's first */
+    atomic_bool has_failed;
 };
 
 static void compile_plain(void *owner, size_t module)
 {
-    const struct survey *survey = owner;
+    struct survey *survey = owner;
     struct object *object = &survey->objects[module];
     struct buf bytes = {0};
     struct err err;
+    if (survey->has_failed)
+        return;
     survey->modules[module].stamp = corpus_stamp(survey->corpus, module);
     bool ok = corpus_compile(survey->corpus, module, &bytes, &err) &&
               object_measure(object, &bytes, &err);
     survey->modules[module].total = ok ? object_total(object) : -1;
-    if (!ok)
-        say("%s has no baseline: %s", survey->corpus->modules.items[module], err.text);
+    const char *name = survey->corpus->modules.items[module];
+    if (!ok && !frontend_blames_machine(&err))
+        say("%s has no baseline: %s", name, err.text);
+    else if (!ok && !atomic_exchange(&survey->has_failed, true))
+        err_set(survey->failure, "cannot measure the baseline of %s: %s", name, err.text);
     buf_free(&bytes);
 }
 
-static void compile_all(const struct corpus *corpus, struct buf *bytes)
+static bool compile_all(const struct corpus *corpus, struct buf *bytes, struct err *err)
 {
     size_t count = corpus->modules.count;
     struct survey survey = {corpus, mem_alloc(count * sizeof *survey.modules),
-                            mem_alloc(count * sizeof *survey.objects)};
+                            mem_alloc(count * sizeof *survey.objects), err};
     parallel_each(count, parallel_cores(), compile_plain, &survey);
     struct linkage linkage = linkage_of(survey.objects, count);
     for (size_t i = 0; i < count; i++) {
@@ -49,6 +58,7 @@ static void compile_all(const struct corpus *corpus, struct buf *bytes)
     linkage_free(&linkage);
     free(survey.modules);
     free(survey.objects);
+    return !survey.has_failed;
 }
 
 static bool adopt(struct baseline *baseline, const struct corpus *corpus, ptrdiff_t module)
@@ -73,18 +83,23 @@ static bool any_compiles(const struct baseline *baseline, size_t count)
     return count;
 }
 
-void baseline_load(struct baseline *baseline, const struct corpus *corpus, ptrdiff_t module)
+bool baseline_load(struct baseline *baseline, const struct corpus *corpus, ptrdiff_t module,
+                   struct err *err)
 {
     char *dir = realpath(corpus->dir, NULL);
     uint64_t key = hash_bytes(file_stamp(corpus->compiler.path), dir, dir ? strlen(dir) : 0);
     free(dir);
     *baseline = (struct baseline){0};
     if (cache_get(TOPIC, key, &baseline->bytes) && adopt(baseline, corpus, module))
-        return;
-    compile_all(corpus, &baseline->bytes);
+        return true;
+    if (!compile_all(corpus, &baseline->bytes, err)) {
+        baseline_free(baseline);
+        return false;
+    }
     adopt(baseline, corpus, module);
     if (any_compiles(baseline, corpus->modules.count))
         cache_put(TOPIC, key, baseline->bytes.data, baseline->bytes.size);
+    return true;
 }
 
 void baseline_free(struct baseline *baseline)

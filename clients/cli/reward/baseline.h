@@ -17,6 +17,8 @@ struct baseline {
 };
 
 /* Compiles the whole corpus, unless what is cached is current for `module`, or for all of them if
- * that is negative. Says which modules do not compile. */
-void baseline_load(struct baseline *baseline, const struct corpus *corpus, ptrdiff_t module);
+ * that is negative. Says which modules do not compile. If the machine is to blame for one, it
+ * fails, caches nothing and leaves nothing to free. */
+bool baseline_load(struct baseline *baseline, const struct corpus *corpus, ptrdiff_t module,
+                   struct err *err);
 void baseline_free(struct baseline *baseline);
