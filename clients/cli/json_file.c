@@ -4,6 +4,7 @@
 #include "base/text.h"
 
 #include <iconv.h>
+#include <string.h>
 
 enum { LARGEST_FILE = 1 << 30 };
 
@@ -27,6 +28,23 @@ static void convert_utf16(struct buf *text)
     iconv_close(converter);
 }
 
+/* jansson's own words, except where they do not name the cause. */
+static const char *cause_of(const json_error_t *problem, const char *text)
+{
+    if (!text[strspn(text, " \t\r\n")])
+        return "the file is empty";
+    if (json_error_code(problem) == json_error_null_character)
+        return "a string holds \\u0000 (remove it)";
+    if (json_error_code(problem) == json_error_invalid_utf8)
+        return "a byte is not UTF-8 (save the file as UTF-8)";
+    if (text_among(problem->text,
+                   NAMES("unexpected token near ']'", "string or '}' expected near '}'")))
+        return "a comma comes before the closing bracket (remove it)";
+    if (text_ends(problem->text, "near '/'") || text_ends(problem->text, "near '#'"))
+        return "JSON has no comments (remove this one)";
+    return problem->text;
+}
+
 json_t *json_file_read(const char *path, struct err *err)
 {
     struct buf text = {0};
@@ -38,7 +56,7 @@ json_t *json_file_read(const char *path, struct err *err)
         json = json_loadb(buf_text(&text) + skipped, text.size - skipped, 0, &problem);
         if (!json)
             err_set(err, "%s:%d:%d: not JSON: %s", path, problem.line, problem.column,
-                    problem.text);
+                    cause_of(&problem, buf_text(&text) + skipped));
     }
     buf_free(&text);
     return json;

@@ -14,7 +14,12 @@
 enum { PROBE_TIMEOUT_MS = 60000 };
 
 /* These have the driver take a source to its object in several steps, and leave the code as is. */
-#define SPLITTERS "?(-)-save-temps?(=*)|-?(f)no-integrated-@(as|cpp)|-fembed-bitcode?(=*)"
+#define SPLITTERS "@(?(-)-save-temps?(=*)|-?(f)no-integrated-@(as|cpp)|-fembed-bitcode?(=*))"
+
+bool driver_splits(const char *option)
+{
+    return !fnmatch(SPLITTERS, option, FNM_EXTMATCH);
+}
 
 bool driver_identify(struct compiler *compiler, const char *name, struct err *err)
 {
@@ -41,7 +46,7 @@ static bool remove_options(struct strv *argv, const char *pattern, const char *w
                            struct strv *removed)
 {
     struct strv kept = {0};
-    for (char *const *at = argv->items; *at; at++) {
+    for (char *const *at = argv->items; at && *at; at++) {
         bool matches = pattern ? !fnmatch(pattern, *at, FNM_EXTMATCH) : !strcmp(*at, word);
         struct strv *list = matches ? removed : &kept;
         if (text_among(*at, NAMES("-Xclang", "-Xassembler", "-Xlinker", "-mllvm")) && at[1])
@@ -99,7 +104,7 @@ bool driver_plan(struct driver *driver, const struct entry *entry, const char *o
     }
     if (ok) {
         strv_extend(&argv, words.items + 1);
-        remove_options(&argv, "@(" SPLITTERS ")", NULL, &splitters);
+        remove_options(&argv, SPLITTERS, NULL, &splitters);
         do
             ok = clang_jobs(argv.items, entry->directory, &driver->jobs, err);
         while (!ok && remove_refused(&argv, other, err, &driver->unknown));

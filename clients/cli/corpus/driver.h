@@ -17,4 +17,6 @@ bool driver_plan(struct driver *driver, const struct entry *entry, const char *o
                  struct err *err);
 /* Fails unless `name` is a clang that can make a corpus. Free it whether or not this succeeds. */
 bool driver_identify(struct compiler *compiler, const char *name, struct err *err);
+/* Whether an option has the driver take a source to its object in several steps. */
+bool driver_splits(const char *option);
 void driver_free(struct driver *driver);

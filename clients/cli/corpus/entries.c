@@ -84,14 +84,18 @@ bool entries_read(struct entries *entries, const char *given, struct err *err)
     return ok;
 }
 
+void entry_free(struct entry *entry)
+{
+    free(entry->directory);
+    free(entry->file);
+    free(entry->skipped);
+    strv_free(&entry->argv);
+}
+
 void entries_free(struct entries *entries)
 {
-    for (struct entry *entry = entries->items; entry < entries->items + entries->count; entry++) {
-        free(entry->directory);
-        free(entry->file);
-        free(entry->skipped);
-        strv_free(&entry->argv);
-    }
+    for (size_t i = 0; i < entries->count; i++)
+        entry_free(&entries->items[i]);
     free(entries->items);
     *entries = (struct entries){0};
 }

@@ -25,4 +25,5 @@ void entries_add_json(struct entries *entries, const json_t *json, const char *b
 /* `problem` is a reason to skip it, or NULL. `words` may be NULL if there is one. */
 void entries_add(struct entries *entries, const char *directory, const char *file,
                  char *const *words, const char *problem);
+void entry_free(struct entry *entry);
 void entries_free(struct entries *entries);

@@ -54,6 +54,8 @@ static char *excuse(struct harvest *harvest, const char *source, const struct er
 {
     if (frontend_blames_machine(err))
         fail(harvest, source, err);
+    if (strstr(err->text, "\xc2\xa0"))
+        return mem_format("%s (that has a no-break space in it; type a plain one)", err->text);
     /* A precompiled header, a module, or a generated source or header. */
     bool is_unbuilt = !fnmatch("*error: *@(file*not found|no such file|PCH file|precompiled "
                                "header|has been modified since|module*not found)*",

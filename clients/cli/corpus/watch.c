@@ -6,6 +6,7 @@
 #include "base/hash.h"
 #include "base/map.h"
 #include "base/text.h"
+#include "clients/cli/corpus/driver.h"
 #include "clients/cli/launcher/compile.h"
 #include "clients/cli/process.h"
 #include "clients/cli/signals.h"
@@ -134,6 +135,53 @@ static void read_note(struct entries *entries, const struct buf *text, struct ma
     strv_free(&words);
 }
 
+static uint64_t file_key(const struct entry *entry, const char *name)
+{
+    return hash_bytes(hash_bytes(0, entry->directory, strlen(entry->directory)), name,
+                      strlen(name));
+}
+
+/* If the entry is one step of several, takes its -o away, and notes that file in `passed_on`. */
+static bool unhook_step(struct entry *entry, struct map *passed_on)
+{
+    bool is_step = false;
+    for (size_t i = 1; i < entry->argv.count; i++)
+        is_step |= driver_splits(entry->argv.items[i]);
+    if (!is_step)
+        return false;
+    struct strv rest = {0};
+    for (char *const *word = entry->argv.items; *word; word++) {
+        if (!strcmp(*word, "-o") && word[1])
+            map_at(passed_on, file_key(entry, *++word));
+        else
+            strv_add(&rest, *word);
+    }
+    strv_free(&entry->argv);
+    entry->argv = rest;
+    return true;
+}
+
+/* Under -save-temps and the like, clang leaves a fragment for each step. The first step stands for
+ * the compile. Its output is not the object, whose name no fragment tells. */
+static void keep_first_steps(struct entries *entries)
+{
+    struct map passed_on = {0};
+    bool *is_step = mem_alloc(entries->count * sizeof *is_step);
+    size_t kept = 0;
+    for (size_t i = 0; i < entries->count; i++)
+        is_step[i] = unhook_step(&entries->items[i], &passed_on);
+    for (size_t i = 0; i < entries->count; i++) {
+        struct entry entry = entries->items[i];
+        if (is_step[i] && map_find(&passed_on, file_key(&entry, entry.file)))
+            entry_free(&entry);
+        else
+            entries->items[kept++] = entry;
+    }
+    entries->count = kept;
+    map_free(&passed_on);
+    free(is_step);
+}
+
 static int by_place(const void *a, const void *b)
 {
     const struct entry *one = a, *other = b;
@@ -148,6 +196,7 @@ static bool read_folder(struct entries *entries, const char *dir, struct err *er
 {
     struct strv names = {0};
     struct map seen = {0};
+    struct entries noted = {0};
     bool ok = file_list(AT_FDCWD, dir, &names) || FAIL_SYSTEM(err, "%s", dir);
     for (size_t i = 0; ok && i < names.count; i++) {
         struct buf text = {0};
@@ -156,10 +205,15 @@ static bool read_folder(struct entries *entries, const char *dir, struct err *er
         if (ok && text_ends(path, ".json"))
             ok = read_fragment(entries, &text, names.items[i], err);
         else if (ok && text_ends(path, ".note"))
-            read_note(entries, &text, &seen);
+            read_note(&noted, &text, &seen);
         buf_free(&text);
         free(path);
     }
+    keep_first_steps(entries);
+    for (size_t i = 0; i < noted.count; i++)
+        entries_add(entries, noted.items[i].directory, noted.items[i].file,
+                    noted.items[i].argv.items, noted.items[i].skipped);
+    entries_free(&noted);
     if (entries->count)
         qsort(entries->items, entries->count, sizeof *entries->items, by_place);
     map_free(&seen);
