@@ -66,7 +66,8 @@ $(BUILD)/policies/anneal.so: PLUGIN_LIBS = -lm
 $(BUILD)/policies/model.so: $(call objects,plugins/model.c $(MODEL) proto/json.c proto/tensor.c \
     $(addprefix base/,buf.c err.c file.c mem.c strv.c text.c))
 $(BUILD)/policies/model.so: PLUGIN_LIBS = $(call libs_of,jansson) 
-$(BUILD)/policies/script.so: $(call objects,$(call sources_in,plugins/script))
+$(BUILD)/policies/script.so: $(call objects,$(call sources_in,plugins/script) \
+    $(addprefix base/,buf.c mem.c strv.c text.c))
 $(BUILD)/policies/script.so: PLUGIN_LIBS = $(call libs_of,$(LUA)) -lm
 $(BUILD)/policies/%.so:
 	@mkdir -p $(@D)

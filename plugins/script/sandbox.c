@@ -52,11 +52,16 @@ static double cpu_seconds(void)
 static void on_hook(lua_State *lua, lua_Debug *where)
 {
     (void)where;
-    /* Comparing long strings is one instruction too, and allocates nothing. */
-    const struct sandbox *sandbox = sandbox_of(lua);
+    struct sandbox *sandbox = sandbox_of(lua);
+    double now = cpu_seconds();
     if (sandbox->started == 0)
-        sandbox_of(lua)->started = cpu_seconds();
-    else if (cpu_seconds() - sandbox->started > 0.5 + (double)sandbox->budget.instructions * 5e-7)
+        sandbox->started = now;
+    if (*sandbox->is_unwanted && now - sandbox->started > 0.1) {
+        sandbox->is_exhausted = true;
+        luaL_error(lua, "cut short, because the daemon is stopping or has reloaded the script");
+    }
+    /* Comparing long strings is one instruction too, and allocates nothing. */
+    if (now - sandbox->started > 0.5 + (double)sandbox->budget.instructions * 5e-7)
         spend(lua, 0x1p62);
     spend(lua, INSTRUCTIONS_PER_HOOK);
 }

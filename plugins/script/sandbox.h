@@ -3,6 +3,7 @@
 
 #include <ccgym_policy.h>
 #include <lua.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 
 struct budget {
@@ -14,6 +15,8 @@ struct sandbox {
     lua_State *lua;
     const struct ccgym_host *host; /* where `print` goes */
     struct budget budget;
+    /* Once another thread sets this, a call may take only a tenth of a second of CPU time. */
+    const atomic_bool *is_unwanted;
     uint64_t memory_used, instructions_used;
     bool is_exhausted;
     double started; /* the CPU time at this call's first hook, or 0 */

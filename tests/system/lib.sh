@@ -93,6 +93,14 @@ is_idle() {
     (($(descriptors) <= idle_descriptors)) && [[ -z $(ls -A "$CCGYM_DIR/jobs") ]]
 }
 
+# It is asleep, and has not woken in between.
+is_asleep() {
+    local before
+    before=$(grep -E '^State|ctxt_switches' "/proc/${daemon:?}/status")
+    sleep 0.3
+    [[ $before == *sleeping* && $before == "$(grep -E '^State|ctxt_switches' "/proc/${daemon:?}/status")" ]]
+}
+
 # Proves that no descriptor or FIFO is left, and that the daemon ends cleanly.
 stop_daemon() {
     eventually is_idle
