@@ -14,6 +14,7 @@
 #include "daemon/setup.h"
 #include "daemon/status.h"
 #include "daemon/systemd.h"
+#include "daemon/upkeep.h"
 #include "daemon/vigil.h"
 
 #include <fcntl.h>
@@ -33,6 +34,7 @@ static uint64_t drain_until_ms; /* 0 until it drains */
 
 static void stop(void)
 {
+    upkeep_close();
     sessions_close();
     adopted_close();
     reload_close();
@@ -74,6 +76,7 @@ static void on_signal(uv_signal_t *handle, int number)
     (void)handle;
     if (number == SIGHUP && !drain_until_ms) {
         systemd_notify("RELOADING=1");
+        upkeep_check();
         reload_config();
     } else if (number != SIGHUP && drain_until_ms) {
         drain_until_ms = clock_millis(); /* asked twice */
@@ -145,7 +148,8 @@ static void start(const struct settings *settings, int listener, int owner)
     status_open(rundir.path);
     reload_open(settings, on_reloaded);
     adopted_open(rundir.pipes);
-    sessions_open(listener, rundir.jobs);
+    sessions_open(listener, rundir.jobs, upkeep_check);
+    upkeep_open(&rundir, drain);
 
     has_owner = owner >= 0 && uv_poll_init(loop, &owner_poll, owner) == 0;
     if (has_owner) {

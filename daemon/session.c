@@ -9,7 +9,9 @@
 #include "daemon/status.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 enum { MOST_QUEUED = 16 << 20, ACCEPTS_PER_TURN = 32, ACCEPT_PAUSE_MS = 50 };
 
@@ -23,6 +25,7 @@ struct session {
 
 static struct list sessions = LIST_EMPTY_AT(sessions);
 static int listener, jobs_dir;
+static void (*before_job)(void);
 static uv_poll_t listener_poll;
 static uv_timer_t pause_timer;
 
@@ -59,6 +62,7 @@ static bool take(struct session *session, const struct message *message, struct 
     } else if (message->type == MESSAGE_ATTACH) {
         return (session->agent = agent_open(peer, uid, message, err));
     } else if (message->type == MESSAGE_JOB) {
+        before_job();
         session->launched = launched_open(peer, uid, jobs_dir, message);
         return true;
     } else if (message->type == MESSAGE_STATUS) {
@@ -127,12 +131,22 @@ static void accept_again(uv_timer_t *timer)
     uv_poll_start(&listener_poll, UV_READABLE, on_connection);
 }
 
-void sessions_open(int socket, int dir)
+void sessions_open(int socket, int dir, void (*on_job)(void))
 {
+    before_job = on_job;
     listener = socket;
     jobs_dir = dir;
     uv_timer_init(uv_default_loop(), &pause_timer);
     uv_poll_init(uv_default_loop(), &listener_poll, listener);
+    accept_again(NULL);
+}
+
+void sessions_move_to(int socket)
+{
+    /* The poll handle is tied to the descriptor's number. */
+    uv_poll_stop(&listener_poll);
+    dup3(socket, listener, O_CLOEXEC);
+    file_close(&socket);
     accept_again(NULL);
 }
 

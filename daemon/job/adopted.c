@@ -195,6 +195,11 @@ void adopted_rescan(void)
     file_close(&dir);
 }
 
+void adopted_watch_again(void)
+{
+    watch_again(&watch, 0);
+}
+
 void adopted_open(const char *dir)
 {
     struct strv dirs = {0};

@@ -6,4 +6,6 @@
 void adopted_open(const char *dir);
 /* Looks at the directory again, as after a change of the config. */
 void adopted_rescan(void);
+/* After the directory has been made anew. */
+void adopted_watch_again(void);
 void adopted_close(void);
