@@ -11,6 +11,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -19,6 +20,7 @@ static const char usage[] =
     "\n"
     "Runs a recorded compile again, in its directory and with the same advice, and ends as the\n"
     "compiler does. It writes the same outputs. There is no fallback, so a crash shows.\n"
+    "An object on stdout, as from an environment's record, is kept off a terminal.\n"
     "\n"
     "  -- COMPILER ARGS   run this command instead, here. A bare compiler's record needs one.\n"
     "  --record DIR       record the new run there\n"
@@ -154,6 +156,23 @@ static bool load_command(struct replay *replay, bool trust, struct err *err)
     return ok;
 }
 
+/* A compile of a corpus's module writes its object to stdout, and so may any other. */
+static void show_if_text(int fd)
+{
+    struct buf output = {0};
+    struct err err;
+    lseek(fd, 0, SEEK_SET);
+    if (!file_read_fd(fd, SIZE_MAX / 2, &output, &err))
+        say("cannot read the compiler's output: %s", err.text);
+    else if (output.size && memchr(output.data, '\0', output.size))
+        say("the compiler wrote %zu bytes of binary output, which a terminal cannot show (add "
+            ">FILE to keep them)",
+            output.size);
+    else
+        file_write_fd(STDOUT_FILENO, output.data, output.size);
+    buf_free(&output);
+}
+
 static bool replay_record(struct replay *replay, struct daemon_settings *settings, struct err *err)
 {
     char *input = mem_format("%s/" RECORD_STDIN, replay->record);
@@ -163,7 +182,12 @@ static bool replay_record(struct replay *replay, struct daemon_settings *setting
     replay->run.command.argv = replay->argv.items;
     bool ok = (replay->scratch = file_make_temp_dir(err)) && write_config(replay, err);
     settings->config = replay->config;
+    int *held = &replay->run.command.output;
+    if (ok && isatty(STDOUT_FILENO))
+        ok = (*held = file_in_memory("ccgym-output", "", 0, err)) > 0;
     ok = ok && advised_run(&replay->run, settings, err);
+    if (ok && *held)
+        show_if_text(*held);
     if (replay->scratch)
         file_remove(AT_FDCWD, replay->scratch);
     return ok;
