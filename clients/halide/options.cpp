@@ -15,7 +15,9 @@ Options::Options() : channel(get_env_variable("CCGYM_HALIDE_CHANNEL"))
     auto count = [&](const char *key, uint64_t otherwise, uint64_t least) {
         return int(std::clamp<uint64_t>(json_get_count(json, key, otherwise), least, 1 << 24));
     };
-    report = json_get_text(json, "report", "");
+    report = get_env_variable("CCGYM_HALIDE_REPORT");
+    if (report.empty())
+        report = json_get_text(json, "report", "");
     budget = json_get_number(json, "budget", 120);
     candidates = count("candidates", 0, 0);
     steps = count("steps", 5000, 1);

@@ -25,9 +25,10 @@ PRINTF(1) std::string format(const char *pattern, ...)
 void save(const std::string &path, buf &text)
 {
     err problem;
-    if (!file_replace(path.c_str(), text.data, text.size, &problem))
-        say(problem.text);
+    bool ok = file_replace(path.c_str(), text.data, text.size, &problem);
     buf_free(&text);
+    if (!ok)
+        throw Failure(problem.text);
 }
 
 } // namespace

@@ -4,15 +4,18 @@
 #include "clients/cli/commands.h"
 #include "clients/cli/launcher/attempt.h"
 #include "clients/cli/launcher/generator.h"
+#include "clients/cli/output.h"
 #include "clients/cli/private.h"
 #include "clients/cli/process.h"
 #include "clients/cli/say.h"
 #include "clients/cli/signals.h"
 #include "proto/settings.h"
 
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 static const char usage[] =
     "usage: ccgym halide [SETTINGS] [--budget 2m] -- GENERATOR ARGS...\n"
@@ -50,8 +53,7 @@ struct tuning {
     bool once, no_compare, reward_at_end, has_leash;
 };
 
-/* They reach the autoscheduler through the environment, which works in every version of Halide. */
-static void export_options(const struct tuning *tuning, const char *outputs)
+static json_t *options_for(const struct tuning *tuning)
 {
     uint64_t millis = 0, count;
     if (strcmp(tuning->budget, "none") != 0 &&
@@ -60,10 +62,9 @@ static void export_options(const struct tuning *tuning, const char *outputs)
     json_t *images = json_array();
     for (size_t i = 0; i < tuning->images.count; i++)
         json_array_append_new(images, json_text(tuning->images.items[i]));
-    json_t *json = json_pack("{sf so so sb sb sb sb}", "budget", (double)millis / 1000, "report",
-                             json_text(outputs), "images", images, "once", tuning->once, "compare",
-                             !tuning->no_compare, "reward_at_end", tuning->reward_at_end, "quiet",
-                             tuning->has_leash);
+    json_t *json = json_pack("{sf so sb sb sb sb}", "budget", (double)millis / 1000, "images",
+                             images, "once", tuning->once, "compare", !tuning->no_compare,
+                             "reward_at_end", tuning->reward_at_end, "quiet", tuning->has_leash);
     for (size_t i = 0; i < COUNT(tuning->counts); i++) {
         const char *value = tuning->counts[i].value;
         if (value && (!text_to_count(value, &count) || !count))
@@ -72,11 +73,19 @@ static void export_options(const struct tuning *tuning, const char *outputs)
         if (value)
             json_object_set_new(json, tuning->counts[i].key, json_count(count));
     }
+    return json;
+}
+
+/* They reach the autoscheduler through the environment, which works in every version of Halide.
+ * JSON holds only UTF-8, so the report's path is also there as it is. */
+static void export_options(json_t *json, const char *report)
+{
+    json_object_set_new(json, "report", json_text(report));
+    setenv("CCGYM_HALIDE_REPORT", report, 1);
     struct buf text = {0};
     json_append(&text, json, JSON_COMPACT);
     setenv("CCGYM_HALIDE", text.data, 1);
     buf_free(&text);
-    json_decref(json);
 }
 
 /* The connection is left open only if it has a pair. */
@@ -110,6 +119,63 @@ static bool find_job(struct tuning *tuning, struct compile *compile, struct priv
            ask_for_job(compile, daemon->dir, connection, grant, err);
 }
 
+/* The generator and the autoscheduler both write among the drafts. */
+static bool claim(struct output *output, const char *outputs, struct strv *argv, json_t *options,
+                  struct err *err)
+{
+    char *schedule = mem_format("%s.schedule.h", outputs);
+    bool ok = output_claim(output, schedule, err);
+    free(schedule);
+    if (!ok)
+        return false;
+    char *report = file_resolve(output->drafts, text_basename(outputs));
+    export_options(options, report);
+    free(report);
+    STRV_ADD(argv, "-o", output->drafts);
+    return true;
+}
+
+static bool has_report(const struct output *output, const char *outputs)
+{
+    char *report = mem_format("%s/%s.tuning.json", output->drafts, text_basename(outputs));
+    bool is_there = access(report, F_OK) == 0;
+    free(report);
+    return is_there;
+}
+
+/* Halide does not check every write, so on a full disk it can cut a file short and still succeed.
+ * The sign of that is that nothing more fits. */
+static bool check_room(const struct output *output, struct err *err)
+{
+    static const char name[] = ".room", filler[64 << 10] = {0};
+    char *path = file_resolve(output->drafts, name);
+    bool ok = output_write(output, name, filler, sizeof filler, err) ||
+              FAIL_SYSTEM(err, "cannot write the generator's outputs");
+    unlink(path);
+    free(path);
+    return ok;
+}
+
+static bool keep_outputs(const struct output *output, const char *outputs, struct err *err)
+{
+    return check_room(output, err) &&
+           (has_report(output, outputs) ||
+            FAIL(err, "the generator never called the autoscheduler, so nothing was tuned")) &&
+           output_commit(output, err);
+}
+
+static void do_nothing(int number)
+{
+    (void)number;
+}
+
+/* Ctrl-C ends the search. One that comes after the generator has exited must not lose its work. */
+static void outlast_interrupts(void)
+{
+    if (signal(SIGINT, do_nothing) == SIG_IGN)
+        signal(SIGINT, SIG_IGN);
+}
+
 static _Noreturn void tune(struct tuning *tuning, char *const *command)
 {
     struct private_daemon daemon = {.leash = -1};
@@ -117,22 +183,29 @@ static _Noreturn void tune(struct tuning *tuning, char *const *command)
     struct compile compile;
     struct connection connection;
     struct job_grant grant;
+    struct output output = {0};
     struct attempt attempt = {.status = W_EXITCODE(1, 0)};
-    struct err err = {""};
-    char *outputs = NULL, *report = NULL;
-    uint64_t old_report = 0;
-    if (generator_command(command, tuning->plugin, &argv, &outputs, &err)) {
-        export_options(tuning, outputs);
-        old_report = file_stamp(report = mem_format("%s.tuning.json", outputs));
+    struct err err = {""}, problem;
+    char *outputs = NULL;
+    json_t *options = options_for(tuning);
+    if (generator_command(command, tuning->plugin, &argv, &outputs, &err) &&
+        claim(&output, outputs, &argv, options, &err)) {
         compile_read_as(&compile, &family_generator, argv.items, NULL);
         compile.is_disposable = tuning->has_leash;
         compile.is_attended = !tuning->has_leash;
         if (find_job(tuning, &compile, &daemon, &connection, &grant, &err)) {
+            outlast_interrupts();
             attempt_run(&attempt, &compile, &grant, &connection);
             connection_close(&connection);
             err = attempt.verdict == VERDICT_VOID ? attempt.cause : (struct err){""};
         }
     }
+    if (!attempt.status && !keep_outputs(&output, outputs, &problem)) {
+        err = problem;
+        attempt.status = W_EXITCODE(1, 0);
+    }
+    output_release(&output);
+    json_decref(options);
     daemon.is_unresponsive = attempt.verdict == VERDICT_VOID;
     private_stop(&daemon);
     if (tuning->has_leash && !*err.text)
@@ -141,11 +214,7 @@ static _Noreturn void tune(struct tuning *tuning, char *const *command)
         print_json(json_pack("{so}", "error", json_text(err.text)), JSON_COMPACT);
     else if (*err.text)
         say_failure(&err);
-    if (!attempt.status && !tuning->has_leash &&
-        (!file_stamp(report) || file_stamp(report) == old_report)) {
-        say("the generator never called the autoscheduler, so nothing was tuned");
-        attempt.status = W_EXITCODE(1, 0);
-    } else if (!attempt.status && !tuning->has_leash)
+    if (!attempt.status && !tuning->has_leash)
         say("wrote %s.*, with the schedule in .schedule.h and the search in .tuning.svg", outputs);
     process_exit_as(attempt.status);
 }

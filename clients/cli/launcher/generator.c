@@ -10,12 +10,14 @@
 
 enum { FIRST_WITH_NAMED_AUTOSCHEDULERS = 15, NEWEST_LIKELY_HALIDE = 60, PROBE_TIMEOUT_MS = 60000 };
 
+/* The last one counts, as it does for the generator. */
 static const char *value_of(char *const *argv, const char *flag)
 {
+    const char *value = NULL;
     for (; *argv; argv++)
         if (!strcmp(*argv, flag) && argv[1])
-            return argv[1];
-    return NULL;
+            value = *++argv;
+    return value;
 }
 
 static void read_command(const struct strv *words, struct reading *reading)
@@ -110,7 +112,7 @@ bool generator_command(char *const *given, const char *plugin, struct strv *argv
               file_make_dirs(value_of(given, "-o"), 0777, err);
     strv_adopt(argv, path);
     for (char *const *arg = given + 1; ok && *arg; arg++) {
-        if (text_among(*arg, NAMES("-e", "-p", "-s")) && arg[1])
+        if (text_among(*arg, NAMES("-e", "-o", "-p", "-s")) && arg[1])
             arg++;
         else if (!text_starts(*arg, "autoscheduler") && !text_starts(*arg, "auto_schedule="))
             strv_add(argv, *arg);
