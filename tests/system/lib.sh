@@ -19,21 +19,31 @@ need() {
     done
 }
 
+# A command that fails prints nothing too, so `same "" "$(COMMAND)"` also wants a status of 0.
 same() { # WANTED GOT
+    local status=$?
     [[ $1 == "$2" ]] || fail "wanted \"$1\", got \"$2\""
+    [[ $1 || $status == 0 ]] || fail "the text is empty, but its command ended with status $status"
 }
 
 has() { # FILE PATTERN
     grep -Eq -- "$2" "$1" || fail "$1 lacks /$2/: $(head -c 2000 "$1")"
 }
 
+# FILE must be readable. If it is <(COMMAND), the command must succeed.
 lacks() { # FILE PATTERN
-    ! grep -Eaq -- "$2" "$1" || fail "$1 has /$2/: $(grep -Ea -- "$2" "$1" | head -c 2000)"
+    local producer=${!:-} found status=0
+    found=$(grep -Ea -- "$2" "$1" | tr -d '\0'; exit "${PIPESTATUS[0]}") || status=$?
+    ((status != 0)) || fail "$1 has /$2/: ${found:0:2000}"
+    ((status == 1)) || fail "cannot search $1 for /$2/"
+    [[ $1 != /dev/fd/* ]] || wait "$producer" || fail "the command behind $1 ended with status $?"
 }
 
 differ() { # FILE FILE
     [[ -s $1 && -s $2 ]] || fail "$1 or $2 is empty"
-    ! cmp -s "$1" "$2" || fail "$1 and $2 are the same"
+    local status=0
+    cmp -s "$1" "$2" || status=$?
+    ((status == 1)) || fail "$1 and $2 are the same, or cannot be read"
 }
 
 exits() { # STATUS COMMAND...
@@ -90,7 +100,8 @@ start_configured() { # SETTINGS...
 }
 
 is_idle() {
-    (($(descriptors) <= idle_descriptors)) && [[ -z $(ls -A "$CCGYM_DIR/jobs") ]]
+    local jobs
+    (($(descriptors) <= idle_descriptors)) && jobs=$(ls -A "$CCGYM_DIR/jobs") && [[ -z $jobs ]]
 }
 
 # It is asleep, and has not woken in between.
