@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
@@ -111,11 +112,20 @@ void process_describe(const char *name, int status, const struct buf *output, st
 bool process_blames_machine(const char *description)
 {
     static const int causes[] = {ENOSPC, EDQUOT, EFBIG, EIO, EROFS, ENOMEM, EMFILE, ENFILE, EAGAIN};
+    static const int signals[] = {SIGINT, SIGTERM, SIGHUP, SIGXCPU};
+    /* An error at a line of the source can quote anything, such as std::bad_alloc. */
+    if (!fnmatch("*:+([0-9]): error: *", description, FNM_EXTMATCH))
+        return false;
+    const char *death = strstr(description, " died of signal ");
+    for (size_t i = 0; death && i < COUNT(signals); i++)
+        if (strstr(death, strsignal(signals[i])))
+            return true;
     for (size_t i = 0; i < COUNT(causes); i++)
         if (strstr(description, strerror(causes[i])))
             return true;
     return strstr(description, "out of memory") || strstr(description, "bad_alloc") ||
-           strstr(description, strsignal(SIGKILL)) || strstr(description, strsignal(SIGXFSZ));
+           strstr(description, strsignal(SIGKILL)) || strstr(description, strsignal(SIGXFSZ)) ||
+           strstr(description, " did not finish within ");
 }
 
 /* False at the deadline, or if it is cancelled. */

@@ -30,7 +30,7 @@ static const char usage[] =
     "  --trials N         stop after about this many compiles\n"
     "  -j N               how many compiles at once (one for each core)\n"
     "  --link COMMAND     your own link, to judge by: sh runs it with the objects as \"$@\", and\n"
-    "                     it writes \"$CCGYM_OUTPUT\"\n"
+    "                     it writes \"$CCGYM_OUTPUT\". With none, no link judges.\n"
     "  --model FILE       the model to start from, instead of the shipped one\n"
     "  --report FILE      the HTML report (the advice file's name and .html)\n" SIZE_OPTIONS_USAGE(
         DATA_WEIGHT) "  --without IDEA     for benchmarks: batches, ordering, bundles, revisits, "
@@ -119,11 +119,11 @@ static bool take_settings(struct tuning *tuning, struct err *err)
         if (!is_known)
             return FAIL(err,
                         "%s was tuned with a --link that has not been run here. Give --link again, "
-                        "or --link '' to do without. It was: %s",
+                        "or --link none to do without. It was: %s",
                         tuning->output, link);
         say("resuming with the file's --link: %s", tuning->link.command = link);
     }
-    if (tuning->link.command && !*tuning->link.command)
+    if (tuning->link.command && !strcmp(tuning->link.command, "none"))
         tuning->link.command = NULL;
     if ((link = tuning->link.command))
         cache_put("links", hash_bytes(0, link, strlen(link)), link, strlen(link));

@@ -78,7 +78,7 @@ bool cross_options(const struct strv *argv, const char *directory, struct strv *
     struct buf answer = {0};
     struct strv headers = {0};
     char *target = target_in_name(argv->items[0]);
-    bool ok = ask(argv, directory, &answer, err) || !frontend_blames_machine(err);
+    bool ok = ask(argv, directory, &answer, err) || !process_blames_machine(err->text);
     if (answer.size)
         read_answer(answer.data, &target, &headers);
     if (target && !is_native(target)) {

@@ -33,7 +33,8 @@ bool driver_identify(struct compiler *compiler, const char *name, struct err *er
             PROBE_TIMEOUT_MS, &answer, err);
         buf_free(&answer);
         compiler_free(compiler);
-        if ((!answers && frontend_blames_machine(err)) || !compiler_identify(compiler, name, err))
+        if ((!answers && process_blames_machine(err->text)) ||
+            !compiler_identify(compiler, name, err))
             return false;
     }
     return (compiler_can_ask(compiler, err) && compiler_family(name) == &family_clang) ||

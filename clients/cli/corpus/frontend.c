@@ -5,8 +5,6 @@
 #include "clients/cli/process.h"
 #include "proto/advisor.h"
 
-#include <fnmatch.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -119,19 +117,6 @@ void frontend_detach(struct frontend *frontend, const char *directory)
     }
     strv_free(&frontend->options);
     frontend->options = kept;
-}
-
-bool frontend_blames_machine(const struct err *failure)
-{
-    static const int requests[] = {SIGINT, SIGTERM, SIGHUP, SIGXCPU};
-    const char *text = failure->text, *death = strstr(text, " died of signal ");
-    /* An error at a line of the source can quote anything, such as std::bad_alloc. */
-    if (!fnmatch("*:+([0-9]): error: *", text, FNM_EXTMATCH))
-        return false;
-    for (size_t i = 0; death && i < COUNT(requests); i++)
-        if (strstr(death, strsignal(requests[i])))
-            return true;
-    return process_blames_machine(text) || strstr(text, " did not finish within ");
 }
 
 void frontend_free(struct frontend *frontend)

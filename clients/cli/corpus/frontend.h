@@ -23,6 +23,4 @@ bool frontend_run(const struct frontend *frontend, const char *compiler, const c
 /* Readies the options for compiling the bitcode from any folder. Those that name a file for the
  * parser are dropped. The optimiser's files get absolute paths, unless `directory` is NULL. */
 void frontend_detach(struct frontend *frontend, const char *directory);
-/* Whether a compile failed through no fault of its input, so that it might succeed another time. */
-bool frontend_blames_machine(const struct err *failure);
 void frontend_free(struct frontend *frontend);

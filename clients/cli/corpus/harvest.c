@@ -1,4 +1,5 @@
 #include "clients/cli/corpus/harvest.h"
+#include "clients/cli/process.h"
 
 #include "base/hash.h"
 #include "base/text.h"
@@ -52,7 +53,7 @@ static void fail(struct harvest *harvest, const char *source, const struct err *
 /* The reason to skip a source that did not compile. */
 static char *excuse(struct harvest *harvest, const char *source, const struct err *err)
 {
-    if (frontend_blames_machine(err))
+    if (process_blames_machine(err->text))
         fail(harvest, source, err);
     if (strstr(err->text, "\xc2\xa0"))
         return mem_format("%s (that has a no-break space in it; type a plain one)", err->text);

@@ -69,7 +69,7 @@ static bool try_sample(const struct family *family, char *const *head, const cha
     buf_free(&said);
     free(base);
     free(log);
-    return is_ready && !process_blames_machine(err.text) && !strstr(err.text, "did not finish");
+    return is_ready && !process_blames_machine(err.text);
 }
 
 /* Which file applies depends on the target, and files come and go while the compiler stays. */

@@ -134,7 +134,10 @@ static bool may_record_itself(const struct compile *compile)
 static bool record_plain_line(char *const *argv, struct strv *extra, struct err *err)
 {
     struct strv job = {0};
-    bool ok = clang_jobs(argv, NULL, &job, err), has_debug = false;
+    /* A driver that rejects the command will say so itself in a moment. */
+    bool ok = clang_jobs(argv, NULL, &job, err) ||
+              (strstr(err->text, "error: ") && !strstr(err->text, "###")),
+         has_debug = false;
     for (size_t i = 0; ok && i + 1 < job.count && *job.items[i]; i++) {
         const char *option = job.items[i], *obstacle = obstacle_in(option);
         has_debug |= text_starts(option, "-debug-info-kind=");

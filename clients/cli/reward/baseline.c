@@ -1,4 +1,5 @@
 #include "clients/cli/reward/baseline.h"
+#include "clients/cli/process.h"
 
 #include "base/file.h"
 #include "base/hash.h"
@@ -34,7 +35,7 @@ static void compile_plain(void *owner, size_t module)
               object_measure(object, &bytes, &err);
     survey->modules[module].total = ok ? object_total(object) : -1;
     const char *name = survey->corpus->modules.items[module];
-    if (!ok && !frontend_blames_machine(&err))
+    if (!ok && !process_blames_machine(err.text))
         say("%s has no baseline: %s", name, err.text);
     else if (!ok && !atomic_exchange(&survey->has_failed, true))
         err_set(survey->failure, "cannot measure the baseline of %s: %s", name, err.text);
