@@ -1,27 +1,35 @@
-"""Builds the C programs into the wheel. Where they do not build, the package looks on PATH."""
+"""Builds the C programs into the wheel, unless CCGYM_NO_PROGRAMS=1 asks for the Python alone."""
 
 import os
 import re
 import subprocess
-import sys
 from pathlib import Path
 
 from setuptools import Distribution, setup
 from setuptools.command.bdist_wheel import bdist_wheel
+from setuptools.errors import ExecError
 
 BUILD = Path("build/wheel")
 
 
+def build_programs() -> None:
+    jobs = f"-j{os.cpu_count() or 1}"
+    try:
+        subprocess.run(["make", "-s", jobs, f"BUILD={BUILD}", "CFLAGS=-O2"], check=True)
+    except (OSError, subprocess.CalledProcessError) as error:
+        raise ExecError(
+            f"ccgym's programs did not build: {error}\nscripts/setup installs what they need. If"
+            " they are installed already, CCGYM_NO_PROGRAMS=1 installs only the Python package."
+        ) from None
+
+
 class Wheel(bdist_wheel):
     def run(self) -> None:
-        jobs = f"-j{os.cpu_count() or 1}"
-        try:
-            subprocess.run(["make", "-s", jobs, f"BUILD={BUILD}", "CFLAGS=-O2"], check=True)
-        except (OSError, subprocess.CalledProcessError):
-            print("warning: ccgym's programs did not build (see scripts/setup)", file=sys.stderr)
-        else:
+        if os.environ.get("CCGYM_NO_PROGRAMS", "0") in ("", "0"):
+            build_programs()
             self.distribution.data_files = [
                 ("bin", [str(BUILD / "ccgym"), str(BUILD / "ccgymd")]),
+                ("include", ["proto/ccgym_policy.h"]),
                 ("lib/ccgym/policies", [str(path) for path in BUILD.glob("policies/*")]),
             ]
         super().run()

@@ -148,7 +148,7 @@ def test_a_crash_ends_the_episode_with_its_cause(env):
     os.kill(compiler_of(env), signal.SIGBUS)
     while not (step := env.step(0))[2]:
         pass
-    assert step[1] == -1
+    assert step[1] == -10
     assert "died of signal 7" in step[4]["error"]
     assert play(env, follow, seed=0)[0][-1] == 0
 
@@ -184,7 +184,8 @@ def test_a_running_daemon_serves_and_records(corpus):
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL], ids=["ctrl-c", "sigkill"])
 def test_nothing_outlives_the_process(corpus, ending, tmp_path):
     script = f"""
-import ccgym, os, time
+import ccgym, os, signal, time
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's `&` leaves it ignored
 env = ccgym.CompilerVectorEnv({str(corpus)!r}, 3)
 env.reset()
 build = ccgym.LiveBuild(["sh", "-c", "sleep 999 | cat"])
@@ -201,8 +202,12 @@ while True:  # one long sleep would miss a signal that comes just before it
     with subprocess.Popen(
         [sys.executable, "-c", script], stdout=subprocess.PIPE, env=variables
     ) as process:
-        assert process.stdout.readline() == b"\n"
-        process.send_signal(ending)
+        try:
+            assert process.stdout.readline() == b"\n"
+            process.send_signal(ending)
+            process.wait(60)
+        finally:
+            process.kill()
     eventually(lambda: not processes_of(tmp_path))
     assert not list((tmp_path / "tmp").iterdir())
 

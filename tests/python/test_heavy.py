@@ -5,6 +5,7 @@ import threading
 from pathlib import Path
 
 import gymnasium
+import numpy as np
 import pytest
 from conftest import ROOT, eventually, play
 from test_model import flat, served
@@ -88,6 +89,47 @@ def test_an_exported_policy_decides_in_the_daemon_as_in_python(corpus, algorithm
         chosen |= set(episode.advice)
     env.close()
     assert chosen == {0, 1}
+
+
+@pytest.mark.filterwarnings("ignore:.*render_mode")
+@pytest.mark.parametrize(
+    ("name", "options", "in_workers"),
+    [
+        ("Inline", {}, True),
+        ("Inline", {"masked": True}, False),
+        ("Inline", {"observation": "named"}, False),
+        ("Evict", {"masked": True}, False),
+    ],
+    ids=["subprocesses", "masked", "named", "masked-evict"],
+)
+def test_an_agent_from_make_vec_env_exports(corpus, name, options, in_workers):
+    import torch
+    from stable_baselines3 import PPO
+    from stable_baselines3.common.env_util import make_vec_env
+    from stable_baselines3.common.vec_env import SubprocVecEnv, VecNormalize
+
+    env_id, options = f"ccgym:ccgym/{name}-v0", {"corpus": corpus, **options}
+    if in_workers:  # a fork server would outlive the test
+        workers = {"vec_env_cls": SubprocVecEnv, "vec_env_kwargs": {"start_method": "fork"}}
+    env = VecNormalize(make_vec_env(env_id, 2, env_kwargs=options, **workers if in_workers else {}))
+    policy = "MlpPolicy" if in_workers else "MultiInputPolicy"
+    agent = PPO(policy, env, n_steps=64, seed=1, device="cpu").learn(128)
+    model = ccgym.export(agent, "m")
+    env.close()
+
+    def choose(observation, _):
+        seen = agent.policy.obs_to_tensor(env.normalize_obs(observation))[0]
+        wanted = agent.policy.get_distribution(seen).distribution.probs[0].tolist()
+        decision = single.unwrapped.decision
+        row = np.hstack([decision.features[feature].ravel() for feature in model.features])
+        assert torch.tensor(model.scores(row)).softmax(0).tolist() == pytest.approx(wanted, 1e-5)
+        advice.append(model.predict(decision))
+        return advice[-1]
+
+    advice = []
+    with gymnasium.make(env_id, **options) as single:
+        play(single, choose, options={"module": "sample.o"})
+    assert served(corpus, "model:m", model.kind, "sample.o")[0].advice.tolist() == advice
 
 
 def test_a_network_that_does_not_fit_the_format_is_refused():

@@ -3,10 +3,11 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import gymnasium
 import numpy as np
 import pytest
 import safetensors.numpy
-from conftest import ROOT, eventually
+from conftest import ROOT, eventually, play
 from networks import balance, forward, layers_of, save_both, save_graph
 from onnx import TensorProto, helper
 
@@ -61,6 +62,46 @@ def test_a_dynamic_model_scores_each_candidate(corpus):
     scores = -seen["max_stage"].astype("f4") - 9 * seen["liverange_size"] + seen["progress"]
     assert episode.advice.tolist() == np.where(seen["mask"], scores, -np.inf).argmax(1).tolist()
     assert "0 replaced" in said
+
+
+@pytest.mark.parametrize(
+    ("kind", "outputs"),
+    [("llvm-inline", 1), ("llvm-evict", 33), ("llvm-evict", 1), ("llvm-priority", 1)],
+)
+def test_a_loaded_model_predicts_what_the_daemon_decides(corpus, kind, outputs):
+    dynamic = (kind, outputs) == ("llvm-evict", 1)
+    with gymnasium.make("ccgym/Inline-v0", corpus=corpus, kind=kind) as env:
+        sizes = env.unwrapped.model_facts()["features"]
+        features = dict.fromkeys(sizes, 1) if dynamic else dict(reversed(sizes.items()))
+        layers = layers_of(sum(features.values()), 8, outputs)
+        facts = {"dynamic": dynamic, "log": True, "mean": 1, "scale": 0.5, "clip": 3}
+        ccgym.Model(features, layers, kind, "tanh", **facts).save("m")
+        model, advice = ccgym.Model.load("m"), []
+
+        def choose(*_):
+            advice.append(model.predict(env.unwrapped.decision))
+            return advice[-1]
+
+        play(env, choose, options={"module": "sample.o"})
+    assert model.to_bytes() == Path("m").read_bytes()
+    episode = served(corpus, "model:m", kind, "sample.o")[0]
+    assert advice == pytest.approx(episode.advice.tolist(), abs=1e-4)
+
+
+def test_a_model_says_what_is_wrong_with_it():
+    with pytest.raises(ccgym.Error, match="unknown kind 'llvm-inlin' .did you mean \"llvm-inline"):
+        constant(1, kind="llvm-inlin").save("m")
+    with pytest.raises(ccgym.Error, match="No such file"):
+        ccgym.Model.load("m")
+    with pytest.raises(ccgym.Error, match="takes rows of 1 inputs"):
+        constant(1).scores([1, 2])
+
+
+def test_export_refuses_an_action_fn(corpus):
+    with ccgym.CompilerEnv(corpus, action_fn=lambda flip, one: int(one.default) ^ flip) as env:
+        play(env, lambda *_: 1, seed=0)
+        with pytest.raises(ccgym.Error, match="has an action_fn"):
+            ccgym.export(None, "m", env)
 
 
 def test_a_missing_feature_is_named_and_the_default_is_used(corpus):

@@ -1,12 +1,15 @@
 import os
+import shutil
 import site
 import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from conftest import ROOT
 
 
+@pytest.mark.timeout(900)  # it builds the programs
 def test_a_wheel_runs_an_episode_away_from_the_checkout(corpus):
     pip = ["-m", "pip", "-q", "--disable-pip-version-check"]
     subprocess.run([sys.executable, *pip, "wheel", "--no-deps", ROOT], check=True)
@@ -28,6 +31,22 @@ def test_a_wheel_runs_an_episode_away_from_the_checkout(corpus):
     assert "decisions" in subprocess.check_output(command, env=clean, text=True)
     subprocess.run(["venv/bin/ccgymd", "--check", "--policy", "example"], check=True)
 
+    assert Path("venv/include/ccgym_policy.h").read_text().strip()
+
     Path("venv/bin/ccgymd").unlink()
     lost = subprocess.run(command, env=clean, text=True, capture_output=True)
     assert "sudo make install" in lost.stderr or Path("/usr/bin/ccgymd").exists()
+
+
+def test_pip_fails_if_the_programs_do_not_build():
+    for name in "base", "clients/python":
+        shutil.copytree(ROOT / name, Path("source", name))
+    for name in "setup.py", "pyproject.toml", "README.md":
+        shutil.copy(ROOT / name, "source")
+    Path("source/Makefile").write_text("all:\n\tfalse\n")
+    command = [sys.executable, "-m", "pip", "wheel", "--no-deps", "./source"]
+    failed = subprocess.run(command, capture_output=True, text=True)
+    assert failed.returncode and "programs did not build" in failed.stderr
+    assert not list(Path().glob("*.whl"))
+    subprocess.run(command, env=os.environ | {"CCGYM_NO_PROGRAMS": "1"}, check=True)
+    assert list(Path().glob("*.whl"))

@@ -1,4 +1,6 @@
 import json
+import os
+import resource
 import shutil
 import signal
 import subprocess
@@ -111,6 +113,69 @@ def test_other_files_are_left_alone(corpora):
     refused = train(corpora)
     assert refused.returncode == 1 and "m.checkpoint is damaged" in refused.stderr
     assert Path("m.checkpoint").read_text() == "a diary, and not a model"
+
+
+def files():
+    return {name: Path(name).read_bytes() for name in ("m", "m.checkpoint", "m.svg")}
+
+
+def test_one_run_writes_at_a_time_and_a_killed_one_can_be_resumed(corpora):
+    Path("store").mkdir()
+    Path("m").symlink_to("store/real")
+    with subprocess.Popen(
+        command(corpora, "--rounds", "1000", "--budget", "1d"), stderr=subprocess.PIPE, text=True
+    ) as first:
+        try:
+            assert any("round 1:" in line for line in first.stderr)
+            second = train(corpora, "-o", "store/real")
+        finally:
+            first.kill()
+    assert second.returncode == 1 and "another ccgym is writing" in second.stderr
+
+    # Nothing reads what it says, as when Ctrl-C has ended a `tee`.
+    reader, writer = os.pipe()
+    os.close(reader)
+    subprocess.run(command(corpora, "--rounds", "1"), stderr=writer, check=True)
+    os.close(writer)
+    assert len(Checkpoint.load(Path("m.checkpoint")).curve) > 1
+    assert Path("m").is_symlink() and os.listdir("store") == ["real"]
+    assert ccgym.Model.load("m").kind == "llvm-inline"
+
+
+def test_resuming_keeps_the_settings(corpora):
+    first = train(corpora, "--rounds", "1", "--data-weight", "3", "--seed", "5").stderr
+    settings = Checkpoint.load(Path("m.checkpoint")).settings
+    bare = ["ccgym", "train", corpora / "seen", "-o", "m", "--rounds", "1"]
+    again = subprocess.run(bare, capture_output=True, text=True, check=True).stderr
+    assert f"m makes them {first.split()[-2]} smaller" in again
+    assert float(again.split()[-2][:-1]) >= float(first.split()[-2][:-1])
+    assert Checkpoint.load(Path("m.checkpoint")).settings == settings
+    assert (settings["data_weight"], settings["seed"]) == (3, 5)
+
+
+def test_a_failure_of_the_machine_is_an_error_that_keeps_the_files(corpora, clang):
+    Path("clang").write_text(
+        f"""#!/bin/sh
+case "$*" in *interactive-channel*) test -e {Path.cwd()}/short-of-memory && kill -9 $$ ;; esac
+exec {clang} "$@"
+"""
+    )
+    Path("clang").chmod(0o755)
+    assert train(corpora, "--rounds", "1", "--compiler", "./clang").returncode == 0
+    before = files()
+
+    Path("short-of-memory").touch()
+    killed = train(corpora, "--rounds", "1")
+    assert killed.returncode == 1 and "a failure of the machine" in killed.stderr
+    assert "leaving out" not in killed.stderr and files() == before
+    Path("short-of-memory").unlink()
+
+    # Only the writer lacks room, so this fails at the commit.
+    with subprocess.Popen(command(corpora), stderr=subprocess.PIPE, text=True) as full:
+        assert "resuming" in full.stderr.readline()
+        resource.prlimit(full.pid, resource.RLIMIT_FSIZE, (100, 100))
+        assert "m.checkpoint: File too large" in full.stderr.read()
+    assert full.returncode == 1 and files() == before
 
 
 def test_a_lesson_is_about_a_decision_that_it_flips(corpus):

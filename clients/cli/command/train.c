@@ -1,15 +1,18 @@
-/* Checks the command line, and hands over to the Python package. */
-#include <inttypes.h>
+/* Checks the command line, runs the Python package, and writes the files that it hands over. */
+#include <poll.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/text.h"
 #include "clients/cli/commands.h"
-#include "clients/cli/parallel.h"
+#include "clients/cli/output.h"
 #include "clients/cli/process.h"
 #include "clients/cli/say.h"
+#include "clients/cli/signals.h"
 #include "clients/cli/tune/options.h"
 
 #define DATA_WEIGHT "0.25"
@@ -19,7 +22,8 @@ static const char usage[] =
     "\n"
     "Learns an inlining model that makes linked code smaller, for --policy model:FILE. It keeps\n"
     "the model that does best on modules held out of training, and plots its curve in FILE.svg.\n"
-    "It resumes from FILE.checkpoint, and Ctrl-C keeps the best so far.\n"
+    "Ctrl-C keeps the best so far. It resumes from FILE.checkpoint, which remembers --validate,\n"
+    "--compiler, --data-weight and --seed.\n"
     "\n"
     "  --budget TIME      for this run (10m)\n"
     "  --rounds N         how often to fit and validate a model in that time (8)\n"
@@ -59,9 +63,86 @@ static const char starter[] =
     "    sys.exit(1)\n"
     "sys.exit(main(*sys.argv[2:]))\n";
 
+/* Does what training/parent.py asks, and leaves the reply in `reply`. It is empty unless a write
+ * failed, or for "blame" unless the failure that `bytes` describes is the machine's. */
+static void obey(const struct output *output, const char *path, const char *verb,
+                 const struct buf *bytes, struct err *reply)
+{
+    static const struct {
+        const char *verb, *suffix;
+    } files[] = {{"model", ""}, {"checkpoint", ".checkpoint"}, {"plot", ".svg"}};
+    struct err err;
+    bool ok = FAIL(&err, "the Python package asks for \"%s\", so it is from another ccgym", verb);
+    if (!strcmp(verb, "commit"))
+        ok = output_commit(output, &err);
+    else if (!strcmp(verb, "blame"))
+        ok = !process_blames_machine(buf_text(bytes)) || FAIL(&err, "the machine");
+    for (size_t i = 0; i < COUNT(files); i++) {
+        if (strcmp(verb, files[i].verb) != 0)
+            continue;
+        char *name = mem_format("%s%s", text_basename(path), files[i].suffix);
+        ok = output_write(output, name, buf_text(bytes), bytes->size, &err);
+        free(name);
+    }
+    if (!ok)
+        *reply = err;
+}
+
+/* False once Python has gone. A request that it did not finish is dropped. */
+static bool serve_request(FILE *python, const struct output *output, const char *path)
+{
+    char line[64], *count = fgets(line, sizeof line, python) ? strchr(line, ' ') : NULL;
+    uint64_t size;
+    if (!count)
+        return false;
+    *count++ = '\0';
+    count[strcspn(count, "\n")] = '\0';
+    struct buf bytes = {0};
+    struct err reply = {""};
+    bool ok = text_to_count(count, &size) &&
+              (!size || fread(buf_reserve(&bytes, size), 1, size, python) == size);
+    if (ok && size)
+        buf_commit(&bytes, size);
+    if (ok)
+        obey(output, path, line, &bytes, &reply);
+    buf_free(&bytes);
+    return ok && send(fileno(python), reply.text, strlen(reply.text) + 1, MSG_NOSIGNAL) > 0;
+}
+
+/* Python never writes the output itself, so it can do no harm if it outlives this process and the
+ * lock. Closes both ends of `link`. Returns Python's wait status, or -1. */
+static int run_python(char **argv, int link[2], const struct output *output, const char *path,
+                      struct err *err)
+{
+    int signals = signals_open(), status = -1;
+    FILE *python = fdopen(link[0], "r");
+    const struct process_setup setup = {.argv = argv, .inherited = {link[1]}};
+    pid_t child = python ? process_start(&setup, err) : -1;
+    if (child < 0)
+        err_system(err, "training needs Python, and cannot run %s", argv[0]);
+    file_close(&link[1]);
+    struct pollfd fds[] = {{.fd = signals, .events = POLLIN}, {.fd = link[0], .events = POLLIN}};
+    for (bool is_open = child > 0; is_open;) {
+        if (poll(fds, COUNT(fds), -1) <= 0)
+            continue;
+        if (fds[0].revents)
+            signals_take(signals, child);
+        if (fds[1].revents)
+            is_open = serve_request(python, output, path);
+    }
+    if (python)
+        fclose(python);
+    else
+        file_close(&link[0]);
+    if (child > 0)
+        status = signals_wait_for(signals, child);
+    signals_close(signals);
+    return status;
+}
+
 int train_main(char **args)
 {
-    struct size_options options = {.budget = "10m", .data_weight = DATA_WEIGHT};
+    struct size_options options = {.budget = "10m"};
     const char *rounds = "8", *ray = NULL;
     struct strv held_out = {0};
     const struct flag flags[] = {SIZE_FLAGS(options),
@@ -71,11 +152,20 @@ int train_main(char **args)
                                  {0}};
     struct command_line line = {.usage = usage, .flags = flags};
     parse_or_exit(&line, args, 1, SIZE_MAX);
+    bool has_data_weight = options.data_weight;
+    if (!has_data_weight)
+        options.data_weight = DATA_WEIGHT;
     const struct size_settings settings = size_settings_or_exit(&options, "model");
     uint64_t round_count = count_or_exit("--rounds", rounds);
     if (!round_count)
         exit_with_usage("--rounds must be at least 1");
 
+    int link[2];
+    struct err err;
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, link) < 0) {
+        err_system(&err, "cannot start training");
+        exit(say_failure(&err));
+    }
     json_t *json =
         json_pack("{so so so sf so so sf so}", "trained", json_count(line.operands.count),
                   "compiler", options.compiler ? json_text(options.compiler) : json_null(), "ray",
@@ -83,6 +173,8 @@ int train_main(char **args)
                   "rounds", json_count(round_count), "width",
                   ray && !options.width ? json_null() : json_count(settings.width), "data_weight",
                   settings.data_weight, "seed", json_count(settings.seed));
+    json_object_update_new(json, json_pack("{si sb sb}", "parent", link[1], "has_data_weight",
+                                           has_data_weight, "has_seed", options.seed != NULL));
     struct buf text = {0};
     json_append(&text, json, JSON_COMPACT);
     char *own = file_own_dir(), *python = find_python(own);
@@ -92,9 +184,19 @@ int train_main(char **args)
     STRV_ADD(&argv, python, "-c", starter, own, text.data, options.output);
     strv_extend(&argv, line.operands.items);
     strv_extend(&argv, held_out.items);
-    execvp(python, argv.items);
-    struct err err;
-    err_system(&err, "training needs Python, and cannot run %s", python);
-    say_failure(&err);
-    _exit(1);
+    struct output output;
+    int status = output_claim(&output, options.output, &err)
+                     ? run_python(argv.items, link, &output, options.output, &err)
+                     : -1;
+    output_release(&output);
+    strv_free(&argv);
+    strv_free(&held_out);
+    strv_free(&line.operands);
+    buf_free(&text);
+    json_decref(json);
+    free(python);
+    free(own);
+    if (status < 0)
+        return say_failure(&err);
+    process_exit_as(status);
 }

@@ -76,6 +76,15 @@ class Decision:
         """The same as bytes."""
         return self._rest[: self.episode.choices]
 
+    def allows(self, advice: float) -> bool:
+        """Whether the compiler would get this advice, and not the safe one in its place."""
+        episode = self.episode
+        if advice == self.default:
+            return True
+        if not episode.low <= advice <= episode.high:
+            return False
+        return not episode.choices or (advice == int(advice) and self._rest[int(advice)] != 0)
+
     @property
     def context(self) -> str:
         """The function being compiled, for the kinds that say."""
@@ -153,7 +162,7 @@ class Agent:
         try:
             self._send(_HEAD.pack(_ATTACH, len(text), 0) + text)
             while not self._ready:
-                if not select.select([self._socket], [], [], 30)[0]:
+                if not self._has_news(30):
                     raise Error(f"the daemon in {folder} does not answer")
                 self._early += self.read()
         except BaseException:
@@ -170,9 +179,12 @@ class Agent:
         if self._early:
             early, self._early = self._early, []
             return early
-        poller = select.poll()
+        return self.read() if self._has_news(timeout) else []
+
+    def _has_news(self, timeout: float | None) -> bool:
+        poller = select.poll()  # select() cannot take a descriptor above 1023
         poller.register(self._socket, select.POLLIN)
-        return self.read() if poller.poll(None if timeout is None else timeout * 1000) else []
+        return bool(poller.poll(None if timeout is None else timeout * 1000))
 
     def read(self) -> list[Decision | Ending]:
         """The same without a poll, which costs less. It waits for 50 ms at most."""

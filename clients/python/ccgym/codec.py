@@ -1,6 +1,7 @@
 """Between a compiler's decisions and Gymnasium's observations, actions and rewards."""
 
 import dataclasses
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -11,6 +12,9 @@ from numpy.typing import NDArray
 
 from ccgym.agent import Decision, Episode
 from ccgym.programs import Error
+
+# A module that grows elevenfold earns this. Inlining every call makes most grow less.
+_FAILURE_REWARD = -10.0
 
 _LISTS = np.ndarray, list
 _LARGEST = float(np.finfo(np.float32).max)
@@ -32,9 +36,21 @@ def _named(decision: Decision) -> dict[str, NDArray[Any]]:
     return {name: np.nan_to_num(row[name]) for name in row.dtype.names or ()}
 
 
+class _WideBox(spaces.Box):
+    """For float64 and uint64, whose whole range overflows in Gymnasium's sampling."""
+
+    def sample(self, mask: None = None, probability: None = None) -> NDArray[Any]:
+        narrower = spaces.Box(self.low // 4, self.high // 4, self.shape, self.low.dtype.type)
+        narrower.seed(int(self.np_random.integers(1 << 62)))
+        return narrower.sample(mask, probability)
+
+
 def _box(dtype: np.dtype[Any]) -> spaces.Box:
     limits = np.finfo(dtype.base) if dtype.base.kind == "f" else np.iinfo(dtype.base)
-    return spaces.Box(limits.min, limits.max, dtype.shape, dtype.base.type)
+    # Gymnasium samples below high + 1, which must not wrap round.
+    high = limits.max - 1 if dtype.base == np.int64 else limits.max
+    box = _WideBox if dtype.base in (np.float64, np.uint64) else spaces.Box
+    return box(limits.min, high, dtype.shape, dtype.base.type)
 
 
 @dataclasses.dataclass
@@ -48,7 +64,11 @@ class Codec:
     action_fn: Callable[[Any, Decision], float] | None = None
     action_space: spaces.Space[Any] | None = None
     reward_fn: Callable[[float, dict[str, Any]], float] | None = None
-    failure_reward: float = -1.0
+    failure_reward: float | None = None
+
+    def __post_init__(self) -> None:
+        self._lowest_reward = 0.0  # of the episodes that have finished
+        self._has_altered: bool | None = None  # whether action_fn has, once it has been called
 
     @classmethod
     def take_from(cls, options: dict[str, Any]) -> "Codec":
@@ -113,7 +133,8 @@ class Codec:
 
     def advise(self, action: Any, decision: Decision) -> float:
         if self.action_fn:
-            action = self.action_fn(action, decision)
+            given, action = action, self.action_fn(action, decision)
+            self._has_altered = self._has_altered or not _is_same(given, action)
         return float(np.asarray(action).item() if isinstance(action, _LISTS) else action)
 
     def default(self, decision: Decision) -> Any:
@@ -127,14 +148,51 @@ class Codec:
         info.update(
             {key: value for key, value in result.items() if key not in ("reward", "timed_out")}
         )
-        reward = self.failure_reward if "error" in result else result.get("reward", 0.0)
+        if "error" not in result:
+            reward = result.get("reward", 0.0)
+            self._lowest_reward = min(self._lowest_reward, reward)
+        elif self.failure_reward is None:
+            # Rewards have no lower bound, so no constant would be below them all.
+            reward = min(_FAILURE_REWARD, 2 * self._lowest_reward)
+        else:
+            reward = self.failure_reward
         return float(reward), "timed_out" in result
+
+    def model_facts(self, episode: Episode) -> dict[str, Any]:
+        """What `ccgym.export` needs, as plain data that can come from another process."""
+        facts: dict[str, Any] = {"kind": episode.kind, "compiler": episode.compiler}
+        facts["choices"] = episode.choices
+        if not self.observation_fn:
+            key = "features" if self.observation == "flat" else "named_features"
+            names = episode.dtype.names or ()
+            facts[key] = {name: math.prod(episode.dtype[name].shape) for name in names}
+        if self.masked:
+            facts["observation_key"] = self._key
+        if self.action_fn:
+            facts["action_fn"] = "passive" if self._has_altered is False else "active"
+        elif isinstance(self.action_space, spaces.Box):
+            facts["has_own_bounds"] = True
+        return facts
+
+
+def _is_same(action: Any, advice: Any) -> bool:
+    is_numeric = isinstance(action, int | float | np.generic | np.ndarray)
+    return is_numeric and np.array_equal(np.ravel(action), np.ravel(advice))
 
 
 def _box_like(example: Any) -> spaces.Box:
     if not isinstance(example, np.ndarray):
         raise Error("observation_fn returns no NumPy array, so it needs an observation_space too")
     return _box(np.dtype((example.dtype, example.shape)))
+
+
+class _NothingToRender(Error, TypeError):
+    """Stable-Baselines3 asks for a render mode, and tries again without one after a TypeError."""
+
+
+def refuse_rendering(render_mode: str | None) -> None:
+    if render_mode:
+        raise _NothingToRender("there is nothing to render, so leave out render_mode")
 
 
 def checked(options: dict[str, Any] | None, *known: str) -> dict[str, Any]:

@@ -37,6 +37,7 @@ class Corpus:
         for name in wanted:
             if name not in known:
                 raise Error(f"{self.dir} has no module {name!r}")
+        self._chosen = None if modules is None else {os.path.normpath(name) for name in wanted}
         self.compiler: str = facts["compiler"]
         self.compiler_version: str = facts["compiler_version"]
         self.modules: list[str] = [name for name in wanted if known[name] is not None]
@@ -47,3 +48,11 @@ class Corpus:
             )
         if said:
             warnings.warn("\n".join(said[:10]), stacklevel=2)
+
+    def check_chosen(self, module: str) -> None:
+        """Raises if `modules` leaves it out, as it does a test module from a training set."""
+        if self._chosen is not None and os.path.normpath(module) not in self._chosen:
+            raise Error(
+                f"{module!r} is not among this environment's `modules` (add it there, or make"
+                " another environment for it)"
+            )

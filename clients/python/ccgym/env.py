@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ccgym.agent import Decision
-from ccgym.codec import Codec, checked
+from ccgym.codec import Codec, checked, refuse_rendering
 from ccgym.programs import Error, StrPath
 from ccgym.rollout import CorpusRunner, Rollout, Runner
+from ccgym.time_limit import TimeLimits
 
 Info = dict[str, Any]
 
@@ -31,13 +32,13 @@ class RolloutEnv(gymnasium.Env[Any, Any]):
 
     metadata: dict[str, Any] = {"render_modes": []}  # noqa: RUF012
 
-    def __init__(self, runner: Runner, codec: Codec, render_mode: str | None) -> None:
+    def __init__(self, runner: Runner, codec: Codec, *, pays_at_end: bool = True) -> None:
+        self._pays_at_end = pays_at_end
+        self._limits: TimeLimits | None = None
         self._runner, self._codec = runner, codec
         self._advice: list[float] = []
         self._is_under_way = False
         try:
-            if render_mode:
-                raise Error("there is nothing to render")
             self._rollout = self._start_any(0)
             assert self._rollout.decision
             self._last: Decision = self._rollout.decision
@@ -53,6 +54,9 @@ class RolloutEnv(gymnasium.Env[Any, Any]):
     def _start_any(self, seed: int) -> Rollout:
         """Returns one that has a decision."""
         raise NotImplementedError
+
+    def _check_choice(self, module: str) -> None:
+        """Raises if `reset` may not take this module."""
 
     def _leave(self) -> None:
         self._runner.abandon(self._rollout)
@@ -85,7 +89,10 @@ class RolloutEnv(gymnasium.Env[Any, Any]):
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         """Takes a module at random, or the one that `options={"module": NAME}` names."""
         super().reset(seed=seed)
-        self._begin(checked(options, "module").get("module"))
+        if (module := checked(options, "module").get("module")) is not None:
+            self._check_choice(module)
+        self._limits = TimeLimits(self) if self._pays_at_end else None
+        self._begin(module)
         return self._codec.observe(self._last), self._info()
 
     def _advance(self, advice: float) -> Decision | None:
@@ -106,12 +113,19 @@ class RolloutEnv(gymnasium.Env[Any, Any]):
         return self._codec.conclude(self._rollout.result or {}, info)
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, Info]:
-        """An illegal action counts as the safe one. The last step repeats the last observation."""
+        """An illegal action counts as the safe one, and sets `info["illegal"]`. The last step
+        repeats the last observation. At a time limit, safe advice finishes the compile."""
         if not self._is_under_way:
             raise gymnasium.error.ResetNeeded("the episode is over, so call reset()")
         codec = self._codec
-        decision = self._advance(codec.advise(action, self._last))
+        advice = codec.advise(action, self._last)
+        is_illegal = not self._last.allows(advice)
+        decision = self._advance(advice)
+        if self._limits and self._limits.end_with_this_step():
+            while decision:
+                decision = self._advance(decision.default)
         info = self._info()
+        info["illegal"] = is_illegal
         if decision:
             reward, terminated, truncated = decision.reward, False, False
         else:
@@ -127,14 +141,8 @@ class RolloutEnv(gymnasium.Env[Any, Any]):
         return self._last
 
     def model_facts(self) -> dict[str, Any]:
-        """What `ccgym.export` needs. The features are left out unless a policy sees them flat."""
-        episode, codec = self._last.episode, self._codec
-        facts: dict[str, Any] = {"kind": episode.kind, "compiler": episode.compiler}
-        facts["choices"] = episode.choices
-        if codec.observation == "flat" and not codec.observation_fn:
-            row = self._last.features
-            facts["features"] = {name: row[name].size for name in episode.dtype.names or ()}
-        return facts
+        """What `ccgym.export` needs."""
+        return self._codec.model_facts(self._last.episode)
 
     def action_masks(self) -> NDArray[np.bool_]:
         """As sb3-contrib wants it. `info["action_mask"]` suits `sample(mask=)`."""
@@ -179,10 +187,14 @@ class CompilerEnv(RolloutEnv):
         render_mode: str | None = None,
         **options: Any,
     ) -> None:
+        refuse_rendering(render_mode)
         codec = Codec.take_from(options)
         self._compiles = CorpusRunner(kind, corpus, **options)
         self.corpus = self._compiles.corpus
-        super().__init__(self._compiles, codec, render_mode)
+        super().__init__(self._compiles, codec)
+
+    def _check_choice(self, module: str) -> None:
+        self.corpus.check_chosen(module)
 
     def _start(self, module: str) -> Rollout:
         return self._compiles.start(module)

@@ -10,6 +10,8 @@ import numpy as np
 from ccgym.model import Floats, Model
 from ccgym.programs import Error, StrPath
 
+_MASK = "action_mask"
+
 
 def _steps_of(network: Any) -> list[Any]:
     """What an observation passes through, in order, on its way to the action."""
@@ -43,6 +45,10 @@ def _layers_of(network: Any) -> tuple[list[tuple[Floats, Floats]], str]:
             activations.append("none")
         elif name in ("ReLU", "Tanh") and activations[-1:] == ["none"]:
             activations[-1] = name.lower()
+        elif name == "CombinedExtractor" and all(
+            type(part).__name__ == "Flatten" for part in step.extractors.values()
+        ):
+            continue
         elif name not in ("Flatten", "FlattenExtractor", "Identity", "Dropout"):
             raise Error(
                 f"cannot export a {name} there. A model is a Sequential of Linear layers with ReLU"
@@ -53,25 +59,112 @@ def _layers_of(network: Any) -> tuple[list[tuple[Floats, Floats]], str]:
     return layers, activations[0]
 
 
-def _facts_of(env: Any) -> dict[str, Any]:
-    """What the model needs to know of the environment, through any wrappers."""
-    facts: dict[str, Any] = {}
-    while hasattr(env, "venv"):
-        if "obs_rms" in vars(env) and env.norm_obs:  # VecNormalize
-            scale = 1 / np.sqrt(env.obs_rms.var + env.epsilon)
-            facts = {"mean": env.obs_rms.mean, "scale": scale, "clip": env.clip_obs}
-        env = env.venv
-    env = getattr(env, "envs", [env])[0]
+def _keys_of(network: Any) -> list[str] | None:
+    """The order in which a MultiInputPolicy joins the entries of a dictionary."""
+    first = next(iter(_steps_of(network)), None)
+    return list(first.extractors) if type(first).__name__ == "CombinedExtractor" else None
+
+
+def _wrapped_facts(env: Any) -> tuple[dict[str, Any] | None, list[str]]:
+    """An environment's `model_facts`, and the wrappers that change observations or actions."""
+    changers = gymnasium.ObservationWrapper, gymnasium.ActionWrapper
+    if hasattr(env, "env_method") and not hasattr(env, "envs"):  # SubprocVecEnv
+        names = [f"an {one.__name__}" for one in changers if env.env_is_wrapped(one, [0])[0]]
+        is_ours = not hasattr(env, "has_attr") or env.has_attr("model_facts")
+        return env.env_method("model_facts", indices=[0])[0] if is_ours else None, names
+    if isinstance(env, gymnasium.vector.AsyncVectorEnv):
+        return env.call("model_facts")[0], []
+    env, names = getattr(env, "envs", [env])[0], []
     while isinstance(env, gymnasium.Wrapper):
-        if isinstance(env, gymnasium.ObservationWrapper | gymnasium.ActionWrapper):
-            warnings.warn(f"the model will not do what {type(env).__name__} does", stacklevel=3)
+        names += [type(env).__name__] * isinstance(env, changers)
         env = env.env
-    if not hasattr(env, "model_facts"):
-        raise Error("`env` must be one of ccgym's environments, in this process")
-    return {**env.model_facts(), **facts}
+    return env.model_facts() if hasattr(env, "model_facts") else None, names
 
 
-def export(network: Any, path: StrPath, env: Any = None, **facts: Any) -> Model:
+def _facts_of(env: Any) -> tuple[dict[str, Any], Any]:
+    """What the model needs to know of the environment, and its VecNormalize if it has one."""
+    normaliser = None
+    while hasattr(env, "venv"):
+        if "obs_rms" in vars(env) and env.norm_obs:
+            normaliser = env
+        env = env.venv
+    facts, wrappers = _wrapped_facts(env)
+    if facts is None:
+        raise Error("`env` must be one of ccgym's environments")
+    for name in wrappers:
+        warnings.warn(f"the model will not do what {name} does", stacklevel=3)
+    return facts, normaliser
+
+
+def _check_actions(known: dict[str, Any], ignore_action_fn: bool) -> None:
+    action_fn = known.pop("action_fn", None)
+    if action_fn == "active" and not ignore_action_fn:
+        raise Error(
+            "the environment has an action_fn, which a model file cannot hold, so the daemon would"
+            " decide otherwise. Train on the advice itself, or serve the agent with LiveBuild. If"
+            " the network's output is the advice already, pass ignore_action_fn=True."
+        )
+    if action_fn and not ignore_action_fn:
+        warnings.warn("the model leaves out action_fn, which has changed no action", stacklevel=3)
+    if known.pop("has_own_bounds", False):
+        warnings.warn("the model will not clip its advice to action_space", stacklevel=3)
+
+
+def _scaling(normaliser: Any, key: str | None, count: int) -> tuple[Floats, Floats]:
+    """The mean and scale of an observation, or of one entry of it."""
+    moments = normaliser and normaliser.obs_rms
+    if isinstance(moments, dict):
+        moments = moments.get(key)
+    if not moments:
+        return np.zeros(count, np.float32), np.ones(count, np.float32)
+    return moments.mean.ravel(), 1 / np.sqrt(moments.var.ravel() + normaliser.epsilon)
+
+
+def _normalisation(normaliser: Any, counts: dict[Any, int]) -> dict[str, Any]:
+    """Fields of `Model`, for inputs that are these entries of an observation."""
+    moments = normaliser and normaliser.obs_rms
+    missing = [key for key in counts if isinstance(moments, dict) and key not in moments]
+    if not normaliser or len(missing) == len(counts):
+        return {}
+    if missing:
+        raise Error(f"a model clips all its inputs or none, so add {missing[0]!r} to norm_obs_keys")
+    means, scales = zip(*(_scaling(normaliser, *entry) for entry in counts.items()), strict=True)
+    return {"mean": np.hstack(means), "scale": np.hstack(scales), "clip": normaliser.clip_obs}
+
+
+def _absorb_mask(model: Model, is_first: bool, choices: int, normaliser: Any) -> None:
+    """Removes the first layer's inputs from `action_mask`, without changing what the layer gives.
+
+    The mask is all ones for inlining, and otherwise repeats the feature `mask`. Each element is 0
+    or 1, so however the two copies are normalised, one is a linear function of the other.
+    """
+    weights, bias = (np.array(part, np.float32) for part in model.layers[0])
+    count = sum(model.features.values())
+    if weights.shape[1] != count + choices:
+        raise Error(f"the network has {weights.shape[1]} inputs, for {count} and a mask")
+    parts = np.hsplit(weights, [choices if is_first else count])
+    of_mask, weights = parts if is_first else parts[::-1]
+    mean, scale = _scaling(normaliser, _MASK, choices)
+    limit = normaliser.clip_obs if normaliser and _MASK in normaliser.obs_rms else np.inf
+    off, on = (((value - mean) * scale).clip(-limit, limit) for value in (0, 1))
+    if model.kind == "llvm-inline":
+        bias += of_mask @ on
+    elif model.features.get("mask") == choices:
+        names = list(model.features)
+        start = sum(model.features[name] for name in names[: names.index("mask")])
+        place = slice(start, start + choices)
+        low, high = model.normalise([[0] * count, [1] * count])[:, place]
+        slope = (on - off) / (high - low)
+        weights[:, place] += of_mask * slope
+        bias += of_mask @ (off - slope * low)
+    else:
+        raise Error('the network sees the action mask, so `features` must include "mask"')
+    model.layers = [(weights, bias), *model.layers[1:]]
+
+
+def export(
+    network: Any, path: StrPath, env: Any = None, *, ignore_action_fn: bool = False, **facts: Any
+) -> Model:
     """Writes a `torch.nn.Sequential`, or a Stable-Baselines3 algorithm or policy, as a model file.
 
     The features, kind and compiler come from `env`, which is the algorithm's own by default, and so
@@ -79,17 +172,27 @@ def export(network: Any, path: StrPath, env: Any = None, **facts: Any) -> Model:
     """
     if env is None and hasattr(network, "get_env"):
         env = network.get_env()
-    known = {} if env is None else _facts_of(env)
+    known, normaliser = ({}, None) if env is None else _facts_of(env)
+    _check_actions(known, ignore_action_fn)
+    keys = _keys_of(network)
+    named, key = known.pop("named_features", None), known.pop("observation_key", None)
+    if named and keys and not key:
+        known["features"] = {name: named[name] for name in keys}
     if "features" not in known | facts:
         raise Error(
             "export needs `features`, or an `env` with flat observations. With an observation_fn,"
             " give `features` and the normalisation that does the same."
         )
+    features = (known | facts)["features"]
+    is_by_name = keys and not key
+    known |= _normalisation(normaliser, features if is_by_name else {key: sum(features.values())})
     layers, activation = _layers_of(network)
     choices, outputs = known.pop("choices", None), len(layers[-1][1])
     is_one_number = outputs == 1 and (choices in (0, 2) or facts.get("dynamic"))
     if choices not in (None, outputs) and not is_one_number:
         raise Error(f"the network has {outputs} outputs, for {choices or 'no'} choices")
     model = dataclasses.replace(Model({}, layers, activation=activation), **known | facts)
+    if keys and key:
+        _absorb_mask(model, keys[0] == _MASK, choices, normaliser)
     model.save(path)
     return model

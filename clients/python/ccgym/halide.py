@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ccgym import programs
 from ccgym.agent import Decision
-from ccgym.codec import Codec
+from ccgym.codec import Codec, refuse_rendering
 from ccgym.env import Info, RolloutEnv
 from ccgym.programs import Error, StrPath
 from ccgym.rollout import Rollout, Runner
@@ -69,6 +69,7 @@ class HalideEnv(RolloutEnv):
         render_mode: str | None = None,
         **options: Any,
     ) -> None:
+        refuse_rendering(render_mode)
         if bool(generator) == bool(pipeline) or isinstance(generator, str):
             raise Error("give either `generator`, as a list of arguments, or `pipeline`")
         options.setdefault("masked", True)
@@ -95,7 +96,7 @@ class HalideEnv(RolloutEnv):
             outputs.name,
         ]
         self._generator: Rollout | None = None
-        super().__init__(Runner("halide", **options), codec, render_mode)
+        super().__init__(Runner("halide", **options), codec, pays_at_end=reward_at_end)
         if is_plain:
             self.feature_names = [
                 name for name in self.feature_names if not name.startswith("mask[")

@@ -1,12 +1,14 @@
-"""Writing the model format, which docs/models.md describes. The C side is its one reader."""
+"""The model format, which docs/models.md describes. The C side checks each file."""
 
 import contextlib
 import dataclasses
+import functools
 import json
 import os
 import struct
+import subprocess
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +16,16 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ccgym import programs
+from ccgym.agent import Decision
 from ccgym.programs import Error, StrPath
 
 Floats = NDArray[np.float32]
+
+_ACTIVATIONS: dict[str, Callable[[Floats], Floats]] = {
+    "none": lambda values: values,
+    "relu": lambda values: np.maximum(values, 0),
+    "tanh": np.tanh,
+}
 
 
 def squash(values: ArrayLike) -> Floats:
@@ -25,6 +34,16 @@ def squash(values: ArrayLike) -> Floats:
     bits = (np.float32(1) + np.abs(floats)).view(np.int32) - 0x3F800000
     squashed: Floats = np.copysign(bits.astype(np.float32) * np.float32(2**-23), floats)
     return squashed
+
+
+@functools.cache
+def _check_kind(kind: str) -> None:
+    """The daemon knows the kinds, and without a config has an environment named after each."""
+    command = [programs.path("ccgymd"), "--check", f"--env={kind}"]
+    done = subprocess.run(command, capture_output=True, text=True, errors="replace")
+    if done.returncode or "," in kind:
+        hint = done.stderr.strip().partition(f'"{kind}"')[2]
+        raise Error(f"the model is refused: unknown kind {kind!r}{hint}")
 
 
 @dataclasses.dataclass
@@ -94,7 +113,95 @@ class Model:
                 programs.run("model", "--check", draft.name)
             except Error as error:
                 raise Error(str(error).replace(draft.name, "the model is refused")) from None
+        _check_kind(self.kind)
         replace_file(path, data)
+
+    @classmethod
+    def load(cls, path: StrPath) -> "Model":
+        """Reads a file that `save`, `export` or `ccgym train` wrote."""
+        programs.run("model", "--check", os.path.abspath(path))
+        data = Path(path).read_bytes()
+        start = 8 + struct.unpack_from("<Q", data)[0]
+        head = json.loads(data[8:start])
+        metadata = head.pop("__metadata__")
+
+        def tensor(name: str) -> Floats:
+            low, high = head[name]["data_offsets"]
+            values = np.frombuffer(data[start + low : start + high], "<f4")
+            return values.reshape(head[name]["shape"]).astype(np.float32)
+
+        listed = json.loads(metadata["features"])
+        features = {feature["name"]: feature["count"] for feature in listed}
+        if len(features) < len(listed):
+            raise Error(f"{path} lists a feature twice, which only the daemon can run")
+        normalisation = json.loads(metadata["normalisation"])
+        return cls(
+            features,
+            [
+                (tensor(f"layers.{at}.weight"), tensor(f"layers.{at}.bias"))
+                for at in range(len(head) // 2)
+            ],
+            kind=metadata["kind"],
+            activation=metadata["activation"],
+            compiler=metadata.get("compiler", ""),
+            dynamic=metadata["shapes"] == "dynamic",
+            log=normalisation.get("log") is True,
+            mean=np.array(normalisation["mean"], np.float32),
+            scale=np.array(normalisation["scale"], np.float32),
+            clip=normalisation.get("clip"),
+        )
+
+    def normalise(self, inputs: ArrayLike) -> Floats:
+        """What the first layer sees of these inputs."""
+        rows = np.nan_to_num(np.asarray(inputs, np.float32))
+        if rows.shape[-1:] != (count := sum(self.features.values()),):
+            raise Error(f"the model takes rows of {count} inputs, and not the shape {rows.shape}")
+        mean, scale = (np.asarray(part, np.float32) for part in (self.mean, self.scale))
+        rows = ((squash(rows) if self.log else rows) - mean) * scale
+        limit = np.finfo(np.float32).max if self.clip is None else self.clip
+        return rows.clip(-limit, limit)
+
+    def scores(self, inputs: ArrayLike) -> Floats:
+        """The network's outputs, for one row or many of inputs in the order of `features`."""
+        rows = self.normalise(inputs)
+        for at, (weights, bias) in enumerate(self.layers):
+            rows = _ACTIVATIONS[self.activation](rows) if at else rows
+            rows = rows @ np.asarray(weights, np.float32).T + np.asarray(bias, np.float32)
+        return rows
+
+    def _inputs_of(self, decision: Decision) -> Floats:
+        """One row, or for a dynamic model one for each candidate."""
+        episode, row = decision.episode, decision.features
+        if episode.kind != self.kind:
+            raise Error(f"the model is for {self.kind}, and not {episode.kind}")
+        for name, count in self.features.items():
+            if name not in (episode.dtype.names or ()):
+                raise Error(
+                    f"the model needs the feature {name!r}, which this compiler does not send"
+                )
+            if (size := row[name].size) != count and not (self.dynamic and size == episode.choices):
+                raise Error(f"the feature {name!r} has {size} elements; the model takes {count}")
+        parts = [row[name].ravel().astype(np.float32) for name in self.features]
+        if self.dynamic:
+            return np.stack([np.broadcast_to(part, episode.choices) for part in parts], 1)
+        return np.concatenate(parts)
+
+    def predict(self, decision: Decision) -> float:
+        """The advice that the daemon would give, as in `model.predict(env.unwrapped.decision)`."""
+        if not isinstance(decision, Decision):
+            raise Error(
+                "predict takes env.unwrapped.decision, whose features have names (`scores` takes"
+                " an array)"
+            )
+        episode, scores = decision.episode, self.scores(self._inputs_of(decision)).ravel()
+        if len(scores) == episode.choices:
+            legal = np.flatnonzero((decision.mask != 0) & ~np.isnan(scores))
+            return int(legal[scores[legal].argmax()] if len(legal) else decision.default)
+        if len(scores) != 1 or episode.choices > 2:
+            raise Error(f"the model has {len(scores)} outputs, for {episode.choices} choices")
+        if np.isnan(score := float(scores[0])):
+            return decision.default
+        return int(score > 0) if episode.choices else min(max(score, episode.low), episode.high)
 
 
 def replace_file(path: StrPath, data: bytes) -> None:

@@ -1,13 +1,14 @@
 """Finding and running the C programs, which do all the compiling, measuring and parsing."""
 
+import contextlib
 import functools
 import importlib.metadata
 import json
 import os
 import shutil
+import signal
 import socket
 import subprocess
-import sys
 import weakref
 from pathlib import Path
 from typing import IO
@@ -78,6 +79,9 @@ def run(*args: StrPath, warnings: list[str] | None = None) -> bytes:
     said = [
         line.removeprefix("ccgym: ") for line in done.stderr.decode(errors="replace").splitlines()
     ]
+    if done.returncode < 0:
+        number = -done.returncode
+        raise Error(f"ccgym {args[0]} died of signal {number} ({signal.strsignal(number)})")
     if done.returncode and done.stdout.startswith(b"{"):  # a rollout's result
         raise Error(json.loads(done.stdout)["error"])
     if done.returncode:
@@ -87,15 +91,21 @@ def run(*args: StrPath, warnings: list[str] | None = None) -> bytes:
     return done.stdout
 
 
+def _write(text: str) -> None:
+    """Work goes on without a reader, as when Ctrl-C has ended the `tee` that was one."""
+    with contextlib.suppress(OSError):
+        os.write(2, os.fsencode(text))
+
+
 def say(text: str) -> None:
     """One line on stderr, as the C programs write theirs. Names in it stay text."""
     shown = "".join(
         one if one.isprintable() else ascii(one)[1:-1] for one in text.replace("\n", "; ")
     )
-    print(f"{_CLEAR * sys.stderr.isatty()}ccgym: {shown}", file=sys.stderr)
+    _write(f"{_CLEAR * os.isatty(2)}ccgym: {shown}\n")
 
 
 def show_progress(text: str) -> None:
     """Only on a terminal, where the next line takes its place."""
-    if sys.stderr.isatty():
-        print(f"{_CLEAR}ccgym: {text}", end="", file=sys.stderr, flush=True)
+    if os.isatty(2):
+        _write(f"{_CLEAR}ccgym: {text}")

@@ -9,7 +9,7 @@ from gymnasium.vector.utils import batch_space, iterate
 from numpy.typing import NDArray
 
 from ccgym.agent import Decision
-from ccgym.codec import Codec, checked
+from ccgym.codec import Codec, checked, refuse_rendering
 from ccgym.programs import Error, StrPath
 from ccgym.rollout import CorpusRunner, Rollout
 
@@ -25,8 +25,9 @@ class CompilerVectorEnv(VectorEnv[Any, Any, Any]):
     def __init__(
         self, corpus: StrPath, num_envs: int = 1, kind: str = "llvm-inline", **options: Any
     ) -> None:
-        if options.pop("render_mode", None) or options.pop("max_episode_steps", None):
-            raise Error('render_mode and max_episode_steps need vectorization_mode="sync"')
+        refuse_rendering(options.pop("render_mode", None))
+        if options.pop("max_episode_steps", None):
+            raise Error('max_episode_steps needs vectorization_mode="sync"')
         self.num_envs = num_envs
         self._codec = Codec.take_from(options)
         self._runner = CorpusRunner(kind, corpus, **options)
@@ -40,6 +41,7 @@ class CompilerVectorEnv(VectorEnv[Any, Any, Any]):
             self.single_observation_space, self.single_action_space = self._codec.bind(
                 probe.decision
             )
+            self._episode = probe.decision.episode
             self._runner.abandon(probe)
         except BaseException:
             self._runner.close()
@@ -81,6 +83,8 @@ class CompilerVectorEnv(VectorEnv[Any, Any, Any]):
         The options are `module`, and Gymnasium's `reset_mask`.
         """
         options = checked(options, "module", "reset_mask")
+        if named := options.get("module"):
+            self.corpus.check_chosen(named)
         super().reset(seed=seed[0] if isinstance(seed, list) else seed)
         if seed is not None or not self._dice:
             seeds = (
@@ -98,7 +102,6 @@ class CompilerVectorEnv(VectorEnv[Any, Any, Any]):
             if slot in kept:
                 self._runner.abandon(kept[slot])
             self._starting.pop(slot, None)
-            named = options.get("module")
             kept[slot] = self._runner.start(named) if named else self._draw(slot)
         self._slots = list(kept.values())
         self._settle()
@@ -122,9 +125,10 @@ class CompilerVectorEnv(VectorEnv[Any, Any, Any]):
         if len(each) != self.num_envs:
             raise ValueError(f"{len(each)} actions for {self.num_envs} environments")
         moving = [slot for slot in range(self.num_envs) if slot not in self._starting]
-        self._runner.answer_all(
-            [(slots[at], codec.advise(each[at], self._last[at])) for at in moving]
-        )
+        advice = {at: codec.advise(each[at], self._last[at]) for at in moving}
+        illegal = np.zeros(self.num_envs, np.bool_)
+        illegal[[at for at in moving if not self._last[at].allows(advice[at])]] = True
+        self._runner.answer_all([(slots[at], advice[at]) for at in moving])
         self._runner.wait([slots[slot] for slot in moving])
         self._settle()
         self._last = [
@@ -132,13 +136,14 @@ class CompilerVectorEnv(VectorEnv[Any, Any, Any]):
         ]
 
         info = self._info()
+        info["illegal"], info["_illegal"] = illegal, info["_module"]
         rewards = np.zeros(self.num_envs)
         terminated, truncated = np.zeros((2, self.num_envs), np.bool_)
         for slot in moving:
             result = slots[slot].result
             if result is None and not codec.reward_fn:
                 continue
-            own = {key: info[key][slot] for key in ("module", "default", "action_mask")}
+            own = {key: info[key][slot] for key in ("module", "default", "action_mask", "illegal")}
             if result is not None:
                 more: Info = {}
                 rewards[slot], truncated[slot] = codec.conclude(result, more)
@@ -149,6 +154,10 @@ class CompilerVectorEnv(VectorEnv[Any, Any, Any]):
             if codec.reward_fn:
                 rewards[slot] = codec.reward_fn(float(rewards[slot]), own)
         return self._codec.observe_all(self._last), rewards, terminated, truncated, info
+
+    def model_facts(self) -> dict[str, Any]:
+        """What `ccgym.export` needs."""
+        return self._codec.model_facts(self._episode)
 
     def action_masks(self) -> NDArray[np.bool_]:
         return np.array([last.mask for last in self._last], np.bool_)

@@ -1,4 +1,4 @@
-"""All that a later run needs to go on: the lessons and the curve. Models are fitted afresh."""
+"""All that a later run needs to go on: its settings, lessons and curve. Models are fitted afresh."""
 
 import dataclasses
 import io
@@ -6,10 +6,10 @@ import json
 import zipfile
 import zlib
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from ccgym.model import replace_file
 from ccgym.programs import Error
 from ccgym.training.lessons import Probe
 
@@ -24,10 +24,13 @@ class Checkpoint:
     probes: list[Probe] = dataclasses.field(default_factory=list)
     # For each round, the seconds so far and the percentage saved on the held-out modules.
     curve: list[tuple[float, float]] = dataclasses.field(default_factory=list)
+    # Those that decide which model is best, by their names in Settings. A file may have none.
+    settings: dict[str, Any] = dataclasses.field(default_factory=dict)
 
-    def save(self, path: Path) -> None:
+    def to_bytes(self) -> bytes:
         facts = [{key: getattr(probe, key) for key in _FACTS} for probe in self.probes]
         head = {"format": FORMAT, "compiler": self.compiler, "curve": self.curve, "probes": facts}
+        head["settings"] = self.settings
         packed = io.BytesIO()
         with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
             archive.writestr("checkpoint.json", json.dumps(head))
@@ -35,7 +38,7 @@ class Checkpoint:
                 with archive.open(str(at), "w") as member:
                     for key in _ARRAYS:
                         np.save(member, getattr(probe, key))
-        replace_file(path, packed.getvalue())
+        return packed.getvalue()
 
     @classmethod
     def load(cls, path: Path) -> "Checkpoint":
@@ -48,6 +51,7 @@ class Checkpoint:
                         " (upgrade it)"
                     )
                 loaded = cls(head["compiler"], [], [(x, y) for x, y in head["curve"]])
+                loaded.settings = dict(head.get("settings", {}))
                 for at, facts in enumerate(head["probes"]):
                     member = io.BytesIO(archive.read(str(at)))
                     loaded.probes.append(Probe(**facts, **{k: np.load(member) for k in _ARRAYS}))

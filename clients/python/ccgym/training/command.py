@@ -1,17 +1,21 @@
 """The rest of `ccgym train`, once the C side has checked the command line."""
 
 import json
+import math
 import signal
+import time
 from pathlib import Path
 
 from ccgym.programs import Error, say
 from ccgym.training import workers
 from ccgym.training.judge import in_words
-from ccgym.training.trainer import Settings, Trainer
+from ccgym.training.parent import Parent
+from ccgym.training.settings import Settings
+from ccgym.training.trainer import Trainer
 
 
-def _train(settings: Settings) -> int:
-    trainer = Trainer(settings)
+def _train(settings: Settings, parent: Parent) -> int:
+    trainer = Trainer(settings, parent)
     folders = [Path(corpus.dir) for corpus in trainer.corpora]
     try:
         with (
@@ -32,15 +36,29 @@ def _train(settings: Settings) -> int:
     return int(trainer.best.saved < 0)
 
 
+def _interrupt_on_request() -> None:
+    """A signal to the process group comes again through the parent, and must count once."""
+    last = -math.inf
+
+    def interrupt(*_: object) -> None:
+        nonlocal last
+        if time.monotonic() - last > 1:
+            last = time.monotonic()
+            raise KeyboardInterrupt
+
+    for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, interrupt)
+
+
 def main(settings: str, output: str, *folders: str) -> int:
     """Paths are not in the JSON, as they need not be UTF-8."""
     fields = json.loads(settings)
-    trained = fields.pop("trained")
-    for number in signal.SIGTERM, signal.SIGHUP:
-        if signal.getsignal(number) == signal.SIG_DFL:
-            signal.signal(number, signal.default_int_handler)
+    trained, parent = fields.pop("trained"), Parent(fields.pop("parent"))
+    _interrupt_on_request()
     try:
-        return _train(Settings([*folders[:trained]], [*folders[trained:]], output, **fields))
+        asked = Settings([*folders[:trained]], [*folders[trained:]], output, **fields)
+        return _train(asked, parent)
     except (Error, OSError) as error:
         say(str(error))
     except KeyboardInterrupt:

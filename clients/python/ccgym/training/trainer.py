@@ -7,37 +7,24 @@ import os
 import random
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ccgym import programs
 from ccgym.corpus import Corpus
-from ccgym.model import replace_file
 from ccgym.programs import Error, say
 from ccgym.training.checkpoint import Checkpoint
 from ccgym.training.curve import plot
 from ccgym.training.fit import default_model, fit
 from ccgym.training.judge import Judge, Module, Verdict, in_words
 from ccgym.training.lessons import Probe, label
-from ccgym.training.workers import Task, Workers
+from ccgym.training.parent import Parent
+from ccgym.training.settings import Settings
+from ccgym.training.workers import Result, Task, Workers
 
 _TRIALS = 4  # for each compile that they are compared with
 _MOST_VISITS = 4  # to a module in one round
 _HELD_OUT = 5  # one module in so many
-
-
-@dataclasses.dataclass
-class Settings:
-    corpora: list[str]
-    validate: list[str]
-    output: str
-    compiler: str | None
-    ray: str | None
-    seconds: float
-    rounds: int
-    width: int | None
-    data_weight: float
-    seed: int
 
 
 def _split(corpora: list[Corpus], trained: int) -> tuple[list[Module], list[Module]]:
@@ -54,12 +41,19 @@ def _split(corpora: list[Corpus], trained: int) -> tuple[list[Module], list[Modu
 
 
 class Trainer:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, parent: Parent) -> None:
         self._started = time.monotonic()
-        self._settings = settings
+        self._settings, self._parent = settings, parent
         self.output = Path(settings.output)
         self.checkpoint = Path(f"{settings.output}.checkpoint")
         self.best: Verdict | None = None  # the output's, once it has one
+
+        # Before minutes are spent, and so that no other file is overwritten.
+        if self.output.exists():
+            programs.run("model", "--check", self.output.absolute())
+        earlier = Checkpoint.load(self.checkpoint) if self.checkpoint.exists() else None
+        if earlier:
+            settings.inherit(earlier.settings)
 
         folders = [os.path.realpath(path) for path in settings.corpora + settings.validate]
         if twice := [folder for folder, count in Counter(folders).items() if count > 1]:
@@ -71,18 +65,13 @@ class Trainer:
         names = [Path(folder).name for folder in folders]
         self._names = [name + "'" * names[:at].count(name) for at, name in enumerate(names)]
         self._modules, self._held = _split(self.corpora, len(settings.corpora))
-        self._state = self._resume(versions.pop())
+        self._state = self._resume(earlier, versions.pop())
+        self._state.settings = settings.lasting()
         self._earlier_seconds = self._state.curve[-1][0] if self._state.curve else 0
 
-    def _resume(self, compiler: str) -> Checkpoint:
-        """Before minutes are spent, and so that no other file is overwritten."""
-        if not (self.output.parent.is_dir() and os.access(self.output.parent, os.W_OK)):
-            raise Error(f"cannot write in {self.output.parent}")
-        if self.output.exists():
-            programs.run("model", "--check", self.output.absolute())
-        if not self.checkpoint.exists():
+    def _resume(self, state: Checkpoint | None, compiler: str) -> Checkpoint:
+        if not state:
             return Checkpoint(compiler)
-        state = Checkpoint.load(self.checkpoint)
         if state.compiler != compiler:
             raise Error(f"{self.checkpoint} is from {state.compiler}; delete it to start afresh")
         if strangers := {probe.corpus for probe in state.probes} - set(self._names):
@@ -158,17 +147,24 @@ class Trainer:
         return self._fit() if self._state.probes else default
 
     def _keep(self, model: bytes, verdict: Verdict) -> bool:
-        """A model has to beat the compiler, and whatever is there."""
+        """Writes a round's result. Its model has to beat the compiler, and whatever is there."""
+        state = self._state
         is_best = verdict.score > max(self.best.score if self.best else 0, 0)
+        state.curve.append((self._earlier_seconds + self._elapsed(), verdict.saved))
+        files = {"checkpoint": state.to_bytes(), "plot": plot(state.curve)}
+        self._parent.commit(**files, **({"model": model} if is_best else {}))
         if is_best:
-            replace_file(self.output, model)
             self.best = verdict
         return is_best
+
+    def _keep_lessons(self) -> None:
+        if self._state.probes:
+            self._parent.commit(checkpoint=self._state.to_bytes())
 
     def _judge(self, judge: Judge, model: bytes) -> None:
         state = self._state
         if not self.best:
-            replace_file(self.output, default_model(state.compiler).to_bytes())
+            self._parent.commit(model=default_model(state.compiler).to_bytes())
             self.best = Verdict({}, 0, 0)
         title = f"round {len(state.curve) + 1}: {_count(state)} lessons"
         try:
@@ -179,12 +175,16 @@ class Trainer:
         each = [f"{self._names[at]} {in_words(saved)}" for at, saved in verdict.each.items()]
         detail = f" ({', '.join(each)})" if len(each) > 1 else ""
         mark = ", the best so far" if self._keep(model, verdict) else ""
-        state.curve.append((self._earlier_seconds + self._elapsed(), verdict.saved))
-        state.save(self.checkpoint)
-        replace_file(f"{self.output}.svg", plot(state.curve))
         say(f"{title}, held out {in_words(verdict.saved)}{mark}{detail}")
 
-    def run(self, workers: Workers) -> None:
+    def run(self, hired: Workers) -> None:
+        def workers(tasks: Iterable[Task]) -> Iterator[Result]:
+            """An error that gets past here is the module's or the model's own."""
+            for task, result in hired(tasks):
+                if isinstance(result, Error):
+                    self._parent.check_blame(task.module, result)
+                yield task, result
+
         settings = self._settings
         judge = Judge(workers, self._held, settings.compiler, settings.data_weight)
         before = self._elapsed()
@@ -197,9 +197,10 @@ class Trainer:
             left = max(1, min(left, int(seconds / (3 * overhead))))
             try:
                 self._probe(workers, model, self._elapsed() + seconds / left - overhead)
-            finally:
-                if self._state.probes:
-                    self._state.save(self.checkpoint)
+            except (KeyboardInterrupt, Error):
+                self._keep_lessons()
+                raise
+            self._keep_lessons()
             before = self._elapsed()
             model = self._fit()
             self._judge(judge, model)

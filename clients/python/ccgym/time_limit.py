@@ -1,0 +1,34 @@
+"""Knowing when Gymnasium's TimeLimit is about to cut an episode short.
+
+The reward comes with an episode's last step, so one that is cut short would earn 0, as the compiler
+does, whatever harm it had done. Gymnasium keeps `max_episode_steps` from the environment, and
+registering a wrapper of our own would make `make_vec` refuse the vector environment. So the
+environment looks for the limit among the wrappers through which its `reset` was called.
+"""
+
+import inspect
+import weakref
+from typing import Any
+
+import gymnasium
+from gymnasium.wrappers import TimeLimit
+
+
+class TimeLimits:
+    """Those around `env`. Make it during `reset`."""
+
+    def __init__(self, env: gymnasium.Env[Any, Any]) -> None:
+        # Weak, so that dropping the wrapper still ends the environment's processes at once.
+        self._limits: list[weakref.ref[TimeLimit[Any, Any]]] = []
+        frame = inspect.currentframe()
+        while frame := frame and frame.f_back:
+            caller = frame.f_locals.get("self") if frame.f_code.co_name == "reset" else None
+            if isinstance(caller, TimeLimit) and caller.unwrapped is env:
+                self._limits.append(weakref.ref(caller))
+
+    def end_with_this_step(self) -> bool:
+        for reference in self._limits:
+            limit = reference()
+            if limit and (limit._elapsed_steps or 0) + 1 == limit._max_episode_steps:
+                return True
+        return False

@@ -1,0 +1,55 @@
+"""What a run was asked for, and what it takes over from the run that it resumes."""
+
+import dataclasses
+import os
+import shutil
+from typing import Any
+
+from ccgym.programs import Error, say
+
+
+@dataclasses.dataclass
+class Settings:
+    corpora: list[str]
+    validate: list[str]
+    output: str
+    compiler: str | None
+    ray: str | None
+    seconds: float
+    rounds: int
+    width: int | None
+    data_weight: float
+    seed: int
+    has_data_weight: bool  # on the command line
+    has_seed: bool
+
+    def lasting(self) -> dict[str, Any]:
+        """Those that a checkpoint keeps. The others are about one run's time and machines."""
+        compiler = self.compiler
+        return {
+            "data_weight": self.data_weight,
+            "seed": self.seed,
+            "compiler": os.path.abspath(compiler) if compiler and "/" in compiler else compiler,
+            "validate": [os.path.realpath(folder) for folder in self.validate],
+        }
+
+    def inherit(self, earlier: dict[str, Any]) -> None:
+        """Fills in what the command line left out, from an earlier run's `lasting`."""
+        weight = earlier.get("data_weight", self.data_weight)
+        if not self.has_data_weight:
+            self.data_weight = weight
+        elif weight != self.data_weight:
+            say(f"--data-weight was {weight:g}, and models are now judged by {self.data_weight:g}")
+        if not self.has_seed:
+            self.seed = earlier.get("seed", self.seed)
+        # Where it is gone, another of the same version will do, and the version is checked.
+        if not self.compiler and shutil.which(earlier.get("compiler") or ""):
+            self.compiler = earlier["compiler"]
+        if not self.validate:
+            trained = {os.path.realpath(folder) for folder in self.corpora}
+            self.validate = [one for one in earlier.get("validate", []) if one not in trained]
+            if gone := [folder for folder in self.validate if not os.path.isdir(folder)]:
+                raise Error(
+                    f"{self.output} was validated on {gone[0]}, which is gone; say where it is with"
+                    " --validate, or delete the checkpoint to start afresh"
+                )
