@@ -39,9 +39,9 @@ def test_rollouts_survive_the_loss_of_a_ray_node(corpus, tmp_path):
 
     from ccgym.cluster import Cluster
 
-    def policy(observation, info):
+    def policy(_, info):
         """The second node's actor stops in the middle of an episode, until it is killed."""
-        if "SECOND_NODE" in os.environ and observation.sum() % 3 == 0:
+        if "SECOND_NODE" in os.environ:
             Path(tmp_path, "stopped").touch()
             threading.Event().wait()
         return 1 - info["default"]
@@ -59,14 +59,16 @@ def test_rollouts_survive_the_loss_of_a_ray_node(corpus, tmp_path):
         )
         killer.start()
         with Cluster(corpus, address=nodes.address) as cluster:
-            played = cluster.rollouts(policy, range(40))
+            places = cluster.map(lambda *_: "SECOND_NODE" in os.environ, range(2))
+            assert sorted(places) == [False, True]
+            played = cluster.rollouts(policy, range(8))
             assert cluster.retries > 0
         killer.join()
     finally:
         nodes.shutdown()
     with gymnasium.make("ccgym/Inline-v0", corpus=corpus) as env:
         assert [one.reward for one in played] == [
-            play(env, policy, seed=seed)[0][-1] for seed in range(40)
+            play(env, policy, seed=seed)[0][-1] for seed in range(8)
         ]
 
 

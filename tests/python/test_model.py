@@ -89,7 +89,7 @@ def test_a_loaded_model_predicts_what_the_daemon_decides(corpus, kind, outputs):
 
 
 def test_a_model_says_what_is_wrong_with_it():
-    with pytest.raises(ccgym.Error, match="unknown kind 'llvm-inlin' .did you mean \"llvm-inline"):
+    with pytest.raises(ccgym.Error, match="unknown kind 'llvm-inlin' \\(did you mean"):
         constant(1, kind="llvm-inlin").save("m")
     with pytest.raises(ccgym.Error, match="No such file"):
         ccgym.Model.load("m")

@@ -7,7 +7,7 @@ import os
 import shutil
 import tempfile
 import zipfile
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -18,6 +18,7 @@ from ccgym.programs import Error, StrPath
 
 try:
     import ray
+    from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 except ImportError as error:
     raise ImportError("ccgym.cluster needs Ray: install ccgym with its `ray` extra") from error
 
@@ -101,15 +102,32 @@ class Cluster:
         self._packed = ray.put([_pack(folder) for folder in corpora])
         self._make = make or (lambda folder: gymnasium.make(env_id, corpus=folder, **options))
         cores = int(ray.cluster_resources().get("CPU", 1))
-        self._actors = [self._hire() for _ in range(actors or cores)]
+        self._actors: dict[Any, str] = {}  # and the node that each was sent to
+        for _ in range(actors or cores):
+            self._hire()
         self.retries = 0
 
-    def _hire(self) -> Any:
-        # Without a claim on a core, so that a smaller cluster can still place it.
+    def _hire(self, suspect: str | None = None) -> Any:
+        """Starts an actor on the node that has the fewest for its cores.
+
+        An actor claims no core, so that a smaller cluster can still place it, and Ray's own SPREAD
+        puts such actors anywhere. The `suspect` node has just lost one. It comes last, as Ray takes
+        a while to notice that a node is dead.
+        """
+        load = Counter(self._actors.values())
+        cores = {
+            node["NodeID"]: node["Resources"].get("CPU", 0) for node in ray.nodes() if node["Alive"]
+        }
+        node = min(
+            cores, key=lambda one: (not cores[one], one == suspect, load[one] / (cores[one] or 1))
+        )
         worker: Any = ray.remote(_Worker)
-        return worker.options(num_cpus=0, scheduling_strategy="SPREAD").remote(
+        place = NodeAffinitySchedulingStrategy(node, soft=True)
+        actor = worker.options(num_cpus=0, scheduling_strategy=place).remote(
             self._packed, self._make
         )
+        self._actors[actor] = node
+        return actor
 
     def map(self, function: Callable[[Any, Task], Result], tasks: Iterable[Task]) -> list[Result]:
         """Calls `function(env, task)` for each task, again if its actor is lost.
@@ -140,9 +158,7 @@ class Cluster:
                     raise Error(f"a task has lost {tries} actors in a row") from error
                 self.retries += 1
                 lost.append((index, task, tries + 1))
-                self._actors.remove(actor)
-                self._actors.append(self._hire())
-                idle.insert(0, self._actors[-1])
+                idle.insert(0, self._hire(suspect=self._actors.pop(actor)))
         return [results[index] for index in range(len(results))]
 
     def rollouts(self, policy: Policy, seeds: Iterable[int]) -> list[Played]:
@@ -163,7 +179,7 @@ class Cluster:
 
     def close(self) -> None:
         while self._actors:
-            ray.kill(self._actors.pop())
+            ray.kill(self._actors.popitem()[0])
         if self._owns_ray:
             ray.shutdown()
 

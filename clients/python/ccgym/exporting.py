@@ -61,7 +61,7 @@ def _layers_of(network: Any) -> tuple[list[tuple[Floats, Floats]], str]:
 
 def _keys_of(network: Any) -> list[str] | None:
     """The order in which a MultiInputPolicy joins the entries of a dictionary."""
-    first = next(iter(_steps_of(network)), None)
+    first: Any = next(iter(_steps_of(network)), None)
     return list(first.extractors) if type(first).__name__ == "CombinedExtractor" else None
 
 

@@ -1,4 +1,4 @@
-"""All that a later run needs to go on: its settings, lessons and curve. Models are fitted afresh."""
+"""All that a later run needs: the settings, lessons and curve. Models are fitted afresh."""
 
 import dataclasses
 import io
