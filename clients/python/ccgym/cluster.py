@@ -110,9 +110,10 @@ class Cluster:
     def _hire(self, suspect: str | None = None) -> Any:
         """Starts an actor on the node that has the fewest for its cores.
 
-        An actor claims no core, so that a smaller cluster can still place it, and Ray's own SPREAD
-        puts such actors anywhere. The `suspect` node has just lost one. It comes last, as Ray takes
-        a while to notice that a node is dead.
+        An actor claims no core, so that a smaller cluster can still place it. It claims a little
+        memory, because Ray puts one that claims nothing on a random node, whatever it asks for.
+        The `suspect` node has just lost an actor. It comes last, as Ray takes a while to notice
+        that a node is dead.
         """
         load = Counter(self._actors.values())
         cores = {
@@ -123,7 +124,7 @@ class Cluster:
         )
         worker: Any = ray.remote(_Worker)
         place = NodeAffinitySchedulingStrategy(node, soft=True)
-        actor = worker.options(num_cpus=0, scheduling_strategy=place).remote(
+        actor = worker.options(num_cpus=0, memory=1 << 20, scheduling_strategy=place).remote(
             self._packed, self._make
         )
         self._actors[actor] = node
