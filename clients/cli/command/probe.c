@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "clients/cli/commands.h"
+#include "clients/cli/process.h"
 #include "clients/cli/say.h"
 #include "clients/cli/signals.h"
 #include "clients/cli/tune/lane.h"
@@ -36,6 +37,8 @@ static bool explore(struct lane *lane, const struct trial *first, uint64_t trial
         has_news = batch.promise >= 1;
         if (has_news && (ok = lane_run(lane, &trial, err)) && !*trial.failure.text)
             lessons_add(lessons, &batch, trial.snapshot);
+        if (ok && process_blames_machine(trial.failure.text))
+            ok = FAIL(err, "%s", trial.failure.text);
         snapshot_release(trial.snapshot);
         batch_free(&batch);
     }

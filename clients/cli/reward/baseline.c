@@ -1,11 +1,11 @@
 #include "clients/cli/reward/baseline.h"
-#include "clients/cli/process.h"
 
 #include "base/file.h"
 #include "base/hash.h"
 #include "clients/cli/cache.h"
 #include "clients/cli/corpus/frontend.h"
 #include "clients/cli/parallel.h"
+#include "clients/cli/process.h"
 #include "clients/cli/say.h"
 
 #include <stdatomic.h>
