@@ -138,9 +138,16 @@ bool output_claim(struct output *output, const char *path, struct err *err)
     struct stat status;
     char *dir = file_dirname(path);
     *output = (struct output){.dir = file_resolve(NULL, dir), .aside = aside_of(path), .lock = -1};
-    output->drafts = mem_format("%s" DRAFTS, output->aside);
     free(dir);
-    if (text_ends(path, "/") || (stat(path, &status) == 0 && !S_ISREG(status.st_mode)))
+    bool exists = stat(path, &status) == 0, is_device = exists && S_ISCHR(status.st_mode);
+    /* Such as /dev/null, which has nothing to keep whole and no room beside it. */
+    if (is_device) {
+        free(output->aside);
+        if (!(output->aside = file_make_temp_dir(err)))
+            return false;
+    }
+    output->drafts = mem_format("%s" DRAFTS, output->aside);
+    if (text_ends(path, "/") || (exists && !is_device && !S_ISREG(status.st_mode)))
         return FAIL(err, "cannot write %s: it is not a regular file", path);
     survive_failed_writes();
     return take_lock(output, path, err) && finish_moves(output, err);

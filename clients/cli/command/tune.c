@@ -15,6 +15,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define DATA_WEIGHT "0.05"
@@ -95,7 +96,8 @@ static bool read_earlier(struct tuning *tuning, struct err *err)
                  FAIL(err, "--report would overwrite the advice")) &&
                 (!tuning->model_path || !is_same_file(tuning->model_path, tuning->report) ||
                  FAIL(err, "--report would overwrite the model"))));
-    if (ok && access(tuning->output, F_OK) == 0)
+    struct stat status;
+    if (ok && stat(tuning->output, &status) == 0 && S_ISREG(status.st_mode))
         ok = file_read(tuning->output, SIZE_MAX / 2, &text, err) &&
              (!text.size || advice_parse(&tuning->earlier, text.data, text.size, err) ||
               FAIL(err, "%s:%s", tuning->output, err->text));

@@ -1,11 +1,11 @@
 #include "clients/cli/corpus/harvest.h"
-#include "clients/cli/process.h"
 
 #include "base/hash.h"
 #include "base/text.h"
 #include "clients/cli/corpus/driver.h"
 #include "clients/cli/corpus/store.h"
 #include "clients/cli/parallel.h"
+#include "clients/cli/process.h"
 #include "clients/cli/say.h"
 #include "clients/cli/signals.h"
 

@@ -237,5 +237,6 @@ bool watch_build(struct entries *entries, char *const *command, bool sees_gcc, s
         return ok;
     return sees_gcc ? FAIL(err, "the build ran no clang or gcc (make it a clean build)")
                     : FAIL(err, "the build ran no clang (make it a clean build, with CC=clang; "
-                                "to capture a gcc build, add --compiler clang)");
+                                "to capture a gcc build, add --compiler clang; if it passes -MJ, "
+                                "capture from those files)");
 }

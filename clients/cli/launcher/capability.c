@@ -48,15 +48,16 @@ static bool try_sample(const struct family *family, char *const *head, const cha
     char *base = file_resolve(dir, "pair"), *log = mem_format("%s.out", base);
     strv_extend(&argv, head);
     strv_extend(&argv, (char *const *)family->sample.args);
-    STRV_ADD(&argv, family->sample.name, "-o", "out");
-    compile_read_as(&compile, family, argv.items, dir);
+    strv_adopt(&argv, file_resolve(dir, family->sample.name));
+    strv_add(&argv, "-o");
+    strv_adopt(&argv, file_resolve(dir, "out"));
+    compile_read_as(&compile, family, argv.items, NULL);
     advisor_options("llvm-inline", base, 0, &options);
     bool is_ready =
         put(dir, family->sample.name, family->sample.text, strlen(family->sample.text), &err) &&
         put(dir, "pair.in", refusals, sizeof refusals, &err) &&
         family->advise(&compile, &options, &advised, &err);
     struct process_setup setup = advised_setup(&advised);
-    setup.directory = dir;
     setup.own_group = true;
     const char *verdict = SILENT;
     if (is_ready && process_run(setup, TIMEOUT_MS, &said, &err))
@@ -93,8 +94,8 @@ static void take_finding(struct compiler *compiler, char *finding)
 {
     static const char frontend[] = "clang -cc1 version ";
     compiler->asks |= !text_starts(finding, SILENT);
-    if (!text_starts(finding, SILENT))
-        compiler->misplaces_default = text_starts(finding, MISPLACES_DEFAULT);
+    compiler->is_untried = text_starts(finding, SILENT);
+    compiler->misplaces_default = text_starts(finding, MISPLACES_DEFAULT);
     for (char *line; (line = text_next_line(&finding));) {
         compiler->has_config |= names_config_dir(line);
         if (!compiler->llvm && text_starts(line, frontend))
@@ -107,12 +108,15 @@ void capability_find(struct compiler *compiler, const struct family *family, cha
 {
     struct buf finding = {0};
     struct err ignored;
-    /* A cross compiler may fail on the sample for want of a flag. Its version then has the say. */
+    /* A cross compiler may fail on the sample for want of a flag. It is still given a job. */
     compiler->asks = compiler->llvm >= ADVISOR_FIRST_LLVM;
     compiler->misplaces_default = compiler->llvm < ADVISOR_FIRST_LLVM_WITH_DEFAULT;
+    compiler->is_untried = family->sample.name;
     if (family->sample.name && !cache_get("capabilities", identity, &finding)) {
         char *dir = file_make_temp_dir(&ignored);
-        if (dir && try_sample(family, head, dir, &finding))
+        /* A wrapper may work from some folders only. */
+        if (dir && try_sample(family, head, dir, &finding) &&
+            !(compiler->asks && text_starts(finding.data, SILENT)))
             cache_put("capabilities", identity, finding.data, finding.size);
         if (dir)
             file_remove(AT_FDCWD, dir);

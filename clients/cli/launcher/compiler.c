@@ -142,6 +142,8 @@ bool compiler_identify_head(struct compiler *compiler, char *const *argv, size_t
 unsigned compiler_stream_version(const struct compiler *compiler)
 {
     enum { FIRST = ADVISOR_FIRST_LLVM_WITH_DEFAULT };
+    if (compiler->is_untried)
+        return 0;
     if (compiler->misplaces_default)
         return compiler->llvm && compiler->llvm < FIRST ? compiler->llvm : FIRST - 1;
     return compiler->llvm > FIRST ? compiler->llvm : FIRST;

@@ -9,6 +9,7 @@ struct compiler {
     unsigned llvm;          /* its LLVM's major version, or 0 */
     bool has_config;        /* a file of its own may add options to a command */
     bool asks;              /* it has LLVM's interactive mode */
+    bool is_untried;        /* that is only what its version says */
     bool misplaces_default; /* it sends the inliner's default as LLVM 20 does */
 };
 
@@ -26,7 +27,8 @@ bool compiler_identify(struct compiler *compiler, const char *name, struct err *
 /* The same for the first `head` words of a command. */
 bool compiler_identify_head(struct compiler *compiler, char *const *argv, size_t head,
                             struct err *err);
-/* The LLVM release whose stream it writes, which for a vendor's may not be the one that it names.
+/* The LLVM release whose stream it writes, which for a vendor's may not be the one that it names. 0
+ * if that is not known.
  */
 unsigned compiler_stream_version(const struct compiler *compiler);
 /* Whether it has LLVM's interactive mode. */

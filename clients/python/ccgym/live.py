@@ -106,6 +106,8 @@ class LiveBuild:
             if command:
                 search = f"{os.environ.get('PATH', os.defpath)}:{programs.folder()}"
                 variables = {**os.environ, **variables, **self._agent.variables, "PATH": search}
+                # ccache must neither answer for the agent nor serve its objects to other builds.
+                variables |= {"CCACHE_RECACHE": "1", "CCACHE_NAMESPACE": "ccgym-agent"}
                 self._build = subprocess.Popen(
                     command, cwd=cwd, env=variables, start_new_session=True
                 )
