@@ -28,8 +28,8 @@ CLI_NEEDS := jansson libelf yaml-0.1
 LUA := $(firstword $(foreach name,lua5.4 lua-5.4 lua54,$(call has,$(name))))
 INCLUDES := -I. $(call flags_of,$(DAEMON_NEEDS) $(CLI_NEEDS))
 
-MODEL := $(call sources_in,proto/model models)
-SHARED := $(filter-out $(MODEL),$(call sources_in,base proto))
+MODEL := $(filter-out model/allocator.c,$(call sources_in,model))
+SHARED := $(call sources_in,base proto kinds advice) model/allocator.c
 DAEMON := $(call sources_in,daemon)
 CLI := $(call sources_in,clients/cli)
 PLUGINS := example anneal model $(if $(LUA),script)
@@ -47,8 +47,8 @@ $(BUILD)/obj/%.o: %.c Makefile | needs
 	$(COMPILE) $(INCLUDES) -MMD -MP -c $< -o $@
 
 # The model plugin takes these in, and exports none of them.
-$(BUILD)/obj/base/%.o $(BUILD)/obj/proto/%.o $(BUILD)/obj/models/%.o: INCLUDES += -fPIC -fvisibility=hidden
-$(BUILD)/obj/models/load.o: models/inline.safetensors
+$(BUILD)/obj/base/%.o $(BUILD)/obj/proto/%.o $(BUILD)/obj/model/%.o: INCLUDES += -fPIC -fvisibility=hidden
+$(BUILD)/obj/model/load.o: models/inline.safetensors
 
 # A plugin knows the daemon by the public header alone.
 $(BUILD)/obj/plugins/%.o: INCLUDES = -I. -Iproto $(call flags_of,$(LUA)) -fPIC -fvisibility=hidden

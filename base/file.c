@@ -61,6 +61,24 @@ bool file_write_fd(int fd, const void *bytes, size_t size)
     return true;
 }
 
+char *file_tidy(const char *dir, const char *path)
+{
+    struct buf out = {0};
+    char *whole = file_resolve(dir, path), *rest = whole;
+    for (const char *part; (part = strsep(&rest, "/"));) {
+        if (!strcmp(part, "..") && out.size) {
+            out.size = (size_t)(strrchr(out.data, '/') - out.data);
+            out.data[out.size] = '\0';
+        } else if (!text_among(part, NAMES("", ".", ".."))) {
+            buf_printf(&out, "/%s", part);
+        }
+    }
+    char *tidy = text_escaped(buf_text(&out));
+    free(whole);
+    buf_free(&out);
+    return tidy;
+}
+
 char *file_follow(const char *path)
 {
     enum { MOST_LINKS = 40 };

@@ -32,6 +32,8 @@ void file_remove(int at, const char *path);
 
 /* `path` as seen from `dir`, or from the working directory if that is NULL. */
 NEVER_NULL char *file_resolve(const char *dir, const char *path);
+/* The same without . and .., and escaped as text_escape does it. It names a file, for comparing. */
+NEVER_NULL char *file_tidy(const char *dir, const char *path);
 /* Where a chain of symlinks ends, whether or not a file is there. */
 NEVER_NULL char *file_follow(const char *path);
 NEVER_NULL char *file_dirname(const char *path);

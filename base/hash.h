@@ -25,3 +25,8 @@ static inline uint64_t hash_bytes(uint64_t seed, const void *bytes, size_t size)
     }
     return random_next(&hash);
 }
+
+static inline uint64_t hash_text(uint64_t seed, const char *text)
+{
+    return hash_bytes(seed, text, strlen(text));
+}

@@ -23,7 +23,7 @@ _ccgym() {
 
     case $before:$word in
     --policy:*) choices="default random replay: sequence: script: model onnx: anneal example" ;;
-    --env:*) choices="llvm-inline llvm-evict llvm-priority halide" ;;
+    --env:*) choices=$("${command[@]}" --help 2>/dev/null | sed -n '/^Kinds/{n;p}') ;;
     --log-level:*) choices="error warning info debug" ;;
     *:-*) choices=$("${command[@]}" --help 2>/dev/null | grep -oE -- '--[a-z][a-z-]*') ;;
     *ccgym:* | --strict:* | doctor:*)

@@ -13,14 +13,11 @@ records:
 # Who besides root may make pairs in /run/ccgym/pipes: names, uids, or all.
 pipe_users: []
 
+# A kind that has no environment here gets one of its own name, with the default policy.
 environments:
   llvm-inline:
     kind: llvm-inline
     policy: default     # what the compiler would have done
-  llvm-evict:
-    kind: llvm-evict
-  llvm-priority:
-    kind: llvm-priority
   # halide:
   #   kind: halide
   #   policy: anneal

@@ -1,13 +1,13 @@
 #include "base/file.h"
 #include "base/flags.h"
 #include "base/text.h"
-#include "daemon/log.h"
-#include "daemon/metrics.h"
+#include "daemon/loop/log.h"
+#include "daemon/loop/metrics.h"
+#include "daemon/loop/systemd.h"
+#include "daemon/policy/setup.h"
 #include "daemon/policy/worker.h"
-#include "daemon/server.h"
-#include "daemon/setup.h"
-#include "daemon/systemd.h"
-#include "proto/settings.h"
+#include "daemon/server/server.h"
+#include "kinds/kind.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -25,7 +25,7 @@ static const char usage[] =
     "                         limits on the config itself (1M and 32)\n"
     "  --owner-fd N           be private: send a byte to this socket when ready, and when it\n"
     "                         closes, stop and remove DIR\n"
-    "\n" SETTINGS_USAGE;
+    "\n";
 
 struct options {
     struct settings settings;
@@ -51,7 +51,8 @@ static bool parse(char **args, struct options *options, struct err *err)
                                  {"--owner-fd", .value = &owner},
                                  {"--worker", .present = &options->worker},
                                  {0}};
-    struct command_line line = {.usage = usage, .flags = flags, .stop_at_operand = true};
+    struct command_line line = {
+        .usage = kind_usage(usage), .flags = flags, .stop_at_operand = true};
     uint64_t number = 0;
     if (!flags_parse(&line, args, err))
         return false;
@@ -78,9 +79,11 @@ static bool run(const struct options *options, struct err *err)
     bool ok = true;
     if (options->check) {
         char *name = text_escaped(config->path ? config->path : "the default config");
-        printf("%s is valid: %zu environment%s, %zu rule%s\n", name, config->environment_count,
-               text_plural(config->environment_count), config->rule_count,
-               text_plural(config->rule_count));
+        size_t count = 0;
+        for (size_t i = 0; i < config->environment_count; i++)
+            count += !config->environments[i].is_implicit;
+        printf("%s is valid: %zu environment%s, %zu rule%s\n", name, count, text_plural(count),
+               config->rule_count, text_plural(config->rule_count));
         free(name);
     } else {
         ok = server_run(&options->settings, options->owner, err);

@@ -41,7 +41,7 @@ struct search {
     struct settings settings;
     const struct ccgym_episode *episode;
     const struct ccgym_tensor *stages, *time, *best, *verdict, *progress;
-    double *odds, *doubt, *load; /* doubt is how much each action has let it down of late */
+    double *odds, *penalty, *load; /* penalty is how much each action has let it down of late */
     size_t last;
     double last_time;
     unsigned wandering; /* moves since it was last at the best */
@@ -92,8 +92,8 @@ static enum ccgym_status begin(void *instance, const struct ccgym_episode *episo
     *kept = search;
     kept->settings.seed += episode->index * 0x9e3779b97f4a7c15U;
     kept->odds = (double *)(kept + 1);
-    kept->doubt = kept->odds + episode->choices;
-    kept->load = kept->doubt + episode->choices;
+    kept->penalty = kept->odds + episode->choices;
+    kept->load = kept->penalty + episode->choices;
     return CCGYM_OK;
 }
 
@@ -127,7 +127,7 @@ static size_t draw(struct search *search, const struct ccgym_decision *decision)
         double odds = priors[move / VERBS % MOVES][move % VERBS] *
                       pow(search->load[move / VERBS / MOVES], 0.75);
         search->odds[action] = total +=
-            decision->legal[action] * odds * odds * exp(-search->doubt[action]);
+            decision->legal[action] * odds * odds * exp(-search->penalty[action]);
     }
     double roll = uniform(search) * total;
     for (size_t action = FIRST_MOVE; action < search->episode->choices; action++)
@@ -143,13 +143,13 @@ static void learn(struct search *search, double reward)
            verb = (search->last - FIRST_MOVE) % VERBS;
     for (size_t action = FIRST_MOVE; reward > 0 && action < search->episode->choices; action++) {
         bool is_near = (action - FIRST_MOVE) / VERBS / MOVES == stage;
-        search->doubt[action] *= exp(-reward * (is_near ? 6 : 3));
+        search->penalty[action] *= exp(-reward * (is_near ? 6 : 3));
     }
     if (reward > 0.02)
-        search->doubt[search->last - verb + (verb ^ 1)] += 3; /* the way back */
+        search->penalty[search->last - verb + (verb ^ 1)] += 3; /* the way back */
     else
-        search->doubt[search->last] =
-            fmin(search->doubt[search->last] + 4 + fmin(-4 * reward, 3), 200);
+        search->penalty[search->last] =
+            fmin(search->penalty[search->last] + 4 + fmin(-4 * reward, 3), 200);
 }
 
 static enum ccgym_status decide(void *state, const struct ccgym_decision *decision, double *advice,

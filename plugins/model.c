@@ -1,8 +1,8 @@
 /* model: a small dense network, run on the loop. docs/models.md is the reference. */
 #include <stdlib.h>
 
-#include "models/load.h"
-#include "proto/model/executor.h"
+#include "model/executor.h"
+#include "model/load.h"
 
 struct served {
     struct model model;

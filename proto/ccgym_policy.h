@@ -134,6 +134,9 @@ struct ccgym_episode {
 
     const char *tag;      /* the launcher's $CCGYM_TAG, or "" */
     const char *compiler; /* the first line of its --version, or "" for a bare one */
+
+    const char *path;   /* the source's absolute path, or "" for a bare compiler */
+    const char *output; /* the same for what the job writes, or "" if the command does not say */
 };
 
 /* Lives, with all it points to, until `decide` returns. */
@@ -146,6 +149,10 @@ struct ccgym_decision {
     const uint8_t *legal; /* one flag for each choice */
     double safe_advice;   /* for llvm-inline, what the compiler would have done */
     double reward;        /* for the decision before this one, where a stream has outcomes, or 0 */
+
+    const char *subject;  /* what is asked about, such as a callee or a pass, or "" */
+    const char *location; /* of a call, as FILE:LINE:COLUMN, or "" */
+    int callee_leaves;    /* inlining this call would leave its callee with no use */
 };
 
 enum ccgym_ending {

@@ -30,6 +30,9 @@ void job_request_write(struct buf *out, const struct job_request *request)
                   json_count(request->sources.count), "obstacle", json_text(request->obstacle),
                   "same_names", request->same_names, "agent", json_count(request->agent), "tag",
                   json_text(request->tag), "generator", request->is_generator);
+    json_object_set_new(json, "output", json_text(request->output));
+    if (request->kinds)
+        json_object_set(json, "kinds", request->kinds);
     message_write(out, MESSAGE_JOB, json, data.data, data.size);
     buf_free(&data);
 }
@@ -60,6 +63,8 @@ bool job_request_read(struct job_request *request, const struct message *message
     request->compiler_version = mem_string(json_get_text(message->json, "compiler_version", ""));
     request->llvm = (unsigned)json_get_count(message->json, "llvm", 0);
     request->obstacle = mem_string(json_get_text(message->json, "obstacle", NULL));
+    request->output = mem_string(json_get_text(message->json, "output", NULL));
+    request->kinds = json_incref(json_object_get(message->json, "kinds"));
     request->same_names = json_get_flag(message->json, "same_names");
     request->is_generator = json_get_flag(message->json, "generator");
     request->agent = json_get_count(message->json, "agent", 0);
@@ -74,6 +79,8 @@ void job_request_free(struct job_request *request)
     free(request->compiler_version);
     free(request->obstacle);
     free(request->tag);
+    free(request->output);
+    json_decref(request->kinds);
     strv_free(&request->command);
     strv_free(&request->sources);
     *request = (struct job_request){0};
@@ -86,9 +93,9 @@ void job_grant_write(struct buf *out, const struct job_grant *grant)
          pair++)
         json_array_append_new(pairs, json_pack("{ss ss sf}", "kind", pair->kind, "name", pair->name,
                                                "growth", pair->growth));
-    json_t *json =
-        json_pack("{so ss sb so}", "job", json_count(grant->job), "reward",
-                  reward_names[grant->reward], "recording", grant->recording, "pairs", pairs);
+    json_t *json = json_pack("{so so ss sb so}", "job", json_count(grant->job), "warning",
+                             json_text(grant->warning), "reward", reward_names[grant->reward],
+                             "recording", grant->recording, "pairs", pairs);
     message_write(out, MESSAGE_GRANT, json, NULL, 0);
 }
 
@@ -105,6 +112,7 @@ bool job_grant_read(struct job_grant *grant, const struct message *message, stru
         return FAIL(err, "the daemon's reply is not a grant");
     *grant = (struct job_grant){.job = json_get_count(message->json, "job", 0),
                                 .recording = json_get_flag(message->json, "recording"),
+                                .warning = json_get_text(message->json, "warning", NULL),
                                 .pair_count = json_array_size(pairs)};
     reward_from_name(json_get_text(message->json, "reward", ""), &grant->reward);
     for (size_t i = 0; i < grant->pair_count; i++) {

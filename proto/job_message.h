@@ -14,7 +14,7 @@
 #include "base/strv.h"
 #include "proto/message.h"
 
-enum { JOB_MOST_PAIRS = 4 };
+enum { JOB_MOST_PAIRS = 12 };
 
 /* What a client measures once its compile has ended. */
 enum reward { REWARD_NONE, REWARD_SIZE, REWARD_COMMAND };
@@ -31,10 +31,14 @@ struct job_request {
     struct strv command;    /* with response files expanded */
     struct strv sources;    /* as the command spells them */
     char *obstacle;         /* why this compile cannot take advice, or NULL */
-    bool is_generator;      /* it makes halide decisions, and none of LLVM's */
-    bool same_names;        /* name the pairs the same in every job */
-    uint64_t agent;         /* the one to serve it whatever the rules say, or 0 */
-    char *tag;              /* for its policy to know it by */
+    char *output;           /* as the command spells it, or NULL */
+    /* From the name of each kind that suits such a compiler to why this one cannot ask it, or "".
+     * NULL from a launcher that does not say. */
+    json_t *kinds;
+    bool is_generator; /* it makes halide decisions, and none of LLVM's */
+    bool same_names;   /* name the pairs the same in every job */
+    uint64_t agent;    /* the one to serve it whatever the rules say, or 0 */
+    char *tag;         /* for its policy to know it by */
 };
 
 void job_request_write(struct buf *out, const struct job_request *request);
@@ -45,7 +49,8 @@ struct job_grant {
     uint64_t job;
     bool recording;
     enum reward reward;
-    size_t pair_count; /* 0: run the compiler as it is */
+    const char *warning; /* about a kind that the job goes without, or NULL */
+    size_t pair_count;   /* 0: run the compiler as it is */
     struct job_pair {
         const char *kind, *name;
         double growth;

@@ -78,3 +78,20 @@ void log_header_free(struct log_header *header)
     tensor_free(&header->score);
     *header = (struct log_header){0};
 }
+
+struct log_details log_details_from_json(const json_t *object)
+{
+    return (struct log_details){json_get_text(object, "subject", ""),
+                                json_get_text(object, "location", ""),
+                                json_get_flag(object, "callee_leaves")};
+}
+
+json_t *log_details_to_json(const struct log_details *details)
+{
+    if (!details->subject || !*details->subject)
+        return NULL;
+    bool has_location = details->location && *details->location;
+    return json_pack("{so so* so*}", "subject", json_text(details->subject), "location",
+                     has_location ? json_text(details->location) : NULL, "callee_leaves",
+                     details->callee_leaves ? json_true() : NULL);
+}

@@ -11,6 +11,18 @@ struct log_header {
     struct ccgym_tensor advice, score; /* each has a NULL name if the header leaves it out */
 };
 
+/* What a context line may say besides its name, as struct ccgym_decision has it. Any may be NULL.
+ */
+struct log_details {
+    const char *subject, *location;
+    bool callee_leaves;
+};
+
+/* The result points into the object. */
+struct log_details log_details_from_json(const json_t *object);
+/* NULL if there is nothing to say. */
+json_t *log_details_to_json(const struct log_details *details);
+
 /* `limit` bounds the bytes of an observation, of the advice and of the score. */
 bool log_header_from_json(struct log_header *header, const json_t *line, size_t limit,
                           struct err *err);

@@ -14,6 +14,7 @@ void log_reader_reset(struct log_reader *reader)
 {
     log_header_free(&reader->header);
     buf_free(&reader->context);
+    json_decref(reader->context_line);
     buf_free(&reader->tensors);
     buf_free(&reader->line);
     log_reader_init(reader, reader->limits);
@@ -114,6 +115,9 @@ static enum log_event_type take_json(struct log_reader *reader, struct err *err)
     if (type == LOG_CONTEXT)
         buf_puts(&reader->context, context);
     reader->in_sequence = false;
+    json_decref(reader->context_line);
+    reader->context_line = type == LOG_CONTEXT ? json_incref(line) : NULL;
+    reader->details = log_details_from_json(reader->context_line);
     json_decref(line);
     return type == LOG_BROKEN ? broken(reader, err) : type;
 }

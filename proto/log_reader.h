@@ -1,7 +1,7 @@
 /* Reads LLVM's log format. Bytes go in, split anywhere, and records come out.
  *
  *     {"features":[...],"advice":...}\n    a header, which may come again at any record boundary
- *     {"context":"NAME"}\n
+ *     {"context":"NAME"}\n                  perhaps with the members of struct log_details
  *     {"observation":N}\n TENSORS \n
  *     {"outcome":N}\n TENSOR \n            only under a header with a "score"
  *
@@ -31,6 +31,7 @@ struct log_reader {
     /* What the last event refers to. */
     struct log_header header;
     struct buf context;
+    struct log_details details;
     uint64_t number;    /* of the observation or outcome */
     struct buf tensors; /* its bytes */
     uint64_t offset;    /* how many bytes have been read */
@@ -38,6 +39,7 @@ struct log_reader {
     /* Private. */
     struct log_limits limits;
     struct buf line;
+    json_t *context_line;
     uint64_t record_offset, last_observation;
     enum log_event_type reading; /* whose tensors come next, or LOG_NEEDS_BYTES for a line */
     bool has_header, in_sequence;

@@ -29,7 +29,15 @@ void log_write_header(struct buf *out, const struct log_header *header)
 
 void log_write_context(struct buf *out, const char *name)
 {
-    write_line(out, json_pack("{so}", "context", json_text(name)));
+    log_write_detailed_context(out, name, &(struct log_details){0});
+}
+
+void log_write_detailed_context(struct buf *out, const char *name,
+                                const struct log_details *details)
+{
+    json_t *line = json_pack("{so}", "context", json_text(name));
+    json_object_update_new(line, log_details_to_json(details));
+    write_line(out, line);
 }
 
 void log_write_observation(struct buf *out, uint64_t number, const void *tensors, size_t size)

@@ -60,7 +60,8 @@ void policy_begin_write(struct buf *out, uint64_t number, const struct ccgym_epi
                                       .feature_count = episode->feature_count,
                                       .advice = *episode->advice};
     json_t *json = json_pack(
-        "{so so so ss so so so so so so sf sf so}", "episode", json_count(number), "compiler",
+        "{so so so so so ss so so so so so so sf sf so}", "episode", json_count(number), "path",
+        json_text(episode->path), "output", json_text(episode->output), "compiler",
         json_text(episode->compiler), "tag", json_text(episode->tag), "kind", episode->kind,
         "environment", json_text(episode->environment), "source", json_text(episode->source), "job",
         json_count(episode->job), "index", json_count(episode->index), "uid",
@@ -93,6 +94,8 @@ bool policy_begin_read(struct remote_episode *episode, const struct message *mes
                                            .low = json_get_number(json, "low", 0),
                                            .high = json_get_number(json, "high", 0),
                                            .tag = json_get_text(json, "tag", ""),
+                                           .path = json_get_text(json, "path", ""),
+                                           .output = json_get_text(json, "output", ""),
                                            .compiler = json_get_text(json, "compiler", "")};
     return true;
 }
@@ -109,7 +112,9 @@ void policy_observation_write(struct buf *out, uint64_t number, const struct ccg
     const struct observation_head head = {number, decision->ticket, decision->index,
                                           decision->safe_advice, decision->reward};
     size_t context_size = strlen(decision->context) + 1;
-    message_start(out, MESSAGE_OBSERVATION, NULL,
+    const struct log_details details = {decision->subject, decision->location,
+                                        decision->callee_leaves};
+    message_start(out, MESSAGE_OBSERVATION, log_details_to_json(&details),
                   sizeof head + episode->observation_size + episode->choices + context_size);
     buf_append(out, &head, sizeof head);
     buf_append(out, decision->observation, episode->observation_size);
@@ -133,6 +138,7 @@ bool policy_observation_read(struct ccgym_decision *decision, const struct ccgym
     if (message->size <= legal_at + episode->choices || message->data[message->size - 1])
         return FAIL(err, "an observation does not fit its episode's header");
     memcpy(&head, message->data, sizeof head);
+    const struct log_details details = log_details_from_json(message->json);
     *decision = (struct ccgym_decision){.size = sizeof *decision,
                                         .ticket = head.ticket,
                                         .index = head.index,
@@ -140,7 +146,10 @@ bool policy_observation_read(struct ccgym_decision *decision, const struct ccgym
                                         .observation = message->data + sizeof head,
                                         .legal = (const uint8_t *)message->data + legal_at,
                                         .safe_advice = head.safe_advice,
-                                        .reward = head.reward};
+                                        .reward = head.reward,
+                                        .subject = details.subject,
+                                        .location = details.location,
+                                        .callee_leaves = details.callee_leaves};
     return true;
 }
 

@@ -13,17 +13,18 @@ CLANG ?= $(shell scripts/newest-clang)
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 FUZZ_SECONDS ?= 600
 FUZZERS := $(basename $(notdir $(wildcard tests/fuzz/*.c)))
-TESTED := $(SHARED) $(MODEL) $(filter daemon/config/% daemon/kind/%,$(DAEMON)) clients/cli/words.c clients/cli/output.c
+TESTED := $(SHARED) $(MODEL) $(filter daemon/config/%,$(DAEMON))
+UNIT_TESTED := $(filter-out %/main.c clients/cli/command/% $(TESTED),$(CLI) $(DAEMON))
 
 .PHONY: check check-compilers check-heavy with-halide check-halide-14 bench bench-models bench-tune model test-programs sanitized fuzzers fuzz soak lint
 
 test-programs: all $(addprefix $(BUILD)/tests/,unit simcc faulty.so)
 
 $(BUILD)/obj/tests/unit/model.o: WARNINGS += -Wno-psabi
-$(BUILD)/tests/unit: $(call objects,$(TESTED) $(call sources_in,tests/unit) tests/sim/network.c)
+$(BUILD)/tests/unit: $(call objects,$(TESTED) $(UNIT_TESTED) $(call sources_in,tests/unit) tests/sim/network.c)
 	@mkdir -p $(@D)
 	$(LINK) $^ -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=posix_memalign \
-	    $(call libs_of,check $(DAEMON_NEEDS)) -lm -o $@
+	    $(call libs_of,check $(DAEMON_NEEDS) $(CLI_NEEDS)) -pthread -ldl -lm -o $@
 
 # Without sanitizers, as these two crash on purpose.
 $(BUILD)/tests/simcc: tests/sim/simcc.c

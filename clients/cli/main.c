@@ -1,7 +1,8 @@
 #include "base/file.h"
-#include "clients/cli/commands.h"
-#include "clients/cli/launcher/compiler.h"
-#include "clients/cli/say.h"
+#include "clients/cli/command/commands.h"
+#include "clients/cli/compiler/compiler.h"
+#include "clients/cli/launcher/launch.h"
+#include "clients/cli/system/say.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -16,7 +17,7 @@ static const struct {
     {"status", status_main, "show what the daemon has done"},
     {"top", top_main, "watch it work"},
     {"log", log_main, "print a record, or any log in LLVM's format"},
-    {"replay", replay_main, "run a recorded compile again with the same advice"},
+    {"replay", rerun_main, "run a recorded compile again with the same advice"},
     {"corpus", corpus_main, "capture a project's bitcode, to train or tune on"},
     {"rollout", rollout_main, "compile one module of a corpus, and print its reward"},
     {"tune", tune_main, "search for the inlining that gives the smallest binary"},
@@ -27,7 +28,7 @@ static const struct {
     {"halide", halide_main, "tune the schedule of a Halide generator"},
 };
 
-const char *const *command_names(void)
+static const char *const *command_names(void)
 {
     static const char *names[COUNT(commands) + 1];
     for (size_t i = 0; i < COUNT(commands); i++)
@@ -61,7 +62,7 @@ static const char *usage(void)
 int main(int count, char **args)
 {
     if (count > 0 && compiler_is_named(args[0])) /* it was started through a link */
-        return launch(args, false);
+        launch(args, false, command_names());
     if (count > 1 && *args[1] != '-') {
         for (size_t i = 0; i < COUNT(commands); i++) {
             if (!strcmp(args[1], commands[i].name)) {
@@ -70,7 +71,7 @@ int main(int count, char **args)
             }
         }
         if (strcmp(args[1], "help") != 0)
-            return launch(args + 1, false);
+            launch(args + 1, false, command_names());
         fputs(usage(), stdout);
         return 0;
     }
@@ -81,7 +82,7 @@ int main(int count, char **args)
                                 .stop_at_operand = true};
     parse_or_exit(&line, args + (count > 0), 0, 0);
     if (line.command)
-        return launch(line.command, strict);
+        launch(line.command, strict, command_names());
     fputs(line.usage, stderr);
     return EXIT_USAGE;
 }

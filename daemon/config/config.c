@@ -103,6 +103,8 @@ static bool apply_settings(struct config *config, const struct settings *setting
         return false;
     if (!settings->environments.count) {
         for (size_t i = 0; i < config->environment_count; i++) {
+            if (config->environments[i].is_implicit)
+                continue;
             if (!environment_override(&config->environments[i], settings, err))
                 return false;
             config->environments[i].spec.is_for_all = settings->policy;
@@ -147,6 +149,20 @@ struct config *config_parse(const char *text, size_t size, const struct settings
         return config;
     config_free(config);
     return NULL;
+}
+
+struct config *config_hold(struct config *config)
+{
+    config->users++;
+    return config;
+}
+
+void config_release(struct config *config)
+{
+    if (!config || --config->users)
+        return;
+    config->unload(config);
+    config_free(config);
 }
 
 void config_free(struct config *config)

@@ -2,11 +2,9 @@
  * policy; setup.h does that. docs/config.md is the reference. */
 #pragma once
 
-#include "daemon/config/field.h"
+#include "daemon/config/users.h"
 #include "proto/job_message.h"
 #include "proto/log_reader.h"
-
-#include <sys/types.h>
 
 struct policy_spec {
     char *name; /* a built-in, a plugin's name, or the absolute path of a plugin */
@@ -19,17 +17,12 @@ struct policy_spec {
     size_t option_count;
 };
 
-struct users {
-    bool all;
-    uid_t *uids;
-    size_t count;
-};
-
 struct environment {
     char *name;
     const struct kind *kind;
     struct policy_spec spec;
     enum reward reward;
+    bool is_implicit; /* neither the config nor the command line names it */
     uint64_t most_decisions, deadline_ms;
     double growth;               /* negative if the config does not say; 0 for no limit */
     uint64_t llvm;               /* the version to assume of a bare compiler, or 0 */
@@ -82,7 +75,8 @@ struct config {
     struct environment unmatched; /* answers a bare compiler that no rule claims */
 
     /* Set once the config is in use. */
-    struct store *store; /* NULL if nothing is recorded */
+    struct store *store;                   /* NULL if nothing is recorded */
+    void (*unload)(struct config *config); /* undoes that, before it is freed */
     unsigned users;
 };
 
@@ -96,6 +90,9 @@ struct settings {
 /* `text` is the content of settings->config, or "" without one. NULL on failure. */
 struct config *config_parse(const char *text, size_t size, const struct settings *settings,
                             struct err *err);
+/* A config lives for as long as a job or a record holds it. Releasing takes NULL too. */
+struct config *config_hold(struct config *config);
+void config_release(struct config *config);
 void config_free(struct config *config);
 /* Starts an error with the file, line and column, if the mark is in the file. */
 void config_locate(const struct config *config, struct mark mark, struct err *err);

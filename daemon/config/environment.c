@@ -2,8 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "daemon/config/rule.h"
-#include "daemon/kind/kind.h"
+#include "kinds/kind.h"
 
 /* Room for any sensible policy, while one that always inlines still ends. */
 static const double exploring_growth = 10;
@@ -155,28 +154,34 @@ static bool parse_environment(struct environment *environment, const struct node
     return true;
 }
 
+/* So that --env, rules and agents can name any kind. */
+static void add_implicit(struct config *config, const struct kind *kind, bool is_hidden)
+{
+    for (size_t i = 0; i < config->environment_count; i++)
+        if (config->environments[i].kind == kind ||
+            !strcmp(config->environments[i].name, kind->name))
+            return;
+    environment_init(&config->environments[config->environment_count], kind->name, kind);
+    config->environments[config->environment_count++].is_implicit = is_hidden;
+}
+
 bool environments_parse(struct config *config, const struct node *map, struct err *err)
 {
     environment_init(&config->unmatched, "(no rule)", NULL);
-    if (node_is_null(map)) {
-        config->environments = mem_resize(NULL, KIND_COUNT, sizeof *config->environments);
-        for (size_t i = 0; i < KIND_COUNT; i++)
-            environment_init(&config->environments[i], kinds[i]->name, kinds[i]);
-        config->environment_count = KIND_COUNT;
-        return true;
-    }
-    if (map->type != NODE_MAP)
+    if (!node_is_null(map) && map->type != NODE_MAP)
         return field_mismatch(map, "environments", "a mapping from names to environments", err);
 
-    size_t room = 4 << 20;
-    config->environments = mem_resize(NULL, map->count / 2, sizeof *config->environments);
-    for (size_t i = 0; i < map->count; i += 2) {
+    size_t room = 4 << 20, count = node_is_null(map) ? 0 : map->count / 2;
+    config->environments = mem_resize(NULL, count + kind_count, sizeof *config->environments);
+    for (size_t i = 0; i < 2 * count; i += 2) {
         struct environment *environment = &config->environments[config->environment_count++];
         environment_init(environment, map->items[i]->text, NULL);
         if (!parse_environment(environment, map->items[i], map->items[i + 1], config->base_dir,
                                &room, err))
             return false;
     }
+    for (size_t i = 0; i < kind_count; i++)
+        add_implicit(config, kinds[i], count);
     return true;
 }
 

@@ -3,7 +3,7 @@
 
 #include "daemon/config/config.h"
 
-/* Without any, there is one for each kind, named after it. */
+/* A kind that has none gets one, named after it. */
 bool environments_parse(struct config *config, const struct node *map, struct err *err);
 /* NULL, with a suggestion, if there is no such environment. */
 struct environment *environment_find(const struct config *config, const char *name,

@@ -3,54 +3,12 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "daemon/config/environment.h"
-#include "daemon/kind/kind.h"
+#include "kinds/kind.h"
 
 #include <fnmatch.h>
-#include <pwd.h>
 
 /* In the order of enum match_key. */
 static const char *const match_keys[] = {"compiler", "source", "args", "cwd", "pipe", "user", NULL};
-
-static bool find_user(const char *name, uint64_t *uid)
-{
-    struct passwd entry, *found = NULL;
-    char scratch[4096];
-    if (text_to_count(name, uid))
-        return *uid < UINT32_MAX;
-    if (getpwnam_r(name, &entry, scratch, sizeof scratch, &found) != 0 || !found)
-        return false;
-    *uid = entry.pw_uid;
-    return true;
-}
-
-bool users_parse(struct users *users, const struct node *map, const char *key, struct err *err)
-{
-    const struct node *value = node_get(map, key);
-    users->uids = mem_resize(NULL, field_item_count(value), sizeof *users->uids);
-    for (size_t i = 0; i < field_item_count(value); i++) {
-        const struct node *item = field_item(value, i);
-        uint64_t uid;
-        if (item->type != NODE_SCALAR)
-            return field_mismatch(item, key, "a user's name or number, or a list of them", err);
-        if (text_among(item->text, NAMES("all", "*")))
-            users->all = true;
-        else if (find_user(item->text, &uid))
-            users->uids[users->count++] = (uid_t)uid;
-        else
-            return FAIL_AT(err, item->mark,
-                           "no user is called \"%.200s\" here (a numeric uid also works)",
-                           item->text);
-    }
-    return true;
-}
-
-bool users_include(const struct users *users, uid_t uid)
-{
-    for (size_t i = 0; i < users->count; i++)
-        if (users->uids[i] == uid)
-            return true;
-    return users->all;
-}
 
 static struct rule *add_rule(struct config *config)
 {
@@ -63,7 +21,6 @@ static struct rule *add_rule(struct config *config)
 static bool add_to_route(const struct config *config, struct route *route, const char *name,
                          struct err *err)
 {
-    _Static_assert((int)KIND_COUNT <= (int)JOB_MOST_PAIRS, "a route has room for every kind");
     struct environment *environment = environment_find(config, name, err);
     if (!environment)
         return false;
@@ -72,6 +29,7 @@ static bool add_to_route(const struct config *config, struct route *route, const
             return FAIL(err, "\"%s\" and \"%s\" are both %s, and a job takes one of each kind",
                         route->environments[i]->name, name, environment->kind->name);
     route->environments[route->count++] = environment;
+    environment->is_implicit = false;
     return true;
 }
 
@@ -117,7 +75,7 @@ static void add_default_rules(struct config *config)
     struct rule *bare = add_rule(config);
     bare->users.all = true;
     strv_add(&bare->patterns[MATCH_PIPE], "*");
-    for (size_t i = 0; i < KIND_COUNT; i++)
+    for (size_t i = 0; i < kind_count; i++)
         bare->route.environments[bare->route.count++] = &config->environments[i];
 
     struct rule *launched = add_rule(config);

@@ -19,7 +19,3 @@ struct job_facts {
 
 /* The first matching rule's route, which is empty if there is none. */
 struct route rules_match(const struct config *config, const struct job_facts *facts);
-
-/* One user or a list, by name or number, or "all". */
-bool users_parse(struct users *users, const struct node *map, const char *key, struct err *err);
-bool users_include(const struct users *users, uid_t uid);

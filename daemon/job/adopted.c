@@ -2,12 +2,12 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "daemon/admission.h"
 #include "daemon/config/rule.h"
+#include "daemon/job/admission.h"
 #include "daemon/job/channel.h"
-#include "daemon/log.h"
-#include "daemon/setup.h"
-#include "daemon/watch.h"
+#include "daemon/loop/log.h"
+#include "daemon/loop/watch.h"
+#include "daemon/policy/setup.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,8 +1,8 @@
 #include "daemon/job/channel.h"
 
-#include "daemon/job/holder.h"
-#include "daemon/setup.h"
-#include "daemon/vigil.h"
+#include "daemon/job/version_search.h"
+#include "daemon/loop/busy_poll.h"
+#include "daemon/policy/setup.h"
 
 #include <inttypes.h>
 #include <unistd.h>
@@ -29,7 +29,7 @@ struct channel {
     struct buf held;   /* bytes that came while waiting */
     struct seat *seat; /* NULL between streams */
     struct advice blind_advice;
-    struct holder_search *search;
+    struct version_search *search;
     bool may_miss_hangup;
     uint64_t stuck_ms, offset_at_last_tick;
 
@@ -43,11 +43,11 @@ static bool look(void *channel);
 static void forget_stream(struct channel *channel)
 {
     if (channel->search)
-        holder_cancel(channel->search);
+        version_search_cancel(channel->search);
     if (channel->seat)
         episode_stop_waiting(channel->seat->episode);
     uv_timer_stop(&channel->timer);
-    vigil_forget(channel);
+    busy_poll_forget(channel);
     channel->search = NULL;
     channel->seat = NULL;
     channel->stuck_ms = 0;
@@ -79,7 +79,7 @@ static void send_advice(struct channel *channel, struct advice advice)
     if (write(channel->pair.advice, advice.bytes, advice.size) < 0)
         fail_here(channel, "the compiler does not read its advice");
     else
-        vigil_expect(look, channel);
+        busy_poll_expect(look, channel);
 }
 
 static void consume(struct channel *channel, const char *bytes, size_t size);
@@ -113,8 +113,7 @@ static void on_deadline(uv_timer_t *timer)
 static void ask(struct channel *channel)
 {
     struct advice advice;
-    if (episode_observe(channel->seat->episode, buf_text(&channel->reader.context),
-                        channel->reader.tensors.data, &advice)) {
+    if (episode_observe(channel->seat->episode, &channel->reader, &advice)) {
         send_advice(channel, advice);
         return;
     }
@@ -140,7 +139,7 @@ static void take_observation(struct channel *channel)
         return;
     }
     channel->state = WAITING;
-    channel->search = holder_search(&channel->pair.observations_file, on_version_found, channel);
+    channel->search = version_search(&channel->pair.observations_file, on_version_found, channel);
 }
 
 static void take_header(struct channel *channel)

@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
-#include "daemon/log.h"
-#include "daemon/metrics.h"
+#include "daemon/loop/log.h"
+#include "daemon/loop/metrics.h"
 #include "daemon/policy/policy.h"
 #include "daemon/policy/ticket.h"
 #include "daemon/record/trajectory.h"
@@ -16,12 +16,8 @@ enum { MOST_MISSES = 3 };
 
 struct episode {
     struct seat *seat;
-    const struct kind *kind;
-    struct binding binding;
-    struct log_header header;   /* once it has begun, without the hidden feature */
-    struct ccgym_tensor hidden; /* where that is in the stream; a count of 0 if there is none */
+    struct questions questions;
     struct ccgym_episode view;
-    uint8_t *legal;
     struct trajectory *trajectory;
 
     /* `state` is the policy's, and needs `end`, only if it accepted the episode. */
@@ -58,20 +54,19 @@ static void give_up_on_policy(struct episode *episode, const char *cause)
     episode->policy_failed = true;
 }
 
-static struct advice encode(const struct kind *kind, double value)
+static struct advice encode(enum ccgym_type type, double value)
 {
     struct advice advice;
-    advice.size = tensor_store(kind->advice_type, value, advice.bytes);
+    advice.size = tensor_store(type, value, advice.bytes);
     return advice;
 }
 
 static struct advice conclude(struct episode *episode, double value)
 {
     struct ccgym_decision *decision = &episode->decision;
-    struct advice advice = encode(episode->kind, value);
+    struct advice advice = encode(episode->questions.kind->advice_type, value);
     if (episode->trajectory)
-        trajectory_step(episode->trajectory, decision->context, decision->observation, advice.bytes,
-                        decision->reward);
+        trajectory_step(episode->trajectory, decision, advice.bytes);
     metrics_decided(episode->seat->environment->metrics, episode->asked_nanos, clock_nanos());
     episode->seat->decisions++;
     decision->index++;
@@ -91,7 +86,7 @@ static struct advice check(struct episode *episode, double value)
 {
     episode->misses = 0;
     /* Where nothing is legal, the safe advice is still the best there is. */
-    if (kind_allows(&episode->binding, episode->legal, value) ||
+    if (kind_allows(&episode->questions.binding, episode->questions.legal, value) ||
         value == episode->decision.safe_advice)
         return conclude(episode, value);
     if (!episode->replaced) {
@@ -115,17 +110,14 @@ struct episode *episode_open(struct seat *seat, const struct kind *kind,
                              const struct log_header *header, episode_answered *answered,
                              void *owner, struct err *err)
 {
-    struct binding binding;
-    if (!kind->bind(&binding, header, err))
+    struct questions questions;
+    if (!questions_open(&questions, kind, header, err))
         return NULL;
     episode_close(seat, &(struct ccgym_outcome){.size = sizeof(struct ccgym_outcome), .cause = ""});
     struct episode *episode = seat->episode = mem_alloc(sizeof *episode);
     *episode = (struct episode){.seat = seat,
-                                .kind = kind,
-                                .binding = binding,
-                                .header = log_header_copy(header),
+                                .questions = questions,
                                 .view.index = seat->episodes++,
-                                .legal = mem_alloc(binding.choices),
                                 .answered = answered,
                                 .owner = owner};
     ticket_init(&episode->ticket, deliver);
@@ -140,49 +132,30 @@ static unsigned known_version(const struct episode *episode)
 
 bool episode_wants_version(struct episode *episode, const char *observation)
 {
-    return !episode->has_begun && episode->kind->recognise &&
-           !episode->kind->recognise(&episode->binding, observation, known_version(episode));
-}
-
-static void hide_feature(struct episode *episode, const char *name)
-{
-    struct log_header all = episode->header;
-    episode->hidden = kind_feature(&all, name);
-    episode->header = (struct log_header){.advice = tensor_copy(&all.advice)};
-    for (size_t i = 0; i < all.feature_count; i++)
-        if (&all.features[i] != log_header_find(&all, name))
-            log_header_add(&episode->header, &all.features[i]);
-    log_header_free(&all);
+    const struct kind *kind = episode->questions.kind;
+    return !episode->has_begun && kind->recognise &&
+           !kind->recognise(&episode->questions.binding, observation, known_version(episode));
 }
 
 /* Waits for the first observation, which may show that a feature has to be hidden. */
 static void begin(struct episode *episode, const char *observation)
 {
     const struct seat *seat = episode->seat;
-    const struct binding *binding = &episode->binding;
-    if (observation && episode->kind->recognise)
-        episode->kind->recognise(&episode->binding, observation, known_version(episode));
-    if (binding->hidden)
-        hide_feature(episode, binding->hidden);
-    if (binding->warning)
-        complain(episode, binding->warning, "");
-    episode->view =
-        (struct ccgym_episode){.size = sizeof episode->view,
-                               .kind = episode->kind->name,
-                               .environment = seat->environment->name,
-                               .source = seat->job->source,
-                               .job = seat->job->id,
-                               .index = episode->view.index,
-                               .uid = seat->job->uid,
-                               .features = episode->header.features,
-                               .feature_count = episode->header.feature_count,
-                               .observation_size = episode->header.observation_size,
-                               .advice = &episode->header.advice,
-                               .choices = binding->choices,
-                               .low = binding->low,
-                               .high = binding->high,
-                               .tag = seat->job->tag ? seat->job->tag : "",
-                               .compiler = seat->job->compiler ? seat->job->compiler : ""};
+    const struct job *job = seat->job;
+    struct ccgym_episode view =
+        questions_begin(&episode->questions, observation, known_version(episode));
+    if (episode->questions.binding.warning)
+        complain(episode, episode->questions.binding.warning, "");
+    view.environment = seat->environment->name;
+    view.source = job->source;
+    view.job = job->id;
+    view.index = episode->view.index;
+    view.uid = job->uid;
+    view.tag = job->tag ? job->tag : "";
+    view.compiler = job->compiler ? job->compiler : "";
+    view.path = job->path ? job->path : "";
+    view.output = job->output ? job->output : "";
+    episode->view = view;
     episode->has_begun = true;
     if (seat->job->record)
         episode->trajectory = trajectory_open(seat->job->record, &episode->view);
@@ -193,32 +166,18 @@ static void begin(struct episode *episode, const char *observation)
         give_up_on_policy(episode, error.message);
 }
 
-static void pose(struct episode *episode, const char *context, char *observation)
-{
-    double safe_advice = episode->kind->observe(&episode->binding, observation, episode->legal);
-    if (episode->hidden.count)
-        memmove(observation + episode->hidden.offset,
-                observation + episode->hidden.offset + tensor_size(&episode->hidden),
-                episode->view.observation_size - episode->hidden.offset);
-    ticket_issue(&episode->ticket);
-    episode->decision = (struct ccgym_decision){.size = sizeof episode->decision,
-                                                .ticket = episode->ticket.number,
-                                                .index = episode->decision.index,
-                                                .context = context,
-                                                .observation = observation,
-                                                .legal = episode->legal,
-                                                .safe_advice = safe_advice,
-                                                .reward = episode->last_reward};
-}
-
-bool episode_observe(struct episode *episode, const char *context, char *observation,
-                     struct advice *advice)
+bool episode_observe(struct episode *episode, struct log_reader *reader, struct advice *advice)
 {
     const struct seat *seat = episode->seat;
     if (!episode->has_begun)
-        begin(episode, observation);
+        begin(episode, reader->tensors.data);
     episode->asked_nanos = clock_nanos();
-    pose(episode, context, observation);
+    uint64_t index = episode->decision.index;
+    ticket_issue(&episode->ticket);
+    episode->decision = questions_pose(&episode->questions, reader);
+    episode->decision.ticket = episode->ticket.number;
+    episode->decision.index = index;
+    episode->decision.reward = episode->last_reward;
 
     if (seat->decisions >= seat->environment->most_decisions) {
         if (seat->decisions == seat->environment->most_decisions)
@@ -272,8 +231,9 @@ struct advice episode_blind_advice(const struct episode *episode)
 {
     /* With no header to go by: "inline", "evict nothing", and two priorities near 0. */
     enum { SUITS_ANY_LLVM_KIND = 32 };
-    return episode ? encode(episode->kind, episode->binding.blind_advice)
-                   : encode(&kind_evict, SUITS_ANY_LLVM_KIND);
+    return episode ? encode(episode->questions.kind->advice_type,
+                            episode->questions.binding.blind_advice)
+                   : encode(CCGYM_INT64, SUITS_ANY_LLVM_KIND);
 }
 
 void episode_close(struct seat *seat, const struct ccgym_outcome *given)
@@ -295,8 +255,7 @@ void episode_close(struct seat *seat, const struct ccgym_outcome *given)
         instance_end(&seat->policy->instance, episode->state, &outcome);
     if (episode->trajectory)
         trajectory_close(episode->trajectory, episode->last_reward);
-    log_header_free(&episode->header);
-    free(episode->legal);
+    questions_free(&episode->questions);
     free(episode);
     seat->episode = NULL;
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "daemon/job/job.h"
-#include "daemon/kind/kind.h"
+#include "kinds/questions.h"
 
 struct advice {
     char bytes[TENSOR_LARGEST_ELEMENT];
@@ -22,10 +22,9 @@ void episode_close(struct seat *seat, const struct ccgym_outcome *outcome);
 
 /* Whether it would help to find out the job's LLVM version before this observation is taken. */
 bool episode_wants_version(struct episode *episode, const char *observation);
-/* Returns true with the advice, or false if that will come later. The context and the observation
- * must then last until it does, or until the episode stops waiting. Changes the observation. */
-bool episode_observe(struct episode *episode, const char *context, char *observation,
-                     struct advice *advice);
+/* Returns true with the advice, or false if that will come later. The reader must then
+ * stay as it is until it does, or until the episode stops waiting. Changes its observation. */
+bool episode_observe(struct episode *episode, struct log_reader *reader, struct advice *advice);
 /* The deadline has passed: gives the safe advice. */
 struct advice episode_expire(struct episode *episode);
 void episode_stop_waiting(struct episode *episode);

@@ -3,13 +3,14 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/version.h"
+#include "daemon/agent/agent.h"
 #include "daemon/config/environment.h"
 #include "daemon/job/episode.h"
-#include "daemon/log.h"
-#include "daemon/metrics.h"
-#include "daemon/policy/agent.h"
+#include "daemon/loop/log.h"
+#include "daemon/loop/metrics.h"
+#include "daemon/policy/builtin.h"
 #include "daemon/policy/policy.h"
-#include "daemon/setup.h"
+#include "daemon/policy/setup.h"
 #include "proto/policy_message.h"
 #include "proto/record_format.h"
 
@@ -24,13 +25,27 @@ struct job *job_open(uid_t uid, const char *source, bool is_bare)
     *job = (struct job){.id = ++job_totals.jobs,
                         .started_ms = clock_millis(),
                         .uid = uid,
-                        .config = setup_hold(setup_current()),
+                        .config = config_hold(setup_current()),
                         .source = mem_copy(source, strnlen(source, 4096)),
                         .is_bare = is_bare};
     job->record = record_open(job->config, job->id, uid);
     list_append(&jobs, &job->link);
     log_debug("job %" PRIu64 " (%s) starts for uid %u", job->id, job->source, uid);
     return job;
+}
+
+static void seat_agent(struct seat *seat, const struct agent *agent)
+{
+    const struct attachment *wishes = agent_wishes(agent, seat->job->uid);
+    seat->policy = agent_policy(agent);
+    seat->has_agent = true;
+    seat->growth = environment_growth(seat->environment, true);
+    if (wishes && wishes->deadline_ms >= 0)
+        seat->deadline_ms = wishes->deadline_ms ? (uint64_t)wishes->deadline_ms : UNLIMITED;
+    if (wishes && wishes->growth >= 0)
+        seat->growth = wishes->growth;
+    if (wishes && wishes->has_reward)
+        seat->reward = wishes->reward;
 }
 
 struct seat *job_seat(struct job *job, const struct environment *environment, struct agent *agent)
@@ -43,7 +58,7 @@ struct seat *job_seat(struct job *job, const struct environment *environment, st
                           .growth = environment_growth(environment, false),
                           .reward = environment->reward};
     if (agent || (agent = agent_for(environment, job->uid)))
-        agent_take_seat(agent, seat);
+        seat_agent(seat, agent);
     policy_hold(seat->policy);
     environment->metrics->jobs++;
     environment->metrics->running++;
@@ -135,8 +150,10 @@ void job_close(struct job *job, const struct job_exit *ending, struct record_lis
         episode_close(seat, &outcome);
         seat->environment->metrics->running--;
         seat->environment->metrics->failures += failed;
-        policy_release(seat->policy);
     }
+    replay_end_job(job->id, outcome.ending == CCGYM_COMPLETE);
+    for (size_t i = 0; i < job->seat_count; i++)
+        policy_release(job->seats[i].policy);
 
     err_set(&summary, "job %" PRIu64 " (%.300s) %s: %s", job->id, job->source,
             failed ? "failed" : "ended", *cause.text ? cause.text : "complete");
@@ -153,9 +170,11 @@ void job_close(struct job *job, const struct job_exit *ending, struct record_lis
         log_at(job->error ? CCGYM_LOG_WARNING : CCGYM_LOG_INFO, "%s", summary.text);
 
     list_remove(&job->link);
-    setup_release(job->config);
+    config_release(job->config);
     free(job->source);
     free(job->tag);
+    free(job->path);
+    free(job->output);
     free(job->compiler);
     free(job->error);
     free(job);

@@ -26,7 +26,7 @@ struct job {
     uint64_t id, started_ms;
     uid_t uid;
     struct config *config;
-    char *source, *tag, *compiler;
+    char *source, *tag, *compiler, *path, *output;
     unsigned llvm;         /* the compiler's major version, or 0 */
     bool is_bare;          /* it came by a pair in pipes/ */
     char *error;           /* why a stream broke, or NULL */

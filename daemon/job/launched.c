@@ -3,15 +3,15 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "daemon/admission.h"
+#include "daemon/agent/agent.h"
 #include "daemon/config/environment.h"
 #include "daemon/config/rule.h"
+#include "daemon/job/admission.h"
 #include "daemon/job/channel.h"
-#include "daemon/metrics.h"
-#include "daemon/policy/agent.h"
+#include "daemon/loop/metrics.h"
+#include "daemon/loop/rundir.h"
 #include "daemon/policy/policy.h"
-#include "daemon/rundir.h"
-#include "daemon/setup.h"
+#include "daemon/policy/setup.h"
 #include "proto/record_format.h"
 
 #include <fcntl.h>
@@ -36,6 +36,7 @@ struct launched {
     /* While the compiler runs. */
     struct job *job;
     struct account *account;
+    const char *lack; /* until the grant: why the job goes without one of its kinds, or NULL */
     int jobs_dir;
     char dir_name[48];
     struct line lines[JOB_MOST_PAIRS];
@@ -131,7 +132,7 @@ static bool needs_pair(const struct seat *seat)
 static bool grant(struct launched *launched, const struct job_request *request, struct err *err)
 {
     struct job *job = launched->job;
-    struct job_grant grant = {.job = job->id, .recording = job->record};
+    struct job_grant grant = {.job = job->id, .recording = job->record, .warning = launched->lack};
     char names[JOB_MOST_PAIRS][64];
     /* A path can end up where other users see it, as in ps. It leads nowhere for them, and the
      * random name keeps a stray compiler from landing on a later job's pair. */
@@ -190,6 +191,8 @@ static bool start_job(struct launched *launched, uid_t uid, const struct job_req
     struct job *job = launched->job =
         job_open(uid, request->sources.count ? request->sources.items[0] : "", false);
     job->llvm = request->llvm;
+    job->path = file_tidy(request->directory, job->source);
+    job->output = request->output ? file_tidy(request->directory, request->output) : NULL;
     job->compiler = mem_copy(request->compiler_version, strnlen(request->compiler_version, 4096));
     job->tag = mem_copy(request->tag, strnlen(request->tag, 4096));
     for (size_t i = 0; i < route->count; i++)
@@ -203,13 +206,30 @@ static bool start_job(struct launched *launched, uid_t uid, const struct job_req
     return false;
 }
 
-static void keep_what_it_asks(struct route *route, const struct job_request *request)
+/* Why the compiler cannot ask, or "" if it can, or NULL if the kind is for another sort. */
+static const char *lack_of(const struct kind *kind, const struct job_request *request)
 {
-    size_t kept = 0;
-    for (size_t i = 0; i < route->count; i++)
-        if ((route->environments[i]->kind == &kind_halide) == request->is_generator)
-            route->environments[kept++] = route->environments[i];
-    route->count = kept;
+    if (request->kinds)
+        return json_get_text(request->kinds, kind->name, NULL);
+    return kind->asker & (request->is_generator ? ASKER_HALIDE : ASKER_ADVISOR) ? "" : NULL;
+}
+
+/* Returns why a kind had to go, or NULL. If all would, they stay, and that is the job's obstacle.
+ */
+static const char *keep_what_it_asks(struct route *route, struct job_request *request)
+{
+    struct route able = {0}, unable = {0};
+    for (size_t i = 0; i < route->count; i++) {
+        const char *lack = lack_of(route->environments[i]->kind, request);
+        struct route *side = lack && *lack ? &unable : &able;
+        if (lack)
+            side->environments[side->count++] = route->environments[i];
+    }
+    const char *lack = unable.count ? lack_of(unable.environments[0]->kind, request) : NULL;
+    *route = able.count ? able : unable;
+    if (!able.count && !request->obstacle)
+        request->obstacle = mem_string(lack);
+    return lack;
 }
 
 struct launched *launched_open(struct peer *peer, uid_t uid, int jobs_dir,
@@ -225,10 +245,10 @@ struct launched *launched_open(struct peer *peer, uid_t uid, int jobs_dir,
     struct agent *agent = NULL;
     if (request.agent)
         route.count = (agent = agent_named(request.agent, uid, route.environments, &err)) != NULL;
-    keep_what_it_asks(&route, &request);
+    const char *lack = keep_what_it_asks(&route, &request);
     struct launched *launched = mem_alloc(sizeof *launched);
-    *launched =
-        (struct launched){.peer = peer, .jobs_dir = jobs_dir, .last_tick_ms = clock_millis()};
+    *launched = (struct launched){
+        .peer = peer, .jobs_dir = jobs_dir, .last_tick_ms = clock_millis(), .lack = lack};
     for (size_t i = 0; i < route.count; i++)
         launched->metrics[launched->metrics_count++] = route.environments[i]->metrics;
     if (request.agent && !agent) {

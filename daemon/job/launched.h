@@ -1,7 +1,7 @@
 /* A launcher's job: the daemon's side of job_message.h. */
 #pragma once
 
-#include "daemon/peer.h"
+#include "daemon/loop/peer.h"
 
 #include <sys/types.h>
 

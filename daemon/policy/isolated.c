@@ -1,8 +1,8 @@
 #include "daemon/policy/isolated.h"
 
 #include "base/list.h"
-#include "daemon/log.h"
-#include "daemon/peer.h"
+#include "daemon/loop/log.h"
+#include "daemon/loop/peer.h"
 #include "daemon/policy/builtin.h"
 #include "daemon/policy/ticket.h"
 #include "daemon/policy/worker.h"

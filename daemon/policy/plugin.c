@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "daemon/trust.h"
+#include "daemon/loop/trust.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>

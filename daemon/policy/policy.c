@@ -4,11 +4,11 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "daemon/config/environment.h"
-#include "daemon/kind/kind.h"
 #include "daemon/policy/builtin.h"
 #include "daemon/policy/isolated.h"
 #include "daemon/policy/ticket.h"
 #include "daemon/policy/worker.h"
+#include "kinds/kind.h"
 #include <sys/stat.h>
 
 static const struct {

@@ -1,31 +1,39 @@
-/* replay: the rules of an advice file. A call that no rule matches gets the compiler's default. */
+/* replay: the rules of an advice file. A decision that no rule matches gets the safe advice. */
+#include "advice/file.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/text.h"
-#include "daemon/metrics.h"
+#include "daemon/loop/log.h"
+#include "daemon/loop/metrics.h"
 #include "daemon/policy/builtin.h"
-#include "proto/advice.h"
-
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 enum { LARGEST_FILE = 256 << 20, QUIET_MS = 10 * 60 * 1000 };
 
 struct replay {
-    const struct ccgym_host *host;
+    const struct kind *kind;
     char *name;
     struct advice_file file;
-    uint64_t quiet_until_ms;
+    uint64_t rule_count;
+};
+
+/* How well a file has fitted one unit of a job, over all the job's kinds and episodes. */
+struct fit {
+    struct list link;
+    uint64_t job, identity, rules;
+    struct map matched;
+    char *name, *source, *other_compiler;
+    bool is_known, is_neighbour, has_changed;
 };
 
 struct player {
-    struct replay *replay;
+    const struct replay *replay;
     struct advice_keyer keyer;
-    const struct advice_module *module; /* NULL if the file has nothing on this source */
-    uint64_t first;
-    struct map matched;
+    const struct advice_unit *unit; /* NULL if the file has nothing on this source */
+    struct fit *fit;                /* from the first decision on */
 };
+
+static struct list fits = LIST_EMPTY_AT(fits);
 
 static void destroy(void *instance)
 {
@@ -39,18 +47,23 @@ static enum ccgym_status create(const struct ccgym_host *host,
                                 const struct ccgym_settings *settings, void **instance,
                                 struct ccgym_error *error)
 {
+    (void)host;
     const char *path = ccgym_option(settings, "file");
+    const struct kind *kind = kind_named(settings->kind);
     if (!path)
         return ccgym_fail(error, "it needs an advice file, as in replay:FILE");
-    if (strcmp(settings->kind, "llvm-inline") != 0)
-        return ccgym_wrong_kind(error, "an advice file", "llvm-inline", settings);
+    if (!kind || !kind->choice_name)
+        return ccgym_wrong_kind(error, "an advice file", "the kinds that ccgym tunes", settings);
     struct replay *replay = *instance = mem_alloc(sizeof *replay);
     struct buf text = {0};
     struct err err;
-    *replay = (struct replay){host, mem_string(text_basename(path))};
+    *replay = (struct replay){kind, mem_string(text_basename(path))};
     bool ok = file_read(path, LARGEST_FILE, &text, &err) &&
               (advice_parse(&replay->file, buf_text(&text), text.size, &err) ||
                FAIL(&err, "%s:%s", path, err.text));
+    replay->file.dir = file_tidy(path, "..");
+    for (size_t i = 0; i < replay->file.unit_count; i++)
+        replay->rule_count += replay->file.units[i].rules.count;
     buf_free(&text);
     if (ok)
         return CCGYM_OK;
@@ -63,8 +76,53 @@ static enum ccgym_status begin(void *instance, const struct ccgym_episode *episo
                                struct ccgym_error *error)
 {
     (void)error;
-    *state = mem_copy(&(struct player){instance, advice_keyer_for(episode)}, sizeof(struct player));
+    const struct replay *replay = instance;
+    *state = mem_copy(&(struct player){replay, advice_keyer_for(replay->kind, episode)},
+                      sizeof(struct player));
     return CCGYM_OK;
+}
+
+static struct fit *fit_for(const struct player *player, const char *path)
+{
+    const struct advice_file *file = &player->replay->file;
+    const struct ccgym_episode *episode = player->keyer.episode;
+    const struct advice_unit *unit = player->unit;
+    uint64_t identity =
+        hash_text(unit ? (uint64_t)(unit - file->units) : hash_text(0, path), player->replay->name);
+    LIST_EACH (link, &fits) {
+        struct fit *fit = OWNER(link, struct fit, link);
+        if (fit->job == episode->job && fit->identity == identity)
+            return fit;
+    }
+    struct fit *fit = mem_alloc(sizeof *fit);
+    *fit = (struct fit){.job = episode->job,
+                        .identity = identity,
+                        .rules = unit ? unit->rules.count : 0,
+                        .name = mem_string(player->replay->name),
+                        .source = mem_string(episode->source),
+                        .is_known = unit,
+                        .is_neighbour = unit && advice_is_neighbour(file, unit, path)};
+    const char *tuned_with = unit ? file->targets[unit->target].compiler : NULL;
+    char *compiler = text_escaped(episode->compiler);
+    if (*compiler && tuned_with && strcmp(compiler, tuned_with) != 0)
+        fit->other_compiler = mem_format("%s, and this is %s", tuned_with, compiler);
+    free(compiler);
+    list_append(&fits, &fit->link);
+    advice_totals.filed_rules = player->replay->rule_count;
+    return fit;
+}
+
+static void find_unit(struct player *player, const void *observation)
+{
+    const struct ccgym_episode *episode = player->keyer.episode;
+    const struct advice_mark mark = advice_mark_of(&player->keyer, observation);
+    bool has_mark = player->keyer.kind->is_about_calls;
+    const char *path = *episode->path ? episode->path : episode->source;
+    player->unit =
+        advice_find(&player->replay->file, path, episode->output, has_mark ? &mark : NULL);
+    player->fit = fit_for(player, path);
+    if (has_mark && player->unit && player->unit->mark.first)
+        player->fit->has_changed |= player->unit->mark.first != mark.first;
 }
 
 static enum ccgym_status decide(void *state, const struct ccgym_decision *decision, double *advice,
@@ -72,68 +130,74 @@ static enum ccgym_status decide(void *state, const struct ccgym_decision *decisi
 {
     (void)error;
     struct player *player = state;
-    const struct ccgym_episode *episode = player->keyer.episode;
-    if (decision->index == 0) {
-        struct advice_mark mark = advice_mark_of(episode, decision->observation);
-        player->module = advice_find(&player->replay->file, episode->source, mark);
-        player->first = mark.first;
-    }
-    if (!player->module)
+    if (!player->fit)
+        find_unit(player, decision->observation);
+    if (!player->unit || !player->unit->rules.count)
         return CCGYM_OK;
-    uint64_t keys[ADVICE_LEVELS];
-    bool inlines = decision->safe_advice != 0;
-    advice_keys(&player->keyer, decision->observation, keys);
-    int level = advice_look_up(&player->module->rules, keys, &inlines);
-    if (level >= 0)
-        map_at(&player->matched, keys[level]);
-    *advice = inlines;
-    return CCGYM_OK;
-}
-
-static void report(const struct player *player, uint64_t decisions)
-{
-    struct replay *replay = player->replay;
-    const struct ccgym_episode *episode = player->keyer.episode;
-    const struct advice_module *module = player->module;
-    char *compiler = text_escaped(episode->compiler);
-    bool is_foreign =
-        *compiler && replay->file.compiler && strcmp(compiler, replay->file.compiler) != 0;
-    struct err line = {""};
-    if (is_foreign)
-        err_set(&line, "%s was tuned with %s, and this is %s", replay->name, replay->file.compiler,
-                compiler);
-    else if (!module || module->mark.first != player->first || module->decisions != decisions ||
-             module->rules.count != player->matched.count)
-        err_set(&line, "%s is stale", replay->name);
-    free(compiler);
-    advice_totals.rules += module ? module->rules.count : 0;
-    advice_totals.matched_rules += player->matched.count;
-    if (!*line.text || (module && !module->rules.count)) {
-        advice_totals.fresh_modules++;
-        return;
+    const struct advice_keys keys = advice_keys_of(&player->keyer, decision);
+    const uint64_t *const schemes[] = {keys.by_name, keys.by_features};
+    for (size_t i = 0; i < COUNT(schemes); i++) {
+        int32_t choice;
+        int level = advice_look_up(&player->unit->rules, schemes[i], &choice);
+        if (level >= 0) {
+            map_at(&player->fit->matched, schemes[i][level]);
+            *advice = choice;
+            break;
+        }
     }
-    ++*(module ? &advice_totals.stale_modules : &advice_totals.unknown_modules);
-    if (module)
-        err_set(&line, "%s: %zu of the %zu rules for %s still match (%zu%%)", line.text,
-                player->matched.count, module->rules.count, episode->source,
-                100 * player->matched.count / module->rules.count);
-    else
-        err_set(&line, "%s has nothing on %s, which takes the defaults", replay->name,
-                episode->source);
-    /* One warning for a build, and not one for each of its modules. */
-    uint64_t now = clock_millis();
-    replay->host->log(now < replay->quiet_until_ms ? CCGYM_LOG_INFO : CCGYM_LOG_WARNING, line.text);
-    replay->quiet_until_ms = now + QUIET_MS;
+    return CCGYM_OK;
 }
 
 static void end(void *state, const struct ccgym_outcome *outcome)
 {
     struct player *player = state;
-    if (outcome->ending == CCGYM_COMPLETE && outcome->decisions)
-        report(player, outcome->decisions);
-    map_free(&player->matched);
-    free(player->keyer.terms);
+    if (player->keyer.kind->is_about_calls && player->unit && player->unit->mark.first)
+        player->fit->has_changed |= player->unit->decisions != outcome->decisions;
+    advice_keyer_free(&player->keyer);
     free(player);
+}
+
+static void report(const struct fit *fit)
+{
+    static uint64_t quiet_until_ms;
+    size_t matched = fit->matched.count;
+    bool is_stale = fit->rules && (fit->other_compiler || fit->has_changed || matched < fit->rules);
+    bool is_unknown = !fit->is_known || (fit->is_neighbour && is_stale && !fit->other_compiler);
+    advice_totals.rules += is_unknown ? 0 : fit->rules;
+    advice_totals.matched_rules += is_unknown ? 0 : matched;
+    ++*(is_unknown ? &advice_totals.unknown_modules
+        : is_stale ? &advice_totals.stale_modules
+                   : &advice_totals.fresh_modules);
+    if (!is_unknown && !is_stale)
+        return;
+    /* One warning for a build, and not one for each of its modules. */
+    enum ccgym_log_level level =
+        clock_millis() < quiet_until_ms ? CCGYM_LOG_INFO : CCGYM_LOG_WARNING;
+    quiet_until_ms = clock_millis() + QUIET_MS;
+    if (is_unknown)
+        log_at(level, "%s has nothing on %s", fit->name, fit->source);
+    else
+        log_at(level, "%s %s%s: %zu of the %zu rules for %s still match (%zu%%)", fit->name,
+               fit->other_compiler ? "was tuned with " : "is stale",
+               fit->other_compiler ? fit->other_compiler : "", matched, (size_t)fit->rules,
+               fit->source, 100 * matched / (size_t)fit->rules);
+}
+
+void replay_end_job(uint64_t job, bool is_complete)
+{
+    LIST_EACH (link, &fits) {
+        struct fit *fit = OWNER(link, struct fit, link);
+        if (fit->job != job)
+            continue;
+        if (is_complete)
+            report(fit);
+        list_remove(link);
+        map_free(&fit->matched);
+        free(fit->name);
+        free(fit->source);
+        free(fit->other_compiler);
+        free(fit);
+    }
 }
 
 const struct ccgym_policy policy_replay = {

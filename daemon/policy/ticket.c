@@ -1,8 +1,8 @@
 #include "daemon/policy/ticket.h"
 
 #include "base/buf.h"
-#include "daemon/log.h"
-#include "proto/allocator.h"
+#include "daemon/loop/log.h"
+#include "model/allocator.h"
 
 #include <pthread.h>
 #include <uv.h>

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/sock.h"
-#include "daemon/log.h"
+#include "daemon/loop/log.h"
 #include "proto/message.h"
 
 #include <errno.h>

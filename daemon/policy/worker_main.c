@@ -2,11 +2,11 @@
 #include "base/file.h"
 #include "base/list.h"
 #include "base/text.h"
-#include "daemon/log.h"
+#include "daemon/loop/log.h"
 #include "daemon/policy/instance.h"
 #include "daemon/policy/plugin.h"
 #include "daemon/policy/worker.h"
-#include "proto/allocator.h"
+#include "model/allocator.h"
 #include "proto/policy_message.h"
 
 #include <errno.h>

@@ -1,9 +1,8 @@
 #include "daemon/record/record.h"
 
 #include "base/list.h"
-#include "daemon/log.h"
+#include "daemon/loop/log.h"
 #include "daemon/record/store.h"
-#include "daemon/setup.h"
 
 #include <inttypes.h>
 #include <uv.h>
@@ -52,7 +51,7 @@ struct record *record_open(struct config *config, uint64_t job, uid_t uid)
     if (!config->store || config->store->is_off)
         return NULL;
     struct record *record = mem_alloc(sizeof *record);
-    *record = (struct record){.config = setup_hold(config), .job = job, .uid = uid};
+    *record = (struct record){.config = config_hold(config), .job = job, .uid = uid};
     list_init(&record->waiting);
     list_init(&record->batch);
     return record;
@@ -70,7 +69,7 @@ static void finish(struct record *record)
         listener->kept(listener, record->path);
     }
     free_parts(&record->waiting);
-    setup_release(record->config);
+    config_release(record->config);
     free(record->failure);
     free(record->path);
     free(record);
@@ -186,7 +185,7 @@ static void prune(uv_work_t *work)
 static void on_pruned(uv_work_t *work, int status)
 {
     (void)status;
-    setup_release(work->data);
+    config_release(work->data);
     free(work);
 }
 
@@ -195,6 +194,6 @@ void record_prune(struct config *config)
     if (!config->store)
         return;
     uv_work_t *work = mem_alloc(sizeof *work);
-    work->data = setup_hold(config);
+    work->data = config_hold(config);
     uv_queue_work(uv_default_loop(), work, prune, on_pruned);
 }

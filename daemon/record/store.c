@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "daemon/log.h"
+#include "daemon/loop/log.h"
 #include "proto/record_format.h"
 
 #include <endian.h>

@@ -49,18 +49,21 @@ static void score_last_step(struct trajectory *trajectory, double reward)
                           sizeof(float));
 }
 
-void trajectory_step(struct trajectory *trajectory, const char *context, const void *observation,
-                     const void *advice, double reward)
+void trajectory_step(struct trajectory *trajectory, const struct ccgym_decision *decision,
+                     const void *advice)
 {
-    score_last_step(trajectory, reward);
+    const char *context = decision->context;
+    score_last_step(trajectory, decision->reward);
     trajectory->number++;
-    if (!trajectory->context || strcmp(trajectory->context, context) != 0) {
+    if (!trajectory->context || *decision->subject || strcmp(trajectory->context, context) != 0) {
         mem_replace(&trajectory->context, context);
-        log_write_context(&trajectory->out, context);
+        log_write_detailed_context(
+            &trajectory->out, context,
+            &(struct log_details){decision->subject, decision->location, decision->callee_leaves});
         trajectory->number = 0;
     }
     buf_clear(&trajectory->row);
-    buf_append(&trajectory->row, observation, trajectory->observation_size);
+    buf_append(&trajectory->row, decision->observation, trajectory->observation_size);
     buf_append(&trajectory->row, advice, trajectory->advice_size);
     log_write_observation(&trajectory->out, trajectory->number, trajectory->row.data,
                           trajectory->row.size);

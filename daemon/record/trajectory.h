@@ -9,7 +9,7 @@ struct trajectory;
 
 struct trajectory *trajectory_open(struct record *record, const struct ccgym_episode *episode);
 /* `reward` is for the step before this one. */
-void trajectory_step(struct trajectory *trajectory, const char *context, const void *observation,
-                     const void *advice, double reward);
+void trajectory_step(struct trajectory *trajectory, const struct ccgym_decision *decision,
+                     const void *advice);
 /* `reward` is for the last step. */
 void trajectory_close(struct trajectory *trajectory, double reward);

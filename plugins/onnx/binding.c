@@ -1,6 +1,6 @@
 #include "binding.h"
 
-#include "proto/model/verdict.h"
+#include "model/verdict.h"
 
 #include <float.h>
 #include <math.h>

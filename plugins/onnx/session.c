@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "proto/model/verdict.h"
+#include "model/verdict.h"
 
 /* For a chain of calls, each of which may return a status. */
 static bool went_well(const OrtApi *api, OrtStatus *status, struct ccgym_error *error)

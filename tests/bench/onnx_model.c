@@ -7,10 +7,10 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
-#include "models/load.h"
-#include "proto/allocator.h"
+#include "model/allocator.h"
+#include "model/executor.h"
+#include "model/load.h"
 #include "proto/log_header.h"
-#include "proto/model/executor.h"
 
 enum { ROUNDS = 41, ROWS = 256, CALLS = 10000, INPUTS = 39 };
 

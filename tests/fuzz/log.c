@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "base/hash.h"
-#include "daemon/kind/kind.h"
+#include "kinds/kind.h"
 #include "proto/log_reader.h"
 
 static void observe(struct log_reader *reader)

@@ -1,9 +1,9 @@
 /* Any bytes as a model. One that loads is run on every kernel, and they must agree. */
 #include <stdlib.h>
 
-#include "proto/allocator.h"
+#include "model/allocator.h"
+#include "model/executor.h"
 #include "proto/log_header.h"
-#include "proto/model/executor.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

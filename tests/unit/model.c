@@ -2,9 +2,9 @@
 #include <stdlib.h>
 
 #include "base/hash.h"
-#include "models/load.h"
-#include "proto/allocator.h"
-#include "proto/model/executor.h"
+#include "model/allocator.h"
+#include "model/executor.h"
+#include "model/load.h"
 #include "tests/sim/network.h"
 #include "tests/unit/unit.h"
 
@@ -13,7 +13,7 @@
 #define NAME sixteen_lanes
 #define LANES 16
 #define TARGET
-#include "proto/model/kernel_body.h"
+#include "model/kernel_body.h"
 
 enum { WIDEST = 100 };
 

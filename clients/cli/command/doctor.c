@@ -1,13 +1,13 @@
 #include "base/file.h"
 #include "base/text.h"
-#include "clients/cli/advised_run.h"
+#include "clients/cli/client/advised_run.h"
+#include "clients/cli/client/connection.h"
+#include "clients/cli/command/commands.h"
 #include "clients/cli/command/doctor_sample.h"
-#include "clients/cli/commands.h"
-#include "clients/cli/connection.h"
-#include "clients/cli/log_file.h"
-#include "clients/cli/record_dir.h"
-#include "clients/cli/say.h"
-#include "proto/advisor.h"
+#include "clients/cli/records/log_file.h"
+#include "clients/cli/records/record_dir.h"
+#include "clients/cli/system/say.h"
+#include "kinds/kind.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -20,6 +20,7 @@ static const char usage[] =
     "tries the newest clang on PATH. It fails if the compiler can take no advice at all.\n";
 
 struct exam {
+    unsigned askers;
     char *dir;
     struct strv argv;
     struct buf plain; /* the output of a plain compile */
@@ -119,17 +120,19 @@ static void examine_default(struct exam *exam, const char *kind)
 static bool examine_kinds(struct exam *exam)
 {
     bool any = false;
-    for (const char *const *kind = advisor_kinds; *kind; kind++) {
+    for (const struct kind *const *kind = kinds; *kind; kind++) {
+        if (!((*kind)->asker & exam->askers))
+            continue;
         struct err err;
         uint64_t decisions;
-        bool works = try_policy(exam, *kind, "random", &decisions, &err);
+        bool works = try_policy(exam, (*kind)->name, "random", &decisions, &err);
         if (works)
             err_set(&err, "yes: %" PRIu64 " decisions on %zu features", decisions, exam->features);
         else
             err_prefix(&err, "no");
-        report(*kind, err.text);
-        if (works && kind == advisor_kinds)
-            examine_default(exam, *kind);
+        report((*kind)->name, err.text);
+        if (works && kind == kinds)
+            examine_default(exam, (*kind)->name);
         any |= works;
     }
     return any;
@@ -137,7 +140,7 @@ static bool examine_kinds(struct exam *exam)
 
 static bool examine(const struct compiler *compiler, struct err *err)
 {
-    struct exam exam = {0};
+    struct exam exam = {compiler_family(compiler->path)->askers};
     struct buf output = {0};
     report("compiler", compiler->path);
     report("version", compiler->version);

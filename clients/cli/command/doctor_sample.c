@@ -60,10 +60,10 @@ bool doctor_sample(const struct compiler *compiler, const char *dir, struct strv
     const struct family *family = compiler_family(compiler->path);
     const struct language *language = &ir;
     strv_add(argv, compiler->path);
-    if (family == &family_clang) {
+    if (!strcmp(family->language, "c")) {
         language = &c;
         STRV_ADD(argv, "-O2", "-w", "-c", "-x", "c");
-    } else if (family == &family_rustc) {
+    } else if (!strcmp(family->language, "rust")) {
         language = &rust;
         STRV_ADD(argv, "-O", "--crate-type=lib", "--emit=obj");
     } else {

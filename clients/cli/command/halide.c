@@ -1,15 +1,15 @@
 #include "base/file.h"
 #include "base/flags.h"
 #include "base/text.h"
-#include "clients/cli/commands.h"
+#include "clients/cli/client/private.h"
+#include "clients/cli/command/commands.h"
+#include "clients/cli/compiler/generator.h"
 #include "clients/cli/launcher/attempt.h"
-#include "clients/cli/launcher/generator.h"
-#include "clients/cli/output.h"
-#include "clients/cli/private.h"
-#include "clients/cli/process.h"
-#include "clients/cli/say.h"
-#include "clients/cli/signals.h"
-#include "proto/settings.h"
+#include "clients/cli/system/output.h"
+#include "clients/cli/system/process.h"
+#include "clients/cli/system/say.h"
+#include "clients/cli/system/signals.h"
+#include "kinds/kind.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -41,7 +41,7 @@ static const char usage[] =
     "  --pipeline NAME, -o DIR    one of ccgym's example pipelines, for the host\n"
     "  --autoscheduler FILE       ccgym's plugin, if it is not where `make halide` put it\n"
     "  --leash                    for programs: be quiet, and stop as soon as stdin is closed\n"
-    "\n" SETTINGS_USAGE;
+    "\n";
 
 struct tuning {
     struct daemon_settings settings;
@@ -209,7 +209,7 @@ static _Noreturn void tune(struct tuning *tuning, char *const *command)
     daemon.is_unresponsive = attempt.verdict == VERDICT_VOID;
     private_stop(&daemon);
     if (tuning->has_leash && !*err.text)
-        process_describe(command[0], attempt.status, &attempt.capture.bytes[CAPTURE_ERRORS], &err);
+        process_describe(command[0], attempt.status, &attempt.held.bytes[HELD_ERRORS], &err);
     if (tuning->has_leash)
         print_json(json_pack("{so}", "error", json_text(err.text)), JSON_COMPACT);
     else if (*err.text)
@@ -247,7 +247,8 @@ int halide_main(char **args)
                                  {"--autoscheduler", .value = &tuning.plugin},
                                  {"--leash", .present = &tuning.has_leash},
                                  {0}};
-    struct command_line line = {.usage = usage, .flags = flags, .stop_at_operand = true};
+    struct command_line line = {
+        .usage = kind_usage(usage), .flags = flags, .stop_at_operand = true};
     parse_or_exit(&line, args, 0, 0);
     if (!line.command == !tuning.pipeline || !tuning.pipeline != !tuning.output)
         exit_with_usage("give a generator's command after --, or --pipeline NAME and -o DIR");

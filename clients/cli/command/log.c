@@ -1,9 +1,9 @@
 #include "base/text.h"
-#include "clients/cli/commands.h"
-#include "clients/cli/log_file.h"
-#include "clients/cli/log_pack.h"
-#include "clients/cli/record_dir.h"
-#include "clients/cli/say.h"
+#include "clients/cli/command/commands.h"
+#include "clients/cli/records/log_file.h"
+#include "clients/cli/records/log_pack.h"
+#include "clients/cli/records/record_dir.h"
+#include "clients/cli/system/say.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -7,10 +7,10 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "clients/cli/commands.h"
-#include "clients/cli/say.h"
-#include "models/load.h"
-#include "proto/model/kernel.h"
+#include "clients/cli/command/commands.h"
+#include "clients/cli/system/say.h"
+#include "model/kernel.h"
+#include "model/load.h"
 
 static const char usage[] =
     "usage: ccgym model [FILE] [--json] [--check]\n"

@@ -1,13 +1,10 @@
-#include <stdlib.h>
-
-#include "base/text.h"
-#include "clients/cli/commands.h"
-#include "clients/cli/process.h"
-#include "clients/cli/say.h"
-#include "clients/cli/signals.h"
-#include "clients/cli/tune/lane.h"
-#include "clients/cli/tune/lesson.h"
-#include "models/load.h"
+#include "base/file.h"
+#include "clients/cli/command/commands.h"
+#include "clients/cli/system/say.h"
+#include "clients/cli/system/signals.h"
+#include "clients/cli/trial/corpus_workload.h"
+#include "clients/cli/tune/examples.h"
+#include "model/load.h"
 
 static const char usage[] =
     "usage: ccgym probe CORPUS MODULE [--model FILE] [--trials N]\n"
@@ -19,82 +16,100 @@ static const char usage[] =
     "  --trials N         the most compiles with flips (3)\n"
     "  --seed N           for the choice of flips\n"
     "  --compiler CLANG   instead of the version that made the corpus\n"
+    "  -o FILE            keep the object from before any flip\n"
     "  --leash            stop as soon as stdin is closed\n";
 
-static bool explore(struct lane *lane, const struct trial *first, uint64_t trials, uint64_t seed,
-                    struct lessons *lessons, struct err *err)
+struct probe {
+    struct corpus_workload corpus;
+    struct runner runner;
+    struct trial first;
+    uint64_t trials, seed;
+};
+
+static bool explore(struct probe *probe, struct examples *examples, struct err *err)
 {
-    struct experience experience = {.ideas.batches = true, .is_curious = true, .dice = seed};
-    struct notes notes = {0};
-    struct moves *moves = moves_for(first->snapshot, SCOPE_CALLEE);
+    struct experience experience = {.ideas.batches = true, .is_curious = true, .dice = probe->seed};
+    struct history history = {0};
+    struct moves *moves =
+        moves_for(probe->first.snapshot, (const struct lever *[]){levers[0], NULL});
     bool ok = true, has_news = true;
-    for (; ok && has_news && trials; trials--) {
-        struct batch batch = batch_pack(&experience, &notes, moves);
-        struct trial trial = *first;
-        trial.snapshot = snapshot_new(&(struct map){0});
-        trial_bound(&trial, first->snapshot);
-        batch_apply(&batch, &trial.snapshot->rules);
-        has_news = batch.promise >= 1;
-        if (has_news && (ok = lane_run(lane, &trial, err)) && !*trial.failure.text)
-            lessons_add(lessons, &batch, trial.snapshot);
-        if (ok && process_blames_machine(trial.failure.text))
-            ok = FAIL(err, "%s", trial.failure.text);
-        snapshot_release(trial.snapshot);
+    for (; ok && has_news && probe->trials; probe->trials--) {
+        struct batch batch = batch_pack(&experience, &history, moves);
+        struct trial trial = probe->first;
+        trial.snapshot = NULL;
+        trial_bound(&trial, probe->first.snapshot);
+        batch_apply(&batch, &trial.rules);
+        if ((has_news = batch.promise >= 1))
+            trial_run(&trial, &probe->corpus.workload, &probe->runner);
+        if (has_news && !*trial.failure.text)
+            examples_add(examples, &batch, trial.snapshot);
+        ok = !process_blames_machine(trial.failure.text) || FAIL(err, "%s", trial.failure.text);
+        trial_free(&trial);
         batch_free(&batch);
     }
     moves_release(moves);
-    map_free(&notes.tried);
+    history_free(&history);
+    experience_free(&experience);
     return ok;
 }
 
-static bool probe(const struct corpus *corpus, struct trial first, uint64_t trials, uint64_t seed,
-                  struct err *err)
+static bool run_probe(struct probe *probe, const char *object, struct err *err)
 {
-    struct lane lane = {.corpus = corpus, .keeps_observations = true};
-    first.snapshot = snapshot_new(&(struct map){0});
-    bool ok = lane_open(&lane, err) && lane_run(&lane, &first, err) &&
-              (!*first.failure.text || FAIL(err, "%s", first.failure.text)) &&
-              (!*first.model_problem.text || FAIL(err, "%s", first.model_problem.text));
-    struct lessons lessons = lessons_for(first.snapshot);
+    struct trial *first = &probe->first;
+    struct scratch scratch;
     struct buf out = {0};
-    if ((ok = ok && explore(&lane, &first, trials, seed, &lessons, err)))
-        lessons_write(&out, &lessons, first.snapshot);
-    lane_close(&lane);
+    bool ok = scratch_open(&scratch, err);
+    probe->runner = (struct runner){&scratch, scratch.dir};
+    if (ok)
+        trial_run(first, &probe->corpus.workload, &probe->runner);
+    ok = ok && (!*first->failure.text || FAIL(err, "%s", first->failure.text)) &&
+         (!*first->model_problem.text || FAIL(err, "%s", first->model_problem.text)) &&
+         (!object ||
+          file_replace(object, first->snapshot->bytes.data, first->snapshot->bytes.size, err));
+    if (ok) {
+        struct examples examples = examples_for(first->snapshot);
+        if ((ok = explore(probe, &examples, err)))
+            examples_write(&out, &examples, first->snapshot);
+        examples_free(&examples);
+    }
+    scratch_close(&scratch);
     print_buf(&out);
     buf_free(&out);
-    lessons_free(&lessons);
-    snapshot_release(first.snapshot);
+    trial_free(first);
     return ok;
 }
 
 int probe_main(char **args)
 {
-    const char *path = NULL, *trials = "3", *seed = "0", *compiler = NULL;
+    const char *path = NULL, *trials = "3", *seed = "0", *compiler = NULL, *object = NULL;
     bool has_leash = false;
-    const struct flag flags[] = {
-        {"--model", .value = &path},        {"--trials", .value = &trials},
-        {"--seed", .value = &seed},         {"--compiler", .value = &compiler},
-        {"--leash", .present = &has_leash}, {0}};
+    const struct flag flags[] = {{"--model", .value = &path},
+                                 {"--trials", .value = &trials},
+                                 {"--seed", .value = &seed},
+                                 {"--compiler", .value = &compiler},
+                                 {"-o", .value = &object},
+                                 {"--leash", .present = &has_leash},
+                                 {0}};
     struct command_line line = {.usage = usage, .flags = flags};
     parse_or_exit(&line, args, 2, 2);
-    uint64_t most = count_or_exit("--trials", trials), dice = count_or_exit("--seed", seed);
+    struct model model = {0};
+    struct probe probe = {.first = {.kinds = (const struct kind *[]){kinds[0], NULL},
+                                    .model = path ? &model : NULL,
+                                    .obeys_model = true,
+                                    .keeps_observations = true},
+                          .trials = count_or_exit("--trials", trials),
+                          .seed = count_or_exit("--seed", seed)};
     if (has_leash)
         signals_take_leash();
 
-    struct corpus corpus;
-    struct model model = {0};
     struct err err;
-    ptrdiff_t module = -1;
-    bool ok =
-        corpus_open(&corpus, line.operands.items[0], &err) &&
-        (module = corpus_find(&corpus, line.operands.items[1], &err)) >= 0 &&
-        corpus_choose_compiler(&corpus, compiler, &err) &&
-        (!path || model_file_load(&model, path, &err)) &&
-        probe(&corpus,
-              (struct trial){(size_t)module, .model = path ? &model : NULL, .obeys_model = true},
-              most, dice, &err);
+    bool ok = corpus_workload_open(&probe.corpus, line.operands.items[0], compiler, &err);
+    ptrdiff_t module = ok ? corpus_find(&probe.corpus.corpus, line.operands.items[1], &err) : -1;
+    probe.first.module = (size_t)module;
+    ok = module >= 0 && (!path || model_file_load(&model, path, &err)) &&
+         run_probe(&probe, object, &err);
     model_free(&model);
-    corpus_free(&corpus);
+    corpus_workload_free(&probe.corpus);
     strv_free(&line.operands);
     return ok ? 0 : say_failure(&err);
 }

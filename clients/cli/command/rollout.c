@@ -1,11 +1,11 @@
-#include "clients/cli/corpus/rollout.h"
+#include "clients/cli/trial/rollout.h"
 
 #include "base/file.h"
 #include "base/flags.h"
 #include "base/text.h"
-#include "clients/cli/commands.h"
-#include "clients/cli/say.h"
-#include "clients/cli/signals.h"
+#include "clients/cli/command/commands.h"
+#include "clients/cli/system/say.h"
+#include "clients/cli/system/signals.h"
 
 #include <string.h>
 

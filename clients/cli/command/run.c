@@ -1,10 +1,10 @@
 #include "base/text.h"
-#include "clients/cli/advised_run.h"
-#include "clients/cli/commands.h"
-#include "clients/cli/launcher/compiler.h"
-#include "clients/cli/say.h"
-#include "clients/cli/verify.h"
-#include "proto/settings.h"
+#include "clients/cli/client/advised_run.h"
+#include "clients/cli/client/verify.h"
+#include "clients/cli/command/commands.h"
+#include "clients/cli/compiler/compiler.h"
+#include "clients/cli/system/say.h"
+#include "kinds/kind.h"
 
 #include <string.h>
 #include <sys/wait.h>
@@ -22,7 +22,7 @@ static const char usage[] =
     "  --verify               the same, and fail unless the build really got the policy's advice,\n"
     "                         all of it and none stale. This is the one for CI.\n"
     "  --log-level LEVEL      error, warning, info or debug\n"
-    "\n" SETTINGS_USAGE;
+    "\n";
 
 int run_main(char **args)
 {
@@ -34,7 +34,8 @@ int run_main(char **args)
                                  {"--strict", .present = &run.strict},
                                  {"--verify", .present = &verifies},
                                  {0}};
-    struct command_line line = {.usage = usage, .flags = flags, .stop_at_operand = true};
+    struct command_line line = {
+        .usage = kind_usage(usage), .flags = flags, .stop_at_operand = true};
     parse_or_exit(&line, args, 0, 0);
     if (!line.command)
         exit_with_usage("nothing to run (as in: ccgym run --policy random -- make)");

@@ -1,17 +1,17 @@
 #include <stdlib.h>
 
 #include "base/file.h"
-#include "clients/cli/commands.h"
-#include "clients/cli/reward/archive.h"
-#include "clients/cli/reward/linkage.h"
-#include "clients/cli/say.h"
+#include "clients/cli/command/commands.h"
+#include "clients/cli/measure/archive.h"
+#include "clients/cli/measure/linkage.h"
+#include "clients/cli/system/say.h"
 
 static const char usage[] =
-    "usage: ccgym size OBJECT...\n"
+    "usage: ccgym size [--data-weight X] OBJECT...\n"
     "\n"
     "Prints, as JSON, the bytes of code and of read-only data that ELF objects come to when they\n"
     "are linked in that order, so that each shared function counts once. A static library stands\n"
-    "for all of its members.\n";
+    "for all of its members. With --data-weight it adds the cost that tune and train minimise.\n";
 
 struct objects {
     struct object *items;
@@ -39,18 +39,22 @@ static bool add_file(struct objects *objects, const char *path, struct err *err)
 
 int size_main(char **args)
 {
-    struct command_line line = {.usage = usage, .flags = (const struct flag[]){{0}}};
+    const char *weight = NULL;
+    struct command_line line = {
+        .usage = usage, .flags = (const struct flag[]){{"--data-weight", .value = &weight}, {0}}};
     parse_or_exit(&line, args, 1, SIZE_MAX);
     struct objects objects = {0};
     struct err err;
-    bool ok = true;
+    struct objective objective;
+    bool ok = !weight || objective_parse(&objective, weight, &err);
     for (size_t i = 0; ok && i < line.operands.count; i++)
         ok = add_file(&objects, line.operands.items[i], &err);
     struct weight total = linkage_total(objects.items, objects.count);
     if (ok)
-        print_json(
-            json_pack("{sI sI}", "code", (json_int_t)total.code, "data", (json_int_t)total.data),
-            JSON_COMPACT);
+        print_json(json_pack("{sI sI so*}", "code", (json_int_t)total.code, "data",
+                             (json_int_t)total.data, "cost",
+                             weight ? json_real(objective_cost(objective, total)) : NULL),
+                   JSON_COMPACT);
     for (size_t i = 0; i < objects.count; i++)
         object_free(&objects.items[i]);
     free(objects.items);

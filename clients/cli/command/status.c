@@ -1,7 +1,7 @@
-#include "clients/cli/commands.h"
-#include "clients/cli/connection.h"
-#include "clients/cli/say.h"
-#include "clients/cli/status_view.h"
+#include "clients/cli/client/connection.h"
+#include "clients/cli/client/status_view.h"
+#include "clients/cli/command/commands.h"
+#include "clients/cli/system/say.h"
 
 static const char usage[] = "usage: ccgym status [--json | --prometheus] [--dir DIR]\n"
                             "\n"

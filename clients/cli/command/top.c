@@ -1,9 +1,9 @@
 #include "base/text.h"
-#include "clients/cli/commands.h"
-#include "clients/cli/connection.h"
-#include "clients/cli/say.h"
-#include "clients/cli/signals.h"
-#include "clients/cli/status_view.h"
+#include "clients/cli/client/connection.h"
+#include "clients/cli/client/status_view.h"
+#include "clients/cli/command/commands.h"
+#include "clients/cli/system/say.h"
+#include "clients/cli/system/signals.h"
 
 #include <poll.h>
 #include <string.h>

@@ -8,12 +8,12 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "clients/cli/commands.h"
-#include "clients/cli/output.h"
-#include "clients/cli/process.h"
-#include "clients/cli/say.h"
-#include "clients/cli/signals.h"
-#include "clients/cli/tune/options.h"
+#include "clients/cli/command/commands.h"
+#include "clients/cli/command/size_options.h"
+#include "clients/cli/system/output.h"
+#include "clients/cli/system/process.h"
+#include "clients/cli/system/say.h"
+#include "clients/cli/system/signals.h"
 
 #define DATA_WEIGHT "0.25"
 
@@ -152,10 +152,7 @@ int train_main(char **args)
                                  {0}};
     struct command_line line = {.usage = usage, .flags = flags};
     parse_or_exit(&line, args, 1, SIZE_MAX);
-    bool has_data_weight = options.data_weight;
-    if (!has_data_weight)
-        options.data_weight = DATA_WEIGHT;
-    const struct size_settings settings = size_settings_or_exit(&options, "model");
+    const struct size_settings settings = size_settings_or_exit(&options, "model", DATA_WEIGHT);
     uint64_t round_count = count_or_exit("--rounds", rounds);
     if (!round_count)
         exit_with_usage("--rounds must be at least 1");
@@ -172,9 +169,10 @@ int train_main(char **args)
                   ray ? json_text(ray) : json_null(), "seconds", (double)settings.budget_ms / 1000,
                   "rounds", json_count(round_count), "width",
                   ray && !options.width ? json_null() : json_count(settings.width), "data_weight",
-                  settings.data_weight, "seed", json_count(settings.seed));
+                  settings.objective.data_weight, "seed", json_count(settings.seed));
     json_object_update_new(json, json_pack("{si sb sb}", "parent", link[1], "has_data_weight",
-                                           has_data_weight, "has_seed", options.seed != NULL));
+                                           options.data_weight != NULL, "has_seed",
+                                           options.seed != NULL));
     struct buf text = {0};
     json_append(&text, json, JSON_COMPACT);
     char *own = file_own_dir(), *python = find_python(own);

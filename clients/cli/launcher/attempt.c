@@ -2,16 +2,14 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "clients/cli/process.h"
-#include "clients/cli/signals.h"
+#include "clients/cli/launcher/pairs.h"
+#include "clients/cli/system/signals.h"
 #include "proto/record_format.h"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <regex.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -47,8 +45,8 @@ static void supervise(struct watch *watch, pid_t pid, const struct compile *comp
            !(compile->is_disposable && watch->request)) {
         struct pollfd fds[] = {{.fd = watch->signals, .events = POLLIN},
                                {.fd = watch->connection->fd, .events = POLLIN},
-                               {.fd = attempt->capture.ours[CAPTURE_OUTPUT], .events = POLLIN},
-                               {.fd = attempt->capture.ours[CAPTURE_ERRORS], .events = POLLIN}};
+                               {.fd = attempt->held.ours[HELD_OUTPUT], .events = POLLIN},
+                               {.fd = attempt->held.ours[HELD_ERRORS], .events = POLLIN}};
         uint64_t now = clock_millis();
         poll(fds, COUNT(fds), now < next_tick ? (int)(next_tick - now) : 0);
         if (fds[0].revents) {
@@ -57,8 +55,8 @@ static void supervise(struct watch *watch, pid_t pid, const struct compile *comp
             watch->has_exited = waitpid(pid, &attempt->status, WNOHANG) == pid;
         }
         if (fds[2].revents || fds[3].revents) {
-            capture_read(&attempt->capture);
-            capture_release_through(&attempt->capture, compile->reading.awaited, false);
+            held_read(&attempt->held);
+            held_release_through(&attempt->held, compile->reading.awaited, false);
         }
         if (fds[1].revents)
             hear_daemon(watch);
@@ -77,16 +75,16 @@ static bool run_compiler(struct watch *watch, const struct compile *compile,
     struct advised advised;
     int input = -1;
     pid_t pid = -1;
-    if (compile_advise(compile, grant, &watch->connection->passed, &advised, &attempt->cause) &&
+    if (pairs_advise(compile, grant, watch->connection, &advised, &attempt->cause) &&
         (input = compile_open_input(compile, &attempt->cause)) >= 0 &&
         (compile->is_attended ||
-         capture_open(&attempt->capture, compile->output_is_data, &attempt->cause))) {
+         held_open(&attempt->held, compile->output_is_data, &attempt->cause))) {
         struct process_setup setup = advised_setup(&advised);
         setup.path = compile->compiler.path;
         setup.input = input;
         if (!compile->is_attended) {
-            setup.output = attempt->capture.theirs[CAPTURE_OUTPUT];
-            setup.errors = attempt->capture.theirs[CAPTURE_ERRORS];
+            setup.output = attempt->held.theirs[HELD_OUTPUT];
+            setup.errors = attempt->held.theirs[HELD_ERRORS];
         }
         process_adopt_orphans();
         pid = process_start(&setup, &attempt->cause);
@@ -94,7 +92,7 @@ static bool run_compiler(struct watch *watch, const struct compile *compile,
     if (input > 0)
         close(input);
     advised_free(&advised);
-    capture_detach(&attempt->capture);
+    held_detach(&attempt->held);
     if (pid < 0)
         return false;
     supervise(watch, pid, compile);
@@ -109,7 +107,7 @@ static bool run_compiler(struct watch *watch, const struct compile *compile,
         process_end_children(0);
     if (!watch->has_exited)
         attempt->status = SIGTERM;
-    capture_read(&attempt->capture);
+    held_read(&attempt->held);
     return true;
 }
 
@@ -127,8 +125,8 @@ static bool report(struct watch *watch, const struct compile *compile,
     struct message reply;
     struct err err;
     if (grant->recording) {
-        add_artifact(&connection->out, RECORD_STDERR,
-                     &watch->attempt->capture.bytes[CAPTURE_ERRORS], RECORD_LARGEST_STDERR);
+        add_artifact(&connection->out, RECORD_STDERR, &watch->attempt->held.bytes[HELD_ERRORS],
+                     RECORD_LARGEST_STDERR);
         if (compile->has_input && compile->input.size <= RECORD_LARGEST_STDIN)
             add_artifact(&connection->out, RECORD_STDIN, &compile->input, RECORD_LARGEST_STDIN);
     }
@@ -141,24 +139,6 @@ static bool report(struct watch *watch, const struct compile *compile,
     } while (reply.type != MESSAGE_RESULT);
     job_result_read(result, &reply);
     return true;
-}
-
-/* A daemon of the same user leaves them to this process. Another's clears them when it restarts. */
-static void remove_pairs(int dir)
-{
-    char *path = realpath(file_fd_path(dir).text, NULL);
-    struct strv names = {0};
-    file_list(dir, ".", &names);
-    for (size_t i = 0; i < names.count; i++) {
-        struct stat status;
-        if (fstatat(dir, names.items[i], &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-            S_ISFIFO(status.st_mode))
-            unlinkat(dir, names.items[i], 0);
-    }
-    if (path)
-        rmdir(path);
-    strv_free(&names);
-    free(path);
 }
 
 static bool names_a_line(const char *errors)
@@ -176,7 +156,7 @@ static bool names_a_line(const char *errors)
 static bool advice_may_be_why(const struct attempt *attempt, const struct job_exit *ending,
                               const struct job_result *result)
 {
-    const char *errors = buf_text(&attempt->capture.bytes[CAPTURE_ERRORS]);
+    const char *errors = buf_text(&attempt->held.bytes[HELD_ERRORS]);
     return ending->code != 1 || result->episodes || !names_a_line(errors) ||
            strstr(errors, "bound file") || strstr(errors, "nknown command line argument");
 }
@@ -191,14 +171,14 @@ static void judge(struct watch *watch, const struct compile *compile, const stru
     bool is_stopped = watch->request || (watch->has_exited && signals_is_request(ending.signal));
     ending.called_off = is_stopped && ending.signal != SIGKILL && attempt->status;
     if (has_run && !attempt->status && watch->host == HOST_WELL && !is_stopped && compile->measure)
-        ending.has_reward = compile->measure(
-            compile, grant, &attempt->capture.bytes[CAPTURE_OUTPUT], &ending.reward);
+        ending.has_reward =
+            compile->measure(compile, grant, &attempt->held.bytes[HELD_OUTPUT], &ending.reward);
     struct job_result result = {0};
     attempt->daemon_knows =
         watch->host != HOST_LOST && report(watch, compile, grant, &ending, &result);
     attempt->decisions = result.decisions;
     if (!attempt->daemon_knows)
-        remove_pairs(watch->connection->passed);
+        pairs_remove(watch->connection);
 
     /* Without the daemon's word, a compile that ended well may have had a stream fail. */
     if (is_stopped || (has_run && watch->has_exited && !grant->pair_count)) {
@@ -221,7 +201,7 @@ static void judge(struct watch *watch, const struct compile *compile, const stru
 void attempt_run(struct attempt *attempt, const struct compile *compile,
                  const struct job_grant *grant, struct connection *connection)
 {
-    *attempt = (struct attempt){.capture = {.ours = {-1, -1}, .theirs = {-1, -1}}};
+    *attempt = (struct attempt){.held = {.ours = {-1, -1}, .theirs = {-1, -1}}};
     struct watch watch = {.attempt = attempt, .connection = connection, .signals = signals_open()};
     bool has_run = watch.signals >= 0 ? run_compiler(&watch, compile, grant)
                                       : FAIL_SYSTEM(&attempt->cause, "cannot watch for signals");

@@ -1,9 +1,9 @@
 /* The run of a compiler with advice, from the grant to the daemon's result. */
 #pragma once
 
-#include "clients/cli/connection.h"
-#include "clients/cli/launcher/capture.h"
-#include "clients/cli/launcher/compile.h"
+#include "clients/cli/client/connection.h"
+#include "clients/cli/compiler/compile.h"
+#include "clients/cli/launcher/held_output.h"
 
 enum verdict {
     VERDICT_STANDS,  /* its status and output are the user's */
@@ -14,12 +14,12 @@ enum verdict {
 struct attempt {
     enum verdict verdict;
     int status; /* as wait gives it */
-    struct capture capture;
+    struct held_output held;
     uint64_t decisions;
     struct err cause;  /* unless it stands */
     bool daemon_knows; /* it has taken the job's end, and can be told of a fallback */
 };
 
-/* No process that it started is left. Close the capture afterwards. */
+/* No process that it started is left. Close the held output afterwards. */
 void attempt_run(struct attempt *attempt, const struct compile *compile,
                  const struct job_grant *grant, struct connection *connection);

@@ -3,20 +3,23 @@
  * It asks the daemon for a job, runs the compiler with advice, and ends as the compiler did. If
  * that goes wrong through no fault of the source, it says so in one line and compiles without
  * advice. */
+#include "clients/cli/launcher/launch.h"
+
 #include "base/file.h"
 #include "base/text.h"
-#include "clients/cli/commands.h"
 #include "clients/cli/launcher/attempt.h"
-#include "clients/cli/process.h"
-#include "clients/cli/reward/launcher.h"
-#include "clients/cli/say.h"
-#include "clients/cli/signals.h"
+#include "clients/cli/launcher/reward.h"
+#include "clients/cli/system/process.h"
+#include "clients/cli/system/say.h"
+#include "clients/cli/system/signals.h"
 
 #include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+static const char *const *command_names;
 
 static _Noreturn void become_compiler(const struct compile *compile)
 {
@@ -30,7 +33,7 @@ static _Noreturn void become_compiler(const struct compile *compile)
     int number = errno;
     if (number == ENOENT && !strchr(compile->argv[0], '/'))
         say("\"%s\" is not a command of ccgym's or a compiler on PATH%s", compile->argv[0],
-            text_hint(compile->argv[0], command_names()).text);
+            text_hint(compile->argv[0], command_names).text);
     else
         say("cannot run %s: %s", compile->argv[0], strerror(number));
     _exit(process_failure_status(number));
@@ -57,7 +60,7 @@ static void tell_of_fallback(const struct attempt *attempt, struct connection *c
 
 static _Noreturn void end_as(const struct attempt *attempt)
 {
-    if (!capture_release(&attempt->capture) && !attempt->status) {
+    if (!held_release(&attempt->held) && !attempt->status) {
         say("cannot write the compiler's output: %s", strerror(errno));
         _exit(1);
     }
@@ -94,10 +97,10 @@ static _Noreturn void finish_without_advice(const struct compile *compile,
                                             const struct attempt *attempt,
                                             struct connection *connection)
 {
-    struct attempt plain = {.capture = {.ours = {-1, -1}}};
+    struct attempt plain = {.held = {.ours = {-1, -1}}};
     struct advised advised = {0};
     struct err err;
-    if (!compile->family->advise(compile, &(struct strv){0}, &advised, &err))
+    if (!compile->family->advise(compile, &(struct additions){0}, &advised, &err))
         _exit(say_failure(&err));
     struct process_setup setup = advised_setup(&advised);
     setup.input = compile_open_input(compile, &err);
@@ -107,9 +110,8 @@ static _Noreturn void finish_without_advice(const struct compile *compile,
     if (pid < 0)
         _exit(say_failure(&err));
     plain.status = signals_wait_for(signals, pid);
-    file_read(file_fd_path(setup.errors).text, SIZE_MAX / 2, &plain.capture.bytes[CAPTURE_ERRORS],
-              &err);
-    capture_release_through(&plain.capture, compile->reading.awaited, true);
+    file_read(file_fd_path(setup.errors).text, SIZE_MAX / 2, &plain.held.bytes[HELD_ERRORS], &err);
+    held_release_through(&plain.held, compile->reading.awaited, true);
     if (!plain.status) {
         say("%s: %s; compiled without advice", compile->reading.sources.items[0],
             attempt->cause.text);
@@ -133,13 +135,13 @@ static _Noreturn void conclude(const struct compile *compile, struct attempt *at
 {
     if (attempt->verdict == VERDICT_STANDS)
         end_as(attempt);
-    if (attempt->capture.released && !strict)
+    if (attempt->held.released && !strict)
         finish_without_advice(compile, attempt, connection);
     if (attempt->verdict == VERDICT_SUSPECT && !strict)
         try_without_advice(compile, attempt, connection);
     err_prefix(&attempt->cause, "%s", compile->reading.sources.items[0]);
     if (attempt->verdict == VERDICT_SUSPECT) {
-        capture_release(&attempt->capture);
+        held_release(&attempt->held);
         if (!WIFEXITED(attempt->status) || WEXITSTATUS(attempt->status) != 1)
             say("error: %s", attempt->cause.text);
         process_exit_as(attempt->status);
@@ -177,13 +179,14 @@ static char *past_own_link(char *name)
     return name;
 }
 
-int launch(char **argv, bool strict)
+void launch(char **argv, bool strict, const char *const *commands)
 {
     struct compile compile;
     struct connection connection;
     struct job_grant grant;
     struct attempt attempt;
     struct err err, unreachable;
+    command_names = commands;
     strict |= is_strict();
     argv[0] = past_own_link(argv[0]);
     compile_read(&compile, argv, NULL);
@@ -194,6 +197,8 @@ int launch(char **argv, bool strict)
     bool is_connected = connection_open(&connection, NULL, &unreachable);
     if (!compile_request(&compile, &connection.out, &err))
         become_compiler(&compile);
+    if (!is_connected && !*compile.obstacle.text)
+        compiler_can_ask(&compile.compiler, &compile.obstacle);
     if (!is_connected)
         fall_back(&compile, strict,
                   *compile.obstacle.text ? compile.obstacle.text : unreachable.text);
@@ -201,6 +206,11 @@ int launch(char **argv, bool strict)
         fall_back(&compile, strict, err.text);
     if (!grant.job)
         become_compiler(&compile);
+
+    if (grant.warning && strict)
+        fall_back(&compile, strict, grant.warning);
+    if (grant.warning)
+        say("%s; compiling with the other kinds of advice", grant.warning);
 
     compile.measure = launcher_reward;
     if (!compile_take_input(&compile, &err))

@@ -1,20 +1,33 @@
 #include "clients/cli/tune/batch.h"
 
 #include "base/hash.h"
-#include "clients/cli/tune/blame.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 /* The low bits of an entry in `tried`. The rest is a hash of the move's surroundings. */
-enum { TRIES = 0x7f, HAS_TAUGHT = 0x80, FLAGS = 0xff };
-enum { LARGEST_BUNDLE = 8, NEAR_MISS = 12 };
+enum { TRIES = 0x7f, IS_COUNTED = 0x80, FLAGS = 0xff };
 
+enum {
+    LARGEST_BUNDLE = 8,
+    NEAR_MISS = 12,  /* bytes: a move that lost about this much may still pay in company */
+    PRIOR_TRIES = 2, /* what a lever's expectation counts for, against real tries */
+};
+static const double bundling_odds = 0.6; /* moves that win this often need not be tried alone */
+static const double triple_odds = 0.4;   /* that spent moves are tried as three, and not two */
+static const double spent_promise = 0.05;
+/* So that no sort, and no move that a model dislikes, is ruled out for good. */
+static const double least_hope = 0.05;
+
+struct sort {
+    double tries, wins, gain;
+};
+
+/* A move is spent once it has been tried alone in its present surroundings. Those come last. */
 struct offer {
+    bool is_spent, may_bundle;
     double priority, promise;
     uint32_t move;
     uint64_t surroundings;
-    bool may_bundle;
 };
 
 static double uniform(struct experience *experience)
@@ -22,62 +35,60 @@ static double uniform(struct experience *experience)
     return (double)(random_next(&experience->dice) >> 11) * 0x1p-53;
 }
 
-/* Inlining a function's only call saves the call, and whatever it takes to be a function. */
-static bool is_obvious(const struct move *move)
+static struct sort *sort_of(struct experience *experience, const struct move *move)
 {
-    return move->inlines && move->toggles_callee && move->call_count == 1;
+    size_t count = experience->sort_numbers.count;
+    uint64_t *number = map_at(&experience->sort_numbers, move->sort);
+    if (!*number) {
+        experience->sorts = mem_grow(experience->sorts, count, sizeof *experience->sorts);
+        experience->sorts[count] = (struct sort){PRIOR_TRIES, PRIOR_TRIES * move->likely_odds,
+                                                 PRIOR_TRIES * move->likely_gain};
+        *number = count + 1;
+    }
+    return &experience->sorts[*number - 1];
 }
 
 static uint64_t surroundings_of(const struct move *move, const double *prices)
 {
-    uint64_t sum = move->call_count;
+    uint64_t sum = move->rule_count;
     for (size_t i = 0; i < move->footprint_count; i++)
         sum += hash_bytes(0, &prices[move->footprint[i]], sizeof *prices);
     return sum & ~(uint64_t)FLAGS;
 }
 
-static double *prices_of(const struct experience *experience, size_t module,
-                         const struct snapshot *base)
+/* A move that alters many functions keeps other moves out of them, and is worth less for it. */
+static double worth_of(struct experience *experience, const struct move *move)
 {
-    double *prices = mem_alloc(base->function_count * sizeof *prices);
-    for (size_t i = 0; i < base->function_count; i++)
-        prices[i] = function_price(&experience->prices, module, &base->functions[i]);
-    return prices;
+    const struct sort *sort = sort_of(experience, move);
+    double crowding = sqrt(move->footprint_count);
+    if (experience->is_curious)
+        return uniform(experience) * (1 + move->adds_or_drops_function) /
+               (1 + move->appeal * move->appeal) / crowding;
+    if (!experience->ideas.ordering)
+        return 1 + uniform(experience);
+    return (least_hope + sort->gain / sort->tries) * (least_hope + 1 / (1 + expf(-move->appeal))) /
+           crowding;
 }
 
-static struct offer offer_for(struct experience *experience, const struct notes *notes,
+static struct offer offer_for(struct experience *experience, const struct history *history,
                               const struct move *move, const double *prices)
 {
     struct offer offer = {.surroundings = surroundings_of(move, prices)};
-    uint64_t last = map_get(&notes->tried, move->id);
+    uint64_t last = map_get(&history->tried, move->id);
     unsigned tries = last & TRIES;
-    bool is_unchanged =
+    offer.is_spent =
         tries && ((last & ~(uint64_t)FLAGS) == offer.surroundings || !experience->ideas.revisits);
-    double count = experience->sorts[move->sort].tries + 2;
-    double gain = (experience->sorts[move->sort].gain + (is_obvious(move)              ? 30
-                                                         : move->scope == SCOPE_CALLEE ? 8
-                                                                                       : 2)) /
-                  count;
-    double odds = (experience->sorts[move->sort].wins + (is_obvious(move) ? 1.6 : 0.2)) / count;
-    if (is_unchanged) {
-        /* Alone it has nothing more to tell, but it may do with a neighbour if it nearly paid. */
-        const uint64_t *loss = map_find(&notes->losses, move->id);
-        offer.priority = 1e-6 * pow(uniform(experience),
-                                    1 + pow((loss ? (double)*loss : 2 * NEAR_MISS) / NEAR_MISS, 2));
-        offer.promise = 0.05;
+    if (offer.is_spent) {
+        /* A draw from 0 to 1, which is lower the more that the move lost. */
+        const uint64_t *loss = map_find(&history->losses, move->id);
+        offer.priority = pow(uniform(experience), 1 + pow(loss ? (double)*loss / NEAR_MISS : 2, 2));
+        offer.promise = spent_promise;
         offer.may_bundle = true;
     } else {
+        const struct sort *sort = sort_of(experience, move);
+        offer.may_bundle = sort->wins / sort->tries > bundling_odds && !(last & IS_COUNTED);
         offer.promise = 1.0 / (1 + tries * tries);
-        offer.priority =
-            offer.promise * (experience->ideas.ordering
-                                 ? (gain + 0.05) * (0.05 + 1 / (1 + expf(-move->appeal))) /
-                                       sqrt(move->footprint_count)
-                                 : 1 + uniform(experience));
-        offer.may_bundle = odds > 0.6 && !(last & HAS_TAUGHT);
-        if (experience->is_curious)
-            offer.priority = (0.01 + uniform(experience)) * (1 + move->toggles_callee) /
-                                 (1 + move->appeal * move->appeal) / sqrt(move->footprint_count) +
-                             1e-5;
+        offer.priority = offer.promise * worth_of(experience, move);
     }
     offer.may_bundle &= experience->ideas.bundles;
     return offer;
@@ -86,22 +97,26 @@ static struct offer offer_for(struct experience *experience, const struct notes 
 static int by_priority(const void *a, const void *b)
 {
     const struct offer *one = a, *other = b;
+    if (one->is_spent != other->is_spent)
+        return one->is_spent - other->is_spent;
     return (one->priority < other->priority) - (one->priority > other->priority);
 }
 
 struct packer {
     struct batch batch;
     uint32_t *owners; /* for each function, the bundle that alters it plus 1 */
-    bool *is_read; /* for each function, whether some pick finds its calls by that one's features */
-    unsigned *room; /* for each bundle, how many more moves it takes */
-    bool *is_stale;
+    bool *is_read;    /* for each function, whether some pick's rules go by its features */
+    struct bundle {
+        unsigned room; /* how many more moves it takes */
+        bool is_spent;
+    } *bundles;
 };
 
 /* Returns the one bundle that the move overlaps plus 1, or 0, or NONE if it cannot be had. */
 static uint32_t overlap_of(const struct packer *packer, const struct move *move)
 {
     const uint32_t *owners = packer->owners;
-    uint32_t found = owners[move->callee];
+    uint32_t found = move->reads == NONE ? 0 : owners[move->reads];
     for (size_t i = 0; i < move->footprint_count; i++) {
         uint32_t function = move->footprint[i];
         if ((owners[function] && found && owners[function] != found) ||
@@ -112,199 +127,131 @@ static uint32_t overlap_of(const struct packer *packer, const struct move *move)
     return found;
 }
 
-static void try_to_pick(struct packer *packer, struct experience *experience, struct notes *notes,
-                        const struct offer *offer)
+static void try_to_pick(struct packer *packer, struct experience *experience,
+                        struct history *history, const struct offer *offer)
 {
     struct batch *batch = &packer->batch;
     const struct move *move = &batch->moves->items[offer->move];
     uint32_t bundle = overlap_of(packer, move);
-    bool is_stale = offer->priority <= 1e-6;
     /* Filling every gap would take in the moves that cost most, and slow the compile. */
-    if (is_stale && batch->count > 1 && offer->priority < 0.5e-6)
-        return;
-    if (bundle == NONE || (bundle && !(offer->may_bundle && packer->room[bundle - 1] &&
-                                       packer->is_stale[bundle - 1] == is_stale)))
+    if (bundle == NONE || (offer->is_spent && batch->count > 1 && offer->priority < 0.5))
         return;
     if (bundle) {
-        packer->room[--bundle]--;
+        struct bundle *joined = &packer->bundles[--bundle];
+        if (!offer->may_bundle || !joined->room || joined->is_spent != offer->is_spent)
+            return;
+        joined->room--;
     } else {
+        unsigned room =
+            offer->is_spent ? 1 + (uniform(experience) < triple_odds) : LARGEST_BUNDLE - 1;
         bundle = (uint32_t)batch->count;
-        packer->room[bundle] = !offer->may_bundle ? 0
-                               : is_stale         ? 1 + (uniform(experience) < 0.4)
-                                                  : LARGEST_BUNDLE - 1;
-        packer->is_stale[bundle] = is_stale;
+        packer->bundles[bundle] = (struct bundle){offer->may_bundle ? room : 0, offer->is_spent};
     }
     for (size_t i = 0; i < move->footprint_count; i++)
         packer->owners[move->footprint[i]] = bundle + 1;
-    packer->is_read[move->callee] = true;
+    if (move->reads != NONE)
+        packer->is_read[move->reads] = true;
     batch->picks[batch->count++] = offer->move;
     batch->promise = fmax(batch->promise, offer->promise);
-    uint64_t *entry = map_at(&notes->tried, move->id);
-    if (!is_stale)
-        *entry = offer->surroundings | (*entry & HAS_TAUGHT) |
+    uint64_t *entry = map_at(&history->tried, move->id);
+    if (!offer->is_spent)
+        *entry = offer->surroundings | (*entry & IS_COUNTED) |
                  ((*entry & TRIES) + ((*entry & TRIES) < TRIES));
 }
 
-struct batch batch_pack(struct experience *experience, struct notes *notes, struct moves *moves)
+struct batch batch_pack(struct experience *experience, struct history *history, struct moves *moves)
 {
     const struct snapshot *base = moves->base;
     struct packer packer = {{moves, mem_alloc(moves->count * sizeof(uint32_t))},
                             mem_alloc(base->function_count * sizeof(uint32_t)),
                             mem_alloc(base->function_count * sizeof(bool)),
-                            mem_alloc(moves->count * sizeof(unsigned)),
-                            mem_alloc(moves->count * sizeof(bool))};
+                            mem_alloc(moves->count * sizeof(struct bundle))};
     struct offer *offers = mem_alloc(moves->count * sizeof *offers);
-    double *prices = prices_of(experience, notes->module, base);
+    double *prices = mem_alloc(base->function_count * sizeof *prices);
+    size_t count = 0;
+    for (size_t i = 0; i < base->function_count; i++)
+        prices[i] = function_price(&experience->prices, history->module, &base->functions[i]);
     moves->users++;
     for (uint32_t i = 0; i < moves->count; i++) {
-        offers[i] = offer_for(experience, notes, &moves->items[i], prices);
-        offers[i].move = i;
+        if (experience->is_curious && !moves->items[i].is_broad)
+            continue;
+        offers[count] = offer_for(experience, history, &moves->items[i], prices);
+        offers[count++].move = i;
     }
-    qsort(offers, moves->count, sizeof *offers, by_priority);
-    for (size_t i = 0; i < moves->count && (experience->ideas.batches || !i); i++)
-        try_to_pick(&packer, experience, notes, &offers[i]);
+    qsort(offers, count, sizeof *offers, by_priority);
+    for (size_t i = 0; i < count && (experience->ideas.batches || !i); i++)
+        try_to_pick(&packer, experience, history, &offers[i]);
     free(prices);
     free(offers);
     free(packer.owners);
     free(packer.is_read);
-    free(packer.room);
-    free(packer.is_stale);
+    free(packer.bundles);
     return packer.batch;
-}
-
-static void apply_move(const struct move *move, struct map *rules)
-{
-    for (size_t i = 0; i < move->key_count; i++)
-        *map_at(rules, move->keys[i]) = move->inlines;
 }
 
 void batch_apply(const struct batch *batch, struct map *rules)
 {
-    for (size_t i = 0; i < batch->count; i++)
-        apply_move(&batch->moves->items[batch->picks[i]], rules);
+    for (size_t i = 0; i < batch->count; i++) {
+        const struct move *move = &batch->moves->items[batch->picks[i]];
+        for (size_t k = 0; k < move->rule_count; k++)
+            *map_at(rules, move->rules[k].key) = move->rules[k].value;
+    }
 }
 
-struct judging {
-    const struct batch *batch;
-    struct experience *experience;
-    struct notes *notes;
-    struct blame blame;
-    double *before; /* the price of each function of the base */
+struct outcome {
+    double gain, whole_gain;
+    uint32_t company; /* the most moves that shared any of its clusters */
 };
 
-/* A trial of all calls to a function is also one of each caller's. Returns the best of those. */
-static struct finding sift_callers(const struct judging *judging, const struct move *whole,
-                                   uint32_t cluster)
+/* Counts the move in each cluster that it touched, or with `sums` adds up its share of them. */
+static struct outcome visit_clusters(const struct move *move, const struct clusters *clusters,
+                                     uint32_t *crowds, uint32_t *visits, uint32_t visit, bool sums)
 {
-    const struct moves *moves = judging->batch->moves;
-    const struct blame *blame = &judging->blame;
-    struct finding finding = {0};
-    double foreseen = 0, newcomers = 0;
-    for (size_t i = 0; i < whole->footprint_count; i++) {
-        foreseen += blame->saved[whole->footprint[i]];
-        if (!moves->base->functions[whole->footprint[i]].is_emitted)
-            newcomers += blame->saved[whole->footprint[i]];
-    }
-    if (fabs(foreseen - blame->gains[cluster]) > 0.01)
-        return finding;
-    struct map counted = {0};
-    for (const struct move *move = whole + 1;
-         move < moves->items + moves->count && move->callee == whole->callee; move++) {
-        double gain = 0;
-        bool is_covered = move->scope == SCOPE_CALLER && move->inlines == whole->inlines;
-        for (size_t i = 0; is_covered && i < move->footprint_count; i++) {
-            uint32_t function = move->footprint[i];
-            is_covered = blame->of_function[function] == cluster || function == move->callee;
-            if (function != move->callee && moves->base->functions[function].is_emitted &&
-                !map_find(&counted, function + 1))
-                gain += blame->saved[function];
-        }
-        if (is_covered) {
-            *map_at(&judging->notes->tried, move->id) = surroundings_of(move, judging->before) | 1;
-            *map_at(&judging->notes->losses, move->id) = (uint64_t)fmax(-gain, 0);
-        }
-        if (!is_covered || gain <= 0)
+    struct outcome outcome = {.company = 1};
+    for (size_t i = 0; i < move->footprint_count; i++) {
+        uint32_t cluster = clusters->cluster[move->footprint[i]];
+        if (cluster == NONE || visits[cluster] == visit)
             continue;
-        finding.gain += gain;
-        apply_move(move, &finding.rules);
-        for (size_t i = 0; i < move->footprint_count; i++)
-            map_at(&counted, move->footprint[i] + 1);
+        visits[cluster] = visit;
+        crowds[cluster] += !sums;
+        outcome.gain += clusters->gain[cluster] / crowds[cluster];
+        outcome.whole_gain += clusters->whole_gain[cluster];
+        outcome.company = crowds[cluster] > outcome.company ? crowds[cluster] : outcome.company;
     }
-    map_free(&counted);
-    finding.gain += newcomers;
-    return finding;
+    return outcome;
 }
 
-static void learn(const struct judging *judging, const struct move *move, double gain,
-                  uint32_t company)
+static void learn(struct experience *experience, struct history *history, const struct move *move,
+                  struct outcome outcome)
 {
-    if (company == 1)
-        *map_at(&judging->notes->losses, move->id) = (uint64_t)fmax(-gain, 0);
-    uint64_t *entry = map_at(&judging->notes->tried, move->id);
-    if ((*entry & TRIES) != 1 || *entry & HAS_TAUGHT)
+    if (outcome.company == 1)
+        *map_at(&history->losses, move->id) = (uint64_t)fmax(-outcome.whole_gain, 0);
+    uint64_t *entry = map_at(&history->tried, move->id);
+    if ((*entry & TRIES) != 1 || *entry & IS_COUNTED)
         return;
-    judging->experience->sorts[move->sort].tries++;
-    judging->experience->sorts[move->sort].wins += gain > 0;
-    judging->experience->sorts[move->sort].gain += fmax(gain, 0) / company;
+    struct sort *sort = sort_of(experience, move);
+    sort->tries++;
+    sort->wins += outcome.gain > 0;
+    sort->gain += outcome.gain;
     /* A cluster that loses says little of each move in it, so they get a second chance alone. */
-    *entry = company > 1 && gain <= 0 ? HAS_TAUGHT : *entry | HAS_TAUGHT;
+    *entry = outcome.company > 1 && outcome.gain <= 0 ? IS_COUNTED : *entry | IS_COUNTED;
 }
 
-void notes_add(struct notes *notes, struct finding finding)
+void batch_learn(const struct batch *batch, const struct clusters *clusters,
+                 struct experience *experience, struct history *history)
 {
-    notes->findings = mem_resize(notes->findings, notes->finding_count + 1, sizeof finding);
-    notes->findings[notes->finding_count++] = finding;
-}
-
-static void judge_cluster(const struct judging *judging, size_t first)
-{
-    const struct batch *batch = judging->batch;
-    const struct blame *blame = &judging->blame;
-    const struct move *move = &batch->moves->items[batch->picks[first]];
-    uint32_t cluster = blame->of_cause[first], company = blame->cause_counts[cluster];
-    struct finding finding = {blame->gains[cluster]}, part = {0};
-    for (size_t i = first; i < batch->count; i++) {
-        if (blame->of_cause[i] == cluster) {
-            apply_move(&batch->moves->items[batch->picks[i]], &finding.rules);
-            learn(judging, &batch->moves->items[batch->picks[i]], finding.gain, company);
+    uint32_t *crowds = mem_alloc(clusters->count * sizeof *crowds);
+    uint32_t *visits = mem_alloc(clusters->count * sizeof *visits), visit = 0;
+    for (int sums = 0; sums < 2; sums++) {
+        for (size_t i = 0; i < batch->count; i++) {
+            const struct move *move = &batch->moves->items[batch->picks[i]];
+            struct outcome outcome = visit_clusters(move, clusters, crowds, visits, ++visit, sums);
+            if (sums)
+                learn(experience, history, move, outcome);
         }
     }
-    if (company == 1 && move->scope == SCOPE_CALLEE)
-        part = sift_callers(judging, move, cluster);
-    bool is_part_better = part.gain > finding.gain + 1e-6;
-    map_free(is_part_better ? &finding.rules : &part.rules);
-    finding = is_part_better ? part : finding;
-    if (finding.gain > 0.01)
-        notes_add(judging->notes, finding);
-    else
-        map_free(&finding.rules);
-    blame->cause_counts[cluster] = 0;
-}
-
-struct blame batch_blame(const struct batch *batch, const struct prices *prices, size_t module,
-                         const struct snapshot *result)
-{
-    struct map causes = {0};
-    for (size_t i = 0; i < batch->count; i++)
-        for (size_t k = 0; k < batch->moves->items[batch->picks[i]].key_count; k++)
-            *map_at(&causes, batch->moves->items[batch->picks[i]].keys[k]) = i + 1;
-    struct blame blame =
-        blame_for(prices, module, batch->moves->base, result, &causes, batch->count);
-    map_free(&causes);
-    return blame;
-}
-
-void batch_judge(const struct batch *batch, const struct snapshot *result,
-                 struct experience *experience, struct notes *notes)
-{
-    struct judging judging = {batch, experience, notes,
-                              batch_blame(batch, &experience->prices, notes->module, result),
-                              prices_of(experience, notes->module, batch->moves->base)};
-    for (size_t i = 0; i < batch->count; i++)
-        if (judging.blame.cause_counts[judging.blame.of_cause[i]])
-            judge_cluster(&judging, i);
-    blame_free(&judging.blame);
-    free(judging.before);
+    free(crowds);
+    free(visits);
 }
 
 void batch_free(struct batch *batch)
@@ -312,4 +259,18 @@ void batch_free(struct batch *batch)
     moves_release(batch->moves);
     free(batch->picks);
     *batch = (struct batch){0};
+}
+
+void history_free(struct history *history)
+{
+    map_free(&history->tried);
+    map_free(&history->losses);
+}
+
+void experience_free(struct experience *experience)
+{
+    linkage_free(&experience->prices.linkage);
+    map_free(&experience->prices.dead);
+    map_free(&experience->sort_numbers);
+    free(experience->sorts);
 }

@@ -2,7 +2,7 @@
  * then judged by what became of its own. No I/O. */
 #pragma once
 
-#include "clients/cli/tune/blame.h"
+#include "clients/cli/tune/clusters.h"
 #include "clients/cli/tune/moves.h"
 
 /* The search's ideas, which a benchmark turns off one at a time. */
@@ -10,34 +10,24 @@ struct ideas {
     bool batches, ordering, bundles, revisits, copies;
 };
 
-/* What trials have taught, over all modules. */
+/* What trials have shown, over all modules. */
 struct experience {
     struct ideas ideas;
-    bool is_curious; /* it tries what a model is least sure of, and not what should pay */
+    bool is_curious; /* it tries the broad moves that a model is least sure of */
     struct prices prices;
-    struct {
-        double tries, wins, gain;
-    } sorts[SORT_COUNT];
     uint64_t dice;
+
+    /* Private. */
+    struct map sort_numbers;
+    struct sort *sorts;
 };
 
-/* Rules that did well, and wait to be confirmed together. */
-struct finding {
-    double gain;
-    struct map rules;
-};
-
-/* What is known of one module. */
-struct notes {
+/* What is known of one module's moves. */
+struct history {
     size_t module;
     struct map tried;  /* from a move to its surroundings when it was last tried, and how often */
     struct map losses; /* from a move to the bytes that it last cost alone */
-    struct finding *findings;
-    size_t finding_count;
 };
-
-/* Takes over its rules. */
-void notes_add(struct notes *notes, struct finding finding);
 
 struct batch {
     struct moves *moves;
@@ -47,14 +37,13 @@ struct batch {
 };
 
 /* Holds `moves`, and marks its picks as tried. */
-struct batch batch_pack(struct experience *experience, struct notes *notes, struct moves *moves);
+struct batch batch_pack(struct experience *experience, struct history *history,
+                        struct moves *moves);
 /* Adds the batch's rules. */
 void batch_apply(const struct batch *batch, struct map *rules);
-/* Its picks are the causes. */
-struct blame batch_blame(const struct batch *batch, const struct prices *prices, size_t module,
-                         const struct snapshot *result);
-
-/* Adds what won to the findings. */
-void batch_judge(const struct batch *batch, const struct snapshot *result,
-                 struct experience *experience, struct notes *notes);
+/* `clusters` are those between the batch's base and its result. */
+void batch_learn(const struct batch *batch, const struct clusters *clusters,
+                 struct experience *experience, struct history *history);
 void batch_free(struct batch *batch);
+void history_free(struct history *history);
+void experience_free(struct experience *experience);

@@ -1,37 +1,59 @@
-/* The changes that can be made to a snapshot's advice, and the functions that each would alter. */
+/* Levers, and the moves that they propose: changes to a snapshot's rules, each with the functions
+ * that it would alter. No I/O. A new lever is one file in levers/ and one row in moves.c. */
 #pragma once
 
-#include "clients/cli/tune/snapshot.h"
+#include "clients/cli/trial/snapshot.h"
 
-enum scope {
-    SCOPE_CALLEE, /* every call to one function */
-    SCOPE_CALLER, /* those from one other function */
-    SCOPE_ALIKE,  /* every call with the same key at level 0, to whichever function */
+struct moves;
+
+/* A kind, as the search sees it. */
+struct lever {
+    const char *kind;
+    /* Adds a move for each change to the base's steps of that kind that is worth a try. */
+    void (*propose)(struct moves *moves);
 };
 
-/* Moves of one sort tend to fare alike. */
-enum { SORT_COUNT = 3 * 2 * 2 * 4 * 4 };
+/* Then NULL. */
+extern const struct lever *const levers[];
 
 struct move {
-    uint64_t id; /* the same from one snapshot to the next */
-    enum scope scope;
-    bool inlines;
-    bool toggles_callee; /* the callee's own copy would vanish, or appear */
-    uint32_t callee, call_count;
-    unsigned sort;
-    float appeal; /* a model's score for it over leaving things as they are, or 0 */
-    uint64_t *keys;
+    uint64_t id;   /* the same from one snapshot to the next */
+    uint64_t sort; /* moves of one sort tend to fare alike */
+    /* What to expect until moves of its sort have been tried: bytes saved, and how often any are.
+     */
+    double likely_gain, likely_odds;
+    float appeal;   /* a model's score for it over leaving things as they are, or 0 */
+    uint32_t reads; /* a function whose features its rules go by, or NONE */
+    bool is_broad;  /* it changes every decision on one subject, as a model would */
+    bool adds_or_drops_function;
+
+    struct map_slot *rules;
     uint32_t *footprint;
-    uint32_t key_count, footprint_count;
+    uint32_t rule_count, footprint_count;
 };
 
 struct moves {
     unsigned users;
     struct snapshot *base;
-    struct move *items; /* a callee's are together, with that of SCOPE_CALLEE first */
+    const struct kind *kind; /* of the lever that is proposing */
+    struct move *items;
     size_t count;
+
+    /* Private. */
+    uint32_t *marks, mark; /* for each function, the last move that touched it */
+    struct map seen;
 };
 
-/* Holds `base`, which is named. The scopes go up to `last`. The result has one user. */
-struct moves *moves_for(struct snapshot *base, enum scope last);
+/* Holds `base`, which is settled. `chosen` ends with NULL. The result has one user. */
+struct moves *moves_for(struct snapshot *base, const struct lever *const *chosen);
 void moves_release(struct moves *moves);
+
+/* For levers, which make one move at a time. Says whether this is the first mention of an id. */
+bool moves_is_new(struct moves *moves, uint64_t id);
+/* False if the move has a rule with that key already. */
+bool move_add_rule(struct move *move, uint64_t key, int32_t advice);
+void move_touch(struct moves *moves, struct move *move, uint32_t function);
+/* Also touches all that those functions are inlined into. Says whether any of it is emitted. */
+bool move_spread(struct moves *moves, struct move *move);
+/* Every move ends with this, which takes it over. */
+void moves_finish(struct moves *moves, struct move *move, bool is_kept);

@@ -2,84 +2,15 @@
 
 #include "base/text.h"
 #include "clients/cli/tune/demangle.h"
-#include "clients/cli/tune/tally.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
 
-enum { LONGEST_NOTE = 100, MOST_FUNCTIONS = 40 };
-
-struct rule_line {
-    const char *callee;
-    uint64_t key;
-    bool inlines;
-};
-
-static int by_callee(const void *a, const void *b)
-{
-    const struct rule_line *one = a, *other = b;
-    int order = strcmp(one->callee, other->callee);
-    return order ? order : (one->key > other->key) - (one->key < other->key);
-}
-
-static void write_rules(struct buf *out, const struct map *rules, const struct snapshot *snapshot)
-{
-    struct rule_line *lines = mem_alloc(rules->count * sizeof *lines), *next = lines;
-    struct map callees = {0};
-    for (size_t i = snapshot ? snapshot->call_count : 0; i-- > 0;)
-        if (snapshot->calls[i].level >= 0)
-            *map_at(&callees, snapshot->calls[i].keys[snapshot->calls[i].level]) =
-                snapshot->calls[i].callee;
-    for (size_t i = 0; i < rules->capacity; i++)
-        if (rules->slots[i].key)
-            *next++ = (struct rule_line){
-                snapshot ? snapshot->functions[map_get(&callees, rules->slots[i].key)].name : "",
-                rules->slots[i].key, rules->slots[i].value};
-    qsort(lines, rules->count, sizeof *lines, by_callee);
-    for (size_t i = 0; i < rules->count; i++) {
-        char *name = demangle(lines[i].callee);
-        name[strnlen(name, LONGEST_NOTE)] = '\0';
-        advice_write_rule(out, lines[i].key, lines[i].inlines, name);
-        free(name);
-    }
-    map_free(&callees);
-    free(lines);
-}
-
-void report_advice(struct buf *out, const struct search *search, const struct advice_file *earlier,
-                   const char *const *settings)
-{
-    struct map replaced = {0};
-    advice_write_head(out, search->corpus->compiler.version);
-    for (; settings[0] && settings[1]; settings += 2)
-        advice_write_setting(out, settings[0], settings[1]);
-    for (size_t i = 0; i < search->corpus->modules.count; i++) {
-        const struct module *module = &search->modules[i];
-        if (module->earlier)
-            map_at(&replaced, (uint64_t)(module->earlier - earlier->modules) + 1);
-        if (!module->best || !module->best->call_count || module->leader)
-            continue;
-        advice_write_module(
-            out,
-            &(struct advice_module){module->source, module->best->mark, module->best->call_count},
-            search->corpus->modules.items[i]);
-        write_rules(out, &module->best->rules, module->best);
-    }
-    for (size_t i = 0; i < earlier->count; i++) {
-        if (map_find(&replaced, i + 1))
-            continue;
-        advice_write_module(out, &earlier->modules[i], "kept from another corpus");
-        write_rules(out, &earlier->modules[i].rules, NULL);
-    }
-    advice_write_end(out);
-    map_free(&replaced);
-}
+enum { MOST_FUNCTIONS = 40 };
 
 /* A shared function is counted where the link takes it from. */
 static bool is_kept(const struct linkage *linkage, uint64_t group, size_t module)
 {
-    const struct holder *other = group ? linkage_other_holder(linkage, group, module) : NULL;
+    const struct copy *other = group ? linkage_other_copy(linkage, group, module) : NULL;
     return !other || other->module > module;
 }
 
@@ -89,30 +20,35 @@ struct row {
     uint64_t trials;
 };
 
-/* A row for each module, and then the total. */
-static struct row *module_rows(const struct search *search, size_t *count)
+/* A row for each module, one for what a real link adds or drops, and then the total. */
+static struct row *module_rows(const struct tally *tally, size_t *count)
 {
-    struct row *rows = mem_alloc((search->corpus->modules.count + 1) * sizeof *rows);
-    struct linkage linkages[] = {tally_linkage(search, SIDE_PLAIN, NULL),
-                                 tally_linkage(search, SIDE_BEST, NULL)};
+    const struct workload *workload = tally->workload;
+    struct row *rows = mem_alloc((workload->module_count + 2) * sizeof *rows);
+    struct weight sums[2];
+    struct linkage linkages[] = {tally_linkage(tally, tally->plains, &sums[0]),
+                                 tally_linkage(tally, tally->bests, &sums[1])};
     *count = 0;
-    for (size_t i = 0; i < search->corpus->modules.count; i++) {
-        const struct module *module = &search->modules[i];
+    for (size_t i = 0; i < workload->module_count; i++) {
         int64_t code[2];
-        for (size_t side = 0; module->plain && side < 2; side++) {
-            const struct object *object = side ? &module->best->object : &module->plain->object;
+        for (size_t side = 0; tally->plains[i] && side < 2; side++) {
+            const struct object *object = &(side ? tally->bests : tally->plains)[i]->object;
             code[side] = object->own.code;
             for (size_t g = 0; g < object->group_count; g++)
                 code[side] += is_kept(&linkages[side], object->groups[g].name, i)
                                   ? object->groups[g].weight.code
                                   : 0;
         }
-        if (module->plain)
-            rows[(*count)++] =
-                (struct row){search->corpus->modules.items[i], code[0], code[1], module->trials};
+        if (tally->plains[i])
+            rows[(*count)++] = (struct row){workload->modules[i].name, code[0], code[1],
+                                            tally->search->modules[i].trials};
     }
+    if (workload->link)
+        rows[(*count)++] =
+            (struct row){"what the link adds or drops", tally->plain.code - sums[0].code,
+                         tally->best.code - sums[1].code};
     rows[(*count)++] =
-        (struct row){"all, linked", search->plain.code, search->best.code, search->trials.finished};
+        (struct row){"all, linked", tally->plain.code, tally->best.code, tally->budget->trials};
     linkage_free(&linkages[0]);
     linkage_free(&linkages[1]);
     return rows;
@@ -123,10 +59,25 @@ static double percent(const struct row *row)
     return row->before ? 100.0 * (double)(row->after - row->before) / (double)row->before : 0;
 }
 
-void report_table(struct buf *out, const struct search *search)
+void report_summary(struct err *line, const struct tally *tally)
+{
+    const struct row code = {NULL, tally->plain.code, tally->best.code};
+    const struct row all = {NULL, weight_total(tally->plain), weight_total(tally->best)};
+    if (all.after == all.before)
+        err_set(line, "no gain in %" PRIu64 " trials, so this corpus keeps the compiler's defaults",
+                tally->budget->trials);
+    else
+        err_set(line,
+                "%s: code from %" PRId64 " to %" PRId64
+                " bytes (%+.1f%%); with read-only data from %" PRId64 " to %" PRId64 " (%+.1f%%)",
+                tally->workload->link ? "after your link" : "after linking", code.before,
+                code.after, percent(&code), all.before, all.after, percent(&all));
+}
+
+void report_table(struct buf *out, const struct tally *tally)
 {
     size_t count;
-    struct row *rows = module_rows(search, &count);
+    struct row *rows = module_rows(tally, &count);
     buf_printf(out, "%9s %9s %7s %7s  %s\n", "PLAIN", "TUNED", "CHANGE", "TRIALS",
                "CODE OF MODULE");
     for (const struct row *row = rows; row < rows + count; row++) {
@@ -145,16 +96,16 @@ static int by_change(const void *a, const void *b)
     return ours != theirs ? (ours < theirs) - (ours > theirs) : strcmp(one->name, other->name);
 }
 
-static struct row *function_rows(const struct search *search, size_t *count)
+static struct row *function_rows(const struct tally *tally, size_t *count)
 {
     struct row *rows = mem_alloc(0);
     struct map numbers = {0};
     *count = 0;
     for (size_t side = 0; side < 2; side++) {
-        struct linkage linkage = tally_linkage(search, side ? SIDE_BEST : SIDE_PLAIN, NULL);
-        for (size_t i = 0; i < search->corpus->modules.count; i++) {
-            const struct snapshot *snapshot =
-                side ? search->modules[i].best : search->modules[i].plain;
+        struct snapshot *const *snapshots = side ? tally->bests : tally->plains;
+        struct linkage linkage = tally_linkage(tally, snapshots, &(struct weight){0});
+        for (size_t i = 0; i < tally->workload->module_count; i++) {
+            const struct snapshot *snapshot = snapshots[i];
             for (size_t f = 0; snapshot && f < snapshot->function_count; f++) {
                 const struct function *function = &snapshot->functions[f];
                 if (!function->is_emitted || !is_kept(&linkage, function->group, i))
@@ -200,8 +151,10 @@ static void put_table(struct buf *out, const char *title, const struct row *rows
     buf_puts(out, "</table>\n");
 }
 
-void report_page(struct buf *out, const struct search *search, const char *summary)
+void report_page(struct buf *out, const struct tally *tally)
 {
+    struct err summary;
+    report_summary(&summary, tally);
     size_t count;
     buf_puts(
         out,
@@ -211,16 +164,16 @@ void report_page(struct buf *out, const struct search *search, const char *summa
         "td,th{padding:.2em .7em;text-align:right;vertical-align:top;border-bottom:1px solid #ddd}"
         "tr>:last-child{text-align:left;overflow-wrap:anywhere}td{font:13px monospace}</style>\n"
         "<h1>ccgym tune</h1>\n<p>");
-    put_html(out, summary);
+    put_html(out, summary.text);
     buf_puts(out, "<br>");
-    put_html(out, search->corpus->compiler.version);
+    put_html(out, tally->workload->compiler);
     buf_puts(out, "</p>\n");
-    plot_svg(out, &(struct plot){"seconds", "% of linked code saved", search->curve,
-                                 search->curve_count});
-    struct row *rows = module_rows(search, &count);
+    plot_svg(out,
+             &(struct plot){"seconds", "% of linked code saved", tally->curve, tally->curve_count});
+    struct row *rows = module_rows(tally, &count);
     put_table(out, "Bytes of code in each module", rows, count, false);
     free(rows);
-    rows = function_rows(search, &count);
+    rows = function_rows(tally, &count);
     put_table(out, "The functions that changed most", rows,
               count < MOST_FUNCTIONS ? count : MOST_FUNCTIONS, true);
     free(rows);

@@ -1,458 +1,256 @@
 #include "clients/cli/tune/search.h"
 
-#include "base/clock.h"
-#include "base/hash.h"
-#include "base/text.h"
-#include "clients/cli/process.h"
-#include "clients/cli/say.h"
-#include "clients/cli/tune/blame.h"
-#include "clients/cli/tune/tally.h"
+#include "base/list.h"
 
-#include <inttypes.h>
-#include <math.h>
-#include <stdlib.h>
-#include <string.h>
-
-enum { TRIALS_PER_CONFIRMATION = 3, MOST_FAILURES_IN_A_ROW = 16 };
-
-enum purpose { PLAIN, RESUME, SEED, FOLLOW, EXPLORE, CONFIRM };
+enum { TRIALS_PER_CONFIRMATION = 5, MOST_FAILED_CONFIRMATIONS = 3 };
 
 struct errand {
+    struct trial trial;
     enum purpose purpose;
+    struct snapshot *base; /* the module's, when it started */
     struct batch batch;
-    struct finding *findings;
-    size_t finding_count;
 };
 
-static void rebase(struct search *search, struct module *module, struct snapshot *snapshot)
+void search_open(struct search *search, size_t module_count, const struct lever *const *chosen)
 {
-    snapshot_replace(&module->base, snapshot);
-    moves_release(module->moves);
-    module->moves = NULL;
-    module->promise = fmax(module->promise, 0.5);
-    search->is_outdated = true;
-}
-
-static bool is_cheaper(const struct search *search, const struct module *module,
-                       const struct snapshot *snapshot)
-{
-    const struct prices *prices = &search->experience.prices;
-    return snapshot_price(prices, module->notes.module, snapshot) <
-           snapshot_price(prices, module->notes.module, module->base);
-}
-
-/* Findings can spoil each other. If they do so badly, those of the clusters that won go back to be
- * confirmed again, and of the others the best of each that had company. */
-static void take_confirmation(struct search *search, struct module *module, struct errand *errand,
-                              struct snapshot *result)
-{
-    struct map causes = {0};
-    size_t count = errand->finding_count;
-    for (size_t i = 0; i < count; i++)
-        for (size_t k = 0; k < errand->findings[i].rules.capacity; k++)
-            if (errand->findings[i].rules.slots[k].key)
-                *map_at(&causes, errand->findings[i].rules.slots[k].key) = i + 1;
-    bool holds = result && is_cheaper(search, module, result);
-    struct blame blame = blame_for(&search->experience.prices, module->notes.module, module->base,
-                                   result ? result : module->base, &causes, count);
-    size_t winners = 0;
-    for (size_t i = 0; i < count; i++)
-        winners += blame.gains[blame.of_cause[i]] > 0;
-    for (size_t i = count; i-- > 0;) {
-        uint32_t cluster = blame.of_cause[i];
-        bool has_lost = blame.gains[cluster] <= 0;
-        if (!holds &&
-            (has_lost ? blame.cause_counts[cluster] > 1 : winners < count || i >= (count + 1) / 2))
-            notes_add(&module->notes, errand->findings[i]);
-        else
-            map_free(&errand->findings[i].rules);
-        blame.cause_counts[cluster] = 0;
+    search->modules = mem_alloc(module_count * sizeof *search->modules);
+    search->module_count = module_count;
+    for (size_t i = 0; i < module_count; i++)
+        search->modules[i] = (struct module){.history.module = i, .promise = 1};
+    for (size_t i = 0; chosen[i]; i++) {
+        search->levers[i] = chosen[i];
+        search->kinds[i] = kind_named(chosen[i]->kind);
     }
-    if (holds)
-        rebase(search, module, result);
-    module->is_confirming = false;
-    module->unconfirmed = holds ? 0 : TRIALS_PER_CONFIRMATION;
-    blame_free(&blame);
-    map_free(&causes);
-    free(errand->findings);
 }
 
-/* Some advice may crash a compiler. Advice that has compiled before does not, and nor does all. */
-static void note_failure(struct search *search, const struct trial *trial, enum purpose purpose)
+static struct errand *start(struct search *search, struct module *module, enum purpose purpose,
+                            const struct map *rules)
 {
-    if (trial->was_stopped || search->trials.is_interrupted || *search->breakdown.text)
-        return;
-    if (!*trial->failure.text) {
-        search->failures_in_a_row = 0;
-        search->has_explored |= purpose != PLAIN;
-        return;
+    struct errand *errand = mem_alloc(sizeof *errand);
+    *errand = (struct errand){{module->history.module, map_copy(rules), search->kinds,
+                               search->model, .obeys_model = purpose == SEED},
+                              purpose};
+    if (module->base) {
+        errand->base = snapshot_hold(module->base);
+        trial_bound(&errand->trial, module->base);
     }
-    struct err failure;
-    err_set(&failure, "%s: %s", search->corpus->modules.items[trial->module], trial->failure.text);
-    if (purpose != PLAIN)
-        search->last_failure = failure;
-    if (process_blames_machine(trial->failure.text) || purpose == RESUME ||
-        (purpose != PLAIN && ++search->failures_in_a_row >= MOST_FAILURES_IN_A_ROW))
-        search->breakdown = failure;
-}
-
-static void on_done(void *owner, const struct trial *trial)
-{
-    struct search *search = owner;
-    struct module *module = &search->modules[trial->module];
-    struct errand *errand = trial->owner;
-    if (search->model && *trial->model_problem.text) {
-        say("going on without the model: %s", trial->model_problem.text);
-        search->model = NULL;
-    }
-    struct snapshot *result = *trial->failure.text ? NULL : trial->snapshot;
-    note_failure(search, trial, errand->purpose);
-    module->running--;
-    module->trials++;
-    module->spent_ms += trial->snapshot->millis;
-    if (errand->purpose == PLAIN && result) {
-        snapshot_replace(&module->plain, result);
-        snapshot_replace(&module->best, result);
-        snapshot_replace(&module->resumed, result);
-        rebase(search, module, result);
-    } else if (errand->purpose == PLAIN && !trial->was_stopped && !*search->breakdown.text) {
-        say("leaving out %s: %s", search->corpus->modules.items[trial->module],
-            trial->failure.text);
-    } else if (errand->purpose == RESUME && result) {
-        if (!module->leader)
-            rebase(search, module, result);
-        snapshot_replace(&module->resumed, result);
-        module->has_started = true;
-    } else if (errand->purpose == SEED) {
-        module->is_seeding = false;
-        module->obeys_model = result && is_cheaper(search, module, result);
-        if (module->obeys_model)
-            rebase(search, module, result);
-    } else if (errand->purpose == FOLLOW) {
-        snapshot_replace(&module->best, result ? result : module->plain);
-        if (!result)
-            snapshot_replace(&module->leader->best, module->leader->plain);
-    } else if (errand->purpose == EXPLORE && result) {
-        batch_judge(&errand->batch, result, &search->experience, &module->notes);
-        module->unconfirmed += module->notes.finding_count > 0;
-    } else if (errand->purpose == CONFIRM) {
-        take_confirmation(search, module, errand, result);
-    }
-    batch_free(&errand->batch);
-    free(errand);
-    snapshot_release(trial->snapshot);
-}
-
-static void start(struct search *search, struct module *module, struct errand errand,
-                  const struct map *rules)
-{
-    struct trial trial = {.module = module->notes.module,
-                          .snapshot = snapshot_new(rules),
-                          .model = search->model,
-                          .obeys_model = module->obeys_model,
-
-                          .owner = mem_copy(&errand, sizeof errand)};
-    if (errand.batch.moves)
-        batch_apply(&errand.batch, &trial.snapshot->rules);
-    for (size_t i = 0; i < errand.finding_count; i++)
-        for (const struct map_slot *slot = errand.findings[i].rules.slots;
-             slot < errand.findings[i].rules.slots + errand.findings[i].rules.capacity; slot++)
-            if (slot->key)
-                *map_at(&trial.snapshot->rules, slot->key) = slot->value;
-    if (module->base)
-        trial_bound(&trial, module->base);
     module->running++;
-    trials_start(&search->trials, trial);
+    return errand;
 }
 
-static void show_progress(struct search *search)
+struct trial *search_start(struct search *search, size_t module, const struct map *rules)
 {
-    uint64_t now = clock_millis();
-    if (now < search->next_progress_ms || !search->plain.code)
-        return;
-    search->next_progress_ms =
-        now +
-        say_progress("%" PRId64 " bytes of code saved (%.1f%%), %" PRIu64 " trials, %" PRIu64
-                     " s left",
-                     search->plain.code - search->best.code,
-                     search->curve[search->curve_count - 1].y, search->trials.finished,
-                     now < search->deadline_ms ? (search->deadline_ms - now + 999) / 1000 : 0);
+    return &start(search, &search->modules[module], rules ? RESUME : PLAIN,
+                  rules ? rules : &(struct map){0})
+                ->trial;
 }
 
-static bool serve(struct search *search, struct err *err)
+static struct trial *explore(struct search *search, struct module *module)
 {
-    return trials_serve(&search->trials, on_done, search, err) &&
-           (!*search->breakdown.text || FAIL(err, "%s", search->breakdown.text));
-}
-
-/* Until at most `left` are running. */
-static bool wait_until(struct search *search, unsigned left, struct err *err)
-{
-    bool ok = true;
-    struct err later;
-    while (search->trials.running > left) {
-        ok = serve(search, ok ? err : &later) && ok;
-        if (!ok || search->trials.is_interrupted)
-            trials_cancel(&search->trials);
+    if (search->model && !module->has_started) {
+        module->has_started = module->is_seeding = true;
+        return &start(search, module, SEED, &(struct map){0})->trial;
     }
-    return ok;
-}
-
-/* One compile for each module to which `rules_for` gives rules. */
-static bool compile_each(struct search *search, enum purpose purpose,
-                         const struct map *(*rules_for)(const struct module *module,
-                                                        const void *data),
-                         const void *data, struct err *err)
-{
-    bool ok = true;
-    for (size_t i = 0; ok && !search->trials.is_interrupted && i < search->corpus->modules.count;
-         i++) {
-        const struct map *rules = rules_for(&search->modules[i], data);
-        if (rules)
-            start(search, &search->modules[i], (struct errand){purpose}, rules);
-        ok = wait_until(search, search->trials.width - 1, err);
-    }
-    struct err later;
-    return wait_until(search, 0, ok ? err : &later) && ok &&
-           (!search->trials.is_interrupted || FAIL(err, "interrupted, with nothing written"));
-}
-
-static const struct map *no_rules(const struct module *module, const void *none)
-{
-    (void)module;
-    return none;
-}
-
-static void find_leaders(struct search *search)
-{
-    struct map firsts = {0};
-    for (struct module *module = search->modules;
-         module < search->modules + search->corpus->modules.count; module++) {
-        if (!module->plain || !module->plain->call_count)
-            continue;
-        uint64_t *first = map_at(
-            &firsts, hash_bytes(module->plain->mark.first, module->source, strlen(module->source)));
-        if (*first)
-            module->leader = &search->modules[*first - 1];
-        else
-            *first = module->notes.module + 1;
-    }
-    map_free(&firsts);
-}
-
-bool search_open(struct search *search, const struct corpus *corpus, unsigned width,
-                 uint64_t budget_ms, struct err *err)
-{
-    search->corpus = corpus;
-    search->started_ms = clock_millis();
-    search->deadline_ms = search->started_ms + budget_ms;
-    search->modules = mem_alloc(corpus->modules.count * sizeof *search->modules);
-    for (size_t i = 0; i < corpus->modules.count; i++)
-        search->modules[i] =
-            (struct module){.source = corpus_source(corpus, i), .notes.module = i, .promise = 1};
-    if (!trials_open(&search->trials, corpus, width, err) ||
-        !compile_each(search, PLAIN, no_rules, &(struct map){0}, err))
-        return false;
-    search->plain = search->best = tally_total(search, SIDE_PLAIN);
-    find_leaders(search);
-    tally_mark(search);
-    tally_bases(search);
-    return search->plain.code || FAIL(err, "no module of the corpus compiles to any code");
-}
-
-static const struct map *filed_rules(const struct module *module, const void *file)
-{
-    const struct advice_module *found =
-        module->plain ? advice_find(file, module->source, module->plain->mark) : NULL;
-    return found && found->rules.count ? &found->rules : NULL;
-}
-
-bool search_resume(struct search *search, const struct advice_file *file, struct err *err)
-{
-    size_t all = 0, matched = 0;
-    if (!compile_each(search, RESUME, filed_rules, file, err))
-        return false;
-    tally_bases(search);
-    for (size_t i = 0; i < file->count; i++)
-        all += file->modules[i].rules.count;
-    for (struct module *module = search->modules;
-         module < search->modules + search->corpus->modules.count; module++) {
-        if (!module->base)
-            continue;
-        matched += module->base->rules.count;
-        /* A module that has lost most of its rules may be another program's, of the same name. */
-        const struct advice_module *found = advice_find(file, module->source, module->plain->mark);
-        if (found && (found->mark.first == module->plain->mark.first ||
-                      2 * module->base->rules.count >= found->rules.count))
-            module->earlier = found;
-    }
-    if (all)
-        say("resuming, with %zu of the file's %zu rules still matching (%zu%%)", matched, all,
-            100 * matched / all);
-    return true;
-}
-
-static int by_gain(const void *a, const void *b)
-{
-    const struct finding *one = a, *other = b;
-    return (one->gain > other->gain) - (one->gain < other->gain);
-}
-
-static void confirm(struct search *search, struct module *module)
-{
-    struct notes *notes = &module->notes;
-    qsort(notes->findings, notes->finding_count, sizeof *notes->findings, by_gain);
-    module->is_confirming = true;
-    start(search, module,
-          (struct errand){CONFIRM, .findings = notes->findings,
-                          .finding_count = notes->finding_count},
-          &module->base->rules);
-    notes->findings = NULL;
-    notes->finding_count = 0;
-}
-
-static void seed(struct search *search, struct module *module)
-{
-    module->has_started = module->is_seeding = module->obeys_model = true;
-    start(search, module, (struct errand){SEED}, &(struct map){0});
-}
-
-static void explore(struct search *search, struct module *module)
-{
     if (!module->moves)
-        module->moves = moves_for(module->base, SCOPE_ALIKE);
-    struct batch batch = batch_pack(&search->experience, &module->notes, module->moves);
+        module->moves = moves_for(module->base, search->levers);
+    struct batch batch = batch_pack(&search->experience, &module->history, module->moves);
     module->promise = batch.promise;
-    if (batch.count)
-        start(search, module, (struct errand){EXPLORE, batch}, &module->base->rules);
-    else
+    if (!batch.count) {
         batch_free(&batch);
+        return NULL;
+    }
+    struct errand *errand = start(search, module, EXPLORE, &module->base->rules);
+    errand->batch = batch;
+    batch_apply(&batch, &errand->trial.rules);
+    return &errand->trial;
 }
 
-/* Each module gets time in proportion to its bytes and its promise. Trials stop early enough to
- * leave time for confirming every module's findings. */
-static bool start_next(struct search *search)
+/* An inline function stays in the program until every module has inlined it, so no module gains by
+ * going first. To get past that, each is paid part of a function's size for dropping its copy. */
+static double copy_price(const struct budget *budget)
 {
-    struct module *end = search->modules + search->corpus->modules.count, *neediest = NULL;
-    double least = INFINITY, left = (double)search->deadline_ms - (double)clock_millis();
-    for (struct module *module = search->modules; module < end; module++)
-        if (module->base && (module->notes.finding_count || module->running))
-            left -= 1.2 * (double)module->base->millis / search->trials.width;
-    for (struct module *module = search->modules; module < end; module++) {
-        if (!module->base || module->leader || module->is_seeding || !module->base->call_count)
+    static const double by_quarter[] = {0.8, 0.5, 0.25, 0.08, 0.08};
+    return by_quarter[(size_t)(budget_progress(budget) * 4)];
+}
+
+/* Exploring stops early enough to confirm every module's base. */
+static double time_to_explore(const struct search *search, const struct budget *budget)
+{
+    double left = budget_left_ms(budget);
+    for (size_t i = 0; i < search->module_count; i++) {
+        const struct module *module = &search->modules[i];
+        if (module->base && (!module->base->is_real || module->running))
+            left -= 1.2 * (double)module->base->millis / budget->width;
+    }
+    return left;
+}
+
+/* Each module gets time in proportion to its bytes and its promise. */
+struct trial *search_next(struct search *search, const struct budget *budget)
+{
+    enum { LEAST_BYTES = 64 };
+    struct module *neediest = NULL;
+    double least = INFINITY, left = time_to_explore(search, budget);
+    if (search->experience.ideas.copies)
+        search->experience.prices.copy = copy_price(budget);
+    for (size_t i = 0; i < search->module_count; i++) {
+        struct module *module = &search->modules[i];
+        if (!module->base || module->is_seeding || !module->base->step_count)
             continue;
         double millis = (double)module->base->millis;
-        bool is_late = left < 1.5 * millis ||
-                       (search->most_trials && search->trials.finished >= search->most_trials);
-        if (module->notes.finding_count && !module->is_confirming &&
-            (is_late || module->unconfirmed >= TRIALS_PER_CONFIRMATION)) {
-            confirm(search, module);
-            return true;
+        bool is_done = left < 1.5 * millis || !budget_has_trials(budget) || module->promise <= 0;
+        if (!module->base->is_real && !module->is_confirming &&
+            (is_done || module->unconfirmed >= TRIALS_PER_CONFIRMATION)) {
+            module->is_confirming = true;
+            module->unconfirmed = 0;
+            return &start(search, module, CONFIRM, &module->base->rules)->trial;
         }
-        double bytes = module->bytes + 64;
         double served = ((double)module->spent_ms + (1 + 2 * module->running) * millis) /
-                        (bytes * sqrt(module->promise));
-        if (!is_late && module->promise > 0 && served < least) {
+                        ((module->bytes + LEAST_BYTES) * sqrt(module->promise));
+        if (!is_done && served < least) {
             least = served;
             neediest = module;
         }
     }
-    if (neediest && search->model && !neediest->has_started)
-        seed(search, neediest);
-    else if (neediest)
-        explore(search, neediest);
-    return neediest;
+    struct trial *trial = neediest ? explore(search, neediest) : NULL;
+    return trial || !neediest ? trial : search_next(search, budget);
 }
 
-static const struct map *leaders_rules(const struct module *module, const void *unused)
+enum purpose search_purpose(const struct trial *trial)
 {
-    (void)unused;
-    return module->leader && module->leader->best->rules.count ? &module->leader->best->rules
-                                                               : NULL;
+    return OWNER(trial, struct errand, trial)->purpose;
 }
 
-/* Every copy of a shared function has a price, even one that the link drops. Otherwise no module
- * would be the first to give one up. The price falls in steps, towards what the link really costs.
- */
-static void lower_copy_price(struct search *search)
+static void rebase(struct module *module, struct snapshot *snapshot)
 {
-    static const double steps[] = {0.8, 0.5, 0.25, 0.08};
-    double by_time = (double)(clock_millis() - search->started_ms) /
-                     (double)(search->deadline_ms - search->started_ms);
-    double progress = fmax(by_time, search->most_trials ? (double)search->trials.finished /
-                                                              (double)search->most_trials
-                                                        : 0);
-    if (search->experience.ideas.copies)
-        search->experience.prices.copy = steps[progress < 1 ? (size_t)(progress * 4) : 3];
+    if (snapshot == module->base)
+        return;
+    snapshot_replace(&module->base, snapshot);
+    moves_release(module->moves);
+    module->moves = NULL;
+    module->promise = fmax(module->promise, 0.5);
 }
 
-bool search_run(struct search *search, struct err *err)
+static void rebase_on(struct module *module, struct clusters *clusters)
 {
+    struct snapshot *merged = clusters_merge(clusters);
+    clusters_free(clusters);
+    rebase(module, merged);
+    snapshot_release(merged);
+}
 
-    struct trials *trials = &search->trials;
-    struct err later;
-    bool ok = true;
-    lower_copy_price(search);
-    while (ok && !trials->is_interrupted && clock_millis() < search->deadline_ms) {
-        while (trials->running < trials->width && start_next(search))
-            continue;
-        if (!trials->running)
-            break;
-        for (uint64_t finished = trials->finished; ok && finished == trials->finished &&
-                                                   !trials->is_interrupted &&
-                                                   clock_millis() < search->deadline_ms;) {
-            ok = serve(search, err);
-            show_progress(search);
-        }
-        lower_copy_price(search);
-        if (search->is_outdated && clock_millis() >= search->next_link_ms)
-            tally_bases(search);
+static struct clusters against_base(const struct search *search, const struct module *module,
+                                    struct snapshot *other)
+{
+    return clusters_between(&search->experience.prices, module->history.module, module->base,
+                            other);
+}
+
+static bool confirm_if_cheaper(struct search *search, struct module *module,
+                               struct snapshot *result)
+{
+    const struct prices *prices = &search->experience.prices;
+    size_t number = module->history.module;
+    if (snapshot_price(prices, number, result) >= snapshot_price(prices, number, module->confirmed))
+        return false;
+    snapshot_replace(&module->confirmed, result);
+    module->failed_confirmations = 0;
+    return search->has_news = true;
+}
+
+static void take_exploration(struct search *search, struct module *module, struct errand *errand,
+                             struct snapshot *result)
+{
+    struct clusters clusters =
+        clusters_between(&search->experience.prices, module->history.module, errand->base, result);
+    batch_learn(&errand->batch, &clusters, &search->experience, &module->history);
+    if (errand->base != module->base) {
+        clusters_free(&clusters);
+        clusters = against_base(search, module, result);
     }
-    if (trials->is_interrupted)
-        say("interrupted, so the best so far is kept");
-    trials_cancel(trials);
-    wait_until(search, 0, &later);
-    tally_bases(search);
-    trials->is_interrupted = false;
-    for (size_t i = 0; i < search->corpus->modules.count; i++)
-        if (search->modules[i].obeys_model)
-            snapshot_freeze(search->modules[i].best);
-    if (!search->has_explored && !*search->breakdown.text)
-        search->breakdown = search->last_failure;
-    if (!ok || !compile_each(search, FOLLOW, leaders_rules, NULL, &later)) {
-        for (struct module *module = search->modules;
-             module < search->modules + search->corpus->modules.count; module++) {
-            if (module->leader) {
-                snapshot_replace(&module->best, module->plain);
-                snapshot_replace(&module->leader->best, module->leader->plain);
-            }
-        }
+    rebase_on(module, &clusters);
+    confirm_if_cheaper(search, module, result);
+    module->unconfirmed += !module->base->is_real;
+}
+
+static uint64_t signature_in(const struct snapshot *snapshot, uint64_t hash)
+{
+    const struct function *function = snapshot_find(snapshot, hash);
+    return function ? function->signature + function->is_emitted : 0;
+}
+
+/* The result is the truth about every function that has not moved on since the trial started. */
+static void correct_base(const struct search *search, struct module *module,
+                         const struct snapshot *before, struct snapshot *result)
+{
+    const struct snapshot *now = module->base;
+    if (now == before) {
+        rebase(module, result);
+        return;
     }
-    search->best = tally_total(search, SIDE_BEST);
-    tally_mark(search);
-    return *search->breakdown.text ? FAIL(err, "%s", search->breakdown.text) : ok;
+    struct clusters clusters = against_base(search, module, result);
+    for (uint32_t i = 0; i < clusters.count; i++)
+        clusters.is_better[i] = i >= now->function_count;
+    for (uint32_t i = 0; i < now->function_count; i++)
+        clusters.is_better[i] = signature_in(before, now->functions[i].hash) ==
+                                signature_in(now, now->functions[i].hash);
+    rebase_on(module, &clusters);
+}
+
+/* Moves can spoil each other. Where they have, the base goes back to what was last confirmed. */
+static void take_confirmation(struct search *search, struct module *module, struct errand *errand,
+                              struct snapshot *result)
+{
+    module->is_confirming = false;
+    if (result)
+        correct_base(search, module, errand->base, result);
+    if (result && confirm_if_cheaper(search, module, result))
+        return;
+    if (!result || ++module->failed_confirmations >= MOST_FAILED_CONFIRMATIONS) {
+        module->failed_confirmations = 0;
+        rebase(module, module->confirmed);
+        return;
+    }
+    struct clusters clusters = against_base(search, module, module->confirmed);
+    rebase_on(module, &clusters);
+}
+
+void search_take(struct search *search, struct trial *trial)
+{
+    struct errand *errand = OWNER(trial, struct errand, trial);
+    struct module *module = &search->modules[trial->module];
+    struct snapshot *result = *trial->failure.text ? NULL : trial->snapshot;
+    module->running--;
+    module->trials++;
+    module->spent_ms += trial->snapshot->millis;
+    module->is_seeding &= errand->purpose != SEED;
+    module->has_started |= errand->purpose == RESUME;
+    if (result && errand->purpose == PLAIN)
+        snapshot_replace(&module->plain, result);
+    if (errand->purpose == CONFIRM) {
+        take_confirmation(search, module, errand, result);
+    } else if (result && (errand->purpose == PLAIN || errand->purpose == RESUME)) {
+        snapshot_replace(&module->confirmed, result);
+        rebase(module, result);
+    } else if (result) {
+        take_exploration(search, module, errand, result);
+    }
+    batch_free(&errand->batch);
+    snapshot_release(errand->base);
+    trial_free(trial);
+    free(errand);
 }
 
 void search_free(struct search *search)
 {
-    for (struct module *module = search->modules;
-         module && module < search->modules + search->corpus->modules.count; module++) {
-        for (size_t i = 0; i < module->notes.finding_count; i++)
-            map_free(&module->notes.findings[i].rules);
-        free(module->notes.findings);
-        map_free(&module->notes.tried);
-        map_free(&module->notes.losses);
+    for (size_t i = 0; i < search->module_count; i++) {
+        struct module *module = &search->modules[i];
+        history_free(&module->history);
         moves_release(module->moves);
         snapshot_release(module->plain);
         snapshot_release(module->base);
-        snapshot_release(module->resumed);
-        snapshot_release(module->best);
-        free(module->source);
+        snapshot_release(module->confirmed);
     }
-    if (search->modules)
-        trials_close(&search->trials);
-    linkage_free(&search->experience.prices.linkage);
-    map_free(&search->experience.prices.dead);
+    experience_free(&search->experience);
     free(search->modules);
-    free(search->curve);
 }

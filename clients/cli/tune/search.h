@@ -1,60 +1,49 @@
-/* The search: which module gets the next compile, and for what.
+/* The search: which module gets the next trial, and what comes of it. No I/O.
  *
- * A module's base is its best compile so far. Batches of moves are tried against it. Every few
- * trials what won is compiled together, and becomes the base if the module is then cheaper. */
+ * Each trial tries a batch of moves against the module's base, and wherever the result is better
+ * it becomes part of the base at once. So the base is a forecast, pieced together from several
+ * compiles. Every few trials it is compiled as it stands, to confirm and correct it. */
 #pragma once
 
-#include "base/plot.h"
+#include "clients/cli/trial/trial.h"
 #include "clients/cli/tune/batch.h"
-#include "clients/cli/tune/trials.h"
+#include "clients/cli/tune/budget.h"
 
 struct module {
-    /* `best` is its part in the smallest whole link so far. All are NULL if it does not compile. */
-    struct snapshot *plain, *base, *best;
-    struct snapshot *resumed;            /* under the advice that the search started from */
-    const struct advice_module *earlier; /* its part of that advice, which it replaces, or NULL */
-    char *source;
-    struct module
-        *leader; /* one that an advice file cannot tell from it, and whose rules it gets */
+    /* `confirmed` is its cheapest real compile. All are NULL if it does not compile. */
+    struct snapshot *plain, *base, *confirmed;
     uint64_t trials, spent_ms;
+    double bytes; /* its price, by which it gets time */
 
     /* Private. */
     struct moves *moves;
-    struct notes notes;
-    double promise, bytes; /* the bytes are its price */
-    unsigned unconfirmed, running;
-
-    bool is_confirming, is_seeding, has_started;
-    bool obeys_model; /* where its rules are silent */
+    struct history history;
+    double promise;
+    unsigned running, unconfirmed, failed_confirmations;
+    bool has_started, is_seeding, is_confirming;
 };
 
 struct search {
-    const struct corpus *corpus;
     struct module *modules;
+    size_t module_count;
     const struct model *model; /* whose decisions each module tries first, or NULL */
     struct experience experience;
-    struct trials trials;
-    uint64_t started_ms, deadline_ms;
-    uint64_t most_trials;      /* before the last confirmations, or 0 for any number */
-    struct weight plain, best; /* of the whole link */
-    struct point *curve;       /* seconds, and the share of code saved */
-    size_t curve_count;
-
-    struct err breakdown; /* why compiles fail whatever their advice, or empty */
+    bool has_news; /* some module's `confirmed` has changed */
 
     /* Private. */
-    unsigned failures_in_a_row;
-    bool has_explored;
-    struct err last_failure;
-    bool is_outdated;
-    uint64_t next_link_ms, next_progress_ms;
+    const struct lever *levers[JOB_MOST_PAIRS + 1];
+    const struct kind *kinds[JOB_MOST_PAIRS + 1];
 };
 
-/* Compiles every module plain. Free it whether or not this succeeds. */
-bool search_open(struct search *search, const struct corpus *corpus, unsigned width,
-                 uint64_t budget_ms, struct err *err);
-/* Starts from a file's rules. Says how many of them match. */
-bool search_resume(struct search *search, const struct advice_file *file, struct err *err);
-/* Until the deadline or a request to stop. Each `best` is of use even if this fails. */
-bool search_run(struct search *search, struct err *err);
+enum purpose { PLAIN, RESUME, SEED, EXPLORE, CONFIRM };
+
+/* Needs `model` and `experience` set. `chosen` ends with NULL. */
+void search_open(struct search *search, size_t module_count, const struct lever *const *chosen);
+/* Each module needs a trial with no rules first. It may then have one with rules to resume from. */
+struct trial *search_start(struct search *search, size_t module, const struct map *rules);
+/* NULL if nothing is worth starting now. */
+struct trial *search_next(struct search *search, const struct budget *budget);
+enum purpose search_purpose(const struct trial *trial);
+/* Takes back a trial that has ended, in any way, and frees it. */
+void search_take(struct search *search, struct trial *trial);
 void search_free(struct search *search);

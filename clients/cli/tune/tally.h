@@ -1,18 +1,35 @@
-/* What a search's modules come to when they are linked. */
+/* What a search's modules come to when they are linked, and the best of that so far. It goes by the
+ * workload's real link if there is one. */
 #pragma once
 
+#include "base/plot.h"
+#include "clients/cli/trial/pool.h"
 #include "clients/cli/tune/search.h"
 
-/* Which of each module's snapshots. */
-enum side { SIDE_PLAIN, SIDE_BASE, SIDE_BEST };
+struct tally {
+    const struct workload *workload;
+    struct search *search;
+    const struct pool *pool;
+    const struct budget *budget;
 
-/* `total` may be NULL. */
-struct linkage tally_linkage(const struct search *search, enum side side, struct weight *total);
+    struct weight plain, best;
+    struct snapshot **plains, **bests; /* for each module, or NULL if it does not compile */
+    struct point *curve;               /* seconds, and the share of code saved */
+    size_t curve_count;
+    uint64_t link_ms; /* that a real link takes */
+    uint64_t next_ms; /* before which an update would take too much of the time */
+};
 
-struct weight tally_total(const struct search *search, enum side side);
-
-/* Prices the bases in their link, and makes them the best if that is the smallest so far. */
-void tally_bases(struct search *search);
-
-/* Adds the best to the curve. */
-void tally_mark(struct search *search);
+/* Needs the first four fields set, and each module's plain trial done. Free it either way. */
+bool tally_open(struct tally *tally, struct err *err);
+/* Links what the search has confirmed, tells it the new prices, and keeps that if it is the best.
+ */
+bool tally_update(struct tally *tally, struct err *err);
+/* The same, and with a real link it also tries one module after another taken back to plain. */
+bool tally_finish(struct tally *tally, struct err *err);
+/* How long that may take. */
+uint64_t tally_reserve(const struct tally *tally);
+/* How snapshots of each module would link, if only shared functions were dropped. */
+struct linkage tally_linkage(const struct tally *tally, struct snapshot *const *snapshots,
+                             struct weight *total);
+void tally_free(struct tally *tally);

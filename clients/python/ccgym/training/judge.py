@@ -44,8 +44,8 @@ class Judge:
             paths = [Path(folder, str(at)) for at in range(len(objects))]
             for path, data in zip(paths, objects, strict=True):
                 path.write_bytes(data)
-            size = json.loads(programs.run("size", *paths))
-        return float(max(size["code"] + self._data_weight * size["data"], 1))
+            size = json.loads(programs.run("size", f"--data-weight={self._data_weight}", *paths))
+        return float(max(size["cost"], 1))
 
     def _sizes(self, objects: dict[Module, bytes | Error]) -> dict[int, float]:
         by_corpus: dict[int, list[bytes]] = {}

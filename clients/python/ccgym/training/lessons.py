@@ -81,15 +81,15 @@ class Probe:
             np.array(facts["functions"], np.int64),
         )
 
-    def gains(self, holders: Counter[int], data_weight: float) -> NDArray[np.floating]:
+    def gains(self, copies: Counter[int], data_weight: float) -> NDArray[np.floating]:
         lesson, function, code, data = self.changes.T
-        shares = np.array([max(holders[one], 1) for one in function.tolist()]) ** -_SHARING
+        shares = np.array([max(copies[one], 1) for one in function.tolist()]) ** -_SHARING
         saved = np.bincount(lesson, -(code + data_weight * data) * shares, len(self.inlines))
         return np.clip(saved, -_LARGEST_GAIN, _LARGEST_GAIN)
 
-    def stakes(self, holders: Counter[int], data_weight: float, doubt: float) -> Floats:
+    def stakes(self, copies: Counter[int], data_weight: float, prior: float) -> Floats:
         """For each row, the bytes that speak for calling and those that speak for inlining."""
-        gains, count = self.gains(holders, data_weight), len(self.inlines)
+        gains, count = self.gains(copies, data_weight), len(self.inlines)
         stakes = np.zeros((len(self.rows), 2), np.float32)
         stakes[np.arange(count), np.where(gains > 0, self.inlines, 1 - self.inlines)] = abs(gains)
         # A flip that paid did so only because the later calls went along with it.
@@ -99,45 +99,45 @@ class Probe:
         defaults = (self.rows[:, self.features.index(DEFAULT)] != 0).astype(np.int64)
         plain = np.delete(np.arange(len(self.rows)), later)
         stakes[plain, defaults[plain]] *= _CAUTION
-        stakes[plain] += self._doubts(self.rows[plain], doubt)
+        stakes[plain] += self._priors(self.rows[plain], prior)
         return stakes
 
     def _column(self, rows: Floats, name: str) -> Floats:
         known = name in self.features
         return rows[:, self.features.index(name)] if known else np.zeros(len(rows), np.float32)
 
-    def _doubts(self, rows: Floats, doubt: float) -> Floats:
+    def _priors(self, rows: Floats, prior: float) -> Floats:
         """Stakes on the default, which grow with what leaving it could cost."""
         inlines = self._column(rows, DEFAULT) != 0
         calls = np.maximum(self._column(rows, _USERS) - 1, 1)
         risk = np.where(inlines, _REPEAT, _SURVIVAL * self._column(rows, _COST).clip(0)) * calls
-        worth = _DEFAULT_WORTH + np.minimum(doubt * risk, _LARGEST_GAIN)
+        worth = _DEFAULT_WORTH + np.minimum(prior * risk, _LARGEST_GAIN)
         return np.array([~inlines * worth, inlines * worth], np.float32).T
 
-    def crowds(self, dice: np.random.Generator, doubt: float) -> tuple[Floats, Floats]:
+    def crowds(self, dice: np.random.Generator, prior: float) -> tuple[Floats, Floats]:
         """Its anchors as if their callees had many users, with stakes on the default. Few modules
         have such a callee, so a network would otherwise guess, and a wrong guess costs the most."""
         rows = self.rows[len(self.inlines) + len(self.followers) :].copy()
         if _USERS in self.features:
             rows[:, self.features.index(_USERS)] = 2 ** dice.uniform(4, 10, len(rows))
-        return rows, _IMAGINED * self._doubts(rows, doubt)
+        return rows, _IMAGINED * self._priors(rows, prior)
 
 
 def label(probes: Sequence[Probe], data_weight: float) -> tuple[Floats, Floats]:
     """The rows and stakes of them all."""
-    holders: dict[str, Counter[int]] = defaultdict(Counter)
+    copies: dict[str, Counter[int]] = defaultdict(Counter)
     modules = {(probe.corpus, probe.module): probe for probe in probes}
-    doubt = _FEW_MODULES / (_FEW_MODULES + len(modules))
+    prior = _FEW_MODULES / (_FEW_MODULES + len(modules))
     for probe in modules.values():
-        holders[probe.corpus].update(probe.functions.tolist())
+        copies[probe.corpus].update(probe.functions.tolist())
     latest = max(probe.round for probe in probes)
     dice = np.random.default_rng(0)
     parts = [
         (rows, stakes * _FADING ** (latest - probe.round))
         for probe in probes
         for rows, stakes in [
-            (probe.rows, probe.stakes(holders[probe.corpus], data_weight, doubt)),
-            probe.crowds(dice, doubt),
+            (probe.rows, probe.stakes(copies[probe.corpus], data_weight, prior)),
+            probe.crowds(dice, prior),
         ]
     ]
     rows, stakes = (np.concatenate(each) for each in zip(*parts, strict=True))

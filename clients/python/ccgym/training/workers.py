@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import os
-import re
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent import futures
@@ -32,18 +31,13 @@ def perform(corpora: Sequence[Path], task: Task) -> Result:
         model, output = Path(folder, "model"), Path(folder, "module.o")
         model.write_bytes(task.model)
         model.chmod(0o600)
-        common = ["--leash", str(corpora[task.corpus]), f"./{task.module}"]
-        common += [f"--compiler={task.compiler}"] * bool(task.compiler)
+        command = ["probe", "--leash", f"--model={model}", f"--trials={task.trials or 0}"]
+        command += [f"--seed={task.seed}", *[f"--compiler={task.compiler}"] * bool(task.compiler)]
+        command += [str(corpora[task.corpus]), f"./{task.module}"]
         try:
             if task.trials is not None:
-                options = f"--model={model}", f"--trials={task.trials}", f"--seed={task.seed}"
-                return task, programs.run("probe", *options, *common)
-            served = "run", f"--policy=model:{model}", "--", programs.path("ccgym")
-            said: list[str] = []
-            programs.run(*served, "rollout", "--reward=none", "-o", output, *common, warnings=said)
-            for line in said:
-                if failure := re.search("the policy failed: (.*); the rest", line):
-                    return task, Error(failure[1])
+                return task, programs.run(*command)
+            programs.run(*command, "-o", output)
             return task, output.read_bytes()
         except Error as error:
             return task, error

@@ -1,0 +1,113 @@
+#include "advice/file.h"
+
+#include "base/text.h"
+
+#include <math.h>
+
+struct advice_target *advice_add_target(struct advice_file *file, struct advice_target target)
+{
+    file->targets = mem_grow(file->targets, file->target_count, sizeof target);
+    file->targets[file->target_count] = target;
+    return &file->targets[file->target_count++];
+}
+
+struct advice_unit *advice_add_unit(struct advice_file *file, struct advice_unit unit)
+{
+    file->units = mem_grow(file->units, file->unit_count, sizeof unit);
+    file->units[file->unit_count] = unit;
+    return &file->units[file->unit_count++];
+}
+
+const char *advice_setting(const struct advice_target *target, const char *name)
+{
+    for (size_t i = 0; target && i + 1 < target->settings.count; i += 2)
+        if (!strcmp(target->settings.items[i], name))
+            return target->settings.items[i + 1];
+    return NULL;
+}
+
+const char *advice_place(const struct advice_file *file, const char *path)
+{
+    const char *dir = file->dir ? file->dir : "", *rest = path;
+    for (size_t i = 0; path[i] && (path[i] == dir[i] || (!dir[i] && path[i] == '/')); i++) {
+        if (path[i] == '/')
+            rest = path + i + 1;
+        if (!dir[i])
+            break;
+    }
+    return rest;
+}
+
+bool advice_is_neighbour(const struct advice_file *file, const struct advice_unit *unit,
+                         const char *path)
+{
+    const char *place = advice_place(file, path);
+    return file->format > 1 && file->dir && (size_t)(place - path) == strlen(file->dir) + 1 &&
+           strcmp(place, unit->path) != 0;
+}
+
+/* How many of their last components agree, and a half more if that is all of `stored`. */
+static double agreement(const char *stored, const char *path)
+{
+    size_t i = strlen(stored), j = strlen(path);
+    double count = 0;
+    for (; i && j && stored[i - 1] == path[j - 1]; i--, j--)
+        count += stored[i - 1] == '/';
+    return count + (*stored && !i && (!j || path[j - 1] == '/') ? 1.5 : 0);
+}
+
+static double difference(uint64_t one, uint64_t other)
+{
+    return fabs((double)one - (double)other) / (double)((one > other ? one : other) + 8);
+}
+
+const struct advice_unit *advice_find(const struct advice_file *file, const char *path,
+                                      const char *output, const struct advice_mark *mark)
+{
+    enum { CLUES = 5 };
+    const struct advice_unit *likest = NULL;
+    const char *name = text_basename(path), *place = advice_place(file, path);
+    double best[CLUES];
+    for (size_t i = 0; i < file->unit_count; i++) {
+        const struct advice_unit *unit = &file->units[i];
+        if (!unit->path || strcmp(text_basename(unit->path), name) != 0)
+            continue;
+        bool compares = mark && unit->mark.first;
+        bool is_same = compares && unit->mark.first == mark->first;
+        double distance = !compares || is_same ? 0
+                                               : difference(unit->mark.functions, mark->functions) +
+                                                     difference(unit->mark.calls, mark->calls);
+        /* Each clue outweighs all that come after it. */
+        const double clues[CLUES] = {is_same, !strcmp(unit->path, place),
+                                     agreement(unit->path, path),
+                                     unit->output ? agreement(unit->output, output) : 0, -distance};
+        size_t at = 0;
+        while (likest && at < CLUES - 1 && clues[at] == best[at])
+            at++;
+        /* One of half or twice the size is another file. */
+        if (distance < 1 && (!likest || clues[at] > best[at])) {
+            likest = unit;
+            memcpy(best, clues, sizeof best);
+        }
+    }
+    return likest;
+}
+
+void advice_free(struct advice_file *file)
+{
+    for (size_t i = 0; i < file->target_count; i++) {
+        free(file->targets[i].name);
+        free(file->targets[i].compiler);
+        strv_free(&file->targets[i].settings);
+    }
+    for (size_t i = 0; i < file->unit_count; i++) {
+        free(file->units[i].path);
+        free(file->units[i].output);
+        map_free(&file->units[i].rules);
+        buf_free(&file->units[i].lines);
+    }
+    free(file->targets);
+    free(file->units);
+    free(file->dir);
+    *file = (struct advice_file){0};
+}

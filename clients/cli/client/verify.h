@@ -1,0 +1,11 @@
+/* Making sure that a build under `ccgym run` holds what its policy decided. */
+#pragma once
+
+#include "clients/cli/client/advised_run.h"
+
+/* Adds the variables that keep a compiler cache from serving what another policy built. With
+ * `recompiles`, it serves nothing, so that every compile is seen. */
+void verify_keep_caches_apart(const struct daemon_settings *settings, bool recompiles,
+                              struct strv *environment);
+/* Fails, with the cause and the way out, unless the finished run was advised throughout. */
+bool verify_run(const struct advised_run *run, struct err *err);

@@ -1,0 +1,34 @@
+/* The options that `tune` and `train` share. */
+#pragma once
+
+#include "clients/cli/measure/objective.h"
+
+struct size_options {
+    const char *output, *budget, *width, *compiler, *data_weight, *seed;
+};
+
+/* Rows for a table of flags. */
+#define SIZE_FLAGS(options)                                                                        \
+    {"-o", .value = &(options).output}, {"--budget", .value = &(options).budget},                  \
+        {"-j", .value = &(options).width}, {"--compiler", .value = &(options).compiler},           \
+        {"--data-weight", .value = &(options).data_weight},                                        \
+    {                                                                                              \
+        "--seed", .value = &(options).seed                                                         \
+    }
+
+#define SIZE_OPTIONS_USAGE(data_weight)                                                            \
+    "  --compiler CLANG   instead of the version that made the corpus\n"                           \
+    "  --data-weight X    what a byte of read-only data or unwind tables counts, where a byte "    \
+    "of\n"                                                                                         \
+    "                     code counts 1 (" data_weight ")\n"                                       \
+    "  --seed N           for its random choices\n"
+
+struct size_settings {
+    uint64_t budget_ms, seed;
+    unsigned width;
+    struct objective objective;
+};
+
+/* `product` is what the output is called, and `data_weight` is the default. */
+struct size_settings size_settings_or_exit(const struct size_options *options, const char *product,
+                                           const char *data_weight);

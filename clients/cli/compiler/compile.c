@@ -1,0 +1,190 @@
+#include "clients/cli/compiler/compile.h"
+
+#include "base/file.h"
+#include "base/text.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static void check_input(struct compile *compile, const char *directory, const char *name)
+{
+    struct stat status;
+    char *path = file_resolve(directory, name);
+    if (stat(path, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode)))
+        err_set(&compile->obstacle, "%s can be read only once, so no fallback is possible", name);
+    free(path);
+}
+
+static void check_sources(struct compile *compile, const char *directory)
+{
+    for (size_t i = 0; i < compile->reading.sources.count; i++) {
+        const char *source = compile->reading.sources.items[i];
+        if (text_among(source, NAMES("-", "/dev/stdin")))
+            compile->reads_stdin = true;
+        else
+            check_input(compile, directory, source);
+    }
+}
+
+/* Any option can name a pipe, as in -include <(...). */
+static void check_other_inputs(struct compile *compile, const char *directory)
+{
+    for (size_t i = 1; i < compile->words.count; i++) {
+        const char *word = compile->words.items[i], *before = compile->words.items[i - 1],
+                   *name = NULL;
+        for (const char *const *start = NAMES("/dev/stdin", "/dev/fd/", "/proc/self/fd/");
+             !name && *start; start++)
+            name = strstr(word, *start);
+        if (text_among(before, NAMES("-include", "-imacros")))
+            name = word;
+        if (name && strcmp(before, "-o") != 0 && !strv_contains(&compile->reading.sources, word))
+            check_input(compile, directory, name);
+    }
+}
+
+void compile_read(struct compile *compile, char *const *argv, const char *directory)
+{
+    compile_read_as(compile, compiler_family(argv[compiler_head(argv) - 1]), argv, directory);
+}
+
+void compile_read_as(struct compile *compile, const struct family *family, char *const *argv,
+                     const char *directory)
+{
+    *compile = (struct compile){.argv = argv, .head = compiler_head(argv), .family = family};
+    strv_add(&compile->words, argv[0]);
+    bool is_whole = words_expand(argv + 1, directory, compile->family->quoting, &compile->words,
+                                 &compile->obstacle);
+    compile->family->read(&compile->words, &compile->reading);
+    compile->reading.compiles |= !is_whole;
+    if (compile->reading.obstacle)
+        err_set(&compile->obstacle, "%s", compile->reading.obstacle);
+    check_sources(compile, directory);
+    check_other_inputs(compile, directory);
+    /* It has a host already, such as another launcher. */
+    for (size_t i = 1; i < compile->words.count; i++)
+        compile->reading.compiles &=
+            !strstr(compile->words.items[i], "-interactive-channel-base") &&
+            !strstr(compile->words.items[i], "llvm-args=@/proc/self/fd/");
+}
+
+static json_t *kinds_of(const struct compile *compile)
+{
+    json_t *reasons = json_object();
+    for (const struct kind *const *kind = kinds; *kind; kind++) {
+        struct err lack = {""};
+        if ((*kind)->asker == ASKER_ADVISOR)
+            compiler_can_ask(&compile->compiler, &lack);
+        if ((*kind)->asker & compile->family->askers)
+            json_object_set_new(reasons, (*kind)->name, json_text(lack.text));
+    }
+    return reasons;
+}
+
+bool compile_request(struct compile *compile, struct buf *out, struct err *err)
+{
+    const struct family *family = compile->family;
+    compiler_free(&compile->compiler);
+    if (!family->version_flag)
+        compile->compiler = (struct compiler){
+            mem_string(compile->argv[0]), mem_string(family->version_marker), .is_untried = true};
+    else if (!compiler_identify_head(&compile->compiler, compile->argv, compile->head, err))
+        return false;
+    uint64_t agent = 0;
+    const char *named = getenv("CCGYM_AGENT");
+    if (named && *named && !text_to_count(named, &agent))
+        err_set(&compile->obstacle, "CCGYM_AGENT must be an agent's number, not \"%s\"", named);
+    char *directory = file_resolve(NULL, ".");
+    json_t *reasons = kinds_of(compile);
+    job_request_write(out, &(struct job_request){
+                               .directory = directory,
+                               .compiler = compile->compiler.path,
+                               .compiler_version = compile->compiler.version,
+                               .llvm = compiler_stream_version(&compile->compiler),
+                               .command = compile->words,
+                               .sources = compile->reading.sources,
+                               .obstacle = *compile->obstacle.text ? compile->obstacle.text : NULL,
+                               .same_names = compile->reading.same_path,
+                               .output = (char *)compile->reading.output,
+                               .kinds = reasons,
+                               .is_generator = family->askers & ASKER_HALIDE,
+                               .agent = agent,
+                               .tag = getenv("CCGYM_TAG")});
+    json_decref(reasons);
+    free(directory);
+    return true;
+}
+
+bool compile_take_input(struct compile *compile, struct err *err)
+{
+    compile->has_input = compile->reads_stdin;
+    return !compile->reads_stdin ||
+           file_read_fd(STDIN_FILENO, SIZE_MAX / 2, &compile->input, err) ||
+           FAIL_WITHIN(err, "stdin");
+}
+
+int compile_open_input(const struct compile *compile, struct err *err)
+{
+    return compile->has_input
+               ? file_in_memory("stdin", compile->input.data, compile->input.size, err)
+               : 0;
+}
+
+/* The user's option would win, and the policy would never be asked. */
+static bool leaves_advisor_alone(const struct compile *compile, const struct kind *kind,
+                                 struct err *err)
+{
+    for (size_t i = 1; i < compile->words.count; i++)
+        if (kind_is_set_by(kind, compile->words.items[i]))
+            return FAIL(err, "the command sets %s itself (remove that to get %s advice)",
+                        compile->words.items[i], kind->name);
+    return true;
+}
+
+bool compile_advise(const struct compile *compile, struct hookup *hookups, size_t count,
+                    struct advised *advised, struct err *err)
+{
+    struct additions additions = {0};
+    bool ok = true;
+    *advised = (struct advised){0};
+    for (struct hookup *hookup = hookups; ok && hookup < hookups + count; hookup++)
+        ok = (hookup->kind->asker & compile->family->askers ||
+              FAIL(err, "%s makes no %s decisions", text_basename(compile->argv[0]),
+                   hookup->kind->name)) &&
+             leaves_advisor_alone(compile, hookup->kind, err) &&
+             hookup->kind->enable(hookup, &additions, err);
+    strv_extend(&advised->environment, additions.environment.items);
+    if (ok && count)
+        ok = compile->family->advise(compile, &additions, advised, err);
+    else if (ok)
+        strv_extend(&advised->argv, compile->argv);
+    additions_free(&additions);
+    return ok;
+}
+
+struct process_setup advised_setup(const struct advised *advised)
+{
+    struct process_setup setup = {.argv = advised->argv.items,
+                                  .environment = advised->environment.items};
+    memcpy(setup.inherited, advised->inherited, sizeof advised->inherited);
+    return setup;
+}
+
+void advised_free(struct advised *advised)
+{
+    strv_free(&advised->argv);
+    strv_free(&advised->environment);
+    for (size_t i = 0; i < COUNT(advised->inherited); i++)
+        if (advised->inherited[i])
+            close(advised->inherited[i]);
+    *advised = (struct advised){0};
+}
+
+void compile_free(struct compile *compile)
+{
+    strv_free(&compile->words);
+    strv_free(&compile->reading.sources);
+    compiler_free(&compile->compiler);
+    buf_free(&compile->input);
+}

@@ -1,0 +1,44 @@
+/* One compile as the user asked for it: the command, what it means, and its input. */
+#pragma once
+
+#include "clients/cli/compiler/compiler.h"
+#include "clients/cli/system/process.h"
+#include "proto/job_message.h"
+
+struct compile {
+    char *const *argv;
+    size_t head; /* how many of its words name the compiler */
+    const struct family *family;
+    struct strv words; /* with response files expanded */
+    struct reading reading;
+    struct compiler compiler; /* set by compile_request */
+    struct err obstacle;      /* empty if there is none */
+    bool reads_stdin;
+    struct buf input; /* what was on stdin, once it has been taken */
+    bool has_input;
+    /* Optional: gives the reward of a compile that ended well, or false if there is none. */
+    bool (*measure)(const struct compile *compile, const struct job_grant *grant,
+                    const struct buf *output, double *reward);
+    bool output_is_data; /* stdout stays apart from stderr, and is never a terminal */
+    bool is_disposable;  /* a request to stop ends it, whether or not it heeds that */
+    bool is_attended;    /* its output shows at once, and SIGINT has it finish with what it has */
+};
+
+/* Starts no process. Relative paths start from `directory`, or NULL for the working directory. */
+void compile_read(struct compile *compile, char *const *argv, const char *directory);
+void compile_read_as(struct compile *compile, const struct family *family, char *const *argv,
+                     const char *directory);
+/* Identifies the compiler, and appends the JOB message. Fails if there is no such compiler. */
+bool compile_request(struct compile *compile, struct buf *out, struct err *err);
+/* Takes all of stdin if it is a source, so that the compile can be run again. */
+bool compile_take_input(struct compile *compile, struct err *err);
+/* A new descriptor for what was taken, 0 if nothing was, or -1. */
+int compile_open_input(const struct compile *compile, struct err *err);
+
+/* The command that sends its questions to those pairs. A kind that the launcher asks about is asked
+ * here. Free the result whether or not this succeeds. */
+bool compile_advise(const struct compile *compile, struct hookup *hookups, size_t count,
+                    struct advised *advised, struct err *err);
+struct process_setup advised_setup(const struct advised *advised);
+void advised_free(struct advised *advised);
+void compile_free(struct compile *compile);

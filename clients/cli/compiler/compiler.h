@@ -1,0 +1,38 @@
+/* Which compiler a command names, and what it can do. */
+#pragma once
+
+#include "clients/cli/compiler/family.h"
+
+struct compiler {
+    char *path;             /* absolute, with symlinks left alone, since clang goes by its name */
+    char *version;          /* the first line of what it says of itself */
+    unsigned llvm;          /* its LLVM's major version, or 0 */
+    bool has_config;        /* a file of its own may add options to a command */
+    bool asks;              /* it has LLVM's interactive mode */
+    bool is_untried;        /* that is only what its version says */
+    bool misplaces_default; /* it sends the inliner's default as LLVM 20 does */
+};
+
+/* By name alone. A name that says nothing is taken for a C compiler's. */
+const struct family *compiler_family(const char *name);
+/* Whether the name is one that compilers have. */
+bool compiler_is_named(const char *name);
+/* How many words name the compiler: 2 in `zig cc`, or in `WRAPPER rustc` as cargo runs it. */
+size_t compiler_head(char *const *argv);
+/* As PATH finds it, but past a link to ccgym that has its name. NULL if there is none. */
+char *compiler_find(const char *name);
+/* Asks for its version and tries it, or remembers both. Fails only if there is no such executable.
+ */
+bool compiler_identify(struct compiler *compiler, const char *name, struct err *err);
+/* The same for the first `head` words of a command. */
+bool compiler_identify_head(struct compiler *compiler, char *const *argv, size_t head,
+                            struct err *err);
+/* The LLVM release whose stream it writes, which for a vendor's may not be the one that it names. 0
+ * if that is not known.
+ */
+unsigned compiler_stream_version(const struct compiler *compiler);
+/* Whether it has LLVM's interactive mode. */
+bool compiler_can_ask(const struct compiler *compiler, struct err *err);
+/* The newest clang on PATH that can ask, or NULL. */
+char *compiler_newest_clang(struct err *err);
+void compiler_free(struct compiler *compiler);

@@ -1,0 +1,162 @@
+#include "clients/cli/compiler/frontend.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "clients/cli/compiler/compiler.h"
+#include "clients/cli/system/process.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { COMPILE_TIMEOUT_MS = 3600 * 1000, DRIVER_TIMEOUT_MS = 60000 };
+
+/* Each of these has a value, and makes a compile write a second file. */
+static bool names_side_output(const char *option)
+{
+    return text_among(option, NAMES("-dependency-file", "-MT", "-MQ", "-split-dwarf-output",
+                                    "-split-dwarf-file", "-stack-usage-file", "-opt-record-file",
+                                    "-opt-record-format", "-opt-record-passes",
+                                    "-serialize-diagnostic-file", "-header-include-file",
+                                    "-dependency-dot", "-diagnostic-log-file"));
+}
+
+static bool is_dropped(const char *option)
+{
+    return text_starts(option, "-fembed-bitcode") || text_starts(option, "-ftime-trace") ||
+           text_starts(option, "-fthinlto-index=") || text_starts(option, "-stats-file=") ||
+           text_among(option, NAMES("-MP", "-MG", "-MV", "-sys-header-deps", "-H",
+                                    "-module-file-deps", "-fcolor-diagnostics"));
+}
+
+char *const *frontend_parse(struct frontend *frontend, char *const *words)
+{
+    *frontend = (struct frontend){0};
+    words += *words && words[1] && !strcmp(words[1], "-cc1");
+    for (; *words && **words; words++) {
+        const char *word = *words, *value = words[1];
+        if (value && !strcmp(word, "-o")) {
+            mem_replace(&frontend->output, *++words);
+        } else if (value && !strcmp(word, "-x")) {
+            mem_replace(&frontend->language, *++words);
+            if (words[1] && *words[1] && (*words[1] != '-' || !words[1][1]))
+                mem_replace(&frontend->source, *++words);
+        } else if (value && (names_side_output(word) ||
+                             (!strcmp(word, "-mllvm") && kind_is_set_by(NULL, value)))) {
+            words++;
+        } else if (value && !*value && *word == '-') {
+            STRV_ADD(&frontend->options, word, *++words);
+        } else if (!is_dropped(word)) {
+            strv_add(&frontend->options, word);
+        }
+    }
+    return words + (*words != NULL);
+}
+
+const char *frontend_obstacle(const struct frontend *frontend)
+{
+    const char *level = "-O0";
+    for (size_t i = 0; i < frontend->options.count; i++) {
+        const char *option = frontend->options.items[i];
+        if (text_starts(option, "-flto=") || !strcmp(option, "-flto"))
+            return "under -flto its code is generated in the link";
+        if (text_starts(option, "-O") && !text_starts(option, "-Obj"))
+            level = option;
+    }
+    if (!frontend->source || !strv_contains(&frontend->options, "-emit-obj"))
+        return "clang does not take it to an object in one step";
+    return strcmp(level, "-O0") != 0 ? NULL : "it is not optimised, so there is nothing to decide";
+}
+
+bool frontend_run(const struct frontend *frontend, const char *compiler, const char *directory,
+                  const char *const *extra, int input, struct buf *output, struct err *err)
+{
+    struct strv argv = {0};
+    strv_add(&argv, compiler);
+    strv_extend(&argv, frontend->options.items);
+    strv_extend(&argv, (char *const *)extra);
+    STRV_ADD(&argv, "-o", "-", "-x", frontend->language, frontend->source);
+    bool ok = process_output(
+        (struct process_setup){.argv = argv.items, .directory = directory, .input = input},
+        COMPILE_TIMEOUT_MS, output, err);
+    strv_free(&argv);
+    return ok;
+}
+
+/* The length of the prefix that `option` has among `prefixes`, or 0. */
+static size_t prefix_among(const char *option, const char *const *prefixes)
+{
+    for (; *prefixes; prefixes++)
+        if (text_starts(option, *prefixes))
+            return strlen(*prefixes);
+    return 0;
+}
+
+void frontend_detach(struct frontend *frontend, const char *directory)
+{
+    const char *const *for_parser =
+        NAMES("--warning-suppression-mappings=", "-fprofile-list=", "-fxray-attr-list=",
+              "-fxray-always-instrument=", "-fxray-never-instrument=", "-fdepfile-entry=",
+              "-frandomize-layout-seed-file=", "-fmodule-map-file=", "-fmodule-file=");
+    const char *const *for_optimiser = NAMES(
+        "-fbasic-block-sections=list=", "-fprofile-sample-use=", "-fprofile-instrument-use-path=",
+        "-fprofile-remapping-file=", "-fmemory-profile-use=", "-fsanitize-ignorelist=",
+        "-fsanitize-system-ignorelist=", "-fsanitize-coverage-allowlist=",
+        "-fsanitize-coverage-ignorelist=", "-fexperimental-sanitize-metadata-ignorelist=");
+    struct strv kept = {0};
+    for (char *const *at = frontend->options.items; at && *at; at++) {
+        size_t prefix = directory ? prefix_among(*at, for_optimiser) : 0;
+        if (at[1] && text_among(*at, NAMES("-ivfsoverlay", "-vfsoverlay", "-include-pch"))) {
+            at++;
+        } else if (prefix) {
+            char *path = file_resolve(directory, *at + prefix);
+            strv_adopt(&kept, mem_format("%.*s%s", (int)prefix, *at, path));
+            free(path);
+        } else if (!prefix_among(*at, for_parser)) {
+            strv_add(&kept, *at);
+        }
+    }
+    strv_free(&frontend->options);
+    frontend->options = kept;
+}
+
+void frontend_free(struct frontend *frontend)
+{
+    strv_free(&frontend->options);
+    free(frontend->language);
+    free(frontend->source);
+    free(frontend->output);
+    *frontend = (struct frontend){0};
+}
+
+bool clang_jobs(char *const *argv, const char *directory, struct strv *words, struct err *err)
+{
+    struct strv command = {0};
+    struct buf output = {0};
+    size_t head = compiler_head(argv);
+    for (size_t i = 0; i < head; i++)
+        strv_add(&command, argv[i]);
+    strv_add(&command, "-###");
+    strv_extend(&command, argv + head);
+    bool ok = process_run((struct process_setup){.argv = command.items, .directory = directory},
+                          DRIVER_TIMEOUT_MS, &output, err);
+    /* A command starts a line with a space and a quote. Its words may hold newlines. */
+    for (char *at = output.data; ok && at && (at = strstr(at, "\n \""));) {
+        char *start = ++at;
+        for (bool quoted = false; *at && (quoted || *at != '\n'); at++) {
+            quoted ^= *at == '"';
+            at += *at == '\\' && at[1];
+        }
+        struct strv job = {0};
+        char *line = mem_copy(start, (size_t)(at - start));
+        words_split(line, QUOTING_GNU, &job);
+        if (job.count > 1 && !strcmp(job.items[1], "-cc1")) {
+            strv_extend(words, job.items);
+            strv_add(words, "");
+        }
+        strv_free(&job);
+        free(line);
+    }
+    strv_free(&command);
+    buf_free(&output);
+    return ok;
+}

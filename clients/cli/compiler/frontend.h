@@ -1,0 +1,30 @@
+/* clang's -cc1 commands, which say all that the driver decided. */
+#pragma once
+
+#include "base/buf.h"
+#include "base/err.h"
+#include "base/strv.h"
+
+/* One source's compile to an object. */
+struct frontend {
+    struct strv options; /* from "-cc1" on, without the input, the outputs or any advisor */
+    char *language, *source, *output;
+};
+
+/* Takes apart a command that starts at "-cc1" or just before. It stops at an empty word, unless
+ * that is a value. Returns what follows. */
+char *const *frontend_parse(struct frontend *frontend, char *const *words);
+/* Why there is no use in giving this compile advice or measuring its object, or NULL. */
+const char *frontend_obstacle(const struct frontend *frontend);
+/* Runs it on its source in `directory`, with `extra` options, and collects the output. `input` is a
+ * descriptor for stdin, or 0. */
+bool frontend_run(const struct frontend *frontend, const char *compiler, const char *directory,
+                  const char *const *extra, int input, struct buf *output, struct err *err);
+/* Readies the options for compiling the bitcode from any folder. Those that name a file for the
+ * parser are dropped. The optimiser's files get absolute paths, unless `directory` is NULL. */
+void frontend_detach(struct frontend *frontend, const char *directory);
+void frontend_free(struct frontend *frontend);
+
+/* Runs clang with -### and these arguments, and splits each -cc1 command that it would run. The
+ * commands are separated by an empty word. */
+bool clang_jobs(char *const *argv, const char *directory, struct strv *words, struct err *err);

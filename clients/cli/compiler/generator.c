@@ -1,0 +1,137 @@
+#include "clients/cli/compiler/generator.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "clients/cli/system/process.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { FIRST_WITH_NAMED_AUTOSCHEDULERS = 15, NEWEST_LIKELY_HALIDE = 60, PROBE_TIMEOUT_MS = 60000 };
+
+/* The last one counts, as it does for the generator. */
+static const char *value_of(char *const *argv, const char *flag)
+{
+    const char *value = NULL;
+    for (; *argv; argv++)
+        if (!strcmp(*argv, flag) && argv[1])
+            value = *++argv;
+    return value;
+}
+
+static void read_command(const struct strv *words, struct reading *reading)
+{
+    const char *name = value_of(words->items, "-g");
+    strv_add(&reading->sources, name ? name : text_basename(words->items[0]));
+    reading->compiles = true;
+}
+
+static bool advise(const struct compile *compile, const struct additions *additions,
+                   struct advised *advised, struct err *err)
+{
+    (void)additions;
+    (void)err;
+    strv_extend(&advised->argv, compile->argv);
+    return true;
+}
+
+const struct family family_generator = {.askers = ASKER_HALIDE,
+                                        .version_marker = "Halide",
+                                        .quoting = QUOTING_GNU,
+                                        .read = read_command,
+                                        .advise = advise};
+
+char *generator_find(const char *stem, const char *suffix, unsigned *version, struct err *err)
+{
+    char *own = file_own_dir(), *found = NULL;
+    for (unsigned major = NEWEST_LIKELY_HALIDE; !found && major; major--) {
+        for (const char *const *dir = NAMES("halide", "../lib/ccgym/halide"); !found && *dir;
+             dir++) {
+            char *path = mem_format("%s/%s/%s-%u%s", own, *dir, stem, major, suffix);
+            if ((!*version || *version == major) && access(path, R_OK) == 0) {
+                found = mem_string(path);
+                *version = major;
+            }
+            free(path);
+        }
+    }
+    if (!found && *version)
+        err_set(err, "ccgym was not built for Halide %u (make halide HALIDE=FOLDER)", *version);
+    else if (!found)
+        err_set(err, "ccgym was built without Halide (pip install halide, and then make halide)");
+    free(own);
+    return found;
+}
+
+/* From the name of the library that it loads, or 0 if that does not say, as PyPI's does not. */
+static unsigned version_of(const char *generator)
+{
+    struct buf output = {0};
+    struct err ignored;
+    process_run(
+        (struct process_setup){.argv = (char *[]){(char *)generator, NULL},
+                               .environment = (char *[]){"LD_TRACE_LOADED_OBJECTS=1", NULL}},
+        PROBE_TIMEOUT_MS, &output, &ignored);
+    const char *name = strstr(buf_text(&output), "libHalide");
+    name = name ? name + strlen("libHalide") : "";
+    unsigned version =
+        (unsigned)strtoul(name + (text_starts(name, ".so.") ? strlen(".so.") : 0), NULL, 10);
+    buf_free(&output);
+    return version;
+}
+
+static char *outputs_of(char *const *argv)
+{
+    const char *name = NULL;
+    for (const char *const *flag = NAMES("-n", "-f", "-g"); !name && *flag; flag++)
+        name = value_of(argv, *flag);
+    name = name ? name : "pipeline";
+    return mem_format("%s/%s", value_of(argv, "-o"),
+                      strrchr(name, ':') ? strrchr(name, ':') + 1 : name);
+}
+
+static bool check_target(char *const *argv, struct err *err)
+{
+    while (*argv && !text_starts(*argv, "target="))
+        argv++;
+    return (*argv || FAIL(err, "the generator needs a target, such as target=host")) &&
+           (!strchr(*argv, ',') ||
+            FAIL(err, "a schedule is tuned for one target, so run it once for each"));
+}
+
+bool generator_command(char *const *given, const char *plugin, struct strv *argv, char **outputs,
+                       struct err *err)
+{
+    char *path = process_find(given[0]);
+    if (!path)
+        return FAIL(err, "cannot find the generator %s", given[0]);
+    unsigned version = version_of(path);
+    char *library =
+        plugin ? file_resolve(NULL, plugin) : generator_find("autoscheduler", ".so", &version, err);
+    const char *emitted = value_of(given, "-e"), *plugins = value_of(given, "-p");
+    bool ok = library && check_target(given, err) &&
+              (value_of(given, "-o") || FAIL(err, "the generator needs -o DIR")) &&
+              file_make_dirs(value_of(given, "-o"), 0777, err);
+    strv_adopt(argv, path);
+    for (char *const *arg = given + 1; ok && *arg; arg++) {
+        if (text_among(*arg, NAMES("-e", "-o", "-p", "-s")) && arg[1])
+            arg++;
+        else if (!text_starts(*arg, "autoscheduler") && !text_starts(*arg, "auto_schedule="))
+            strv_add(argv, *arg);
+    }
+    if (ok) {
+        strv_add(argv, "-e");
+        strv_adopt(argv, mem_format("%s,schedule",
+                                    emitted ? emitted : "static_library,c_header,registration"));
+        strv_add(argv, "-p");
+        strv_adopt(argv, mem_format("%s%s%s", library, plugins ? "," : "", plugins ? plugins : ""));
+        if (version && version < FIRST_WITH_NAMED_AUTOSCHEDULERS)
+            STRV_ADD(argv, "-s", "CCGym", "auto_schedule=true");
+        else
+            strv_add(argv, "autoscheduler=CCGym");
+        *outputs = outputs_of(given);
+    }
+    free(library);
+    return ok;
+}

@@ -1,0 +1,18 @@
+/* A corpus as something to run trials on. */
+#pragma once
+
+#include "clients/cli/capture/corpus.h"
+#include "clients/cli/trial/trial.h"
+
+struct corpus_workload {
+    struct workload workload;
+    struct corpus corpus;
+    const char *link; /* the user's command */
+};
+
+/* `compiler` is as for corpus_choose_compiler. Free it whether or not this succeeds. */
+bool corpus_workload_open(struct corpus_workload *work, const char *dir, const char *compiler,
+                          struct err *err);
+/* sh runs the command with the objects as "$@", and it writes "$CCGYM_OUTPUT". */
+void corpus_workload_link_with(struct corpus_workload *work, const char *command);
+void corpus_workload_free(struct corpus_workload *work);

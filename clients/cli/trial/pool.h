@@ -1,0 +1,29 @@
+/* Several trials at once, each on a thread of its own. */
+#pragma once
+
+#include "clients/cli/trial/trial.h"
+
+struct pool {
+    unsigned width, running;
+    bool is_interrupted;
+    int requests; /* readable on a request to stop */
+    struct scratch scratch;
+
+    /* Private. */
+    const struct workload *workload;
+    struct worker *workers;
+    int done[2]; /* a pipe of workers' numbers */
+};
+
+/* Close it whether or not this succeeds. */
+bool pool_open(struct pool *pool, const struct workload *workload, unsigned width, struct err *err);
+/* Needs a free thread. */
+void pool_start(struct pool *pool, struct trial *trial);
+/* Waits for a fraction of a second at most. Returns a trial that has ended, or NULL. */
+struct trial *pool_wait(struct pool *pool);
+/* Whether a request to stop has come, by now. */
+bool pool_is_interrupted(struct pool *pool);
+/* They end soon, as failures. */
+void pool_cancel(struct pool *pool);
+/* Does nothing to a zeroed struct. */
+void pool_close(struct pool *pool);

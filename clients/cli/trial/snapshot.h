@@ -1,0 +1,73 @@
+/* One compile of one module: each decision, and what each function came to weigh. No I/O. */
+#pragma once
+
+#include "advice/keys.h"
+#include "clients/cli/measure/linkage.h"
+
+#define NONE UINT32_MAX
+
+/* One decision. Its strings are interned. */
+struct step {
+    const struct kind *kind;
+    const char *context, *subject;
+    uint64_t keys[ADVICE_LEVELS]; /* which differ between a module's units */
+    uint32_t unit, ordinal;
+    int32_t advice, by_default, noted[KIND_MOST_NOTED];
+    float lean;   /* a model's score for advice of 1 over 0, or 0 */
+    int level;    /* of the rule that decided it, or -1 */
+    bool by_name; /* its keys are from names, and not from features */
+
+    /* Once the snapshot is settled. The callee is NONE unless the step is about a call. */
+    uint32_t function, callee, next_from, next_to;
+};
+
+struct function {
+    const char *name;     /* interned; "" for decisions that bear on the whole module */
+    uint64_t hash, group; /* the group is 0 if it is not shared */
+    struct weight weight;
+    bool is_emitted;
+    uint64_t signature;            /* the same wherever it was decided alike */
+    uint32_t first_from, first_to; /* its own steps, and the calls to it */
+};
+
+struct snapshot {
+    unsigned users;
+    struct step *steps;
+    struct function *functions;
+    uint32_t step_count, function_count;
+    struct map by_name; /* to the index plus 1 */
+    struct map rules;   /* the fewest that make every decision as it was made */
+    uint64_t millis;
+
+    /* The rest is only in one that was really compiled, and not pieced together from others. */
+    bool is_real;
+    struct advice_mark mark;
+    uint64_t call_count;
+    struct object object;
+    struct buf bytes;
+    /* Only where the trial keeps them. */
+    json_t *header;
+    struct buf observations;
+};
+
+/* A copy that lasts for as long as the process, and is the same for equal texts. */
+const char *intern(const char *text);
+/* Makes a key from an advice file that of a module's unit, and back. */
+uint64_t step_key_in_unit(uint64_t key, uint32_t unit);
+
+/* It has one user. */
+struct snapshot *snapshot_new(void);
+struct snapshot *snapshot_hold(struct snapshot *snapshot);
+void snapshot_release(struct snapshot *snapshot);
+/* Holds `snapshot` in the slot, and releases what was there. */
+void snapshot_replace(struct snapshot **slot, struct snapshot *snapshot);
+
+struct step *snapshot_add_step(struct snapshot *snapshot, const struct step *step);
+/* Adds it if it is new. The pointer lasts until the next is added. */
+struct function *snapshot_function(struct snapshot *snapshot, const char *name);
+/* NULL if it has no such function. */
+const struct function *snapshot_find(const struct snapshot *snapshot, uint64_t hash);
+/* Measures `bytes`, and lists its functions. */
+bool snapshot_weigh(struct snapshot *snapshot, struct err *err);
+/* After the last step: links the steps to their functions, and works out the rules. */
+void snapshot_settle(struct snapshot *snapshot);

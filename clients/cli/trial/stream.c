@@ -1,0 +1,163 @@
+#include "clients/cli/trial/stream.h"
+
+#include "base/file.h"
+#include "model/allocator.h"
+#include "model/executor.h"
+
+#include <fcntl.h>
+#include <math.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static void end_episode(struct stream *stream)
+{
+    executor_close(stream->executor);
+    stream->executor = NULL;
+    advice_keyer_free(&stream->keyer);
+    questions_free(&stream->questions);
+}
+
+static void begin_episode(struct stream *stream)
+{
+    struct trial *trial = stream->trial;
+    const struct kind *kind = stream->kind;
+    stream->view = questions_begin(&stream->questions, stream->reader.tensors.data, stream->llvm);
+    stream->keyer = advice_keyer_for(kind, &stream->view);
+    for (size_t i = 0; i < KIND_MOST_NOTED; i++)
+        stream->noted[i] = kind->noted[i] ? ccgym_feature(&stream->view, kind->noted[i]) : NULL;
+    if (trial->model && !strcmp(trial->model->kind, kind->name))
+        stream->executor =
+            executor_open(trial->model, &stream->view, &allocator_caching, &trial->model_problem);
+    if (trial->keeps_observations && !trial->snapshot->header)
+        trial->snapshot->header = log_header_to_json(&stream->questions.header);
+}
+
+/* Decisions that no key tells apart get one answer, so that rules can stand for the model. */
+static void ask_model(struct stream *stream, struct step *step,
+                      const struct ccgym_decision *decision)
+{
+    enum { SUREST = 50 };
+    uint64_t *verdict =
+        map_at(&stream->verdicts, step->keys[step->by_name ? LEVEL_ORDINAL : ADVICE_LEVELS - 1]);
+    double advice = executor_decide(stream->executor, decision);
+    const float *scores = stream->executor->outputs;
+    float lean = stream->executor->output_count > 1 ? scores[1] - scores[0] : scores[0];
+    step->lean = fmaxf(fminf(lean, SUREST), -SUREST);
+    if (!*verdict)
+        *verdict = 1 + (uint64_t)advice;
+    if (stream->trial->obeys_model)
+        step->advice = (int32_t)(*verdict - 1);
+}
+
+static struct step decide(struct stream *stream, const struct ccgym_decision *decision)
+{
+    struct advice_keys keys = advice_keys_of(&stream->keyer, decision);
+    struct step step = {stream->kind,
+                        stream->context,
+                        intern(decision->subject),
+                        .unit = stream->unit,
+                        .ordinal = keys.ordinal,
+                        .advice = (int32_t)decision->safe_advice,
+                        .by_default = (int32_t)decision->safe_advice,
+                        .by_name = keys.by_name[0]};
+    for (size_t i = 0; i < ADVICE_LEVELS; i++) {
+        keys.by_features[i] = step_key_in_unit(keys.by_features[i], stream->unit);
+        step.keys[i] =
+            step.by_name ? step_key_in_unit(keys.by_name[i], stream->unit) : keys.by_features[i];
+    }
+    for (size_t i = 0; i < KIND_MOST_NOTED; i++)
+        if (stream->noted[i] && stream->noted[i]->count)
+            step.noted[i] = (int32_t)fmax(
+                fmin(ccgym_value(stream->noted[i], decision->observation, 0), INT32_MAX),
+                INT32_MIN);
+    if (stream->executor)
+        ask_model(stream, &step, decision);
+    step.level = advice_look_up(&stream->trial->rules, step.keys, &step.advice);
+    if (step.level < 0 && step.by_name)
+        advice_look_up(&stream->trial->rules, keys.by_features, &step.advice);
+    if (!kind_allows(&stream->questions.binding, decision->legal, step.advice))
+        step.advice = step.by_default;
+    return step;
+}
+
+static bool answer(struct stream *stream)
+{
+    struct snapshot *snapshot = stream->trial->snapshot;
+    if (!stream->keyer.kind)
+        begin_episode(stream);
+    const struct ccgym_decision decision = questions_pose(&stream->questions, &stream->reader);
+    if (stream->kind->is_about_calls && !snapshot->call_count++)
+        snapshot->mark = advice_mark_of(&stream->keyer, decision.observation);
+    const struct step step = decide(stream, &decision);
+    snapshot_add_step(snapshot, &step);
+    if (stream->trial->keeps_observations)
+        buf_append(&snapshot->observations, decision.observation, stream->view.observation_size);
+    char bytes[TENSOR_LARGEST_ELEMENT];
+    return file_write_fd(stream->advice, bytes,
+                         tensor_store(stream->kind->advice_type, step.advice, bytes)) ||
+           FAIL_SYSTEM(&stream->trial->failure, "cannot answer the compiler");
+}
+
+static bool consume(struct stream *stream, const char *bytes, size_t size)
+{
+    struct err *err = &stream->trial->failure;
+    bool ok = true;
+    while (ok && size) {
+        enum log_event_type event = log_reader_next(&stream->reader, &bytes, &size, err);
+        if (event == LOG_HEADER) {
+            end_episode(stream);
+            ok = questions_open(&stream->questions, stream->kind, &stream->reader.header, err);
+        }
+        if (event == LOG_HEADER || event == LOG_CONTEXT)
+            stream->context = intern(buf_text(&stream->reader.context));
+        ok = ok && event != LOG_BROKEN && (event != LOG_OBSERVATION || answer(stream));
+    }
+    return ok;
+}
+
+bool stream_serve(struct stream *stream)
+{
+    char bytes[16384];
+    ssize_t got = read(stream->observations, bytes, sizeof bytes);
+    return got <= 0 || consume(stream, bytes, (size_t)got);
+}
+
+static bool exchange(struct hookup *hookup, const struct buf *log, int64_t *advice, struct err *err)
+{
+    struct stream *stream = hookup->owner;
+    return consume(stream, log->data, log->size) &&
+           (read(stream->advice, advice, sizeof *advice) == sizeof *advice ||
+            FAIL(err, "a question got no answer"));
+}
+
+/* Open for both reading and writing, neither side ever waits for the other to open it. */
+static int make_fifo(const char *base, const char *suffix)
+{
+    char *path = mem_format("%s%s", base, suffix);
+    unlink(path);
+    int fd = mkfifo(path, 0600) == 0 ? open(path, O_RDWR | O_NONBLOCK | O_CLOEXEC) : -1;
+    free(path);
+    return fd;
+}
+
+bool stream_open(struct stream *stream, struct trial *trial, const struct kind *kind, uint32_t unit,
+                 unsigned llvm, const char *dir, struct hookup *hookup)
+{
+    char *base = file_resolve(dir, kind->name);
+    *stream = (struct stream){
+        make_fifo(base, ".out"), make_fifo(base, ".in"), trial, kind, unit, llvm, base};
+    log_reader_init(&stream->reader, LOG_DEFAULT_LIMITS);
+    *hookup = (struct hookup){kind, base, .exchange = exchange, .owner = stream};
+    return (stream->observations >= 0 && stream->advice >= 0) ||
+           FAIL_SYSTEM(&trial->failure, "cannot make a pair in %s", dir);
+}
+
+void stream_close(struct stream *stream)
+{
+    end_episode(stream);
+    map_free(&stream->verdicts);
+    log_reader_reset(&stream->reader);
+    file_close(&stream->observations);
+    file_close(&stream->advice);
+    free(stream->base);
+}

@@ -1,0 +1,32 @@
+/* One pair in a trial: it reads the questions, decides them by the trial's rules, and adds them to
+ * its snapshot. */
+#pragma once
+
+#include "clients/cli/trial/trial.h"
+#include "kinds/questions.h"
+
+struct stream {
+    int observations, advice;
+
+    /* Private. */
+    struct trial *trial;
+    const struct kind *kind;
+    uint32_t unit;
+    unsigned llvm;
+    char *base;
+    struct log_reader reader;
+    struct questions questions;
+    struct ccgym_episode view;
+    struct advice_keyer keyer;
+    const struct ccgym_tensor *noted[KIND_MOST_NOTED];
+    const char *context;
+    struct executor *executor;
+    struct map verdicts; /* the model's, by the highest key, plus 1 */
+};
+
+/* Makes the pair in `dir`. Close it whether or not this succeeds. */
+bool stream_open(struct stream *stream, struct trial *trial, const struct kind *kind, uint32_t unit,
+                 unsigned llvm, const char *dir, struct hookup *hookup);
+/* Answers what has come. Failures go in the trial. */
+bool stream_serve(struct stream *stream);
+void stream_close(struct stream *stream);

@@ -1,0 +1,63 @@
+/* A trial: this module under these rules, and what came of it. It answers the compiler's questions
+ * itself, on the same pairs and through the same kinds as a daemon would. */
+#pragma once
+
+#include "clients/cli/compiler/compile.h"
+#include "clients/cli/trial/scratch.h"
+#include "clients/cli/trial/snapshot.h"
+#include "model/model.h"
+
+#include <stdatomic.h>
+
+struct trial {
+    size_t module;
+    struct map rules;
+    const struct kind *const *kinds; /* to be asked about, then NULL */
+    const struct model *model;       /* scores each decision of its kind, or is NULL */
+    bool obeys_model;                /* instead of the compiler, where no rule decides */
+    bool keeps_observations;
+    /* Inlining that runs away is stopped past these, where they are not 0. */
+    uint64_t most_steps, most_millis;
+
+    struct snapshot *snapshot;
+    struct err failure;       /* empty if it went well */
+    bool was_stopped;         /* the failure is that it was called off, or passed a bound */
+    struct err model_problem; /* why the model did not suit, and so went unheard */
+};
+
+/* Where one trial runs after another. */
+struct runner {
+    const struct scratch *scratch;
+    char *dir;                /* its own, within that */
+    atomic_bool is_cancelled; /* another thread may set it */
+};
+
+/* What is tuned: modules that can be compiled again and again. */
+struct workload {
+    struct workload_module {
+        char *name;
+        /* The jobs that make it, by the paths that an advice file knows them by. */
+        struct workload_unit {
+            char *path, *output;
+        } *units;
+        uint32_t unit_count;
+    } *modules;
+    size_t module_count;
+    const char *compiler; /* its version */
+
+    /* On any thread. It adds the steps to the trial's snapshot, and sets its bytes. */
+    bool (*run)(const struct workload *workload, struct runner *runner, struct trial *trial);
+    /* Optional: the real link of a snapshot of each module, of which some may be NULL. It gives up
+     * once `cancel` is readable. */
+    bool (*link)(const struct workload *workload, struct snapshot *const *snapshots,
+                 const char *dir, int cancel, struct buf *linked, struct err *err);
+};
+
+/* Sets the bounds from a compile of the same module. */
+void trial_bound(struct trial *trial, const struct snapshot *base);
+/* Leaves a settled snapshot, or a failure. */
+void trial_run(struct trial *trial, const struct workload *workload, struct runner *runner);
+/* For a workload's `run`: one unit's job. Its stdout is added to `output`. */
+bool trial_compile(struct trial *trial, struct runner *runner, uint32_t unit,
+                   const struct compile *compile, const char *directory, struct buf *output);
+void trial_free(struct trial *trial);

@@ -1,0 +1,33 @@
+/* How long a search may go on. */
+#pragma once
+
+#include "base/clock.h"
+
+#include <math.h>
+#include <stdbool.h>
+
+struct budget {
+    uint64_t started_ms, deadline_ms;
+    uint64_t trials, most_trials; /* the most before the last confirmations, or 0 for any number */
+    unsigned width;
+};
+
+static inline double budget_left_ms(const struct budget *budget)
+{
+    return (double)budget->deadline_ms - (double)clock_millis();
+}
+
+static inline bool budget_has_trials(const struct budget *budget)
+{
+    return !budget->most_trials || budget->trials < budget->most_trials;
+}
+
+/* From 0 at the start to 1 at the end. */
+static inline double budget_progress(const struct budget *budget)
+{
+    double by_time =
+        1 - budget_left_ms(budget) / (double)(budget->deadline_ms - budget->started_ms);
+    double by_trials =
+        budget->most_trials ? (double)budget->trials / (double)budget->most_trials : 0;
+    return fmin(fmax(by_time, by_trials), 1);
+}

@@ -1,0 +1,125 @@
+#include "clients/cli/tune/examples.h"
+
+enum { MOST_FOLLOWERS = 8 };
+
+struct examples examples_for(const struct snapshot *base)
+{
+    struct examples examples = {json_array(), .row_count = base->step_count};
+    buf_append(&examples.rows, base->observations.data, base->observations.size);
+    return examples;
+}
+
+static bool is_reached(const struct move *move, const struct step *call)
+{
+    for (size_t i = 0; i < move->rule_count; i++)
+        if (call->keys[advice_level_of(move->rules[i].key)] == move->rules[i].key)
+            return true;
+    return false;
+}
+
+/* Short enough for any reader of JSON. */
+static json_t *name_of(const struct function *function)
+{
+    return json_count(function->hash >> 12 | 1);
+}
+
+static void add_change(json_t *changes, const struct function *before, const struct function *after)
+{
+    const struct weight none = {0}, old = before && before->is_emitted ? before->weight : none,
+                        new = after && after->is_emitted ? after->weight : none;
+    const struct function *emitted = before && before->is_emitted ? before : after;
+    if (emitted && (old.code != new.code || old.data != new.data))
+        json_array_append_new(changes,
+                              json_pack("[oII]", emitted->group ? name_of(emitted) : json_count(0),
+                                        (json_int_t)(new.code - old.code),
+                                        (json_int_t)(new.data - old.data)));
+}
+
+/* `owners` has, for each cluster, the pick that touched it plus 1. */
+static json_t *changes_of(const struct clusters *clusters, const uint32_t *owners, uint32_t pick)
+{
+    const struct snapshot *base = clusters->base, *result = clusters->result;
+    json_t *changes = json_array();
+    for (size_t i = 0; i < base->function_count; i++)
+        if (clusters->cluster[i] != NONE && owners[clusters->cluster[i]] == pick + 1)
+            add_change(changes, &base->functions[i],
+                       snapshot_find(result, base->functions[i].hash));
+    for (size_t i = 0; i < result->function_count; i++) {
+        uint32_t node = clusters->node_of_result[i], cluster = clusters->cluster[node];
+        if (node >= base->function_count && cluster != NONE && owners[cluster] == pick + 1)
+            add_change(changes, NULL, &result->functions[i]);
+    }
+    return changes;
+}
+
+/* The two compiles part at the move's first call. Its later ones may then look different, as when
+ * a callee has a user fewer. */
+static json_t *rows_of(struct examples *examples, const struct move *move,
+                       const struct snapshot *base, const struct snapshot *result)
+{
+    json_t *rows = json_array();
+    size_t size = base->observations.size / base->step_count, first = 0, seen = 0;
+    while (first + 1 < base->step_count &&
+           (base->steps[first].advice == (int32_t)move->rules->value ||
+            !is_reached(move, &base->steps[first])))
+        first++;
+    json_array_append_new(rows, json_count(first));
+    for (size_t i = 0; i < result->step_count && seen <= MOST_FOLLOWERS; i++) {
+        if (result->steps[i].advice != (int32_t)move->rules->value ||
+            !is_reached(move, &result->steps[i]) || !seen++)
+            continue;
+        json_array_append_new(rows, json_count(examples->row_count++));
+        buf_append(&examples->rows, result->observations.data + i * size, size);
+    }
+    return rows;
+}
+
+void examples_add(struct examples *examples, const struct batch *batch, struct snapshot *result)
+{
+    struct snapshot *base = batch->moves->base;
+    struct clusters clusters = clusters_between(&(struct prices){0}, 0, base, result);
+    uint32_t *owners = mem_alloc(clusters.count * sizeof *owners);
+    bool *has_company = mem_alloc(batch->count * sizeof *has_company);
+    for (uint32_t pick = 0; pick < batch->count; pick++) {
+        const struct move *move = &batch->moves->items[batch->picks[pick]];
+        for (size_t i = 0; i < move->footprint_count; i++) {
+            uint32_t cluster = clusters.cluster[move->footprint[i]];
+            if (cluster != NONE && owners[cluster] && owners[cluster] != pick + 1)
+                has_company[pick] = has_company[owners[cluster] - 1] = true;
+            if (cluster != NONE)
+                owners[cluster] = pick + 1;
+        }
+    }
+    for (uint32_t pick = 0; pick < batch->count; pick++) {
+        const struct move *move = &batch->moves->items[batch->picks[pick]];
+        if (!has_company[pick] && !(*map_at(&examples->given, move->id))++)
+            json_array_append_new(examples->list,
+                                  json_pack("{sb so so}", "inlines", move->rules->value != 0,
+                                            "rows", rows_of(examples, move, base, result),
+                                            "changes", changes_of(&clusters, owners, pick)));
+    }
+    free(owners);
+    free(has_company);
+    clusters_free(&clusters);
+}
+
+void examples_write(struct buf *out, const struct examples *examples, const struct snapshot *base)
+{
+    json_t *functions = json_array();
+    for (size_t i = 0; i < base->function_count; i++)
+        json_array_append_new(functions, name_of(&base->functions[i]));
+    json_t *line = json_pack("{sO? so so so sO}", "header", base->header, "decisions",
+                             json_count(base->step_count), "rows", json_count(examples->row_count),
+                             "functions", functions, "lessons", examples->list);
+    json_append(out, line, JSON_COMPACT);
+    buf_puts(out, "\n");
+    buf_append(out, examples->rows.data, examples->rows.size);
+    json_decref(line);
+}
+
+void examples_free(struct examples *examples)
+{
+    json_decref(examples->list);
+    buf_free(&examples->rows);
+    map_free(&examples->given);
+}

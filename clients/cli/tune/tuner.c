@@ -1,0 +1,130 @@
+#include "clients/cli/tune/tuner.h"
+
+#include "clients/cli/system/say.h"
+
+#include <inttypes.h>
+
+enum { MOST_FAILURES_IN_A_ROW = 16 };
+
+/* Some advice may crash a compiler. Advice that has compiled before does not, and nor does all. */
+static void note_ending(struct tuner *tuner, const struct trial *trial)
+{
+    enum purpose purpose = search_purpose(trial);
+    struct err failure;
+    if (trial->was_stopped || *tuner->breakdown.text)
+        return;
+    if (!*trial->failure.text) {
+        tuner->failures_in_a_row = 0;
+        tuner->has_explored |= purpose != PLAIN;
+        return;
+    }
+    err_set(&failure, "%s: %s", tuner->workload->modules[trial->module].name, trial->failure.text);
+    if (process_blames_machine(trial->failure.text) || purpose == RESUME ||
+        (purpose != PLAIN && ++tuner->failures_in_a_row >= MOST_FAILURES_IN_A_ROW))
+        tuner->breakdown = failure;
+    else if (purpose == PLAIN)
+        say("leaving out %s", failure.text);
+    else
+        tuner->last_failure = failure;
+}
+
+static bool may_go_on(const struct tuner *tuner)
+{
+    return !*tuner->breakdown.text && !tuner->pool.is_interrupted;
+}
+
+static void serve(struct tuner *tuner)
+{
+    struct trial *trial = pool_wait(&tuner->pool);
+    if (trial && tuner->search.model && *trial->model_problem.text) {
+        say("going on without the model: %s", trial->model_problem.text);
+        tuner->search.model = NULL;
+    }
+    if (trial) {
+        tuner->budget.trials++;
+        note_ending(tuner, trial);
+        search_take(&tuner->search, trial);
+    }
+    if (!may_go_on(tuner))
+        pool_cancel(&tuner->pool);
+}
+
+/* With NULL rules, each module's plain trial. */
+static bool start_each(struct tuner *tuner, const struct map *rules, struct err *err)
+{
+    struct pool *pool = &tuner->pool;
+    for (size_t i = 0; may_go_on(tuner) && i < tuner->search.module_count; i++) {
+        if (!rules || rules[i].count)
+            pool_start(pool, search_start(&tuner->search, i, rules ? &rules[i] : NULL));
+        while (pool->running == pool->width)
+            serve(tuner);
+    }
+    while (pool->running)
+        serve(tuner);
+    return may_go_on(tuner) || FAIL(err, "%s",
+                                    *tuner->breakdown.text ? tuner->breakdown.text
+                                                           : "interrupted, with nothing written");
+}
+
+bool tuner_open(struct tuner *tuner, const struct lever *const *chosen, struct err *err)
+{
+    search_open(&tuner->search, tuner->workload->module_count, chosen);
+    tuner->tally = (struct tally){tuner->workload, &tuner->search, &tuner->pool, &tuner->budget};
+    return pool_open(&tuner->pool, tuner->workload, tuner->budget.width, err) &&
+           start_each(tuner, NULL, err) && tally_open(&tuner->tally, err) &&
+           (tuner->tally.plain.code || FAIL(err, "no module compiles to any code"));
+}
+
+bool tuner_resume(struct tuner *tuner, const struct map *rules, struct err *err)
+{
+    uint64_t before = tuner->budget.trials;
+    return start_each(tuner, rules, err) &&
+           (tuner->budget.trials == before || tally_update(&tuner->tally, err));
+}
+
+static void show_progress(struct tuner *tuner)
+{
+    const struct tally *tally = &tuner->tally;
+    if (clock_millis() < tuner->next_progress_ms)
+        return;
+    tuner->next_progress_ms =
+        clock_millis() +
+        say_progress("%" PRId64 " bytes of code saved (%.1f%%), %" PRIu64 " trials, %.0f s left",
+                     tally->plain.code - tally->best.code, tally->curve[tally->curve_count - 1].y,
+                     tuner->budget.trials, ceil(fmax(budget_left_ms(&tuner->budget), 0) / 1000));
+}
+
+bool tuner_run(struct tuner *tuner, struct err *err)
+{
+    struct pool *pool = &tuner->pool;
+    struct err problem;
+    tuner->budget.deadline_ms -= tally_reserve(&tuner->tally);
+    while (may_go_on(tuner) && budget_left_ms(&tuner->budget) > 0) {
+        for (struct trial *trial;
+             pool->running < pool->width && (trial = search_next(&tuner->search, &tuner->budget));)
+            pool_start(pool, trial);
+        if (!pool->running)
+            break;
+        show_progress(tuner);
+        serve(tuner);
+        /* A link that is interrupted is no failure of the link. */
+        if (may_go_on(tuner) && tuner->search.has_news && clock_millis() >= tuner->tally.next_ms &&
+            !tally_update(&tuner->tally, &problem) && !pool_is_interrupted(pool))
+            tuner->breakdown = problem;
+    }
+    if (pool->is_interrupted)
+        say("interrupted, so the best so far is kept");
+    for (pool_cancel(pool); pool->running;)
+        serve(tuner);
+    if (!tuner->has_explored && !*tuner->breakdown.text)
+        tuner->breakdown = tuner->last_failure;
+    return *tuner->breakdown.text ? FAIL(err, "%s", tuner->breakdown.text)
+                                  : tally_finish(&tuner->tally, err);
+}
+
+void tuner_free(struct tuner *tuner)
+{
+    pool_close(&tuner->pool);
+    tally_free(&tuner->tally);
+    search_free(&tuner->search);
+}

@@ -1,0 +1,28 @@
+/* A search, run for real: on a pool of trials, within its budget, with progress on the terminal. */
+#pragma once
+
+#include "clients/cli/tune/tally.h"
+
+struct tuner {
+    const struct workload *workload;
+    struct search search;
+    struct budget budget;
+    struct pool pool;
+    struct tally tally;
+
+    /* Private. */
+    struct err breakdown; /* why compiles fail whatever their advice, or empty */
+    struct err last_failure;
+    unsigned failures_in_a_row;
+    bool has_explored;
+    uint64_t next_progress_ms;
+};
+
+/* Needs `workload`, `budget` and what search_open needs. Compiles every module plain. Free it
+ * whether or not this succeeds. */
+bool tuner_open(struct tuner *tuner, const struct lever *const *chosen, struct err *err);
+/* Starts from a set of rules for each module, of which some may be empty. */
+bool tuner_resume(struct tuner *tuner, const struct map *rules, struct err *err);
+/* Until the deadline or a request to stop. What is confirmed is of use even if this fails. */
+bool tuner_run(struct tuner *tuner, struct err *err);
+void tuner_free(struct tuner *tuner);

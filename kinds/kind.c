@@ -1,0 +1,145 @@
+#include "kinds/kind.h"
+
+#include "proto/job_message.h"
+#include "proto/log_writer.h"
+
+#include <pthread.h>
+
+/* clang-format off */
+#define KINDS(ROW) \
+    ROW(kind_inline) \
+    ROW(kind_evict) \
+    ROW(kind_priority) \
+    ROW(kind_halide)
+/* clang-format on */
+
+#define DECLARE(name) extern const struct kind name;
+#define POINT_AT(name) &(name),
+KINDS(DECLARE)
+const struct kind *const kinds[] = {KINDS(POINT_AT) NULL};
+const size_t kind_count = COUNT(kinds) - 1;
+_Static_assert(COUNT(kinds) - 1 <= JOB_MOST_PAIRS, "a job has room for every kind");
+
+static const char *names[COUNT(kinds)];
+
+static void collect_names(void)
+{
+    for (size_t i = 0; i < kind_count; i++)
+        names[i] = kinds[i]->name;
+}
+
+const char *const *kind_names(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, collect_names);
+    return names;
+}
+
+const struct kind *kind_named(const char *name)
+{
+    const struct kind *const *kind = kinds;
+    while (*kind && strcmp((*kind)->name, name) != 0)
+        kind++;
+    return *kind;
+}
+
+const struct kind *kind_of(const struct log_header *header, struct err *err)
+{
+    const struct ccgym_tensor *advice = &header->advice;
+    if (!advice->name) {
+        err_set(err, "the header asks for no advice");
+        return NULL;
+    }
+    for (size_t i = 0; i < kind_count; i++) {
+        if (strcmp(advice->name, kinds[i]->advice_name) != 0)
+            continue;
+        if (advice->type == kinds[i]->advice_type && advice->count == 1)
+            return kinds[i];
+        err_set(err, "\"%s\" should be one %s", advice->name,
+                tensor_type_name(kinds[i]->advice_type));
+        return NULL;
+    }
+    err_set(err, "no kind gives the advice \"%s\"", advice->name);
+    return NULL;
+}
+
+bool kind_allows(const struct binding *binding, const uint8_t *legal, double advice)
+{
+    if (!(advice >= binding->low && advice <= binding->high)) /* and so not NaN */
+        return false;
+    return !binding->choices || (advice == (double)(size_t)advice && legal[(size_t)advice]);
+}
+
+bool kind_is_set_by(const struct kind *kind, const char *arg)
+{
+    for (size_t i = 0; i < kind_count; i++)
+        for (const char *const *option = kinds[i]->own_options; option && *option; option++)
+            if ((!kind || kind == kinds[i]) && strstr(arg, *option))
+                return true;
+    return false;
+}
+
+const char *kind_usage(const char *head)
+{
+    static struct buf text;
+    buf_printf(
+        &text,
+        "%sSettings:\n"
+        "  --config FILE          a YAML file of environments and rules\n"
+        "  --env NAME[,NAME]      send every job to these environments, or kinds\n"
+        "  --policy NAME[:FILE]   default, random, replay:FILE, sequence:FILE, script:FILE,\n"
+        "                         model, model:FILE, onnx:FILE, or a plugin of your own\n"
+        "  --seed N               the policy's seed\n"
+        "  --record DIR           keep every job's record there\n"
+        "  --plugins DIR          look for plugins there first\n"
+        "\nKinds, of which the first is the default:\n ",
+        head);
+    for (size_t i = 0; i < kind_count; i++)
+        buf_printf(&text, " %s", kinds[i]->name);
+    buf_puts(&text, "\n");
+    return text.data;
+}
+
+struct ccgym_tensor kind_feature(const struct log_header *header, const char *name)
+{
+    const struct ccgym_tensor *found = log_header_find(header, name);
+    if (!found)
+        return (struct ccgym_tensor){0};
+    return (struct ccgym_tensor){
+        .type = found->type, .count = found->count, .offset = found->offset};
+}
+
+bool kind_enable_advisor(struct hookup *hookup, struct additions *additions, struct err *err)
+{
+    (void)err;
+    const char *const *options = hookup->kind->own_options;
+    strv_adopt(&additions->llvm_options, mem_format("%s=release", options[0]));
+    strv_adopt(&additions->llvm_options, mem_format("%s=%s", options[1], hookup->base));
+    return true;
+}
+
+bool kind_ask(struct hookup *hookup, const char *function, const char *subject,
+              const char *const *features, const int64_t *values, int64_t *advice, struct err *err)
+{
+    struct ccgym_tensor tensor = {hookup->kind->advice_name, CCGYM_INT64, 1, &(int64_t){1}, 1};
+    struct log_header header = {.advice = tensor_copy(&tensor)};
+    struct buf log = {0};
+    while ((tensor.name = *features++))
+        log_header_add(&header, &tensor);
+    if (!hookup->has_asked)
+        log_write_header(&log, &header);
+    hookup->has_asked = true;
+    log_write_detailed_context(&log, function, &(struct log_details){subject});
+    log_write_observation(&log, 0, values, header.observation_size);
+    bool ok = hookup->exchange(hookup, &log, advice, err);
+    log_header_free(&header);
+    buf_free(&log);
+    return ok;
+}
+
+void additions_free(struct additions *additions)
+{
+    strv_free(&additions->llvm_options);
+    strv_free(&additions->options);
+    strv_free(&additions->environment);
+}

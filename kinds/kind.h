@@ -1,0 +1,112 @@
+/* A kind is a decision that a compiler can leave to a policy. It knows how a compiler is made to
+ * ask, which advice is legal, and which is safe. No I/O. A new kind is one file here and one row in
+ * kind.c. */
+#pragma once
+
+#include "base/strv.h"
+#include "proto/log_header.h"
+
+enum {
+    FIRST_INTERACTIVE_LLVM = 17,
+    /* Before it, the inliner's default is written over another feature. */
+    FIRST_LLVM_WITH_DEFAULT = 21,
+};
+
+/* Who writes a kind's questions. A family of compilers has any of these. */
+enum asker {
+    ASKER_ADVISOR = 1,  /* one of LLVM's own */
+    ASKER_LAUNCHER = 2, /* before it starts the compiler */
+    ASKER_HALIDE = 4,
+};
+
+/* A kind's pair in one job, as the client has it. */
+struct hookup {
+    const struct kind *kind;
+    const char *base; /* the pair's path */
+    double growth;    /* how far inlining may grow a module, or 0 for no limit */
+    /* For ASKER_LAUNCHER: sends part of a log that ends with an observation, and gets the advice.
+     */
+    bool (*exchange)(struct hookup *hookup, const struct buf *log, int64_t *advice,
+                     struct err *err);
+    void *owner;
+    bool has_asked;
+};
+
+/* What a compiler's command gains. Only clients make these, so a daemon can name a kind but can
+ * never put an option of its own on a user's command line. */
+struct additions {
+    struct strv llvm_options, options, environment;
+};
+
+/* What a kind makes of one stream's header. */
+struct binding {
+    /* As in struct ccgym_episode. */
+    size_t choices;
+    double low, high;
+    /* Advice that cannot lead to wrong code, whatever the observation was. */
+    double blind_advice;
+    /* A feature to keep from the policy, because this compiler sends a wrong value for it. */
+    const char *hidden;
+    /* Something that the user should know about this stream, or NULL. */
+    const char *warning;
+
+    /* The kind's own: features that it reads, with a count of 0 for one that is not sent. */
+    struct ccgym_tensor features[5];
+    unsigned dialect;
+};
+
+enum { KIND_MOST_NOTED = 3 };
+
+struct kind {
+    const char *name;
+    const char *advice_name;
+    enum ccgym_type advice_type;
+    /* Whether the safe advice is just what the compiler does when it is not asked. */
+    bool safe_is_default;
+
+    enum asker asker;
+    /* Adds what makes the compiler ask. Under ASKER_LAUNCHER it asks, and adds the outcome. */
+    bool (*enable)(struct hookup *hookup, struct additions *additions, struct err *err);
+    /* Optional: the options by which a command sets up the same advisor itself, then NULL. */
+    const char *const *own_options;
+
+    bool (*bind)(struct binding *binding, const struct log_header *header, struct err *err);
+    /* Optional, for a kind whose stream differs between LLVM versions. Gets the first observation
+     * and the version, or 0 if that is unknown. Returns false if it could only guess, and may then
+     * be called again. */
+    bool (*recognise)(struct binding *binding, const void *observation, unsigned llvm);
+    /* Mends the observation if it must, sets a flag for each choice, and returns the safe advice.
+     */
+    double (*observe)(struct binding *binding, char *observation, uint8_t *legal);
+
+    /* The rest is for a kind that can be tuned. A choice's word in advice files, or NULL past the
+     * last choice. */
+    const char *(*choice_name)(const char *subject, size_t choice);
+    bool is_about_calls;                /* its subject is a callee, and 1 inlines it */
+    const char *noted[KIND_MOST_NOTED]; /* features that its lever reads */
+};
+
+/* Then NULL. The first is the one that the launcher uses without a config. */
+extern const struct kind *const kinds[];
+extern const size_t kind_count;
+
+/* In the same order, then NULL. */
+const char *const *kind_names(void);
+/* NULL if there is none. */
+const struct kind *kind_named(const char *name);
+/* The kind whose advice the header asks for, or NULL. */
+const struct kind *kind_of(const struct log_header *header, struct err *err);
+bool kind_allows(const struct binding *binding, const uint8_t *legal, double advice);
+/* Whether a compiler's argument sets up the kind's advisor. With a NULL kind, anyone's. */
+bool kind_is_set_by(const struct kind *kind, const char *arg);
+/* `head`, and then the --help of the settings that every daemon takes. It is never freed. */
+const char *kind_usage(const char *head);
+
+/* For `bind`: a feature's type and place, without the pointers into the header. */
+struct ccgym_tensor kind_feature(const struct log_header *header, const char *name);
+/* For `enable`, where `own_options` starts with the advisor's switch and its channel's option. */
+bool kind_enable_advisor(struct hookup *hookup, struct additions *additions, struct err *err);
+/* For `enable` under ASKER_LAUNCHER: asks one question, given the features' names and values. */
+bool kind_ask(struct hookup *hookup, const char *function, const char *subject,
+              const char *const *features, const int64_t *values, int64_t *advice, struct err *err);
+void additions_free(struct additions *additions);

@@ -1,0 +1,26 @@
+/* One stream's observations, as a policy is to see them. No I/O. */
+#pragma once
+
+#include "kinds/kind.h"
+#include "proto/log_reader.h"
+
+struct questions {
+    const struct kind *kind;
+    struct binding binding;
+    uint8_t *legal;
+
+    /* Private. */
+    struct log_header header;   /* once it has begun, without the hidden feature */
+    struct ccgym_tensor hidden; /* where that is in the stream; a count of 0 if there is none */
+};
+
+/* Fails, with nothing to free, if the header does not suit the kind. */
+bool questions_open(struct questions *questions, const struct kind *kind,
+                    const struct log_header *header, struct err *err);
+/* Takes the first observation, which may show that a feature has to be hidden, or NULL if the
+ * stream had none. `llvm` is a version or 0. Returns a view with what the stream tells. */
+struct ccgym_episode questions_begin(struct questions *questions, const char *observation,
+                                     unsigned llvm);
+/* The reader's last observation, which it changes and which the result points into. */
+struct ccgym_decision questions_pose(struct questions *questions, struct log_reader *reader);
+void questions_free(struct questions *questions);
