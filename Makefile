@@ -1,4 +1,4 @@
-# make            build/ccgymd, build/ccgym and build/policies/*.so
+# make            build/ccgymd, build/ccgym, build/policies/*.so and the LLVM plugins in build/llvm
 # make install    under $(DESTDIR)$(PREFIX)
 # make halide     the autoscheduler, which needs Halide: see clients/halide/halide.mk
 # make deb        a Debian package, in build/
@@ -88,5 +88,6 @@ deb: all
 clean:
 	rm -rf $(BUILD)
 
+include clients/llvm/llvm.mk
 -include plugins/onnx/onnx.mk clients/halide/halide.mk tests/tests.mk
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

@@ -109,5 +109,6 @@ void advice_free(struct advice_file *file)
     free(file->targets);
     free(file->units);
     free(file->dir);
+    strv_free(&file->levers);
     *file = (struct advice_file){0};
 }

@@ -25,7 +25,8 @@ struct advice_unit {
 
 struct advice_file {
     uint64_t format;
-    char *dir; /* that it is in, as file_tidy gives it. Whoever reads the file sets it. */
+    struct strv levers; /* the kinds that it has rules for */
+    char *dir;          /* that it is in, as file_tidy gives it. Whoever reads the file sets it. */
     struct advice_target *targets;
     struct advice_unit *units;
     size_t target_count, unit_count;

@@ -86,6 +86,8 @@ static bool parse_rule(struct parser *parser, const char *word, char *rest, stru
         key = advice_named_key(kind, subject, function || !ordinal ? function : "",
                                (uint32_t)ordinal);
     *map_at(&parser->unit->rules, key) = choice;
+    if (!strv_contains(&parser->file->levers, kind->name))
+        strv_add(&parser->file->levers, kind->name);
     return true;
 }
 

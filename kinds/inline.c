@@ -23,10 +23,14 @@ static const char *const feature_names[] = {
 
 static bool enable(struct hookup *hookup, struct additions *additions, struct err *err)
 {
+    double growth = hookup->growth > 0 ? hookup->growth : 1e9;
+    if (hookup->has_plugin) {
+        strv_adopt(&additions->environment, mem_format("CCGYM_GROWTH=%g", growth));
+        return kind_enable_plugin(hookup, additions, err);
+    }
     kind_enable_advisor(hookup, additions, err);
     strv_add(&additions->llvm_options, SEND_DEFAULT);
-    strv_adopt(&additions->llvm_options,
-               mem_format(GROWTH "=%g", hookup->growth > 0 ? hookup->growth : 1e9));
+    strv_adopt(&additions->llvm_options, mem_format(GROWTH "=%g", growth));
     return true;
 }
 
@@ -109,7 +113,7 @@ const struct kind kind_inline = {
     .advice_name = "inlining_decision",
     .advice_type = CCGYM_INT64,
     .safe_is_default = true,
-    .asker = ASKER_ADVISOR,
+    .asker = ASKER_ADVISOR | ASKER_PLUGIN,
     .enable = enable,
     .own_options =
         NAMES("-enable-ml-inliner", "-inliner-interactive-channel-base", SEND_DEFAULT, GROWTH),

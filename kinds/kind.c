@@ -3,6 +3,7 @@
 #include "proto/job_message.h"
 #include "proto/log_writer.h"
 
+#include <ctype.h>
 #include <pthread.h>
 
 /* clang-format off */
@@ -10,7 +11,9 @@
     ROW(kind_inline) \
     ROW(kind_evict) \
     ROW(kind_priority) \
-    ROW(kind_halide)
+    ROW(kind_halide) \
+    ROW(kind_gate) \
+    ROW(kind_order)
 /* clang-format on */
 
 #define DECLARE(name) extern const struct kind name;
@@ -116,6 +119,33 @@ bool kind_enable_advisor(struct hookup *hookup, struct additions *additions, str
     strv_adopt(&additions->llvm_options, mem_format("%s=release", options[0]));
     strv_adopt(&additions->llvm_options, mem_format("%s=%s", options[1], hookup->base));
     return true;
+}
+
+bool kind_enable_plugin(struct hookup *hookup, struct additions *additions, struct err *err)
+{
+    (void)err;
+    char *variable = mem_format("CCGYM_CHANNEL_%s=%s", hookup->kind->advice_name, hookup->base);
+    for (char *at = variable; *at != '='; at++)
+        *at = (char)toupper(*at);
+    strv_adopt(&additions->environment, variable);
+    return additions->needs_plugin = true;
+}
+
+bool kind_bind_masked(struct binding *binding, const struct log_header *header, struct err *err)
+{
+    struct ccgym_tensor mask = kind_feature(header, "mask");
+    if (!mask.count)
+        return FAIL(err, "the stream needs the feature \"mask\"");
+    *binding = (struct binding){
+        .choices = mask.count, .high = (double)(mask.count - 1), .features = {mask}};
+    return true;
+}
+
+double kind_observe_masked(struct binding *binding, char *observation, uint8_t *legal)
+{
+    for (size_t i = 0; i < binding->choices; i++)
+        legal[i] = !i || ccgym_value(&binding->features[0], observation, i) != 0;
+    return 0;
 }
 
 bool kind_ask(struct hookup *hookup, const char *function, const char *subject,

@@ -17,6 +17,7 @@ enum asker {
     ASKER_ADVISOR = 1,  /* one of LLVM's own */
     ASKER_LAUNCHER = 2, /* before it starts the compiler */
     ASKER_HALIDE = 4,
+    ASKER_PLUGIN = 8, /* ccgym's own, in clang or lld */
 };
 
 /* A kind's pair in one job, as the client has it. */
@@ -29,13 +30,14 @@ struct hookup {
     bool (*exchange)(struct hookup *hookup, const struct buf *log, int64_t *advice,
                      struct err *err);
     void *owner;
-    bool has_asked;
+    bool has_asked, has_plugin;
 };
 
 /* What a compiler's command gains. Only clients make these, so a daemon can name a kind but can
  * never put an option of its own on a user's command line. */
 struct additions {
     struct strv llvm_options, options, environment;
+    bool needs_plugin;
 };
 
 /* What a kind makes of one stream's header. */
@@ -49,6 +51,9 @@ struct binding {
     const char *hidden;
     /* Something that the user should know about this stream, or NULL. */
     const char *warning;
+
+    /* What the last observation is about, where its features tell and its context does not. */
+    const char *subject;
 
     /* The kind's own: features that it reads, with a count of 0 for one that is not sent. */
     struct ccgym_tensor features[5];
@@ -64,7 +69,7 @@ struct kind {
     /* Whether the safe advice is just what the compiler does when it is not asked. */
     bool safe_is_default;
 
-    enum asker asker;
+    unsigned asker; /* any of enum asker */
     /* Adds what makes the compiler ask. Under ASKER_LAUNCHER it asks, and adds the outcome. */
     bool (*enable)(struct hookup *hookup, struct additions *additions, struct err *err);
     /* Optional: the options by which a command sets up the same advisor itself, then NULL. */
@@ -106,6 +111,11 @@ const char *kind_usage(const char *head);
 struct ccgym_tensor kind_feature(const struct log_header *header, const char *name);
 /* For `enable`, where `own_options` starts with the advisor's switch and its channel's option. */
 bool kind_enable_advisor(struct hookup *hookup, struct additions *additions, struct err *err);
+/* For `enable`. The plugin finds the pair in a variable that is named after the advice. */
+bool kind_enable_plugin(struct hookup *hookup, struct additions *additions, struct err *err);
+/* `bind` and `observe`, where "mask" says which choices are legal, and 0 always is and is safe. */
+bool kind_bind_masked(struct binding *binding, const struct log_header *header, struct err *err);
+double kind_observe_masked(struct binding *binding, char *observation, uint8_t *legal);
 /* For `enable` under ASKER_LAUNCHER: asks one question, given the features' names and values. */
 bool kind_ask(struct hookup *hookup, const char *function, const char *subject,
               const char *const *features, const int64_t *values, int64_t *advice, struct err *err);

@@ -55,7 +55,10 @@ struct ccgym_decision questions_pose(struct questions *questions, struct log_rea
                                    .observation = observation,
                                    .legal = questions->legal,
                                    .safe_advice = safe,
-                                   .subject = details->subject ? details->subject : "",
+                                   .subject = questions->binding.subject
+                                                  ? questions->binding.subject
+                                              : details->subject ? details->subject
+                                                                 : "",
                                    .location = details->location ? details->location : "",
                                    .callee_leaves = details->callee_leaves};
 }

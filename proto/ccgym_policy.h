@@ -205,6 +205,10 @@ struct ccgym_policy {
     void (*end)(void *state, const struct ccgym_outcome *outcome);
 
     uint64_t flags; /* any of enum ccgym_flag */
+
+    /* Whether this instance has something to say on its kind. With neither a config nor --env, a
+     * launcher's job gets each kind for which that is so, and otherwise llvm-inline alone. */
+    int (*wants_jobs)(void *instance);
 };
 
 __attribute__((visibility("default"))) extern const struct ccgym_policy ccgym_policy;

@@ -31,6 +31,9 @@ void job_request_write(struct buf *out, const struct job_request *request)
                   "same_names", request->same_names, "agent", json_count(request->agent), "tag",
                   json_text(request->tag), "generator", request->is_generator);
     json_object_set_new(json, "output", json_text(request->output));
+    if (request->streams > 1)
+        json_object_update_new(
+            json, json_pack("{si sb}", "streams", (int)request->streams, "link", request->is_link));
     if (request->kinds)
         json_object_set(json, "kinds", request->kinds);
     message_write(out, MESSAGE_JOB, json, data.data, data.size);
@@ -65,6 +68,9 @@ bool job_request_read(struct job_request *request, const struct message *message
     request->obstacle = mem_string(json_get_text(message->json, "obstacle", NULL));
     request->output = mem_string(json_get_text(message->json, "output", NULL));
     request->kinds = json_incref(json_object_get(message->json, "kinds"));
+    request->is_link = json_get_flag(message->json, "link");
+    uint64_t streams = json_get_count(message->json, "streams", 1);
+    request->streams = streams && streams <= JOB_MOST_STREAMS ? (unsigned)streams : 1;
     request->same_names = json_get_flag(message->json, "same_names");
     request->is_generator = json_get_flag(message->json, "generator");
     request->agent = json_get_count(message->json, "agent", 0);

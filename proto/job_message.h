@@ -14,7 +14,7 @@
 #include "base/strv.h"
 #include "proto/message.h"
 
-enum { JOB_MOST_PAIRS = 12 };
+enum { JOB_MOST_PAIRS = 12, JOB_MOST_STREAMS = 33 };
 
 /* What a client measures once its compile has ended. */
 enum reward { REWARD_NONE, REWARD_SIZE, REWARD_COMMAND };
@@ -36,6 +36,8 @@ struct job_request {
      * NULL from a launcher that does not say. */
     json_t *kinds;
     bool is_generator; /* it makes halide decisions, and none of LLVM's */
+    bool is_link;      /* if it can ask nothing, it runs as it is, and that is no fallback */
+    unsigned streams;  /* how many pairs of each kind it needs: NAME, NAME-1 and so on */
     bool same_names;   /* name the pairs the same in every job */
     uint64_t agent;    /* the one to serve it whatever the rules say, or 0 */
     char *tag;         /* for its policy to know it by */

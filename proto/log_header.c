@@ -21,6 +21,7 @@ static bool parse(struct log_header *header, const json_t *line, size_t limit, s
             return false;
         place(header, feature);
     }
+    header->unit = mem_string(json_get_text(line, "unit", NULL));
     return (!advice || tensor_from_json(&header->advice, advice, limit, err)) &&
            (!score || tensor_from_json(&header->score, score, limit, err));
 }
@@ -71,6 +72,7 @@ const struct ccgym_tensor *log_header_find(const struct log_header *header, cons
 
 void log_header_free(struct log_header *header)
 {
+    free(header->unit);
     for (size_t i = 0; i < header->feature_count; i++)
         tensor_free(&header->features[i]);
     free(header->features);

@@ -9,6 +9,7 @@ struct log_header {
     size_t feature_count;
     size_t observation_size;
     struct ccgym_tensor advice, score; /* each has a NULL name if the header leaves it out */
+    char *unit; /* the source that the stream is about, "" for a link, or NULL if it does not say */
 };
 
 /* What a context line may say besides its name, as struct ccgym_decision has it. Any may be NULL.

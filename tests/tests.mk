@@ -37,7 +37,8 @@ $(BUILD)/tests/faulty.so: tests/sim/faulty.c proto/ccgym_policy.h
 	@chmod go-w $@ $(@D)
 
 sanitized:
-	$(MAKE) BUILD=$(BUILD)/sanitized SANITIZE='$(SANITIZERS)' CFLAGS='-O1 -g' test-programs
+	$(MAKE) BUILD=$(BUILD)/sanitized SANITIZE='$(SANITIZERS)' CFLAGS='-O1 -g' LLVM_CONFIG=none test-programs
+	ln -sfn ../llvm $(BUILD)/sanitized/llvm
 
 $(BUILD)/fuzz-%: $(call objects,$(TESTED) tests/fuzz/%.c)
 	$(LINK) -fsanitize=fuzzer $^ $(call libs_of,$(DAEMON_NEEDS)) -o $@

@@ -40,6 +40,7 @@ enum match_key { MATCH_COMPILER, MATCH_SOURCE, MATCH_ARGS, MATCH_CWD, MATCH_PIPE
 struct route {
     struct environment *environments[JOB_MOST_PAIRS];
     size_t count;
+    bool follows_policies; /* those that want jobs take the place of these */
 };
 
 struct rule {

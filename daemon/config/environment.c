@@ -7,13 +7,19 @@
 /* Room for any sensible policy, while one that always inlines still ends. */
 static const double exploring_growth = 10;
 
+/* A function has a hundred times as many gates as calls. */
+static uint64_t decisions_for(const struct kind *kind)
+{
+    return kind && kind->asker == ASKER_PLUGIN ? 100000000 : 1000000;
+}
+
 static void environment_init(struct environment *environment, const char *name,
                              const struct kind *kind)
 {
     *environment = (struct environment){.name = mem_string(name),
                                         .kind = kind,
                                         .spec.name = mem_string("default"),
-                                        .most_decisions = 1000000,
+                                        .most_decisions = decisions_for(kind),
                                         .deadline_ms = 5000,
                                         .growth = -1};
 }
@@ -150,6 +156,8 @@ static bool parse_environment(struct environment *environment, const struct node
         return FAIL_AT(err, key->mark, "%s needs a \"kind\"%s", where.text,
                        text_hint("", kind_names()).text);
     environment->kind = kinds[kind];
+    if (node_is_null(node_get(limits, "decisions")))
+        environment->most_decisions = decisions_for(environment->kind);
     environment->reward = (enum reward)reward;
     return true;
 }

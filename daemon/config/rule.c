@@ -80,7 +80,7 @@ static void add_default_rules(struct config *config)
 
     struct rule *launched = add_rule(config);
     launched->users.all = true;
-    launched->route = (struct route){{&config->environments[0]}, 1};
+    launched->route = (struct route){{&config->environments[0]}, 1, true};
 }
 
 bool rules_parse(struct config *config, const struct node *root, struct err *err)

@@ -28,6 +28,7 @@ struct channel {
     struct log_reader reader;
     struct buf held;   /* bytes that came while waiting */
     struct seat *seat; /* NULL between streams */
+    struct episode *episode;
     struct advice blind_advice;
     struct version_search *search;
     bool may_miss_hangup;
@@ -45,7 +46,7 @@ static void forget_stream(struct channel *channel)
     if (channel->search)
         version_search_cancel(channel->search);
     if (channel->seat)
-        episode_stop_waiting(channel->seat->episode);
+        episode_stop_waiting(channel->episode);
     uv_timer_stop(&channel->timer);
     busy_poll_forget(channel);
     channel->search = NULL;
@@ -107,13 +108,13 @@ static void on_answered(void *owner, struct advice advice)
 static void on_deadline(uv_timer_t *timer)
 {
     struct channel *channel = OWNER(timer, struct channel, timer);
-    on_answered(channel, episode_expire(channel->seat->episode));
+    on_answered(channel, episode_expire(channel->episode));
 }
 
 static void ask(struct channel *channel)
 {
     struct advice advice;
-    if (episode_observe(channel->seat->episode, &channel->reader, &advice)) {
+    if (episode_observe(channel->episode, &channel->reader, &advice)) {
         send_advice(channel, advice);
         return;
     }
@@ -134,7 +135,7 @@ static void on_version_found(void *owner, unsigned llvm)
 static void take_observation(struct channel *channel)
 {
     if (!channel->seat->job->is_bare ||
-        !episode_wants_version(channel->seat->episode, channel->reader.tensors.data)) {
+        !episode_wants_version(channel->episode, channel->reader.tensors.data)) {
         ask(channel);
         return;
     }
@@ -154,12 +155,13 @@ static void take_header(struct channel *channel)
     struct err err;
     const struct kind *kind = kind_of(header, &err);
     struct seat *seat = kind ? channel->events->started(channel->owner, kind, &err) : NULL;
-    if (!seat || !episode_open(seat, kind, header, on_answered, channel, &err)) {
+    if (!seat ||
+        !(channel->episode = episode_open(seat, kind, header, on_answered, channel, &err))) {
         fail_here(channel, err.text);
         return;
     }
     channel->seat = seat;
-    channel->blind_advice = episode_blind_advice(seat->episode);
+    channel->blind_advice = episode_blind_advice(channel->episode);
 }
 
 static void consume(struct channel *channel, const char *bytes, size_t size)
@@ -186,7 +188,7 @@ static void consume(struct channel *channel, const char *bytes, size_t size)
         else if (event == LOG_OBSERVATION && channel->seat && !log_starts_header(bytes, size))
             take_observation(channel);
         else if (event == LOG_OUTCOME && channel->seat && reader->header.score.count)
-            episode_reward(channel->seat->episode,
+            episode_reward(channel->episode,
                            ccgym_value(&reader->header.score, reader->tensors.data, 0));
     }
     if (size && channel->state == WAITING) {

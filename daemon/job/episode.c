@@ -1,7 +1,9 @@
 #include "daemon/job/episode.h"
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/hash.h"
+#include "base/text.h"
 #include "daemon/loop/log.h"
 #include "daemon/loop/metrics.h"
 #include "daemon/policy/policy.h"
@@ -15,6 +17,8 @@
 enum { MOST_MISSES = 3 };
 
 struct episode {
+    struct list link;
+    char *source, *path;
     struct seat *seat;
     struct questions questions;
     struct ccgym_episode view;
@@ -106,6 +110,24 @@ static void deliver(struct ticket *ticket, double value, const char *failure)
                       failure ? replace(episode, REPLACED_FAILED) : check(episode, value));
 }
 
+/* A job may compile several sources, and link them too. */
+static void name_source(struct episode *episode, const char *unit)
+{
+    const struct job *job = episode->seat->job;
+    if (unit && !*unit && job->output) {
+        episode->source = mem_string(text_basename(job->output));
+        episode->path = mem_string(job->output);
+    } else if (unit && job->directory) {
+        episode->source = mem_copy(unit, strnlen(unit, 4096));
+        episode->path = file_tidy(job->directory, episode->source);
+    } else {
+        episode->source = mem_string(job->source);
+        episode->path = mem_string(job->path ? job->path : "");
+    }
+}
+
+static void close_episode(struct episode *episode, const struct ccgym_outcome *given);
+
 struct episode *episode_open(struct seat *seat, const struct kind *kind,
                              const struct log_header *header, episode_answered *answered,
                              void *owner, struct err *err)
@@ -113,14 +135,21 @@ struct episode *episode_open(struct seat *seat, const struct kind *kind,
     struct questions questions;
     if (!questions_open(&questions, kind, header, err))
         return NULL;
-    episode_close(seat, &(struct ccgym_outcome){.size = sizeof(struct ccgym_outcome), .cause = ""});
-    struct episode *episode = seat->episode = mem_alloc(sizeof *episode);
+    LIST_EACH (link, &seat->job->episodes) {
+        struct episode *last = OWNER(link, struct episode, link);
+        if (last->seat == seat && last->owner == owner)
+            close_episode(
+                last, &(struct ccgym_outcome){.size = sizeof(struct ccgym_outcome), .cause = ""});
+    }
+    struct episode *episode = mem_alloc(sizeof *episode);
     *episode = (struct episode){.seat = seat,
                                 .questions = questions,
                                 .view.index = seat->episodes++,
                                 .answered = answered,
                                 .owner = owner};
     ticket_init(&episode->ticket, deliver);
+    name_source(episode, header->unit);
+    list_append(&seat->job->episodes, &episode->link);
     return episode;
 }
 
@@ -147,13 +176,13 @@ static void begin(struct episode *episode, const char *observation)
     if (episode->questions.binding.warning)
         complain(episode, episode->questions.binding.warning, "");
     view.environment = seat->environment->name;
-    view.source = job->source;
+    view.source = episode->source;
     view.job = job->id;
     view.index = episode->view.index;
     view.uid = job->uid;
     view.tag = job->tag ? job->tag : "";
     view.compiler = job->compiler ? job->compiler : "";
-    view.path = job->path ? job->path : "";
+    view.path = episode->path;
     view.output = job->output ? job->output : "";
     episode->view = view;
     episode->has_begun = true;
@@ -236,11 +265,9 @@ struct advice episode_blind_advice(const struct episode *episode)
                    : encode(CCGYM_INT64, SUITS_ANY_LLVM_KIND);
 }
 
-void episode_close(struct seat *seat, const struct ccgym_outcome *given)
+static void close_episode(struct episode *episode, const struct ccgym_outcome *given)
 {
-    struct episode *episode = seat->episode;
-    if (!episode)
-        return;
+    const struct seat *seat = episode->seat;
     episode_stop_waiting(episode);
     if (!episode->has_begun)
         begin(episode, NULL);
@@ -256,6 +283,14 @@ void episode_close(struct seat *seat, const struct ccgym_outcome *given)
     if (episode->trajectory)
         trajectory_close(episode->trajectory, episode->last_reward);
     questions_free(&episode->questions);
+    list_remove(&episode->link);
+    free(episode->source);
+    free(episode->path);
     free(episode);
-    seat->episode = NULL;
+}
+
+void episodes_close(struct job *job, const struct ccgym_outcome *outcome)
+{
+    LIST_EACH (link, &job->episodes)
+        close_episode(OWNER(link, struct episode, link), outcome);
 }

@@ -13,12 +13,13 @@ struct advice {
 /* Gets the answer to an observation that had to wait. */
 typedef void episode_answered(void *owner, struct advice advice);
 
-/* Ends the seat's last episode, and starts its next. NULL if the header does not suit the kind. */
+/* Ends the last episode that this owner had in the seat, and starts its next. NULL if the header
+ * does not suit the kind. */
 struct episode *episode_open(struct seat *seat, const struct kind *kind,
                              const struct log_header *header, episode_answered *answered,
                              void *owner, struct err *err);
-/* Does nothing if the seat has no episode. The outcome's counts are filled in here. */
-void episode_close(struct seat *seat, const struct ccgym_outcome *outcome);
+/* Those that are still open. The outcome's counts are filled in here. */
+void episodes_close(struct job *job, const struct ccgym_outcome *outcome);
 
 /* Whether it would help to find out the job's LLVM version before this observation is taken. */
 bool episode_wants_version(struct episode *episode, const char *observation);

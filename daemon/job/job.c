@@ -28,6 +28,7 @@ struct job *job_open(uid_t uid, const char *source, bool is_bare)
                         .config = config_hold(setup_current()),
                         .source = mem_copy(source, strnlen(source, 4096)),
                         .is_bare = is_bare};
+    list_init(&job->episodes);
     job->record = record_open(job->config, job->id, uid);
     list_append(&jobs, &job->link);
     log_debug("job %" PRIu64 " (%s) starts for uid %u", job->id, job->source, uid);
@@ -146,8 +147,8 @@ void job_close(struct job *job, const struct job_exit *ending, struct record_lis
     const struct ccgym_outcome outcome = outcome_of(job, ending, &cause);
     bool failed = outcome.ending == CCGYM_BROKEN;
     job_totals.failures += failed;
+    episodes_close(job, &outcome);
     for (struct seat *seat = job->seats; seat < job->seats + job->seat_count; seat++) {
-        episode_close(seat, &outcome);
         seat->environment->metrics->running--;
         seat->environment->metrics->failures += failed;
     }
@@ -174,6 +175,7 @@ void job_close(struct job *job, const struct job_exit *ending, struct record_lis
     free(job->source);
     free(job->tag);
     free(job->path);
+    free(job->directory);
     free(job->output);
     free(job->compiler);
     free(job->error);

@@ -7,6 +7,7 @@
 #include "daemon/record/record.h"
 
 struct agent;
+struct episode;
 
 /* One environment's part in a job. */
 struct seat {
@@ -17,7 +18,6 @@ struct seat {
     uint64_t deadline_ms;
     double growth;
     enum reward reward;
-    struct episode *episode; /* the last one stays open until the job's outcome is known */
     uint64_t episodes, decisions, replaced;
 };
 
@@ -27,10 +27,12 @@ struct job {
     uid_t uid;
     struct config *config;
     char *source, *tag, *compiler, *path, *output;
+    char *directory;       /* only if it has several sources */
     unsigned llvm;         /* the compiler's major version, or 0 */
     bool is_bare;          /* it came by a pair in pipes/ */
     char *error;           /* why a stream broke, or NULL */
     struct record *record; /* or NULL */
+    struct list episodes;  /* each pair's last stays open until the job's outcome is known */
     struct seat seats[JOB_MOST_PAIRS];
     size_t seat_count;
 };

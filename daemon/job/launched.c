@@ -39,7 +39,7 @@ struct launched {
     const char *lack; /* until the grant: why the job goes without one of its kinds, or NULL */
     int jobs_dir;
     char dir_name[48];
-    struct line lines[JOB_MOST_PAIRS];
+    struct line *lines;
     size_t line_count;
     uint64_t last_tick_ms, artifact_bytes;
 
@@ -82,6 +82,8 @@ static void remove_pairs(struct launched *launched)
     for (size_t i = 0; i < launched->line_count; i++)
         channel_close(launched->lines[i].channel);
     launched->line_count = 0;
+    free(launched->lines);
+    launched->lines = NULL;
 }
 
 static void end_job(struct launched *launched, const struct job_exit *ending,
@@ -141,6 +143,7 @@ static bool grant(struct launched *launched, const struct job_request *request, 
         salt = clock_nanos();
     int dir = make_dir(launched, err);
     bool ok = dir >= 0;
+    launched->lines = mem_alloc(job->seat_count * request->streams * sizeof *launched->lines);
     for (struct seat *seat = job->seats; ok && seat < job->seats + job->seat_count; seat++) {
         if (seat->reward && (seat->policy->heeds_rewards || job->config->records.keep == KEEP_ALL))
             grant.reward = seat->reward;
@@ -150,7 +153,11 @@ static bool grant(struct launched *launched, const struct job_request *request, 
         char *name = names[grant.pair_count];
         snprintf(name, sizeof names[0], "%s-%" PRIx64, kind, salt);
         grant.pairs[grant.pair_count++] = (struct job_pair){kind, name, seat->growth};
-        ok = add_line(launched, seat, dir, name, err);
+        for (unsigned i = 0; ok && i < request->streams; i++) {
+            char *numbered = i ? mem_format("%s-%u", name, i) : mem_string(name);
+            ok = add_line(launched, seat, dir, numbered, err);
+            free(numbered);
+        }
     }
     if (!ok) {
         file_close(&dir);
@@ -192,6 +199,7 @@ static bool start_job(struct launched *launched, uid_t uid, const struct job_req
         job_open(uid, request->sources.count ? request->sources.items[0] : "", false);
     job->llvm = request->llvm;
     job->path = file_tidy(request->directory, job->source);
+    job->directory = request->sources.count > 1 ? mem_string(request->directory) : NULL;
     job->output = request->output ? file_tidy(request->directory, request->output) : NULL;
     job->compiler = mem_copy(request->compiler_version, strnlen(request->compiler_version, 4096));
     job->tag = mem_copy(request->tag, strnlen(request->tag, 4096));
@@ -206,6 +214,19 @@ static bool start_job(struct launched *launched, uid_t uid, const struct job_req
     return false;
 }
 
+static void follow_policies(struct route *route)
+{
+    const struct config *config = setup_current();
+    struct route wanted = {0};
+    for (size_t i = 0; route->follows_policies && i < config->environment_count; i++) {
+        const struct instance *instance = &config->environments[i].policy->instance;
+        if (instance->ops.wants_jobs && instance->ops.wants_jobs(instance->data))
+            wanted.environments[wanted.count++] = &config->environments[i];
+    }
+    if (wanted.count)
+        *route = wanted;
+}
+
 /* Why the compiler cannot ask, or "" if it can, or NULL if the kind is for another sort. */
 static const char *lack_of(const struct kind *kind, const struct job_request *request)
 {
@@ -214,7 +235,8 @@ static const char *lack_of(const struct kind *kind, const struct job_request *re
     return kind->asker & (request->is_generator ? ASKER_HALIDE : ASKER_ADVISOR) ? "" : NULL;
 }
 
-/* Returns why a kind had to go, or NULL. If all would, they stay, and that is the job's obstacle.
+/* Returns why a kind had to go, or NULL if none did that had a policy. If all would, they stay, and
+ * that is the job's obstacle.
  */
 static const char *keep_what_it_asks(struct route *route, struct job_request *request)
 {
@@ -226,10 +248,13 @@ static const char *keep_what_it_asks(struct route *route, struct job_request *re
             side->environments[side->count++] = route->environments[i];
     }
     const char *lack = unable.count ? lack_of(unable.environments[0]->kind, request) : NULL;
-    *route = able.count ? able : unable;
+    *route = able.count || request->is_link ? able : unable;
     if (!able.count && !request->obstacle)
         request->obstacle = mem_string(lack);
-    return lack;
+    for (size_t i = 0; i < unable.count; i++)
+        if (!unable.environments[i]->policy->is_default || request->agent)
+            return lack;
+    return NULL;
 }
 
 struct launched *launched_open(struct peer *peer, uid_t uid, int jobs_dir,
@@ -243,6 +268,7 @@ struct launched *launched_open(struct peer *peer, uid_t uid, int jobs_dir,
     }
     struct route route = rules_match(setup_current(), &(struct job_facts){uid, &request, NULL});
     struct agent *agent = NULL;
+    follow_policies(&route);
     if (request.agent)
         route.count = (agent = agent_named(request.agent, uid, route.environments, &err)) != NULL;
     const char *lack = keep_what_it_asks(&route, &request);
@@ -254,7 +280,7 @@ struct launched *launched_open(struct peer *peer, uid_t uid, int jobs_dir,
     if (request.agent && !agent) {
         message_write_error(&peer->out, err.text);
     } else if (!route.count) {
-        job_grant_write(&peer->out, &(struct job_grant){0});
+        job_grant_write(&peer->out, &(struct job_grant){.warning = lack});
     } else if (!start_job(launched, uid, &request, &route, agent, &err)) {
         count_fallback(launched);
         message_write_error(&peer->out, err.text);

@@ -200,8 +200,14 @@ void replay_end_job(uint64_t job, bool is_complete)
     }
 }
 
+static int wants_jobs(void *instance)
+{
+    const struct replay *replay = instance;
+    return strv_contains(&replay->file.levers, replay->kind->name);
+}
+
 const struct ccgym_policy policy_replay = {
     POLICY_HEAD,      .options = (const char *const[]){"file", NULL},
     .create = create, .destroy = destroy,
     .begin = begin,   .decide = decide,
-    .end = end};
+    .end = end,       .wants_jobs = wants_jobs};

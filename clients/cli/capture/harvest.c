@@ -29,7 +29,7 @@ struct harvest {
     struct writer writer;
     struct yield *yields;
     int requests; /* to stop, which take effect once the drafts are gone */
-    atomic_bool has_failed;
+    atomic_bool has_failed, has_lto;
     struct err failure; /* the machine's first */
 };
 
@@ -120,6 +120,8 @@ static char *const *take_job(struct harvest *harvest, size_t index, char *const 
     one.path =
         file_tidy(entry->directory,
                   one.frontend.output && !yield->driver.links ? one.frontend.output : one.source);
+    if (frontend_drop_lto(&one.frontend))
+        harvest->has_lto = true;
     one.skipped = exclusion(&harvest->options->excluded, &one);
     if (!one.skipped)
         one.skipped = mem_string(frontend_obstacle(&one.frontend));
@@ -185,6 +187,8 @@ static bool conclude(const struct harvest *harvest, struct err *err)
             say("skipped %s: %s", all.items[i]->source, all.items[i]->skipped);
     }
     candidates_warn(&all);
+    if (harvest->has_lto)
+        say("the build uses -flto, and each module is measured as it would be without that");
     bool ok = (kept || FAIL(err, "nothing could be captured")) &&
               writer_commit(&harvest->writer, &all, err);
     if (ok)

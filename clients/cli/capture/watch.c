@@ -127,7 +127,8 @@ static void read_note(struct entries *entries, const struct buf *text, struct ma
         struct compile compile;
         mem_replace(&words.items[COMMAND], words.items[DRIVER]);
         compile_read(&compile, words.items + COMMAND, words.items[DIRECTORY]);
-        if (compile.reading.compiles && compile.reading.sources.count)
+        if (compile.reading.compiles && compile.reading.sources.count &&
+            !compile.reading.only_links)
             entries_add(entries, words.items[DIRECTORY], compile.reading.sources.items[0],
                         compile.argv, NULL);
         compile_free(&compile);

@@ -4,6 +4,7 @@
 #include "clients/cli/client/connection.h"
 #include "clients/cli/command/commands.h"
 #include "clients/cli/command/doctor_sample.h"
+#include "clients/cli/compiler/plugin.h"
 #include "clients/cli/records/log_file.h"
 #include "clients/cli/records/record_dir.h"
 #include "clients/cli/system/say.h"
@@ -117,7 +118,7 @@ static void examine_default(struct exam *exam, const char *kind)
     buf_free(&output);
 }
 
-static bool examine_kinds(struct exam *exam)
+static bool examine_kinds(struct exam *exam, const struct compiler *compiler)
 {
     bool any = false;
     for (const struct kind *const *kind = kinds; *kind; kind++) {
@@ -125,7 +126,10 @@ static bool examine_kinds(struct exam *exam)
             continue;
         struct err err;
         uint64_t decisions;
-        bool works = try_policy(exam, (*kind)->name, "random", &decisions, &err);
+        bool is_able = (*kind)->asker != ASKER_PLUGIN || compiler->plugin;
+        if (!is_able)
+            plugin_explain_lack(compiler, &err);
+        bool works = is_able && try_policy(exam, (*kind)->name, "random", &decisions, &err);
         if (works)
             err_set(&err, "yes: %" PRIu64 " decisions on %zu features", decisions, exam->features);
         else
@@ -144,12 +148,17 @@ static bool examine(const struct compiler *compiler, struct err *err)
     struct buf output = {0};
     report("compiler", compiler->path);
     report("version", compiler->version);
-    bool ok = compiler_can_ask(compiler, err) && (exam.dir = file_make_temp_dir(err)) &&
+    if (compiler->plugin)
+        report("plugin", compiler->plugin);
+    bool ok = compiler_can_ask(compiler, err) &&
+              (compiler_family(compiler->path)->language ||
+               FAIL(err, "a linker is tried through its compiler, so name that")) &&
+              (exam.dir = file_make_temp_dir(err)) &&
               doctor_sample(compiler, exam.dir, &exam.argv, err) &&
               process_run((struct process_setup){.argv = exam.argv.items, .directory = exam.dir},
                           120000, &output, err) &&
               record_dir_read(exam.dir, "out", &exam.plain, err) &&
-              (examine_kinds(&exam) || FAIL(err, "this compiler takes no advice"));
+              (examine_kinds(&exam, compiler) || FAIL(err, "this compiler takes no advice"));
     if (exam.dir)
         file_remove(AT_FDCWD, exam.dir);
     free(exam.dir);

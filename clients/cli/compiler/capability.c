@@ -1,8 +1,10 @@
 #include "clients/cli/compiler/capability.h"
 
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/text.h"
 #include "clients/cli/compiler/compile.h"
+#include "clients/cli/compiler/plugin.h"
 #include "clients/cli/records/log_file.h"
 #include "clients/cli/system/cache.h"
 #include "clients/cli/system/process.h"
@@ -36,8 +38,8 @@ static bool put(const char *dir, const char *name, const void *bytes, size_t siz
 
 /* Plain files stand in for the pair, so no daemon is needed. False if the machine got in the way.
  */
-static bool try_sample(const struct family *family, char *const *head, const char *dir,
-                       struct buf *finding)
+static bool try_sample(const struct family *family, char *const *head, const char *plugin,
+                       const char *dir, struct buf *finding)
 {
     static const char refusals[4096];
     struct strv argv = {0};
@@ -52,9 +54,10 @@ static bool try_sample(const struct family *family, char *const *head, const cha
     strv_add(&argv, "-o");
     strv_adopt(&argv, file_resolve(dir, "out"));
     compile_read_as(&compile, family, argv.items, NULL);
+    compile.compiler.plugin = mem_string(plugin);
     bool is_ready =
         put(dir, family->sample.name, family->sample.text, strlen(family->sample.text), &err) &&
-        put(dir, "pair.in", refusals, sizeof refusals, &err) &&
+        put(dir, "pair.in", refusals, sizeof refusals, &err) && put(dir, "pair.out", "", 0, &err) &&
         compile_advise(&compile, &(struct hookup){kinds[0], base}, 1, &advised, &err);
     struct process_setup setup = advised_setup(&advised);
     setup.own_group = true;
@@ -101,26 +104,51 @@ static void take_finding(struct compiler *compiler, char *finding)
     }
 }
 
+/* `is_expected` is whether it should ask, going by its version. */
+static void find(const struct family *family, char *const *head, const char *plugin,
+                 uint64_t identity, bool is_expected, struct buf *finding)
+{
+    if (cache_get("capabilities", identity, finding))
+        return;
+    char *dir = file_make_temp_dir(&(struct err){""});
+    /* A wrapper may work from some folders only. */
+    if (dir && try_sample(family, head, plugin, dir, finding) &&
+        !(is_expected && text_starts(finding->data, SILENT)))
+        cache_put("capabilities", identity, finding->data, finding->size);
+    if (dir)
+        file_remove(AT_FDCWD, dir);
+    free(dir);
+}
+
+/* A vendor's build of the same release may have been changed, or may export nothing. */
+static void find_plugin(struct compiler *compiler, const struct family *family, char *const *head,
+                        uint64_t identity)
+{
+    struct buf finding = {0};
+    compiler->plugin = plugin_for(compiler->llvm, compiler->llvm_minor);
+    if (!compiler->plugin || !family->sample.name)
+        return;
+    if (!compiler->is_untried)
+        find(family, head, compiler->plugin,
+             hash_text(identity + file_stamp(compiler->plugin), compiler->plugin), false, &finding);
+    if (!text_starts(buf_text(&finding), ASKS))
+        mem_replace(&compiler->plugin, NULL);
+    buf_free(&finding);
+}
+
 void capability_find(struct compiler *compiler, const struct family *family, char *const *head,
                      uint64_t identity)
 {
     struct buf finding = {0};
-    struct err ignored;
     /* A cross compiler may fail on the sample for want of a flag. It is still given a job. */
     compiler->asks = compiler->llvm >= FIRST_INTERACTIVE_LLVM;
     compiler->misplaces_default = compiler->llvm < FIRST_LLVM_WITH_DEFAULT;
     compiler->is_untried = family->sample.name;
-    if (family->sample.name && !cache_get("capabilities", identity, &finding)) {
-        char *dir = file_make_temp_dir(&ignored);
-        /* A wrapper may work from some folders only. */
-        if (dir && try_sample(family, head, dir, &finding) &&
-            !(compiler->asks && text_starts(finding.data, SILENT)))
-            cache_put("capabilities", identity, finding.data, finding.size);
-        if (dir)
-            file_remove(AT_FDCWD, dir);
-        free(dir);
-    }
+    if (family->sample.name)
+        find(family, head, NULL, identity, compiler->asks, &finding);
     if (finding.size)
         take_finding(compiler, finding.data);
+    if (family->askers & ASKER_PLUGIN)
+        find_plugin(compiler, family, head, identity);
     buf_free(&finding);
 }

@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "clients/cli/compiler/compile.h"
 #include "clients/cli/compiler/frontend.h"
+#include "clients/cli/compiler/lto.h"
 
 #include <string.h>
 
@@ -52,7 +53,7 @@ static const char *obstacle_in(const char *arg)
 static void read_command(const struct strv *words, struct reading *reading)
 {
     const char *language = NULL, *name = text_basename(words->items[0]);
-    bool stops = false, only_inputs = false;
+    bool stops = false, only_inputs = false, stops_early = false;
     for (size_t i = 1; i < words->count; i++) {
         const char *arg = words->items[i];
         if (only_inputs || *arg != '-' || !arg[1]) {
@@ -64,6 +65,9 @@ static void read_command(const struct strv *words, struct reading *reading)
         const char *option = value && !strcmp(arg, "-Xclang") ? value : arg;
         only_inputs = !strcmp(arg, "--");
         stops |= stops_before_code(arg);
+        stops_early |= text_among(arg, NAMES("-c", "-S", "-cc1", "--compile", "--assemble"));
+        if (text_among(arg, NAMES("-flto", "-fno-lto")) || text_starts(arg, "-flto="))
+            reading->is_lto = strcmp(arg, "-fno-lto") != 0;
 
         if (!reading->obstacle)
             reading->obstacle = obstacle_in(option);
@@ -76,6 +80,7 @@ static void read_command(const struct strv *words, struct reading *reading)
     if (strstr(name, "clang-cl"))
         reading->obstacle = "clang-cl is not supported";
     reading->compiles = reading->sources.count && !stops;
+    reading->links = words->count > 1 && !stops && !stops_early;
 }
 
 /* Whether the command line may end up in the object. It takes a process to be sure. */
@@ -140,13 +145,18 @@ static bool advise(const struct compile *compile, const struct additions *additi
     struct strv first = {0}, last = {0}, *out = &advised->argv;
     bool is_frontend = compile->words.count > compile->head &&
                        !strcmp(compile->words.items[compile->head], "-cc1");
-    if (!is_frontend && may_record_itself(compile) && !record_plain_line(argv, &last, err)) {
+    if (!is_frontend && !compile->reading.only_links && may_record_itself(compile) &&
+        !record_plain_line(argv, &last, err)) {
         strv_free(&last);
         return false;
     }
     for (size_t i = 0; i < additions->llvm_options.count; i++)
         STRV_ADD(&first, "-mllvm", additions->llvm_options.items[i]);
     strv_extend(&first, additions->options.items);
+    if (additions->needs_plugin && !compile->reading.only_links)
+        strv_adopt(&first, mem_format("-fpass-plugin=%s", compile->compiler.plugin));
+    if (additions->needs_plugin && compile->reading.is_lto && !*compile->link_lack.text)
+        lto_add_options(compile, "-Xlinker", &last);
     for (size_t i = 0; i < compile->head; i++)
         strv_add(out, *argv++);
     if (is_frontend) {
@@ -170,7 +180,7 @@ static bool advise(const struct compile *compile, const struct additions *additi
 const struct family family_clang = {
     .names = NAMES("clang", "clang++", "cc", "c++", "gcc", "g++", "icx", "icpx", "emcc", "em++",
                    "armclang", "amdclang", "amdclang++"),
-    .askers = ASKER_ADVISOR | ASKER_LAUNCHER,
+    .askers = ASKER_ADVISOR | ASKER_PLUGIN | ASKER_LAUNCHER,
     .language = "c",
     .version_flag = "--version",
     .version_marker = "clang version ",

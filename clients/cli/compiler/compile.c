@@ -2,6 +2,8 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "clients/cli/compiler/lto.h"
+#include "clients/cli/compiler/plugin.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -44,6 +46,20 @@ static void check_other_inputs(struct compile *compile, const char *directory)
     }
 }
 
+/* A link is a job if it optimises. */
+static void read_link(struct compile *compile)
+{
+    struct reading *reading = &compile->reading;
+    reading->is_lto =
+        reading->links && (reading->is_lto || lto_has_bitcode(&compile->words, compile->directory));
+    if (reading->is_lto && !reading->output)
+        reading->output = "a.out";
+    if (reading->is_lto && !reading->compiles) {
+        reading->compiles = reading->only_links = true;
+        strv_add(&reading->sources, reading->output);
+    }
+}
+
 void compile_read(struct compile *compile, char *const *argv, const char *directory)
 {
     compile_read_as(compile, compiler_family(argv[compiler_head(argv) - 1]), argv, directory);
@@ -52,7 +68,8 @@ void compile_read(struct compile *compile, char *const *argv, const char *direct
 void compile_read_as(struct compile *compile, const struct family *family, char *const *argv,
                      const char *directory)
 {
-    *compile = (struct compile){.argv = argv, .head = compiler_head(argv), .family = family};
+    *compile = (struct compile){
+        .argv = argv, .directory = directory, .head = compiler_head(argv), .family = family};
     strv_add(&compile->words, argv[0]);
     bool is_whole = words_expand(argv + 1, directory, compile->family->quoting, &compile->words,
                                  &compile->obstacle);
@@ -62,21 +79,41 @@ void compile_read_as(struct compile *compile, const struct family *family, char 
         err_set(&compile->obstacle, "%s", compile->reading.obstacle);
     check_sources(compile, directory);
     check_other_inputs(compile, directory);
+    read_link(compile);
     /* It has a host already, such as another launcher. */
     for (size_t i = 1; i < compile->words.count; i++)
         compile->reading.compiles &=
             !strstr(compile->words.items[i], "-interactive-channel-base") &&
-            !strstr(compile->words.items[i], "llvm-args=@/proc/self/fd/");
+            !strstr(compile->words.items[i], "llvm-args=@/proc/self/fd/") &&
+            !strstr(compile->words.items[i], "/" PLUGIN_STEM);
+}
+
+bool compile_check_link(struct compile *compile)
+{
+    if (compile->reading.is_lto && !compile->compiler.plugin)
+        plugin_explain_lack(&compile->compiler, &compile->link_lack);
+    else if (compile->reading.is_lto && compile->family->has_frontend)
+        lto_check_linker(compile, &compile->link_lack);
+    return compile->reading.is_lto && !*compile->link_lack.text;
 }
 
 static json_t *kinds_of(const struct compile *compile)
 {
     json_t *reasons = json_object();
     for (const struct kind *const *kind = kinds; *kind; kind++) {
+        unsigned askers = (*kind)->asker & compile->family->askers;
         struct err lack = {""};
-        if ((*kind)->asker == ASKER_ADVISOR)
+        if (compile->reading.only_links)
+            askers &= ASKER_PLUGIN;
+        if (compile->reading.only_links)
+            lack = compile->link_lack;
+        else if (askers & ASKER_ADVISOR)
             compiler_can_ask(&compile->compiler, &lack);
-        if ((*kind)->asker & compile->family->askers)
+        else if ((*kind)->asker == ASKER_PLUGIN && !askers)
+            err_set(&lack, "only clang and lld ask about %s", (*kind)->name);
+        else if (askers == ASKER_PLUGIN && !compile->compiler.plugin)
+            plugin_explain_lack(&compile->compiler, &lack);
+        if (askers || (!compile->reading.only_links && *lack.text && compile->family->version_flag))
             json_object_set_new(reasons, (*kind)->name, json_text(lack.text));
     }
     return reasons;
@@ -96,21 +133,25 @@ bool compile_request(struct compile *compile, struct buf *out, struct err *err)
     if (named && *named && !text_to_count(named, &agent))
         err_set(&compile->obstacle, "CCGYM_AGENT must be an agent's number, not \"%s\"", named);
     char *directory = file_resolve(NULL, ".");
+    compile_check_link(compile);
     json_t *reasons = kinds_of(compile);
-    job_request_write(out, &(struct job_request){
-                               .directory = directory,
-                               .compiler = compile->compiler.path,
-                               .compiler_version = compile->compiler.version,
-                               .llvm = compiler_stream_version(&compile->compiler),
-                               .command = compile->words,
-                               .sources = compile->reading.sources,
-                               .obstacle = *compile->obstacle.text ? compile->obstacle.text : NULL,
-                               .same_names = compile->reading.same_path,
-                               .output = (char *)compile->reading.output,
-                               .kinds = reasons,
-                               .is_generator = family->askers & ASKER_HALIDE,
-                               .agent = agent,
-                               .tag = getenv("CCGYM_TAG")});
+    job_request_write(
+        out,
+        &(struct job_request){.directory = directory,
+                              .compiler = compile->compiler.path,
+                              .compiler_version = compile->compiler.version,
+                              .llvm = compiler_stream_version(&compile->compiler),
+                              .command = compile->words,
+                              .sources = compile->reading.sources,
+                              .obstacle = *compile->obstacle.text ? compile->obstacle.text : NULL,
+                              .same_names = compile->reading.same_path,
+                              .output = (char *)compile->reading.output,
+                              .kinds = reasons,
+                              .is_link = compile->reading.only_links,
+                              .streams = compile->reading.is_lto ? lto_streams(&compile->words) : 1,
+                              .is_generator = family->askers & ASKER_HALIDE,
+                              .agent = agent,
+                              .tag = getenv("CCGYM_TAG")});
     json_decref(reasons);
     free(directory);
     return true;
@@ -148,6 +189,8 @@ bool compile_advise(const struct compile *compile, struct hookup *hookups, size_
     struct additions additions = {0};
     bool ok = true;
     *advised = (struct advised){0};
+    for (size_t i = 0; i < count; i++)
+        hookups[i].has_plugin = compile->compiler.plugin;
     for (struct hookup *hookup = hookups; ok && hookup < hookups + count; hookup++)
         ok = (hookup->kind->asker & compile->family->askers ||
               FAIL(err, "%s makes no %s decisions", text_basename(compile->argv[0]),

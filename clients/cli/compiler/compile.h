@@ -7,12 +7,14 @@
 
 struct compile {
     char *const *argv;
+    const char *directory;
     size_t head; /* how many of its words name the compiler */
     const struct family *family;
     struct strv words; /* with response files expanded */
     struct reading reading;
     struct compiler compiler; /* set by compile_request */
     struct err obstacle;      /* empty if there is none */
+    struct err link_lack;     /* why its link cannot load the plugin, or empty */
     bool reads_stdin;
     struct buf input; /* what was on stdin, once it has been taken */
     bool has_input;
@@ -30,6 +32,8 @@ void compile_read_as(struct compile *compile, const struct family *family, char 
                      const char *directory);
 /* Identifies the compiler, and appends the JOB message. Fails if there is no such compiler. */
 bool compile_request(struct compile *compile, struct buf *out, struct err *err);
+/* Whether its link optimises, and can load the plugin. Otherwise `link_lack` may say why not. */
+bool compile_check_link(struct compile *compile);
 /* Takes all of stdin if it is a source, so that the compile can be run again. */
 bool compile_take_input(struct compile *compile, struct err *err);
 /* A new descriptor for what was taken, 0 if nothing was, or -1. */

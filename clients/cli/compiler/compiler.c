@@ -15,7 +15,7 @@
 enum { PROBE_TIMEOUT_MS = 60000, NEWEST_LIKELY_LLVM = 40 };
 
 /* The first also stands for any name that says nothing. */
-#define FAMILIES(ROW) ROW(family_clang) ROW(family_rustc) ROW(family_llvm_tool)
+#define FAMILIES(ROW) ROW(family_clang) ROW(family_rustc) ROW(family_llvm_tool) ROW(family_lld)
 
 #define DECLARE(name) extern const struct family name;
 #define POINT_AT(name) &(name),
@@ -126,8 +126,10 @@ bool compiler_identify_head(struct compiler *compiler, char *const *argv, size_t
     line += strspn(line, " ");
     compiler->version = mem_copy(line, strcspn(line, "\r\n"));
     compiler->has_config = strstr(text, "Configuration file:");
+    char *minor = "";
     if (marker)
-        compiler->llvm = (unsigned)strtoul(marker + strlen(family->version_marker), NULL, 10);
+        compiler->llvm = (unsigned)strtoul(marker + strlen(family->version_marker), &minor, 10);
+    compiler->llvm_minor = *minor == '.' ? (unsigned)strtoul(minor + 1, NULL, 10) : 0;
     command[head] = NULL;
     uint64_t identity = hash_bytes(file_stamp(compiler->path), text, answer.size);
     if (!leads_to(compiler->path, NAMES(CACHES)) || head == 1)
@@ -187,5 +189,6 @@ void compiler_free(struct compiler *compiler)
 {
     free(compiler->path);
     free(compiler->version);
+    free(compiler->plugin);
     *compiler = (struct compiler){0};
 }

@@ -4,9 +4,11 @@
 #include "clients/cli/compiler/family.h"
 
 struct compiler {
-    char *path;             /* absolute, with symlinks left alone, since clang goes by its name */
-    char *version;          /* the first line of what it says of itself */
-    unsigned llvm;          /* its LLVM's major version, or 0 */
+    char *path;    /* absolute, with symlinks left alone, since clang goes by its name */
+    char *version; /* the first line of what it says of itself */
+    unsigned llvm; /* its LLVM's major version, or 0 */
+    unsigned llvm_minor;
+    char *plugin;           /* the path of ccgym's pass plugin, if it can load one */
     bool has_config;        /* a file of its own may add options to a command */
     bool asks;              /* it has LLVM's interactive mode */
     bool is_untried;        /* that is only what its version says */

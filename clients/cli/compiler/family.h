@@ -11,6 +11,9 @@ struct reading {
     struct strv sources;  /* "-" is stdin */
     const char *output;   /* points into the arguments, or is NULL */
     const char *obstacle; /* why it cannot take advice, or NULL */
+    bool links;           /* it ends with a link */
+    bool is_lto;          /* which optimises */
+    bool only_links;      /* so its one "source" is its output */
     bool same_path;       /* the pair's path must be the same from run to run */
     const char *awaited;  /* how a line of stderr ends that the caller is waiting for, or NULL */
 };

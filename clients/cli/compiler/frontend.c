@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "clients/cli/compiler/compiler.h"
+#include "clients/cli/compiler/plugin.h"
 #include "clients/cli/system/process.h"
 
 #include <stdlib.h>
@@ -24,6 +24,7 @@ static bool is_dropped(const char *option)
 {
     return text_starts(option, "-fembed-bitcode") || text_starts(option, "-ftime-trace") ||
            text_starts(option, "-fthinlto-index=") || text_starts(option, "-stats-file=") ||
+           strstr(option, "/" PLUGIN_STEM) ||
            text_among(option, NAMES("-MP", "-MG", "-MV", "-sys-header-deps", "-H",
                                     "-module-file-deps", "-fcolor-diagnostics"));
 }
@@ -50,6 +51,23 @@ char *const *frontend_parse(struct frontend *frontend, char *const *words)
         }
     }
     return words + (*words != NULL);
+}
+
+bool frontend_drop_lto(struct frontend *frontend)
+{
+    struct strv kept = {0};
+    bool has_lto = false;
+    for (char *const *at = frontend->options.items; at && *at; at++) {
+        has_lto |= text_starts(*at, "-flto=") || !strcmp(*at, "-flto");
+        if (!text_starts(*at, "-flto") &&
+            !text_among(*at, NAMES("-fwhole-program-vtables", "-fvirtual-function-elimination",
+                                   "-fsplit-lto-unit", "-funified-lto", "-ffat-lto-objects")))
+            strv_add(&kept, strcmp(*at, "-emit-llvm-bc") != 0 ? *at : "-emit-obj");
+    }
+    strv_free(has_lto ? &frontend->options : &kept);
+    if (has_lto)
+        frontend->options = kept;
+    return has_lto;
 }
 
 const char *frontend_obstacle(const struct frontend *frontend)
@@ -128,7 +146,9 @@ void frontend_free(struct frontend *frontend)
     *frontend = (struct frontend){0};
 }
 
-bool clang_jobs(char *const *argv, const char *directory, struct strv *words, struct err *err)
+/* Either the -cc1 commands, or the last command alone. */
+static bool list_jobs(char *const *argv, const char *directory, bool only_last, struct strv *words,
+                      struct err *err)
 {
     struct strv command = {0};
     struct buf output = {0};
@@ -149,7 +169,10 @@ bool clang_jobs(char *const *argv, const char *directory, struct strv *words, st
         struct strv job = {0};
         char *line = mem_copy(start, (size_t)(at - start));
         words_split(line, QUOTING_GNU, &job);
-        if (job.count > 1 && !strcmp(job.items[1], "-cc1")) {
+        if (only_last) {
+            strv_free(words);
+            strv_extend(words, job.items);
+        } else if (job.count > 1 && !strcmp(job.items[1], "-cc1")) {
             strv_extend(words, job.items);
             strv_add(words, "");
         }
@@ -159,4 +182,15 @@ bool clang_jobs(char *const *argv, const char *directory, struct strv *words, st
     strv_free(&command);
     buf_free(&output);
     return ok;
+}
+
+bool clang_jobs(char *const *argv, const char *directory, struct strv *words, struct err *err)
+{
+    return list_jobs(argv, directory, false, words, err);
+}
+
+bool clang_link_job(char *const *argv, const char *directory, struct strv *words, struct err *err)
+{
+    return list_jobs(argv, directory, true, words, err) &&
+           (words->count || FAIL(err, "%s does not say how it links", text_basename(argv[0])));
 }

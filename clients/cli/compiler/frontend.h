@@ -14,6 +14,8 @@ struct frontend {
 /* Takes apart a command that starts at "-cc1" or just before. It stops at an empty word, unless
  * that is a value. Returns what follows. */
 char *const *frontend_parse(struct frontend *frontend, char *const *words);
+/* Makes a compile for LTO one that generates code itself. Says whether it was one. */
+bool frontend_drop_lto(struct frontend *frontend);
 /* Why there is no use in giving this compile advice or measuring its object, or NULL. */
 const char *frontend_obstacle(const struct frontend *frontend);
 /* Runs it on its source in `directory`, with `extra` options, and collects the output. `input` is a
@@ -28,3 +30,5 @@ void frontend_free(struct frontend *frontend);
 /* Runs clang with -### and these arguments, and splits each -cc1 command that it would run. The
  * commands are separated by an empty word. */
 bool clang_jobs(char *const *argv, const char *directory, struct strv *words, struct err *err);
+/* The same for the linker's command. */
+bool clang_link_job(char *const *argv, const char *directory, struct strv *words, struct err *err);

@@ -197,6 +197,8 @@ void launch(char **argv, bool strict, const char *const *commands)
     bool is_connected = connection_open(&connection, NULL, &unreachable);
     if (!compile_request(&compile, &connection.out, &err))
         become_compiler(&compile);
+    if (!is_connected && compile.reading.only_links && *compile.link_lack.text)
+        become_compiler(&compile);
     if (!is_connected && !*compile.obstacle.text)
         compiler_can_ask(&compile.compiler, &compile.obstacle);
     if (!is_connected)
@@ -204,6 +206,8 @@ void launch(char **argv, bool strict, const char *const *commands)
                   *compile.obstacle.text ? compile.obstacle.text : unreachable.text);
     if (!connection_expect_grant(&connection, &grant, &err))
         fall_back(&compile, strict, err.text);
+    if (!grant.job && grant.warning)
+        say("%s: %s; linking without advice", compile.reading.output, grant.warning);
     if (!grant.job)
         become_compiler(&compile);
 
@@ -211,6 +215,9 @@ void launch(char **argv, bool strict, const char *const *commands)
         fall_back(&compile, strict, grant.warning);
     if (grant.warning)
         say("%s; compiling with the other kinds of advice", grant.warning);
+
+    if (*compile.link_lack.text && grant.pair_count)
+        say("%s: %s; linking without advice", compile.reading.output, compile.link_lack.text);
 
     compile.measure = launcher_reward;
     if (!compile_take_input(&compile, &err))

@@ -12,10 +12,12 @@ enum { LINK_TIMEOUT_MS = 3600 * 1000 };
 static bool run(const struct workload *workload, struct runner *runner, struct trial *trial)
 {
     const struct corpus *corpus = &OWNER(workload, struct corpus_workload, workload)->corpus;
+    trial->by_features = !trial->kinds[1];
     struct strv argv = {0};
     struct buf remarks = {0};
     char *path = file_resolve(runner->dir, "remarks.yaml");
-    bool ok = corpus_command(corpus, trial->module, path, &argv, &trial->failure);
+    bool ok = corpus_command(corpus, trial->module, corpus->compiler.plugin ? NULL : path, &argv,
+                             &trial->failure);
     if (ok) {
         struct compile compile;
         compile_read(&compile, argv.items, NULL);

@@ -59,7 +59,8 @@ static struct step decide(struct stream *stream, const struct ccgym_decision *de
                         .ordinal = keys.ordinal,
                         .advice = (int32_t)decision->safe_advice,
                         .by_default = (int32_t)decision->safe_advice,
-                        .by_name = keys.by_name[0]};
+                        .by_name = keys.by_name[0] &&
+                                   !(keys.by_features[0] && stream->trial->by_features)};
     for (size_t i = 0; i < ADVICE_LEVELS; i++) {
         keys.by_features[i] = step_key_in_unit(keys.by_features[i], stream->unit);
         step.keys[i] =

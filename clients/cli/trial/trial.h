@@ -16,6 +16,8 @@ struct trial {
     const struct model *model;       /* scores each decision of its kind, or is NULL */
     bool obeys_model;                /* instead of the compiler, where no rule decides */
     bool keeps_observations;
+    bool by_features; /* rules for calls go by them even where there are names, and so need no
+                         plugin */
     /* Inlining that runs away is stopped past these, where they are not 0. */
     uint64_t most_steps, most_millis;
 

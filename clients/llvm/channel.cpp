@@ -1,0 +1,129 @@
+#include "clients/llvm/channel.hpp"
+
+#include <llvm/ADT/StringExtras.h>
+
+#include <atomic>
+#include <cstring>
+#include <fcntl.h>
+#include <map>
+#include <unistd.h>
+
+namespace ccgym
+{
+namespace
+{
+
+[[noreturn]] void loseHost(const char *cause)
+{
+    dprintf(STDERR_FILENO, "error: ccgym's LLVM plugin %s\n", cause);
+    _exit(1);
+}
+
+// Without O_NONBLOCK, opening would wait for ever for a host that has gone.
+int openEnd(const std::string &path, int mode)
+{
+    int fd = open(path.c_str(), mode | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0 || fcntl(fd, F_SETFL, 0) < 0)
+        loseHost("cannot open its pair");
+    return fd;
+}
+
+llvm::json::Value specOf(llvm::StringRef name, int64_t count)
+{
+    return llvm::json::Object{
+        {"name", name}, {"type", "int64_t"}, {"port", 0}, {"shape", llvm::json::Array{count}}};
+}
+
+} // namespace
+
+bool isLink()
+{
+    return std::strstr(program_invocation_short_name, "lld");
+}
+
+llvm::json::Value asText(llvm::StringRef name)
+{
+    return llvm::json::isUTF8(name) ? name.str() : llvm::json::fixUTF8(name);
+}
+
+llvm::StringRef lastingName(const llvm::Function &function)
+{
+    llvm::StringRef name = function.getName();
+    name = name.take_front(name.find(".llvm."));
+    auto [stem, number] = name.rsplit('.');
+    return isLink() && !number.empty() && llvm::all_of(number, llvm::isDigit) ? stem : name;
+}
+
+Channel::Channel(const std::string &base)
+    : observations(openEnd(base + ".out", O_WRONLY)), advice(openEnd(base + ".in", O_RDONLY))
+{
+}
+
+Channel *Channel::ofThread(const char *variable)
+{
+    static std::atomic<unsigned> threads;
+    thread_local std::map<std::string, Channel> channels;
+    const char *base = std::getenv(variable);
+    if (!base || !*base)
+        return nullptr;
+    thread_local const unsigned thread = threads++;
+    auto found = channels.find(variable);
+    if (found == channels.end())
+        found =
+            channels
+                .emplace(variable, Channel(thread ? base + ("-" + std::to_string(thread)) : base))
+                .first;
+    return &found->second;
+}
+
+void Channel::beginEpisode(const llvm::Module &module, llvm::ArrayRef<Feature> features,
+                           llvm::StringRef adviceName)
+{
+    llvm::raw_string_ostream text(pending);
+    llvm::json::OStream header(text);
+    header.object([&] {
+        header.attributeArray("features", [&] {
+            for (const Feature &feature : features)
+                header.value(specOf(feature.name, feature.count));
+        });
+        header.attribute("advice", specOf(adviceName, 1));
+        header.attribute("unit", isLink() ? "" : asText(module.getSourceFileName()));
+    });
+    text << '\n';
+    hasContext = false;
+}
+
+void Channel::setContext(llvm::StringRef function, llvm::json::Object details)
+{
+    if (hasContext && details.empty() && function == context)
+        return;
+    context = function.str();
+    hasContext = true;
+    number = 0;
+    details["context"] = asText(function);
+    llvm::raw_string_ostream(pending) << llvm::json::Value(std::move(details)) << '\n';
+}
+
+int64_t Channel::ask(llvm::ArrayRef<int64_t> observation)
+{
+    pending.append("{\"observation\":").append(std::to_string(number++)).append("}\n");
+    pending.append(reinterpret_cast<const char *>(observation.data()),
+                   observation.size() * sizeof(int64_t));
+    pending += '\n';
+    for (size_t sent = 0; sent < pending.size();) {
+        ssize_t more = write(observations, pending.data() + sent, pending.size() - sent);
+        if (more < 0 && errno != EINTR)
+            loseHost("lost its host");
+        sent += more > 0 ? size_t(more) : 0;
+    }
+    pending.clear();
+    int64_t answer = 0;
+    ssize_t got;
+    while ((got = read(advice, &answer, sizeof answer)) < 0 && errno == EINTR)
+        continue;
+    if (got != sizeof answer)
+        loseHost("lost its host");
+    return answer;
+}
+
+} // namespace ccgym

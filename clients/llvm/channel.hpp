@@ -1,0 +1,47 @@
+// A kind's pair, in LLVM's log format.
+#pragma once
+
+#include <llvm/ADT/ArrayRef.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Support/JSON.h>
+
+namespace ccgym
+{
+
+// Of int64_t, as all of LLVM's inlining features are.
+struct Feature {
+    std::string name;
+    int64_t count = 1;
+};
+
+// Each thread has a pair of its own for each kind. If the host is lost, the compile ends at once
+// with an error, and the launcher compiles again without advice.
+class Channel
+{
+  public:
+    // `variable` holds the pair's path. Null if it is not set.
+    static Channel *ofThread(const char *variable);
+
+    void beginEpisode(const llvm::Module &module, llvm::ArrayRef<Feature> features,
+                      llvm::StringRef advice);
+    // Says nothing if the function is the last one and there are no details.
+    void setContext(llvm::StringRef function, llvm::json::Object details = {});
+    int64_t ask(llvm::ArrayRef<int64_t> observation);
+
+  private:
+    explicit Channel(const std::string &base);
+
+    int observations, advice;
+    std::string pending, context;
+    bool hasContext = false;
+    uint64_t number = 0;
+};
+
+// Whether this process is a linker, and not a compiler.
+bool isLink();
+// A name as a JSON string. What is not UTF-8 is replaced.
+llvm::json::Value asText(llvm::StringRef name);
+// Without the suffix that a link adds to tell private functions apart, which is not stable.
+llvm::StringRef lastingName(const llvm::Function &function);
+
+} // namespace ccgym

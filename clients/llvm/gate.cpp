@@ -1,0 +1,166 @@
+// llvm-gate. The new pass manager asks about IR passes through its instrumentation, and the code
+// generator asks through the context's gate.
+#include "clients/llvm/census.hpp"
+#include "clients/llvm/kinds.hpp"
+#include "kinds/gate_menu.h"
+
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/IR/OptBisect.h>
+
+namespace ccgym
+{
+namespace
+{
+
+const char *const gateVariable = "CCGYM_CHANNEL_RUN_PASS";
+
+#if LLVM_VERSION_MAJOR >= 21
+#define CONST_FROM_21 const
+#else
+#define CONST_FROM_21
+#endif
+
+struct GateMenu {
+    llvm::StringMap<int64_t> ir, machine;
+
+    GateMenu()
+    {
+        int64_t number = 0;
+#define ADD_IR(name, title) ir[title] = number++;
+#define ADD_MACHINE(name, title) machine[name] = number, machine[title] = number++;
+        GATE_MENU(ADD_IR, ADD_MACHINE)
+    }
+};
+
+const GateMenu gateMenu;
+
+template <typename Unit> const Unit *unitIn(const llvm::Any &any)
+{
+    const auto *unit = llvm::any_cast<const Unit *>(&any);
+    return unit ? *unit : nullptr;
+}
+
+class Gatekeeper
+{
+  public:
+    bool allowsIrPass(llvm::StringRef name, const llvm::Any &unit)
+    {
+        auto found = gateMenu.ir.find(name);
+        const auto *loop = unitIn<llvm::Loop>(unit);
+        const auto *function = loop ? loop->getHeader()->getParent() : unitIn<llvm::Function>(unit);
+        if (found == gateMenu.ir.end() || !function || function->hasOptNone())
+            return true;
+        // Counting again after each loop would take time in the square of a function's size.
+        isOutdated |= hasChanged && !loop;
+        hasChanged &= loop != nullptr;
+        bool runs = ask(found->second, *function, false, loop ? loop->getLoopDepth() : 0);
+        running = runs ? name : "";
+        return runs;
+    }
+
+    void notePassEnd(llvm::StringRef name, bool hasChangedCode)
+    {
+        hasChanged |= hasChangedCode;
+        if (name == running)
+            lastChanged = hasChangedCode;
+        running = "";
+    }
+
+    // A function's description is "function (NAME)", and a loop's ends with its function's name.
+    bool allowsMachinePass(llvm::StringRef name, llvm::StringRef description)
+    {
+        auto found = gateMenu.machine.find(name);
+        if (found == gateMenu.machine.end())
+            return true;
+        const llvm::Function *function = nullptr;
+        if (description.consume_front("function (") && description.consume_back(")"))
+            function = module->getFunction(description);
+        else if (size_t at = description.find(" in function "); at != llvm::StringRef::npos)
+            function = module->getFunction(description.drop_front(at + strlen(" in function ")));
+        if (!function || function->hasOptNone())
+            return true;
+        isOutdated |= std::exchange(hasChanged, false);
+        bool runs = ask(found->second, *function, true, 0);
+        lastChanged = runs; // the code generator does not say
+        return runs;
+    }
+
+    const llvm::Module *module = nullptr;
+
+  private:
+    bool ask(int64_t pass, const llvm::Function &function, bool isMachine, int64_t loopDepth)
+    {
+        if (!channel) {
+            std::vector<Feature> features = {
+                {"pass"}, {"is_machine"}, {"loop_depth"}, {"last_changed"}};
+            Census::addFeatures(features);
+            channel = Channel::ofThread(gateVariable);
+            channel->beginEpisode(*function.getParent(), features, "run_pass");
+        }
+        if (isOutdated || counted != &function) {
+            census = {};
+            census.add(function);
+            counted = &function;
+            isOutdated = false;
+        }
+        channel->setContext(lastingName(function));
+        observation = {pass, isMachine, loopDepth, std::exchange(lastChanged, false)};
+        census.appendTo(observation);
+        return channel->ask(observation) != 0;
+    }
+
+    Channel *channel = nullptr;
+    std::vector<int64_t> observation;
+    Census census;
+    const llvm::Function *counted = nullptr;
+    llvm::StringRef running; // the pass that was last allowed, until it ends
+    bool hasChanged = false, isOutdated = true, lastChanged = false;
+};
+
+class MachineGate : public llvm::OptPassGate
+{
+  public:
+    bool shouldRunPass(llvm::StringRef name, llvm::StringRef description) CONST_FROM_21 override
+    {
+        return keeper->allowsMachinePass(name, description);
+    }
+
+    bool isEnabled() const override
+    {
+        return true;
+    }
+
+    std::shared_ptr<Gatekeeper> keeper;
+};
+
+// Code is generated after the pass builder has gone, and before its thread takes another module.
+thread_local MachineGate machineGate;
+
+} // namespace
+
+void registerGate(llvm::PassBuilder &builder, const std::shared_ptr<Pipeline> &pipeline)
+{
+    llvm::PassInstrumentationCallbacks *callbacks = builder.getPassInstrumentationCallbacks();
+    if (!callbacks || !std::getenv(gateVariable))
+        return;
+    auto keeper = std::make_shared<Gatekeeper>();
+    callbacks->registerShouldRunOptionalPassCallback([=](llvm::StringRef name,
+                                                         const llvm::Any &unit) {
+        return pipeline->isAddingPasses || pipeline->isReplaced || keeper->allowsIrPass(name, unit);
+    });
+    callbacks->registerAfterPassCallback(
+        [=](llvm::StringRef name, const llvm::Any &unit, const llvm::PreservedAnalyses &preserved) {
+            keeper->notePassEnd(name, !preserved.areAllPreserved());
+            if (keeper->module || !(keeper->module = unitIn<llvm::Module>(unit)))
+                return;
+            machineGate.keeper = keeper;
+            if (!keeper->module->getContext().getOptPassGate().isEnabled()) // by -opt-bisect-limit
+                keeper->module->getContext().setOptPassGate(machineGate);
+        });
+    callbacks->registerAfterPassInvalidatedCallback(
+        [=](llvm::StringRef name, const llvm::PreservedAnalyses &) {
+            keeper->notePassEnd(name, true);
+        });
+}
+
+} // namespace ccgym

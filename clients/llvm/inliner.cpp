@@ -1,0 +1,169 @@
+// llvm-inline. It is LLVM's own interactive advisor, with the same features in the same order, and
+// it also says which call it is asking about. Unlike that one, it works in a full LTO link.
+#include "clients/llvm/channel.hpp"
+#include "clients/llvm/kinds.hpp"
+
+#include <llvm/Analysis/InlineModelFeatureMaps.h>
+#include <llvm/Analysis/MLInlineAdvisor.h>
+#include <llvm/Analysis/OptimizationRemarkEmitter.h>
+#include <llvm/IR/DebugInfoMetadata.h>
+#include <llvm/IR/Dominators.h>
+#include <llvm/Support/CommandLine.h>
+
+#include <mutex>
+
+namespace ccgym
+{
+namespace
+{
+
+const char *const inlineVariable = "CCGYM_CHANNEL_INLINING_DECISION";
+
+// LLVM's own stream lost this feature before 21. Stored advice goes by what that stream had.
+bool isSent(const llvm::TensorSpec &spec)
+{
+    return LLVM_VERSION_MAJOR >= 21 || spec.name() != "callee_basic_block_count";
+}
+
+// Only a place for the advisor to put its features.
+class FeatureStore : public llvm::MLModelRunner
+{
+  public:
+    FeatureStore(llvm::LLVMContext &context, const std::vector<llvm::TensorSpec> &specs)
+        : MLModelRunner(context, Kind::Interactive, specs.size()), specs(specs)
+    {
+        for (size_t i = 0; i < specs.size(); i++)
+            setUpBufferForTensor(i, specs[i], nullptr);
+    }
+
+    const std::vector<llvm::TensorSpec> specs;
+
+  private:
+    void *evaluateUntyped() override
+    {
+        llvm_unreachable("the advisor asks its host instead");
+    }
+};
+
+auto storeFor(llvm::Module &module)
+{
+#if LLVM_VERSION_MAJOR >= 22
+    return [&module](const std::vector<llvm::TensorSpec> &specs) {
+        return std::make_unique<FeatureStore>(module.getContext(), specs);
+    };
+#else
+    return std::make_unique<FeatureStore>(module.getContext(), llvm::FeatureMap);
+#endif
+}
+
+llvm::json::Object detailsOf(const llvm::CallBase &call)
+{
+    const llvm::Function &callee = *call.getCalledFunction();
+    llvm::json::Object details{{"subject", asText(callee.hasName() ? lastingName(callee) : "?")}};
+    if (const llvm::DILocation *place = call.getDebugLoc())
+        details["location"] = asText((place->getFilename() + ":" + llvm::Twine(place->getLine()) +
+                                      ":" + llvm::Twine(place->getColumn()))
+                                         .str());
+    if (callee.hasLocalLinkage() && callee.hasOneLiveUse())
+        details["callee_leaves"] = true;
+    return details;
+}
+
+class Advisor : public llvm::MLInlineAdvisor
+{
+  public:
+    Advisor(llvm::Module &module, llvm::ModuleAnalysisManager &analyses,
+            std::unique_ptr<llvm::InlineAdvisor> stock)
+        : MLInlineAdvisor(module, analyses, storeFor(module),
+                          [this](llvm::CallBase &call) { return isStockInlining(call); }),
+          stock(std::move(stock)), store(static_cast<FeatureStore &>(*ModelRunner))
+    {
+    }
+
+  private:
+    bool isStockInlining(llvm::CallBase &call)
+    {
+        std::unique_ptr<llvm::InlineAdvice> advice = stock->getAdvice(call);
+        advice->recordUnattemptedInlining();
+        return advice->isInliningRecommended();
+    }
+
+    // LLVM's advisor refuses a function's call to itself without asking, and the stock one may not.
+    std::unique_ptr<llvm::InlineAdvice> getAdviceImpl(llvm::CallBase &call) override
+    {
+        llvm::Function &caller = *call.getCaller();
+        if (call.getCalledFunction() != &caller || isForcedToStop() ||
+            !FAM.getResult<llvm::DominatorTreeAnalysis>(caller).isReachableFromEntry(
+                call.getParent()) ||
+            !isStockInlining(call))
+            return MLInlineAdvisor::getAdviceImpl(call);
+        return std::make_unique<llvm::MLInlineAdvice>(this, call, getCallerORE(call), true);
+    }
+
+    void beginEpisode()
+    {
+        std::vector<Feature> features;
+        for (const llvm::TensorSpec &spec : store.specs)
+            if (isSent(spec))
+                features.push_back({spec.name()});
+        features.push_back({"inlining_default"});
+        channel = Channel::ofThread(inlineVariable);
+        channel->beginEpisode(M, features, "inlining_decision");
+    }
+
+    std::unique_ptr<llvm::MLInlineAdvice>
+    getAdviceFromModel(llvm::CallBase &call, llvm::OptimizationRemarkEmitter &remarks) override
+    {
+        if (!channel)
+            beginEpisode();
+        std::vector<int64_t> observation;
+        for (size_t i = 0; i < store.specs.size(); i++)
+            if (isSent(store.specs[i]))
+                observation.push_back(*store.getTensor<int64_t>(i));
+        observation.push_back(isStockInlining(call));
+        channel->setContext(lastingName(*call.getCaller()), detailsOf(call));
+        return std::make_unique<llvm::MLInlineAdvice>(this, call, remarks,
+                                                      channel->ask(observation) != 0);
+    }
+
+    std::unique_ptr<llvm::InlineAdvisor> stock;
+    FeatureStore &store;
+    Channel *channel = nullptr;
+};
+
+// LLVM takes a plain function as the factory, and does not hand it this.
+thread_local llvm::ModuleAnalysisManager *moduleAnalyses;
+
+llvm::InlineAdvisor *makeAdvisor(llvm::Module &module, llvm::FunctionAnalysisManager &analyses,
+                                 llvm::InlineParams parameters, llvm::InlineContext context)
+{
+    auto stock =
+        std::make_unique<llvm::DefaultInlineAdvisor>(module, analyses, parameters, context);
+    // That one runs before profiling, and a profile fits only the code that it left.
+    if (context.Pass == llvm::InlinePass::EarlyInliner)
+        return stock.release();
+    return new Advisor(module, *moduleAnalyses, std::move(stock));
+}
+
+void limitGrowth()
+{
+    const char *name = "ml-advisor-size-increase-threshold", *growth = std::getenv("CCGYM_GROWTH");
+    if (llvm::cl::Option *option = llvm::cl::getRegisteredOptions().lookup(name); option && growth)
+        option->addOccurrence(0, name, growth);
+}
+
+} // namespace
+
+void registerInliner(llvm::PassBuilder &builder)
+{
+    static std::once_flag once;
+    if (!std::getenv(inlineVariable))
+        return;
+    std::call_once(once, limitGrowth);
+    builder.registerAnalysisRegistrationCallback([](llvm::ModuleAnalysisManager &analyses) {
+        moduleAnalyses = &analyses;
+        analyses.registerPass([] { return llvm::PluginInlineAdvisorAnalysis(makeAdvisor); });
+    });
+}
+
+} // namespace ccgym

@@ -1,0 +1,187 @@
+// llvm-order. It adds passes to each function after the usual pipeline. With
+// CCGYM_ORDER_SCOPE=module it orders passes for the whole module, in that pipeline's place.
+#include "clients/llvm/census.hpp"
+#include "clients/llvm/kinds.hpp"
+#include "kinds/order_menu.h"
+
+namespace ccgym
+{
+namespace
+{
+
+const char *const orderVariable = "CCGYM_CHANNEL_NEXT_PASS";
+
+struct OrderEntry {
+    const char *spellings;
+    bool needsModule;
+};
+
+#define FOR_FUNCTION(name, text) {text, false},
+#define FOR_MODULE(name, text) {text, true},
+const OrderEntry orderMenu[] = {ORDER_MENU(FOR_FUNCTION, FOR_MODULE)};
+
+// A policy that never stops, or that keeps unrolling, is stopped here.
+enum { MOST_STEPS_FOR_FUNCTION = 64, MOST_STEPS_FOR_MODULE = 1000, MOST_GROWTH = 10 };
+
+bool canOptimise(const llvm::Function &function)
+{
+    return !function.isDeclaration() && !function.hasOptNone();
+}
+
+template <typename Unit> class Orderer
+{
+    static constexpr bool isWhole = std::is_same_v<Unit, llvm::Module>;
+
+  public:
+    Orderer(llvm::PassBuilder &builder, const llvm::Module &module)
+        : builder(builder), channel(*Channel::ofThread(orderVariable))
+    {
+        for (size_t action = 0; action < std::size(orderMenu); action++)
+            mask.push_back(!action || parse(action));
+        std::vector<Feature> features = {{"step"}, {"last_changed"}, {"fingerprint"}};
+        Census::addFeatures(features);
+        features.push_back({"mask", int64_t(mask.size())});
+        channel.beginEpisode(module, features, "next_pass");
+    }
+
+    // Returns whether any pass ran.
+    bool run(Unit &unit, llvm::StringRef name, llvm::AnalysisManager<Unit> &analyses)
+    {
+        int64_t step = 0, largest = 0;
+        uint64_t last = 0;
+        channel.setContext(name);
+        for (; step < (isWhole ? MOST_STEPS_FOR_MODULE : MOST_STEPS_FOR_FUNCTION); step++) {
+            Census census;
+            uint64_t fingerprint = survey(unit, census);
+            largest = step ? largest : MOST_GROWTH * (census.instructions() + 100);
+            if (census.instructions() > largest)
+                break;
+            // 24 bits, as a float holds no more.
+            std::vector<int64_t> observation = {step, step && fingerprint != last,
+                                                int64_t(fingerprint >> 40)};
+            last = fingerprint;
+            census.appendTo(observation);
+            observation.insert(observation.end(), mask.begin(), mask.end());
+            auto action = size_t(channel.ask(observation));
+            if (!action || action >= mask.size() || !mask[action])
+                break;
+            // Some passes keep state from one run to the next, so each run gets a new one.
+            parse(action)->run(unit, analyses);
+        }
+        return step;
+    }
+
+  private:
+    std::optional<llvm::PassManager<Unit>> parse(size_t action)
+    {
+        const OrderEntry &entry = orderMenu[action];
+        llvm::SmallVector<llvm::StringRef> spellings;
+        if (isWhole || !entry.needsModule)
+            llvm::StringRef(entry.spellings).split(spellings, '|');
+        for (llvm::StringRef spelling : spellings) {
+            llvm::PassManager<Unit> passes;
+            std::string text =
+                isWhole && !entry.needsModule ? "function(" + spelling.str() + ")" : spelling.str();
+            if (!llvm::errorToBool(builder.parsePassPipeline(passes, text)))
+                return passes;
+        }
+        return std::nullopt;
+    }
+
+    static uint64_t survey(const llvm::Function &function, Census &census)
+    {
+        census.add(function);
+        return fingerprintOf(function);
+    }
+
+    static uint64_t survey(const llvm::Module &module, Census &census)
+    {
+        uint64_t fingerprint = 0;
+        for (const llvm::Function &function : module)
+            if (!function.isDeclaration())
+                fingerprint = fingerprint * 31 + survey(function, census);
+        return fingerprint;
+    }
+
+    llvm::PassBuilder &builder;
+    Channel &channel;
+    std::vector<int64_t> mask;
+};
+
+struct OrderPass : llvm::PassInfoMixin<OrderPass> {
+    llvm::PassBuilder *builder;
+    std::shared_ptr<Pipeline> pipeline;
+    bool isWhole;
+
+    bool orderFunctions(llvm::Module &module, llvm::ModuleAnalysisManager &analyses) const
+    {
+        auto &forFunctions =
+            analyses.getResult<llvm::FunctionAnalysisManagerModuleProxy>(module).getManager();
+        Orderer<llvm::Function> orderer(*builder, module);
+        bool hasRun = false;
+        for (llvm::Function &function : module)
+            if (canOptimise(function) && !function.hasAvailableExternallyLinkage() &&
+                !function.isPresplitCoroutine())
+                hasRun |= orderer.run(function, lastingName(function), forFunctions);
+        return hasRun;
+    }
+
+    // The usual pipeline is also what lowers coroutines, which the code generator cannot do.
+    bool orderModule(llvm::Module &module, llvm::ModuleAnalysisManager &analyses) const
+    {
+        llvm::ModulePassManager needed;
+        Orderer<llvm::Module>(*builder, module).run(module, "", analyses);
+        llvm::cantFail(builder->parsePassPipeline(
+            needed, "always-inline,coro-early,cgscc(coro-split),coro-cleanup"));
+        needed.run(module, analyses);
+        return pipeline->isReplaced = true;
+    }
+
+    llvm::PreservedAnalyses run(llvm::Module &module, llvm::ModuleAnalysisManager &analyses) const
+    {
+        if (llvm::none_of(module, canOptimise))
+            return llvm::PreservedAnalyses::all();
+        pipeline->isAddingPasses = true;
+        bool hasRun = isWhole ? orderModule(module, analyses) : orderFunctions(module, analyses);
+        pipeline->isAddingPasses = false;
+        return hasRun ? llvm::PreservedAnalyses::none() : llvm::PreservedAnalyses::all();
+    }
+};
+
+// These prepare a module for a link, or instrument it.
+bool isNeeded(llvm::StringRef pass)
+{
+    for (const char *part : {"NameAnonGlobal", "CanonicalizeAliases", "Writer", "Print", "Instr",
+                             "GCOV", "Profil", "TypeTests", "Sanitizer"})
+        if (pass.contains(part))
+            return true;
+    return false;
+}
+
+} // namespace
+
+void registerOrder(llvm::PassBuilder &builder, const std::shared_ptr<Pipeline> &pipeline)
+{
+    llvm::PassInstrumentationCallbacks *callbacks = builder.getPassInstrumentationCallbacks();
+    const char *scope = std::getenv("CCGYM_ORDER_SCOPE");
+    bool isWhole = scope && llvm::StringRef(scope) == "module" && callbacks && !isLink();
+    if (!std::getenv(orderVariable))
+        return;
+    auto add = [pass = OrderPass{{}, &builder, pipeline, isWhole}](
+                   llvm::ModulePassManager &passes, llvm::OptimizationLevel level, auto...) {
+        if (level != llvm::OptimizationLevel::O0)
+            passes.addPass(OrderPass(pass));
+    };
+    if (isWhole) {
+        builder.registerPipelineStartEPCallback(add);
+        callbacks->registerShouldRunOptionalPassCallback(
+            [=](llvm::StringRef name, const llvm::Any &) {
+                return !pipeline->isReplaced || isNeeded(name);
+            });
+    } else {
+        builder.registerOptimizerLastEPCallback(add);
+        builder.registerFullLinkTimeOptimizationLastEPCallback(add);
+    }
+}
+
+} // namespace ccgym

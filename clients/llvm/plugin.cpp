@@ -1,0 +1,26 @@
+// ccgym's pass plugin, for clang and lld. LLVM's headers take long to parse, so it is one unit.
+// NOLINTBEGIN(bugprone-suspicious-include)
+#include "clients/llvm/census.cpp"
+#include "clients/llvm/channel.cpp"
+#include "clients/llvm/gate.cpp"
+#include "clients/llvm/inliner.cpp"
+#include "clients/llvm/order.cpp"
+// NOLINTEND(bugprone-suspicious-include)
+
+#include "base/version.h"
+
+#if LLVM_VERSION_MAJOR >= 22
+#include <llvm/Plugins/PassPlugin.h>
+#else
+#include <llvm/Passes/PassPlugin.h>
+#endif
+
+extern "C" llvm::PassPluginLibraryInfo llvmGetPassPluginInfo()
+{
+    return {LLVM_PLUGIN_API_VERSION, "ccgym", CCGYM_VERSION, [](llvm::PassBuilder &builder) {
+                auto pipeline = std::make_shared<ccgym::Pipeline>();
+                ccgym::registerInliner(builder);
+                ccgym::registerGate(builder, pipeline);
+                ccgym::registerOrder(builder, pipeline);
+            }};
+}

@@ -1,0 +1,91 @@
+/* The passes that llvm-order offers. A row's place is its action on every LLVM, so rows are only
+ * ever appended. Each has a name, and its text for `opt -passes`. Where that differs between
+ * versions, the first spelling that LLVM takes is used.
+ *
+ * These are left off for a history of miscompiles: newgvn, gvn-hoist, gvn-sink, dfa-jump-threading,
+ * flattencfg, separate-const-offset-from-gep, irce, loop-flatten, loop-interchange, attributor,
+ * partial-inliner and iroutliner. So are mergefunc, which bears on the identity of addresses, and
+ * lower-constant-intrinsics, which run early weakens _FORTIFY_SOURCE. */
+#pragma once
+
+/* clang-format off */
+#define ORDER_MENU(FUNCTION, MODULE) \
+    FUNCTION("stop", "") \
+    FUNCTION("instcombine", "instcombine<no-verify-fixpoint>|instcombine") \
+    FUNCTION("simplifycfg", "simplifycfg") \
+    FUNCTION("simplifycfg-hoist", "simplifycfg<hoist-common-insts>") \
+    FUNCTION("simplifycfg-sink", "simplifycfg<sink-common-insts>") \
+    FUNCTION("simplifycfg-switch", "simplifycfg<forward-switch-cond;switch-range-to-icmp;switch-to-lookup>") \
+    FUNCTION("simplifycfg-loops", "simplifycfg<no-keep-loops>") \
+    FUNCTION("simplifycfg-bonus", "simplifycfg<bonus-inst-threshold=4>") \
+    FUNCTION("sroa", "sroa<modify-cfg>") \
+    FUNCTION("mem2reg", "mem2reg") \
+    FUNCTION("early-cse", "early-cse") \
+    FUNCTION("early-cse-memssa", "early-cse<memssa>") \
+    FUNCTION("gvn", "gvn") \
+    FUNCTION("gvn-no-pre", "gvn<no-pre;no-load-pre>") \
+    FUNCTION("instsimplify", "instsimplify") \
+    FUNCTION("aggressive-instcombine", "aggressive-instcombine") \
+    FUNCTION("jump-threading", "jump-threading") \
+    FUNCTION("correlated-propagation", "correlated-propagation") \
+    FUNCTION("constraint-elimination", "constraint-elimination") \
+    FUNCTION("sccp", "sccp") \
+    FUNCTION("reassociate", "reassociate") \
+    FUNCTION("nary-reassociate", "nary-reassociate") \
+    FUNCTION("slsr", "slsr") \
+    FUNCTION("adce", "adce") \
+    FUNCTION("bdce", "bdce") \
+    FUNCTION("dce", "dce") \
+    FUNCTION("dse", "dse") \
+    FUNCTION("memcpyopt", "memcpyopt") \
+    FUNCTION("mldst-motion", "mldst-motion<split-footer-bb>") \
+    FUNCTION("sink", "sink") \
+    FUNCTION("speculative-execution", "speculative-execution") \
+    FUNCTION("tailcallelim", "tailcallelim") \
+    FUNCTION("callsite-splitting", "callsite-splitting") \
+    FUNCTION("consthoist", "consthoist") \
+    FUNCTION("div-rem-pairs", "div-rem-pairs") \
+    FUNCTION("float2int", "float2int") \
+    FUNCTION("infer-alignment", "infer-alignment") \
+    FUNCTION("alignment-from-assumptions", "alignment-from-assumptions") \
+    FUNCTION("lower-expect", "lower-expect") \
+    FUNCTION("lower-switch", "lower-switch|lowerswitch") \
+    FUNCTION("mergereturn", "mergereturn") \
+    FUNCTION("mergeicmps", "mergeicmps") \
+    FUNCTION("break-crit-edges", "break-crit-edges") \
+    FUNCTION("libcalls-shrinkwrap", "libcalls-shrinkwrap") \
+    FUNCTION("vector-combine", "vector-combine") \
+    FUNCTION("slp-vectorizer", "slp-vectorizer") \
+    FUNCTION("loop-simplify", "loop-simplify") \
+    FUNCTION("lcssa", "lcssa") \
+    FUNCTION("licm", "loop-mssa(licm)") \
+    FUNCTION("licm-no-speculation", "loop-mssa(licm<no-allowspeculation>)") \
+    FUNCTION("loop-rotate", "loop(loop-rotate)") \
+    FUNCTION("indvars", "loop(indvars)") \
+    FUNCTION("loop-deletion", "loop(loop-deletion)") \
+    FUNCTION("loop-idiom", "loop(loop-idiom)") \
+    FUNCTION("loop-instsimplify", "loop(loop-instsimplify)") \
+    FUNCTION("loop-simplifycfg", "loop(loop-simplifycfg)") \
+    FUNCTION("loop-reduce", "loop(loop-reduce)") \
+    FUNCTION("simple-loop-unswitch", "loop-mssa(simple-loop-unswitch)") \
+    FUNCTION("loop-unroll-full", "loop(loop-unroll-full)") \
+    FUNCTION("loop-unroll", "loop-unroll<O2>") \
+    FUNCTION("loop-load-elim", "loop-load-elim") \
+    FUNCTION("loop-vectorize", "loop-vectorize") \
+    FUNCTION("loop-rotate+simplifycfg", "loop(loop-rotate),simplifycfg") \
+    FUNCTION("lower-switch+simplifycfg", "lower-switch,simplifycfg|lowerswitch,simplifycfg") \
+    MODULE("inline", "cgscc(inline)") \
+    MODULE("always-inline", "always-inline") \
+    MODULE("function-attrs", "cgscc(function-attrs)") \
+    MODULE("rpo-function-attrs", "rpo-function-attrs") \
+    MODULE("inferattrs", "inferattrs") \
+    MODULE("argpromotion", "cgscc(argpromotion)") \
+    MODULE("deadargelim", "deadargelim") \
+    MODULE("ipsccp", "ipsccp") \
+    MODULE("called-value-propagation", "called-value-propagation") \
+    MODULE("globalopt", "globalopt") \
+    MODULE("globaldce", "globaldce") \
+    MODULE("constmerge", "constmerge") \
+    MODULE("elim-avail-extern", "elim-avail-extern") \
+    MODULE("strip-dead-prototypes", "strip-dead-prototypes")
+/* clang-format on */
