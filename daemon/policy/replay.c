@@ -43,6 +43,18 @@ static void destroy(void *instance)
     free(replay);
 }
 
+static enum ccgym_status refuse_kind(const struct ccgym_settings *settings,
+                                     struct ccgym_error *error)
+{
+    struct buf tuned = {0};
+    for (const struct kind *const *kind = kinds; *kind; kind++)
+        if ((*kind)->choice_name)
+            buf_printf(&tuned, "%s%s", tuned.size ? " or " : "", (*kind)->name);
+    enum ccgym_status status = ccgym_wrong_kind(error, "an advice file", tuned.data, settings);
+    buf_free(&tuned);
+    return status;
+}
+
 static enum ccgym_status create(const struct ccgym_host *host,
                                 const struct ccgym_settings *settings, void **instance,
                                 struct ccgym_error *error)
@@ -53,7 +65,7 @@ static enum ccgym_status create(const struct ccgym_host *host,
     if (!path)
         return ccgym_fail(error, "it needs an advice file, as in replay:FILE");
     if (!kind || !kind->choice_name)
-        return ccgym_wrong_kind(error, "an advice file", "the kinds that ccgym tunes", settings);
+        return refuse_kind(settings, error);
     struct replay *replay = *instance = mem_alloc(sizeof *replay);
     struct buf text = {0};
     struct err err;
