@@ -75,6 +75,8 @@ static void read_command(const struct strv *words, struct reading *reading)
             language = value ? value : arg + (arg[1] == 'x' ? 2 : strcspn(arg, "=") + 1);
         if (!strcmp(arg, "--output") || (text_starts(arg, "-o") && !text_starts(arg, "-obj")))
             reading->output = value ? value : arg + 2;
+        if (text_starts(arg, "--output="))
+            reading->output = strchr(arg, '=') + 1;
     }
 
     if (strstr(name, "clang-cl"))
