@@ -52,6 +52,27 @@ static bool fits(const struct remark *remark, const struct step *step)
            remark->noted[1] == step->noted[1];
 }
 
+static bool is_repeat(const struct remark *remarks, size_t at)
+{
+    const struct remark *last = at ? &remarks[at - 1] : &(struct remark){0};
+    return !memcmp(remarks[at].noted, last->noted, sizeof last->noted);
+}
+
+/* Returns `count` if the call's own is missing. A later call's may fit too, so this takes whichever
+ * leaves fewer unexplained: remarks that are passed over, or calls that go without one. */
+static size_t find_remark(const struct remark *remarks, size_t next, size_t count,
+                          const struct step *step, size_t later_steps)
+{
+    while (next < count && !fits(&remarks[next], step) && is_repeat(remarks, next))
+        next++;
+    size_t at = next;
+    for (size_t passed = 0; at < count && !fits(&remarks[at], step); at++)
+        if (!is_repeat(remarks, at) && ++passed <= later_steps &&
+            fits(&remarks[next], step + passed))
+            return count;
+    return at;
+}
+
 void remarks_name_calls(struct snapshot *snapshot, const struct buf *yaml)
 {
     size_t count = 0, next = 0;
@@ -60,15 +81,8 @@ void remarks_name_calls(struct snapshot *snapshot, const struct buf *yaml)
         struct step *step = &snapshot->steps[i];
         if (!step->kind->is_about_calls || *step->subject)
             continue;
-        /* If its own is missing, a later call's must not be taken for it. */
-        bool has_follower = i + 1 < snapshot->step_count;
-        size_t at = next, spare = count - next > snapshot->step_count - i
-                                      ? count - next - (snapshot->step_count - i)
-                                      : 0;
-        while (at < count && !fits(&remarks[at], step))
-            at++;
-        if (at < count &&
-            (at - next <= spare || !has_follower || !fits(&remarks[next], step + 1))) {
+        size_t at = find_remark(remarks, next, count, step, snapshot->step_count - i - 1);
+        if (at < count) {
             step->context = remarks[at].caller;
             step->subject = remarks[at].callee;
             next = at + 1;
