@@ -146,16 +146,32 @@ static struct clusters against_base(const struct search *search, const struct mo
                             other);
 }
 
-static bool confirm_if_cheaper(struct search *search, struct module *module,
-                               struct snapshot *result)
+static bool is_cheaper(const struct search *search, const struct module *module,
+                       const struct snapshot *one, const struct snapshot *other)
 {
     const struct prices *prices = &search->experience.prices;
     size_t number = module->history.module;
-    if (snapshot_price(prices, number, result) >= snapshot_price(prices, number, module->confirmed))
+    return snapshot_price(prices, number, one) < snapshot_price(prices, number, other);
+}
+
+static bool confirm_if_cheaper(struct search *search, struct module *module,
+                               struct snapshot *result)
+{
+    if (!is_cheaper(search, module, result, module->confirmed))
         return false;
     snapshot_replace(&module->confirmed, result);
     module->failed_confirmations = 0;
     return search->has_news = true;
+}
+
+/* Moves can spoil each other. If that lasts, the base goes back to what was last confirmed. */
+static bool falls_back(struct module *module, bool is_certain)
+{
+    if (!is_certain && ++module->failed_confirmations < MOST_FAILED_CONFIRMATIONS)
+        return false;
+    module->failed_confirmations = 0;
+    rebase(module, module->confirmed);
+    return true;
 }
 
 static void take_exploration(struct search *search, struct module *module, struct errand *errand,
@@ -171,6 +187,9 @@ static void take_exploration(struct search *search, struct module *module, struc
     rebase_on(module, &clusters);
     confirm_if_cheaper(search, module, result);
     module->unconfirmed += !module->base->is_real;
+    /* No cluster sees what moves cost in functions that were decided alike. */
+    if (module->base->is_real && is_cheaper(search, module, module->confirmed, module->base))
+        falls_back(module, false);
 }
 
 static uint64_t signature_in(const struct snapshot *snapshot, uint64_t hash)
@@ -197,20 +216,14 @@ static void correct_base(const struct search *search, struct module *module,
     rebase_on(module, &clusters);
 }
 
-/* Moves can spoil each other. Where they have, the base goes back to what was last confirmed. */
 static void take_confirmation(struct search *search, struct module *module, struct errand *errand,
                               struct snapshot *result)
 {
     module->is_confirming = false;
     if (result)
         correct_base(search, module, errand->base, result);
-    if (result && confirm_if_cheaper(search, module, result))
+    if ((result && confirm_if_cheaper(search, module, result)) || falls_back(module, !result))
         return;
-    if (!result || ++module->failed_confirmations >= MOST_FAILED_CONFIRMATIONS) {
-        module->failed_confirmations = 0;
-        rebase(module, module->confirmed);
-        return;
-    }
     struct clusters clusters = against_base(search, module, module->confirmed);
     rebase_on(module, &clusters);
 }
