@@ -17,17 +17,6 @@ const char *policy_ending_name(enum ccgym_ending ending)
     return endings[ending];
 }
 
-void attachment_write(struct buf *out, const struct attachment *attachment)
-{
-    json_t *json =
-        json_pack("{si so so sb so sI sf ss?}", "version", PROTOCOL_VERSION, "environment",
-                  json_text(attachment->environment), "kind", json_text(attachment->kind),
-                  "private", attachment->is_private, "window", json_count(attachment->window),
-                  "deadline_ms", (json_int_t)attachment->deadline_ms, "growth", attachment->growth,
-                  "reward", attachment->has_reward ? reward_names[attachment->reward] : NULL);
-    message_write(out, MESSAGE_ATTACH, json, NULL, 0);
-}
-
 bool attachment_read(struct attachment *attachment, const struct message *message, struct err *err)
 {
     enum { DEFAULT_WINDOW = 256 };

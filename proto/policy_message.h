@@ -27,7 +27,6 @@ struct attachment {
     enum reward reward;
 };
 
-void attachment_write(struct buf *out, const struct attachment *attachment);
 bool attachment_read(struct attachment *attachment, const struct message *message, struct err *err);
 
 /* An episode as its receiver holds it. */

@@ -1,8 +1,6 @@
 #include "daemon/agent/agent.h"
 
-#include "base/text.h"
 #include "daemon/config/environment.h"
-#include "daemon/config/field.h"
 #include "daemon/config/users.h"
 #include "daemon/loop/busy_poll.h"
 #include "daemon/loop/log.h"

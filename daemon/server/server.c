@@ -1,7 +1,6 @@
 #include "daemon/server/server.h"
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/sock.h"
 #include "daemon/job/admission.h"
 #include "daemon/job/adopted.h"

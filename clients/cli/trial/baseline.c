@@ -2,7 +2,6 @@
 
 #include "base/file.h"
 #include "base/hash.h"
-#include "clients/cli/compiler/frontend.h"
 #include "clients/cli/system/cache.h"
 #include "clients/cli/system/parallel.h"
 #include "clients/cli/system/process.h"
