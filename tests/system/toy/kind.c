@@ -1,6 +1,6 @@
 /* toy-unroll: may clang unroll this unit's loops? The launcher asks, before clang starts. */
-#include "base/text.h"
 #include "kinds/kind.h"
+#include "base/text.h"
 
 enum { UNROLL, KEEP, CHOICES };
 
