@@ -39,9 +39,11 @@ static const struct family *family_named(const char *path)
 const struct family *compiler_family(const char *name)
 {
     const struct family *family = family_named(name);
-    for (size_t i = 0; !family && i < COUNT(families); i++)
-        if (families[i]->has_own_version && strstr(text_basename(name), *families[i]->names))
+    for (size_t i = 0; !family && i < COUNT(families); i++) {
+        const char *first = *families[i]->names;
+        if (families[i]->has_own_version && first && strstr(text_basename(name), first))
             family = families[i];
+    }
     return family ? family : families[0];
 }
 
