@@ -1,6 +1,5 @@
 #include "daemon/config/environment.h"
 
-#include "base/file.h"
 #include "base/text.h"
 #include "kinds/kind.h"
 

@@ -16,7 +16,6 @@
 #include "daemon/server/status.h"
 #include "daemon/server/upkeep.h"
 
-#include <fcntl.h>
 #include <signal.h>
 #include <uv.h>
 

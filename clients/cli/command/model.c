@@ -1,4 +1,3 @@
-#include <errno.h>
 #include <fcntl.h>
 #include <float.h>
 #include <string.h>
