@@ -31,6 +31,7 @@ class Wheel(bdist_wheel):
                 ("bin", [str(BUILD / "ccgym"), str(BUILD / "ccgymd")]),
                 ("include", ["proto/ccgym_policy.h"]),
                 ("lib/ccgym/policies", [str(path) for path in BUILD.glob("policies/*")]),
+                ("lib/ccgym/llvm", [str(path) for path in BUILD.glob("llvm/*.so")]),
             ]
         super().run()
 
