@@ -157,6 +157,10 @@ static void push_info(lua_State *lua, const struct run *run)
     set_text(lua, "kind", run->episode->kind);
     set_text(lua, "source", run->episode->source);
     set_text(lua, "context", decision->context);
+    set_text(lua, "subject", decision->subject);
+    set_text(lua, "location", decision->location);
+    lua_pushboolean(lua, decision->callee_leaves);
+    lua_setfield(lua, -2, "callee_leaves");
     set_number(lua, "index", (double)decision->index);
     set_number(lua, "default", decision->safe_advice);
     set_number(lua, "reward", decision->reward);

@@ -7,7 +7,7 @@
 /* A decision, with its own copy of what the host only lends. */
 struct question {
     struct ccgym_decision decision;
-    struct buf context, observation, legal;
+    struct buf context, subject, location, observation, legal;
 };
 
 struct runner {
@@ -61,9 +61,16 @@ static void *refill(struct buf *buf, const void *bytes, size_t size)
     return buf->data;
 }
 
+static const char *refill_text(struct buf *buf, const char *text)
+{
+    return text ? refill(buf, text, strlen(text) + 1) : "";
+}
+
 static void free_question(struct question *question)
 {
     buf_free(&question->context);
+    buf_free(&question->subject);
+    buf_free(&question->location);
     buf_free(&question->observation);
     buf_free(&question->legal);
 }
@@ -154,9 +161,9 @@ enum ccgym_status runner_decide(void *state, const struct ccgym_decision *decisi
     struct question *question = &runner->waiting;
     pthread_mutex_lock(&runner->lock);
     question->decision = *decision;
-    if (decision->context)
-        question->decision.context =
-            refill(&question->context, decision->context, strlen(decision->context) + 1);
+    question->decision.context = refill_text(&question->context, decision->context);
+    question->decision.subject = refill_text(&question->subject, decision->subject);
+    question->decision.location = refill_text(&question->location, decision->location);
     question->decision.observation =
         refill(&question->observation, decision->observation, runner->episode.observation_size);
     question->decision.legal = refill(&question->legal, decision->legal, runner->episode.choices);

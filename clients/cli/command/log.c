@@ -54,11 +54,25 @@ static void print_member(struct buf *out, const char *name, const struct ccgym_t
     buf_puts(out, tensor->count == 1 ? "" : "]");
 }
 
+static void print_detail_members(struct buf *out, const struct log_details *details)
+{
+    if (!*details->subject)
+        return;
+    buf_puts(out, ",\"subject\":");
+    print_string(out, details->subject);
+    if (*details->location) {
+        buf_puts(out, ",\"location\":");
+        print_string(out, details->location);
+    }
+    buf_puts(out, details->callee_leaves ? ",\"callee_leaves\":true" : "");
+}
+
 static void print_object(struct printer *printer, const struct log_step *step)
 {
     struct buf *out = &printer->out;
     buf_printf(out, "{\"episode\":%" PRIu64 ",\"context\":", printer->episodes - 1);
     print_string(out, step->context);
+    print_detail_members(out, &step->details);
     buf_printf(out, ",\"observation\":%" PRIu64 ",\"features\":{", step->number);
     for (size_t i = 0; i < step->header->feature_count; i++) {
         buf_puts(out, i ? "," : "");
@@ -82,6 +96,17 @@ static void print_cell(struct printer *printer, const struct ccgym_tensor *tenso
     buf_printf(&printer->out, "  %*s", (int)strnlen(tensor->name, 200), buf_text(&printer->cell));
 }
 
+static void print_detail_comment(struct buf *out, const struct log_details *details)
+{
+    if (!*details->subject)
+        return;
+    buf_puts(out, "  # ");
+    text_escape(out, details->subject);
+    buf_puts(out, *details->location ? " at " : "");
+    text_escape(out, details->location);
+    buf_puts(out, details->callee_leaves ? ", its last use" : "");
+}
+
 static void print_row(struct printer *printer, const struct log_step *step)
 {
     if (strcmp(step->context, printer->context ? printer->context : "") != 0) {
@@ -95,6 +120,7 @@ static void print_row(struct printer *printer, const struct log_step *step)
         print_cell(printer, &step->header->features[i], step->tensors);
     if (step->header->score.name)
         print_cell(printer, &step->header->score, step->score);
+    print_detail_comment(&printer->out, &step->details);
     buf_puts(&printer->out, "\n");
 }
 

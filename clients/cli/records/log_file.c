@@ -15,16 +15,29 @@ struct walk {
     bool is_waiting;
     uint64_t number;
     struct log_header header;
-    struct buf tensors, context;
+    struct buf tensors, context, subject, location;
+    bool callee_leaves;
 };
 
 static void finish_step(struct walk *walk, const char *score)
 {
+    const struct log_step step = {
+        .header = &walk->header,
+        .episode = walk->headers - 1,
+        .context = buf_text(&walk->context),
+        .number = walk->number,
+        .tensors = buf_text(&walk->tensors),
+        .score = score,
+        .details = {buf_text(&walk->subject), buf_text(&walk->location), walk->callee_leaves}};
     if (walk->is_waiting)
-        walk->visitor->step(walk->owner, &(struct log_step){&walk->header, walk->headers - 1,
-                                                            buf_text(&walk->context), walk->number,
-                                                            buf_text(&walk->tensors), score});
+        walk->visitor->step(walk->owner, &step);
     walk->is_waiting = false;
+}
+
+static void keep_text(struct buf *kept, const char *text)
+{
+    buf_clear(kept);
+    buf_puts(kept, text ? text : "");
 }
 
 static void take(struct walk *walk, enum log_event_type event)
@@ -42,8 +55,10 @@ static void take(struct walk *walk, enum log_event_type event)
         walk->number = reader->number;
         buf_clear(&walk->tensors);
         buf_append(&walk->tensors, reader->tensors.data, reader->tensors.size);
-        buf_clear(&walk->context);
-        buf_puts(&walk->context, buf_text(&reader->context));
+        keep_text(&walk->context, buf_text(&reader->context));
+        keep_text(&walk->subject, reader->details.subject);
+        keep_text(&walk->location, reader->details.location);
+        walk->callee_leaves = reader->details.callee_leaves;
     }
 }
 
@@ -83,5 +98,7 @@ bool log_file_read(const char *path, const struct log_visitor *visitor, void *ow
     log_header_free(&walk.header);
     buf_free(&walk.tensors);
     buf_free(&walk.context);
+    buf_free(&walk.subject);
+    buf_free(&walk.location);
     return ok;
 }

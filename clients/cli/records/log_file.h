@@ -11,6 +11,7 @@ struct log_step {
     uint64_t number;
     const char *tensors;
     const char *score; /* or NULL */
+    struct log_details details; /* its texts are "" if the stream has none */
 };
 
 struct log_visitor {

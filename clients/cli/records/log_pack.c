@@ -41,6 +41,18 @@ static void on_header(void *owner, const struct log_header *header)
         json_pack("{so so}", "header", log_header_to_json(header), "contexts", packer->contexts);
 }
 
+/* Rows that have details are listed with them. A stream that has none gets no such list. */
+static void note_details(struct packer *packer, const struct log_details *details)
+{
+    json_t *object = log_details_to_json(details);
+    if (!object)
+        return;
+    if (!json_object_get(packer->line, "details"))
+        json_object_set_new(packer->line, "details", json_array());
+    json_array_append_new(json_object_get(packer->line, "details"),
+                          json_pack("[oo]", object, json_count(packer->count)));
+}
+
 static void on_step(void *owner, const struct log_step *step)
 {
     struct packer *packer = owner;
@@ -49,6 +61,7 @@ static void on_step(void *owner, const struct log_step *step)
         json_array_append_new(packer->contexts, json_pack("[oo]", json_text(step->context),
                                                           json_count(packer->count)));
     }
+    note_details(packer, &step->details);
     size_t score_size = tensor_size(&step->header->score);
     buf_append(&packer->rows, step->tensors, step->header->observation_size);
     char *score = memset(buf_reserve(&packer->rows, score_size), 0, score_size);

@@ -49,9 +49,12 @@ class Decision:
     decision before this one, where the kind has rewards along the way.
     """
 
-    __slots__ = ("_rest", "default", "episode", "index", "raw", "reward", "ticket")
+    __slots__ = ("_details", "_rest", "default", "episode", "index", "raw", "reward", "ticket")
 
-    def __init__(self, episodes: dict[int, Episode], data: bytes, start: int, end: int) -> None:
+    def __init__(
+        self, episodes: dict[int, Episode], data: bytes, start: int, end: int, json_size: int = 0
+    ) -> None:
+        self._details: bytes | dict[str, Any] = data[start - json_size : start]
         head: tuple[int, int, int, float, float] = _OBSERVATION_HEAD.unpack_from(data, start)
         number, self.ticket, self.index, self.default, self.reward = head
         self.episode = episode = episodes[number]
@@ -89,6 +92,27 @@ class Decision:
     def context(self) -> str:
         """The function being compiled, for the kinds that say."""
         return self._rest[self.episode.choices : -1].decode(errors="backslashreplace")
+
+    @property
+    def subject(self) -> str:
+        """What is asked about, such as a callee or a pass, or "" if the compiler does not say."""
+        return str(self._detail("subject", ""))
+
+    @property
+    def location(self) -> str:
+        """Where a call is, as FILE:LINE:COLUMN, or "" without debug information."""
+        return str(self._detail("location", ""))
+
+    @property
+    def callee_leaves(self) -> bool:
+        """Whether inlining this call would leave its callee with no use."""
+        return bool(self._detail("callee_leaves", False))
+
+    def _detail(self, key: str, absent: object) -> object:
+        details = self._details
+        if isinstance(details, bytes):  # most agents never look, so it is parsed only now
+            details = self._details = dict(json.loads(details or b"{}"))
+        return details.get(key, absent)
 
 
 class Ending(NamedTuple):
@@ -206,7 +230,7 @@ class Agent:
                 break
             at = start + data_size
             if kind == _OBSERVATION:
-                events.append(Decision(self._episodes, data, start, at))
+                events.append(Decision(self._episodes, data, start, at, json_size))
             elif json_size:
                 self._take(kind, json.loads(data[start - json_size : start]), events)
         self._unread = data[at:]

@@ -21,6 +21,10 @@ class Trajectory:
     advice: NDArray[Any] | None  # None for a stream that was logged without its answers
     rewards: NDArray[np.float64]
     contexts: list[str]
+    # As in a Decision.
+    subjects: list[str] = dataclasses.field(default_factory=list)
+    locations: list[str] = dataclasses.field(default_factory=list)
+    callee_leaves: list[bool] = dataclasses.field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.contexts)
@@ -43,7 +47,19 @@ def _unpack(line: dict[str, Any], data: bytes, start: int) -> tuple[Trajectory, 
     contexts: list[str] = []
     for name, first in reversed(line["contexts"]):
         contexts += [name] * (count - first - len(contexts))
-    return Trajectory(features, advice, rewards, contexts[::-1]), start + rows.nbytes
+    details: list[dict[str, Any]] = [{}] * count
+    for detail, row in line.get("details", ()):
+        details[row] = detail
+    episode = Trajectory(
+        features,
+        advice,
+        rewards,
+        contexts[::-1],
+        subjects=[detail.get("subject", "") for detail in details],
+        locations=[detail.get("location", "") for detail in details],
+        callee_leaves=[detail.get("callee_leaves", False) for detail in details],
+    )
+    return episode, start + rows.nbytes
 
 
 def read_record(path: StrPath) -> list[Trajectory]:
