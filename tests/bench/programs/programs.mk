@@ -1,0 +1,76 @@
+# The programs of tests/bench/tune. It builds `app` from the sources in PROJECTS, in the working folder.
+# `work` gives it something to do, and prints the outcome.
+HERE := $(dir $(lastword $(MAKEFILE_LIST)))
+LEVEL ?= -Oz
+OPTIONS = $(LEVEL) $(LTO) -ffunction-sections -fdata-sections -w -DNDEBUG
+LINKER := $(if $(findstring clang,$(CC)),-fuse-ld=lld -Xlinker --icf=all)
+LINK = $(CC)
+all_but = $(filter-out $(2),$(basename $(notdir $(wildcard $(1)))))
+
+ifeq ($(PROGRAM),lua)
+VPATH := $(PROJECTS)/lua5.4.source/src
+UNITS := $(call all_but,$(VPATH)/*.c,luac)
+OPTIONS += -DLUA_USE_LINUX
+LIBRARIES := -lm -ldl
+WORK := ./app $(HERE)work.lua
+else ifeq ($(PROGRAM),mujs)
+VPATH := $(PROJECTS)/mujs.source
+UNITS := $(call all_but,$(VPATH)/*.c,one pp)
+LIBRARIES := -lm
+WORK := ./app $(HERE)work.js
+else ifeq ($(PROGRAM),bzip2)
+VPATH := $(PROJECTS)/bzip2.source
+UNITS := blocksort huffman crctable randtable compress decompress bzlib bzip2
+WORK := cat $(VPATH)/manual.* $(VPATH)/*.ref | ./app | ./app -d | cksum
+else ifeq ($(PROGRAM),ninja)
+VPATH := $(PROJECTS)/ninja-build.source/src
+UNITS := $(call all_but,$(VPATH)/*.cc,%test %win32 %.in %bench browse)
+LINK = $(CXX)
+WORK := seq 40000 | awk 'BEGIN { print "rule r\n command = cc $$in" } \
+	{ print "build out/" $$1 ": r " ($$1 > 1 ? "out/" int($$1 / 2) : "") }' >build.ninja && ./app -t commands | cksum
+else ifeq ($(PROGRAM),minisat)
+VPATH := $(addprefix $(PROJECTS)/minisat2.source/minisat/,simp core utils)
+UNITS := Main SimpSolver Solver Options System
+OPTIONS += -std=c++03 -I$(PROJECTS)/minisat2.source
+LIBRARIES := -lz
+LINK = $(CXX)
+WORK := awk 'BEGIN { for (i = 0; i < 900; i++) { for (k = 0; k < 3; k++) { s = (s * 75 + 74) % 65537; \
+	printf "%d ", (s % 211 + 1) * (s % 7 < 3 ? -1 : 1) } print 0 } }' | ./app 2>&1 | grep -e ^conflicts -e SAT | cut -c1-32
+else ifeq ($(PROGRAM),tinyxml2)
+VPATH := $(PROJECTS)/tinyxml2.source
+UNITS := tinyxml2 xmltest
+LINK = $(CXX)
+WORK := cp -r $(VPATH)/resources . && mkdir -p resources/out && ./app | grep '^Pass'
+else ifeq ($(PROGRAM),crypto)
+VPATH := $(HERE) $(PROJECTS)/mbedtls.source/library
+UNITS := crypto aes asn1parse asn1write bignum cipher cipher_wrap constant_time ecdsa ecp ecp_curves \
+	gcm hmac_drbg md platform_util sha256
+OPTIONS += -I$(PROJECTS)/mbedtls.source/include -I$(HERE) '-DMBEDTLS_CONFIG_FILE="crypto.h"'
+else ifeq ($(PROGRAM),camera)
+VPATH := $(HERE)
+UNITS := camera
+OPTIONS += -idirafter /usr/include/stb
+endif
+
+ifndef WORK
+include $(HERE)../../firmware/firmware.mk
+UNITS += start
+OPTIONS += $(CPU_OPTIONS)
+LIBRARIES = $(FIRMWARE_LINK)
+WORK := $(FIRMWARE)run app && echo passes
+endif
+
+app: $(UNITS:=.o)
+	$(LINK) $(OPTIONS) $(LINKER) -Wl,--gc-sections $(LDFLAGS) $^ $(LIBRARIES) -o $@
+
+%.o: %.c
+	$(CC) $(OPTIONS) -c $< -o $@
+
+%.o: %.cc
+	$(CXX) $(OPTIONS) -c $< -o $@
+
+%.o: %.cpp
+	$(CXX) $(OPTIONS) -c $< -o $@
+
+work:
+	@$(WORK)
