@@ -38,10 +38,11 @@ static void end(void *state, const struct ccgym_outcome *outcome)
 }
 
 static struct metrics metrics;
-static struct job job = {.source = "a.c", .llvm = 22};
+static struct job job = {.source = "a.c", .llvm = 22, .episodes = {&job.episodes, &job.episodes}};
 static struct environment environment = {"test", .most_decisions = 100, .metrics = &metrics};
 static struct policy policy = {{{.decide = decide, .end = end}}};
 static struct seat seat = {&job, &environment, &policy};
+static struct episode *episode;
 
 static int64_t value_of(struct advice advice)
 {
@@ -68,7 +69,8 @@ static void open_episode(void)
         log_header_add(&header, &tensor);
     if (!seat.episodes)
         tickets_open();
-    ck_assert(episode_open(&seat, kind_named("llvm-inline"), &header, answered, NULL, &err));
+    episode = episode_open(&seat, kind_named("llvm-inline"), &header, answered, NULL, &err);
+    ck_assert_ptr_nonnull(episode);
     log_header_free(&header);
 }
 
@@ -79,12 +81,12 @@ static int64_t ask(enum ccgym_status status, double value)
     struct advice advice;
     script.status = status;
     script.advice = value;
-    return episode_observe(seat.episode, &reader, &advice) ? value_of(advice) : WAITS;
+    return episode_observe(episode, &reader, &advice) ? value_of(advice) : WAITS;
 }
 
 static void close_episode(uint64_t decisions, uint64_t replaced)
 {
-    episode_close(&seat, &(struct ccgym_outcome){.cause = ""});
+    episodes_close(&job, &(struct ccgym_outcome){.cause = ""});
     ck_assert_uint_eq(script.ended, seat.episodes);
     ck_assert_uint_eq(script.outcome.decisions, decisions);
     ck_assert_uint_eq(script.outcome.replaced, replaced);
@@ -122,7 +124,7 @@ TEST(a_later_answer_counts_once_and_only_in_time)
 
     delivered = WAITS;
     ck_assert_int_eq(ask(CCGYM_LATER, 0), WAITS);
-    ck_assert_int_eq(value_of(episode_expire(seat.episode)), SAFE);
+    ck_assert_int_eq(value_of(episode_expire(episode)), SAFE);
     ticket_deliver(script.decision.ticket, 0, NULL);
     ck_assert_int_eq(delivered, WAITS);
     close_episode(2, 1);
@@ -134,7 +136,7 @@ TEST(three_missed_deadlines_in_a_row_end_the_waiting)
     for (unsigned i = 0; i < 6; i++) {
         ck_assert_int_eq(ask(i == 2 ? CCGYM_OK : CCGYM_LATER, 0), i == 2 ? 0 : WAITS);
         if (i != 2)
-            episode_expire(seat.episode);
+            episode_expire(episode);
     }
     ck_assert_int_eq(ask(CCGYM_LATER, 0), SAFE);
     ck_assert_uint_eq(metrics.replaced[REPLACED_LATE], 6);
@@ -156,11 +158,11 @@ TEST(a_reward_comes_with_the_next_decision_or_the_end)
 {
     open_episode();
     ask(CCGYM_OK, 0);
-    episode_reward(seat.episode, 2);
-    episode_reward(seat.episode, NAN);
+    episode_reward(episode, 2);
+    episode_reward(episode, NAN);
     ask(CCGYM_OK, 0);
     ck_assert_double_eq(script.decision.reward, 2);
-    episode_reward(seat.episode, 5);
+    episode_reward(episode, 5);
     close_episode(2, 0);
     ck_assert_double_eq(script.outcome.reward, 5);
 }
