@@ -178,7 +178,7 @@ def test_a_running_daemon_serves_and_records(corpus):
     assert episode.features["callee_users"][:, 0].tolist() == users
     assert episode.advice.tolist() == [(step + 1) % 2 for step in range(len(users))]
     assert episode.rewards == pytest.approx(rewards)
-    assert episode.contexts == [""] * len(users)
+    assert len(episode.contexts) == len(users) and all(episode.contexts)
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL], ids=["ctrl-c", "sigkill"])

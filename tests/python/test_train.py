@@ -156,7 +156,9 @@ def test_resuming_keeps_the_settings(corpora):
 def test_a_failure_of_the_machine_is_an_error_that_keeps_the_files(corpora, clang):
     Path("clang").write_text(
         f"""#!/bin/sh
-case "$*" in *interactive-channel*) test -e {Path.cwd()}/short-of-memory && kill -9 $$ ;; esac
+case "$*" in *interactive-channel* | *-fpass-plugin*)
+    test -e {Path.cwd()}/short-of-memory && kill -9 $$ ;;
+esac
 exec {clang} "$@"
 """
     )
