@@ -41,9 +41,12 @@ static struct strv dirs_to_watch(const struct config *config)
     return dirs;
 }
 
+/* A policy that was given to every environment is renewed in all or in none. Some would take a
+ * broken one for one that is not for their kind, and drop what they have. */
 static void renew_policies(struct attempt *attempt)
 {
     const struct config *config = attempt->old;
+    bool is_refused_for_all = false;
     for (size_t i = 0; i < config->environment_count; i++) {
         const struct environment *environment = &config->environments[i];
         struct renewal *renewal = &attempt->renewals[i];
@@ -54,6 +57,14 @@ static void renew_policies(struct attempt *attempt)
         renewal->policy = policy_load(config, environment, &err);
         if (!renewal->policy)
             renewal->problem = mem_string(err.text);
+        is_refused_for_all |= !renewal->policy && environment->spec.is_for_all;
+    }
+    for (size_t i = 0; is_refused_for_all && i < config->environment_count; i++) {
+        struct renewal *renewal = &attempt->renewals[i];
+        if (renewal->policy && config->environments[i].spec.is_for_all) {
+            policy_release(renewal->policy);
+            renewal->policy = NULL;
+        }
     }
 }
 
