@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 import pytest
-from conftest import eventually
+from conftest import eventually, follow, play
 
 import ccgym
 from ccgym import programs
@@ -146,3 +146,53 @@ def test_the_daemon_sleeps_while_an_agent_keeps_compilers_waiting():
                 lambda: all(time.sleep(0.02) or "sleeping" in status.read_text() for _ in range(10))
             )
         assert [one.wait() for one in compiles] == [0, 0]
+
+
+@pytest.fixture
+def calls(clang):
+    if "\nplugin " not in subprocess.check_output(["ccgym", "doctor", clang], text=True):
+        pytest.skip(f"the LLVM plugin is not built for {clang}")
+    Path("calls.c").write_text(
+        "int tick(int);\n"
+        "static int once(int n) { return tick(n) * tick(n + 1); }\n"
+        "int first(int n) { return once(n); }\n"
+    )
+    return ["ccgym", "--strict", clang, "-g", "-O2", "-c", "calls.c"]
+
+
+def follow_a_compile(kind, command):
+    """Returns its decisions as an agent saw them, and as its record has them."""
+    with ccgym.Daemon(record="records") as daemon:
+        with ccgym.Agent(kind=kind, daemon=daemon.dir, private=True) as agent:
+            job = subprocess.Popen(command, env=os.environ | agent.variables)
+            decisions = []
+            while isinstance(event := gather(agent, 1)[0], ccgym.Decision):
+                decisions.append(event)
+                agent.answer_all([(event, event.default)])
+        assert job.wait(60) == 0
+    (episode,) = ccgym.read_record(max(Path("records").iterdir()))
+    return decisions, episode
+
+
+def test_an_agent_and_a_record_get_the_names_of_a_call(calls):
+    (call,), episode = follow_a_compile("llvm-inline", calls)
+    wanted = ("first", "once", "calls.c:3:27", True)
+    assert (call.context, call.subject, call.location, call.callee_leaves) == wanted
+    recorded = episode.contexts, episode.subjects, episode.locations, episode.callee_leaves
+    assert list(zip(*recorded, strict=True)) == [wanted]
+
+
+def test_an_agent_and_a_record_get_the_name_of_a_gates_pass(calls):
+    gates, episode = follow_a_compile("llvm-gate", calls)
+    assert {"instcombine", "machine-sink"} < {gate.subject for gate in gates}
+    assert episode.subjects == [gate.subject for gate in gates]
+    assert not any(gate.location or gate.callee_leaves for gate in gates)
+
+
+@pytest.mark.usefixtures("calls")
+@pytest.mark.parametrize("kind", ["llvm-gate", "llvm-order"])
+def test_the_plugins_kinds_are_environments_whose_default_earns_nothing(corpus, kind):
+    with ccgym.CompilerEnv(corpus, kind=kind) as env:
+        rewards, info = play(env, follow, options={"module": "sample.o"})
+    assert info["decisions"] == len(rewards) > 1
+    assert sum(rewards) == 0

@@ -10,7 +10,7 @@ from conftest import ROOT
 
 
 @pytest.mark.timeout(900)  # it builds the programs
-def test_a_wheel_runs_an_episode_away_from_the_checkout(corpus):
+def test_a_wheel_runs_an_episode_away_from_the_checkout(corpus, clang):
     pip = ["-m", "pip", "-q", "--disable-pip-version-check"]
     subprocess.run([sys.executable, *pip, "wheel", "--no-deps", ROOT], check=True)
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", "venv"], check=True)
@@ -32,6 +32,9 @@ def test_a_wheel_runs_an_episode_away_from_the_checkout(corpus):
     subprocess.run(["venv/bin/ccgymd", "--check", "--policy", "example"], check=True)
 
     assert Path("venv/include/ccgym_policy.h").read_text().strip()
+    report = subprocess.check_output(["venv/bin/ccgym", "doctor", clang], text=True)
+    has_headers = subprocess.check_output([ROOT / "clients/llvm/locate", f"llvm-config{clang[5:]}"])
+    assert ("lib/ccgym/llvm/" in report) == bool(has_headers)
 
     Path("venv/bin/ccgymd").unlink()
     lost = subprocess.run(command, env=clean, text=True, capture_output=True)

@@ -19,6 +19,17 @@ need() {
     done
 }
 
+has_plugin() { # [CLANG]
+    local version
+    version=$("${1:-$CLANG}" -dumpversion)
+    [[ -e $BUILD/llvm/ccgym-llvm-${version%.*}.so ]]
+}
+
+need_plugin() { # [CLANG]
+    need "${1:-$CLANG}"
+    has_plugin "$@" || skip "the LLVM plugin is not built for ${1:-$CLANG}"
+}
+
 # A command that fails prints nothing too, so `same "" "$(COMMAND)"` also wants a status of 0.
 same() { # WANTED GOT
     local status=$?
@@ -162,4 +173,32 @@ project() {
 # A program with calls to inline and too few registers, which prints a checksum.
 sample() {
     cp "$ROOT/tests/system/sample.c" "${1:-sample.c}"
+}
+
+PLUGIN_KINDS=llvm-inline,llvm-gate,llvm-order
+
+# Under `default`, gates and pass order are not even asked about. This policy is asked.
+start_with_safe_advice() {
+    echo default >safe.txt
+    start_daemon --env $PLUGIN_KINDS --policy sequence:safe.txt
+}
+
+decisions_of() { # KIND
+    status ".environments[] | select(.kind == \"$1\") | .decisions"
+}
+
+# It never answers a job whose source has "silent" in its name, so that compiler waits in a pass.
+start_with_a_silent_gate() {
+    start_configured --env e <<YAML
+environments: {e: {kind: llvm-gate, policy: $BUILD/tests/faulty.so, limits: {deadline: none}}}
+YAML
+}
+
+# Prints the process of this scenario's that has a gate's pair open, other than the daemon.
+gate_asker() {
+    local pid
+    for pid in $(find /proc/[0-9]*/fd -lname "$CCGYM_DIR/*llvm-gate*.in" 2>/dev/null | cut -d/ -f3); do
+        [[ $pid == "$daemon" ]] || { echo "$pid" && return; }
+    done
+    return 1
 }
