@@ -4,7 +4,7 @@
 #include "kinds/order_menu.h"
 
 #define NAME_OF(name, text) name,
-static const char *const passes[] = {ORDER_MENU(NAME_OF, NAME_OF)};
+static const char *const passes[] = {ORDER_MENU(NAME_OF, NAME_OF, NAME_OF)};
 
 static const char *choice_name(const char *subject, size_t choice)
 {

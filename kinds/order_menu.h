@@ -2,14 +2,18 @@
  * ever appended. Each has a name, and its text for `opt -passes`. Where that differs between
  * versions, the first spelling that LLVM takes is used.
  *
+ * A SETTING is no pass. It steers the code generator for one function, by an attribute or by one of
+ * LLVM's options, and only among choices that are all correct.
+ *
  * These are left off for a history of miscompiles: newgvn, gvn-hoist, gvn-sink, dfa-jump-threading,
  * flattencfg, separate-const-offset-from-gep, irce, loop-flatten, loop-interchange, attributor,
- * partial-inliner and iroutliner. So are mergefunc, which bears on the identity of addresses, and
- * lower-constant-intrinsics, which run early weakens _FORTIFY_SOURCE. */
+ * partial-inliner, iroutliner, -enable-ipra and -enable-subreg-liveness. So are mergefunc, which
+ * bears on the identity of addresses, and lower-constant-intrinsics, which run early weakens
+ * _FORTIFY_SOURCE. */
 #pragma once
 
 /* clang-format off */
-#define ORDER_MENU(FUNCTION, MODULE) \
+#define ORDER_MENU(FUNCTION, MODULE, SETTING) \
     FUNCTION("stop", "") \
     FUNCTION("instcombine", "instcombine<no-verify-fixpoint>|instcombine") \
     FUNCTION("simplifycfg", "simplifycfg") \
@@ -87,5 +91,46 @@
     MODULE("globaldce", "globaldce") \
     MODULE("constmerge", "constmerge") \
     MODULE("elim-avail-extern", "elim-avail-extern") \
-    MODULE("strip-dead-prototypes", "strip-dead-prototypes")
+    MODULE("strip-dead-prototypes", "strip-dead-prototypes") \
+    SETTING("keep-frame-pointer", "frame-pointer=all") \
+    SETTING("no-minsize", "!minsize") \
+    SETTING("no-jump-tables", "no-jump-tables=true") \
+    SETTING("schedule-in-order", "-pre-RA-sched=source") \
+    SETTING("schedule-for-ilp", "-pre-RA-sched=list-ilp") \
+    SETTING("schedule-hybrid", "-pre-RA-sched=list-hybrid") \
+    SETTING("schedule-for-registers", "-pre-RA-sched=list-burr") \
+    SETTING("misched", "-enable-misched=true") \
+    SETTING("misched-top-down", "-misched-prera-direction=topdown|-misched-topdown=true") \
+    SETTING("misched-both-ways", "-misched-prera-direction=bidirectional") \
+    SETTING("assign-in-reverse", "-greedy-reverse-local-assignment=true") \
+    SETTING("assign-by-class", "-greedy-regclass-priority-trumps-globalness=true") \
+    SETTING("split-for-size", "-split-spill-mode=size") \
+    SETTING("split-by-partition", "-split-spill-mode=default") \
+    SETTING("spare-saved-registers", "-regalloc-csr-first-time-cost=100") \
+    SETTING("sink-to-avoid-spills", "-sink-insts-to-avoid-spills=true") \
+    SETTING("lsr-by-registers", "-lsr-insns-cost=false") \
+    SETTING("lsr-post-indexed", "-lsr-preferred-addressing-mode=postindexed") \
+    SETTING("lsr-pre-indexed", "-lsr-preferred-addressing-mode=preindexed") \
+    SETTING("lsr-only-if-cheaper", "-lsr-drop-solution=true") \
+    SETTING("split-critical-edges", "-phi-elim-split-all-critical-edges=true") \
+    SETTING("no-sink-splitting", "-machine-sink-split=false") \
+    SETTING("no-late-branch-folding", "-branch-fold-placement=false") \
+    SETTING("no-late-tail-duplication", "-tail-dup-placement=false") \
+    SETTING("precise-loop-rotation", "-force-precise-rotation-cost=true") \
+    SETTING("merge-short-tails", "-tail-merge-size=1") \
+    SETTING("no-branch-preparation", "-disable-cgp-branch-opts=true") \
+    SETTING("simple-addresses", "-disable-complex-addr-modes=true") \
+    SETTING("no-two-address-rescheduling", "-twoaddr-reschedule=false") \
+    SETTING("join-copies-in-order", "-join-globalcopies=false") \
+    SETTING("small-jump-tables", "-min-jump-table-entries=3") \
+    SETTING("sparse-jump-tables", "-optsize-jump-table-density=15") \
+    SETTING("hoist-cheap-instructions", "-hoist-cheap-insts=true") \
+    SETTING("hoist-constants-anywhere", "-consthoist-with-block-frequency=false") \
+    SETTING("no-store-merging", "-combiner-store-merging=false") \
+    SETTING("no-stack-ordering", "-stack-symbol-ordering=false") \
+    SETTING("merge-branches", "-x86-br-merging-base-cost=20") \
+    SETTING("split-branches", "-x86-br-merging-base-cost=-1") \
+    SETTING("branch-for-cmov", "-x86-cmov-converter-force-all=true") \
+    SETTING("keep-cmov-loads", "-x86-cmov-converter-force-mem-operand=false") \
+    SETTING("no-multiply-add", "-arm-use-mulops=false")
 /* clang-format on */

@@ -1,11 +1,10 @@
 // llvm-gate. The new pass manager asks about IR passes through its instrumentation, and the code
-// generator asks through the context's gate.
+// generator asks about the rest.
 #include "clients/llvm/census.hpp"
 #include "clients/llvm/kinds.hpp"
 #include "kinds/gate_menu.h"
 
 #include <llvm/Analysis/LoopInfo.h>
-#include <llvm/IR/OptBisect.h>
 
 namespace ccgym
 {
@@ -13,12 +12,6 @@ namespace
 {
 
 const char *const gateVariable = "CCGYM_CHANNEL_RUN_PASS";
-
-#if LLVM_VERSION_MAJOR >= 21
-#define CONST_FROM_21 const
-#else
-#define CONST_FROM_21
-#endif
 
 struct GateMenu {
     llvm::StringMap<int64_t> ir, machine;
@@ -66,26 +59,16 @@ class Gatekeeper
         running = "";
     }
 
-    // A function's description is "function (NAME)", and a loop's ends with its function's name.
-    bool allowsMachinePass(llvm::StringRef name, llvm::StringRef description)
+    bool allowsMachinePass(llvm::StringRef name, const llvm::Function &function)
     {
         auto found = gateMenu.machine.find(name);
-        if (found == gateMenu.machine.end())
-            return true;
-        const llvm::Function *function = nullptr;
-        if (description.consume_front("function (") && description.consume_back(")"))
-            function = module->getFunction(description);
-        else if (size_t at = description.find(" in function "); at != llvm::StringRef::npos)
-            function = module->getFunction(description.drop_front(at + strlen(" in function ")));
-        if (!function || function->hasOptNone())
+        if (found == gateMenu.machine.end() || function.hasOptNone())
             return true;
         isOutdated |= std::exchange(hasChanged, false);
-        bool runs = ask(found->second, *function, true, 0);
+        bool runs = ask(found->second, function, true, 0);
         lastChanged = runs; // the code generator does not say
         return runs;
     }
-
-    const llvm::Module *module = nullptr;
 
   private:
     bool ask(int64_t pass, const llvm::Function &function, bool isMachine, int64_t loopDepth)
@@ -117,25 +100,6 @@ class Gatekeeper
     bool hasChanged = false, isOutdated = true, lastChanged = false;
 };
 
-class MachineGate : public llvm::OptPassGate
-{
-  public:
-    bool shouldRunPass(llvm::StringRef name, llvm::StringRef description) CONST_FROM_21 override
-    {
-        return keeper->allowsMachinePass(name, description);
-    }
-
-    bool isEnabled() const override
-    {
-        return true;
-    }
-
-    std::shared_ptr<Gatekeeper> keeper;
-};
-
-// Code is generated after the pass builder has gone, and before its thread takes another module.
-thread_local MachineGate machineGate;
-
 } // namespace
 
 void registerGate(llvm::PassBuilder &builder, const std::shared_ptr<Pipeline> &pipeline)
@@ -144,6 +108,9 @@ void registerGate(llvm::PassBuilder &builder, const std::shared_ptr<Pipeline> &p
     if (!callbacks || !std::getenv(gateVariable))
         return;
     auto keeper = std::make_shared<Gatekeeper>();
+    pipeline->allowsMachinePass = [=](llvm::StringRef name, const llvm::Function &function) {
+        return keeper->allowsMachinePass(name, function);
+    };
     callbacks->registerShouldRunOptionalPassCallback([=](llvm::StringRef name,
                                                          const llvm::Any &unit) {
         return pipeline->isAddingPasses || pipeline->isReplaced || keeper->allowsIrPass(name, unit);
@@ -151,11 +118,8 @@ void registerGate(llvm::PassBuilder &builder, const std::shared_ptr<Pipeline> &p
     callbacks->registerAfterPassCallback(
         [=](llvm::StringRef name, const llvm::Any &unit, const llvm::PreservedAnalyses &preserved) {
             keeper->notePassEnd(name, !preserved.areAllPreserved());
-            if (keeper->module || !(keeper->module = unitIn<llvm::Module>(unit)))
-                return;
-            machineGate.keeper = keeper;
-            if (!keeper->module->getContext().getOptPassGate().isEnabled()) // by -opt-bisect-limit
-                keeper->module->getContext().setOptPassGate(machineGate);
+            if (const auto *module = unitIn<llvm::Module>(unit))
+                watchCodeGenerator(*module, pipeline);
         });
     callbacks->registerAfterPassInvalidatedCallback(
         [=](llvm::StringRef name, const llvm::PreservedAnalyses &) {

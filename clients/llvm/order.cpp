@@ -13,12 +13,13 @@ const char *const orderVariable = "CCGYM_CHANNEL_NEXT_PASS";
 
 struct OrderEntry {
     const char *spellings;
-    bool needsModule;
+    bool needsModule, isSetting;
 };
 
-#define FOR_FUNCTION(name, text) {text, false},
-#define FOR_MODULE(name, text) {text, true},
-const OrderEntry orderMenu[] = {ORDER_MENU(FOR_FUNCTION, FOR_MODULE)};
+#define FOR_FUNCTION(name, text) {text, false, false},
+#define FOR_MODULE(name, text) {text, true, false},
+#define FOR_SETTING(name, text) {text, false, true},
+const OrderEntry orderMenu[] = {ORDER_MENU(FOR_FUNCTION, FOR_MODULE, FOR_SETTING)};
 
 // A policy that never stops, or that keeps unrolling, is stopped here.
 enum { MOST_STEPS_FOR_FUNCTION = 64, MOST_STEPS_FOR_MODULE = 1000, MOST_GROWTH = 10 };
@@ -33,11 +34,11 @@ template <typename Unit> class Orderer
     static constexpr bool isWhole = std::is_same_v<Unit, llvm::Module>;
 
   public:
-    Orderer(llvm::PassBuilder &builder, const llvm::Module &module)
-        : builder(builder), channel(*Channel::ofThread(orderVariable))
+    Orderer(llvm::PassBuilder &builder, const llvm::Module &module, Settings &settings)
+        : builder(builder), settings(settings), channel(*Channel::ofThread(orderVariable))
     {
         for (size_t action = 0; action < std::size(orderMenu); action++)
-            mask.push_back(!action || parse(action));
+            mask.push_back(!action || (!orderMenu[action].isSetting && parse(action)));
         std::vector<Feature> features = {{"step"}, {"last_changed"}, {"fingerprint"}};
         Census::addFeatures(features);
         features.push_back({"mask", int64_t(mask.size())});
@@ -61,17 +62,29 @@ template <typename Unit> class Orderer
                                                 int64_t(fingerprint >> 40)};
             last = fingerprint;
             census.appendTo(observation);
+            if constexpr (!isWhole)
+                maskSettings(unit);
             observation.insert(observation.end(), mask.begin(), mask.end());
             auto action = size_t(channel.ask(observation));
             if (!action || action >= mask.size() || !mask[action])
                 break;
             // Some passes keep state from one run to the next, so each run gets a new one.
-            parse(action)->run(unit, analyses);
+            if (!orderMenu[action].isSetting)
+                parse(action)->run(unit, analyses);
+            else if constexpr (!isWhole)
+                settings.choose(unit, orderMenu[action].spellings);
         }
         return step;
     }
 
   private:
+    void maskSettings(const llvm::Function &function)
+    {
+        for (size_t action = 0; action < mask.size(); action++)
+            if (orderMenu[action].isSetting)
+                mask[action] = settings.suits(function, orderMenu[action].spellings);
+    }
+
     std::optional<llvm::PassManager<Unit>> parse(size_t action)
     {
         const OrderEntry &entry = orderMenu[action];
@@ -104,6 +117,7 @@ template <typename Unit> class Orderer
     }
 
     llvm::PassBuilder &builder;
+    Settings &settings;
     Channel &channel;
     std::vector<int64_t> mask;
 };
@@ -117,7 +131,7 @@ struct OrderPass : llvm::PassInfoMixin<OrderPass> {
     {
         auto &forFunctions =
             analyses.getResult<llvm::FunctionAnalysisManagerModuleProxy>(module).getManager();
-        Orderer<llvm::Function> orderer(*builder, module);
+        Orderer<llvm::Function> orderer(*builder, module, pipeline->settings);
         bool hasRun = false;
         for (llvm::Function &function : module)
             if (canOptimise(function) && !function.hasAvailableExternallyLinkage() &&
@@ -130,7 +144,7 @@ struct OrderPass : llvm::PassInfoMixin<OrderPass> {
     bool orderModule(llvm::Module &module, llvm::ModuleAnalysisManager &analyses) const
     {
         llvm::ModulePassManager needed;
-        Orderer<llvm::Module>(*builder, module).run(module, "", analyses);
+        Orderer<llvm::Module>(*builder, module, pipeline->settings).run(module, "", analyses);
         llvm::cantFail(builder->parsePassPipeline(
             needed, "always-inline,coro-early,cgscc(coro-split),coro-cleanup"));
         needed.run(module, analyses);
@@ -144,6 +158,7 @@ struct OrderPass : llvm::PassInfoMixin<OrderPass> {
         pipeline->isAddingPasses = true;
         bool hasRun = isWhole ? orderModule(module, analyses) : orderFunctions(module, analyses);
         pipeline->isAddingPasses = false;
+        watchCodeGenerator(module, pipeline);
         return hasRun ? llvm::PreservedAnalyses::none() : llvm::PreservedAnalyses::all();
     }
 };

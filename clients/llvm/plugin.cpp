@@ -2,9 +2,11 @@
 // NOLINTBEGIN(bugprone-suspicious-include)
 #include "clients/llvm/census.cpp"
 #include "clients/llvm/channel.cpp"
+#include "clients/llvm/codegen.cpp"
 #include "clients/llvm/gate.cpp"
 #include "clients/llvm/inliner.cpp"
 #include "clients/llvm/order.cpp"
+#include "clients/llvm/settings.cpp"
 // NOLINTEND(bugprone-suspicious-include)
 
 #include "base/version.h"

@@ -1,0 +1,102 @@
+#include "clients/llvm/settings.hpp"
+
+#include "clients/llvm/channel.hpp"
+
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/InstrTypes.h>
+
+#include <mutex>
+
+namespace ccgym
+{
+namespace
+{
+
+std::mutex optionsLock;
+std::vector<llvm::cl::Option *> optionsInForce;
+
+void resetOptions()
+{
+    for (llvm::cl::Option *option : std::exchange(optionsInForce, {}))
+        option->reset();
+}
+
+// Options are the whole process's, and ThinLTO generates code on several threads at once.
+bool hasOptionsToItself(const llvm::Module &module)
+{
+    return !isLink() || module.getModuleIdentifier() == "ld-temp.o";
+}
+
+// It may claim the frame pointer's register.
+bool hasAssembly(const llvm::Function &function)
+{
+    return llvm::any_of(llvm::instructions(function), [](const llvm::Instruction &instruction) {
+        const auto *call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+        return call && call->isInlineAsm();
+    });
+}
+
+} // namespace
+
+Settings::Settings()
+{
+    const std::lock_guard<std::mutex> guard(optionsLock);
+    resetOptions();
+}
+
+// With no option if this LLVM has none, or the user has set it.
+Settings::Choice Settings::choiceFor(const char *spellings)
+{
+    auto [found, isNew] = known.try_emplace(spellings);
+    for (llvm::StringRef rest = spellings, spelling; isNew && !rest.empty();) {
+        std::tie(spelling, rest) = rest.split('|');
+        auto [name, value] = spelling.drop_front().split('=');
+        llvm::cl::Option *option = llvm::cl::getRegisteredOptions().lookup(name);
+        if (option && !found->second.option && !option->getNumOccurrences())
+            found->second = {option, value};
+    }
+    return found->second;
+}
+
+bool Settings::suits(const llvm::Function &function, const char *spellings)
+{
+    auto [name, value] = llvm::StringRef(spellings).split('=');
+    if (name.consume_front("!"))
+        return function.hasFnAttribute(llvm::Attribute::getAttrKindFromName(name));
+    if (*spellings != '-')
+        return function.getFnAttribute(name).getValueAsString() != value &&
+               !function.hasFnAttribute(llvm::Attribute::Naked) && !hasAssembly(function);
+    if (!function.hasName() || !hasOptionsToItself(*function.getParent()))
+        return false;
+    Choice wanted = choiceFor(spellings);
+    auto found = chosen.find(function.getName());
+    return wanted.option &&
+           (found == chosen.end() || llvm::none_of(found->second, [&](const Choice &choice) {
+                return choice.option == wanted.option;
+            }));
+}
+
+void Settings::choose(llvm::Function &function, const char *spellings)
+{
+    auto [name, value] = llvm::StringRef(spellings).split('=');
+    if (name.consume_front("!"))
+        function.removeFnAttr(llvm::Attribute::getAttrKindFromName(name));
+    else if (*spellings != '-')
+        function.addFnAttr(name, value);
+    else
+        chosen[function.getName()].push_back(choiceFor(spellings));
+}
+
+void Settings::enter(const llvm::Function &function)
+{
+    if (chosen.empty() || std::exchange(current, &function) == &function)
+        return;
+    const std::lock_guard<std::mutex> guard(optionsLock);
+    resetOptions();
+    for (const Choice &choice : chosen.lookup(function.getName())) {
+        choice.option->addOccurrence(0, choice.option->ArgStr, choice.value);
+        optionsInForce.push_back(choice.option);
+    }
+}
+
+} // namespace ccgym
