@@ -1,9 +1,13 @@
 /* sequence: a fixed list of advice, played from its start in every episode.
  *
- * "---" splits the list into sections, and a job's Nth episode then plays the Nth section. */
+ * "---" splits the list into sections, and a job's Nth episode then plays the Nth section.
+ * ThinLTO's threads begin their episodes in any order, so `ccgym replay` also puts "@MARK" before
+ * each value. An episode whose questions do not have its section's marks moves to a section where
+ * they do. */
 #include "base/file.h"
 #include "base/text.h"
 #include "daemon/policy/builtin.h"
+#include "proto/record_format.h"
 
 #include <fnmatch.h>
 #include <math.h>
@@ -13,14 +17,34 @@ enum { LARGEST_FILE = 256 << 20 };
 struct sequence {
     struct buf values; /* doubles, with NaN for "default" */
     struct buf ends;   /* a size_t for each section */
+    struct buf marks;  /* a uint32_t for each value, or none */
     bool repeat;
 };
 
-struct player {
-    const double *values;
-    size_t count;
-    bool repeat;
+struct section {
+    size_t start, count;
 };
+
+struct player {
+    const struct sequence *sequence;
+    struct section section;
+    size_t observation_size;
+    uint32_t mark;
+};
+
+static size_t section_count(const struct sequence *sequence)
+{
+    return sequence->ends.size / sizeof(size_t);
+}
+
+static struct section section_at(const struct sequence *sequence, size_t index)
+{
+    const size_t *ends = (const size_t *)(void *)sequence->ends.data;
+    if (index >= section_count(sequence))
+        return (struct section){0};
+    size_t start = index ? ends[index - 1] : 0;
+    return (struct section){start, ends[index] - start};
+}
 
 static void end_section(struct sequence *sequence)
 {
@@ -31,7 +55,12 @@ static void end_section(struct sequence *sequence)
 static bool add_word(struct sequence *sequence, const char *word, struct err *err)
 {
     double value = NAN;
+    uint64_t mark;
     bool truth;
+    if (*word == '@' && text_to_count(word + 1, &mark)) {
+        buf_append(&sequence->marks, &(uint32_t){(uint32_t)mark}, sizeof(uint32_t));
+        return true;
+    }
     if (!strcmp(word, "---")) {
         end_section(sequence);
         return true;
@@ -105,6 +134,7 @@ static void destroy(void *instance)
     struct sequence *sequence = instance;
     buf_free(&sequence->values);
     buf_free(&sequence->ends);
+    buf_free(&sequence->marks);
     free(sequence);
 }
 
@@ -128,6 +158,11 @@ static enum ccgym_status create(const struct ccgym_host *host,
         destroy(sequence);
         return ccgym_fail(error, "it has no advice");
     }
+    if (sequence->marks.size &&
+        sequence->marks.size / sizeof(uint32_t) != sequence->values.size / sizeof(double)) {
+        destroy(sequence);
+        return ccgym_fail(error, "only some of its values have a mark");
+    }
     end_section(sequence);
     *instance = sequence;
     return CCGYM_OK;
@@ -138,26 +173,42 @@ static enum ccgym_status begin(void *instance, const struct ccgym_episode *episo
 {
     (void)error;
     const struct sequence *sequence = instance;
-    const size_t *ends = (const size_t *)(void *)sequence->ends.data;
-    size_t sections = sequence->ends.size / sizeof *ends;
-    size_t section = sections == 1 ? 0 : episode->index;
-    struct player *player = mem_alloc(sizeof *player);
-    if (section < sections && sequence->values.size) {
-        size_t start = section ? ends[section - 1] : 0;
-        *player = (struct player){(const double *)(void *)sequence->values.data + start,
-                                  ends[section] - start, sequence->repeat};
-    }
-    *state = player;
+    struct player player = {sequence,
+                            section_at(sequence, section_count(sequence) == 1 ? 0 : episode->index),
+                            episode->observation_size};
+    *state = mem_copy(&player, sizeof player);
     return CCGYM_OK;
+}
+
+static bool has_mark(const struct player *player, struct section section, uint64_t index)
+{
+    const uint32_t *marks = (const uint32_t *)(void *)player->sequence->marks.data;
+    return index < section.count && marks[section.start + index] == player->mark;
+}
+
+static void follow_marks(struct player *player, const struct ccgym_decision *decision)
+{
+    player->mark = record_mark(player->mark, decision->context, decision->observation,
+                               player->observation_size);
+    for (size_t i = 0;
+         i < section_count(player->sequence) && !has_mark(player, player->section, decision->index);
+         i++)
+        if (has_mark(player, section_at(player->sequence, i), decision->index))
+            player->section = section_at(player->sequence, i);
 }
 
 static enum ccgym_status decide(void *state, const struct ccgym_decision *decision, double *advice,
                                 struct ccgym_error *error)
 {
     (void)error;
-    const struct player *player = state;
-    if (player->count && (player->repeat || decision->index < player->count)) {
-        double value = player->values[decision->index % player->count];
+    struct player *player = state;
+    const struct sequence *sequence = player->sequence;
+    if (sequence->marks.size)
+        follow_marks(player, decision);
+    struct section section = player->section;
+    if (section.count && (sequence->repeat || decision->index < section.count)) {
+        const double *values = (const double *)(void *)sequence->values.data;
+        double value = values[section.start + decision->index % section.count];
         if (!isnan(value))
             *advice = value;
     }

@@ -31,6 +31,8 @@ struct rerun {
     json_t *manifest;
     char *scratch, *config;
     uint64_t decisions;
+    bool has_marks; /* which only a kind with several episodes needs */
+    uint32_t mark;
     struct strv argv;
     struct buf directory, advice;
     struct advised_run run;
@@ -42,7 +44,12 @@ static void add_advice(void *owner, const struct log_step *step)
     const struct log_header *header = step->header;
     if (!header->feature_count || !header->features[header->feature_count - 1].count)
         return;
-    tensor_print(&rerun->advice, &header->features[header->feature_count - 1], step->tensors, 0);
+    const struct ccgym_tensor *advice = &header->features[header->feature_count - 1];
+    if (rerun->has_marks) {
+        rerun->mark = record_mark(rerun->mark, step->context, step->tensors, advice->offset);
+        buf_printf(&rerun->advice, "@%" PRIu32 " ", rerun->mark);
+    }
+    tensor_print(&rerun->advice, advice, step->tensors, 0);
     buf_puts(&rerun->advice, "\n");
     rerun->decisions++;
 }
@@ -53,7 +60,9 @@ static bool write_sequence(struct rerun *rerun, const char *kind, const char *pa
     bool ok = true;
     record_dir_logs(rerun->record, kind, &logs);
     buf_clear(&rerun->advice);
+    rerun->has_marks = logs.count > 1;
     for (size_t i = 0; ok && i < logs.count; i++) {
+        rerun->mark = 0;
         ok = log_file_read(logs.items[i], &(struct log_visitor){.step = add_advice}, rerun, err);
         buf_puts(&rerun->advice, "---\n");
     }
