@@ -24,7 +24,8 @@ void write_header(buf &out, const std::vector<Feature> &features)
                             tensors.size(),
                             0,
                             {"schedule_action", CCGYM_INT64, 1, one, 1, 0},
-                            {"reward", CCGYM_FLOAT, 1, one, 1, 0}};
+                            {"reward", CCGYM_FLOAT, 1, one, 1, 0},
+                            nullptr};
     log_write_header(&out, &header);
     log_write_context(&out, "");
 }
