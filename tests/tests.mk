@@ -6,7 +6,7 @@
 # make check-halide-14   the Halide scenarios with Debian's libhalide14-0-dev
 # make bench, bench-tune, bench-models   the tables of docs/performance.md, tune.md and models.md
 # make model      trains the shipped model again
-# make soak       the long scenarios
+# make soak       the long scenarios. soak-advice is those that check programs built under random advice.
 # scripts/test installs what these need, and runs the first two.
 
 CLANG ?= $(shell scripts/newest-clang)
@@ -16,7 +16,7 @@ FUZZERS := $(basename $(notdir $(wildcard tests/fuzz/*.c)))
 TESTED := $(SHARED) $(MODEL) $(filter daemon/config/%,$(DAEMON))
 UNIT_TESTED := $(filter-out %/main.c clients/cli/command/% $(TESTED),$(CLI) $(DAEMON))
 
-.PHONY: check check-compilers check-heavy with-halide check-halide-14 bench bench-models bench-tune model test-programs sanitized fuzzers fuzz soak lint
+.PHONY: check check-compilers check-heavy with-halide check-halide-14 bench bench-models bench-tune model test-programs sanitized fuzzers fuzz soak soak-advice lint
 
 test-programs: all $(addprefix $(BUILD)/tests/,unit simcc faulty.so)
 
@@ -99,8 +99,12 @@ bench-tune: all
 check: test-programs sanitized fuzzers with-halide
 	tests/run $(BUILD)
 
+SOAK = SCENARIOS=$(CURDIR)/tests/soak SCENARIO_TIMEOUT=3600 JOBS=1 tests/system/run $(BUILD)
+soak-advice: test-programs
+	$(SOAK) ^advice
+
 soak: test-programs
-	SCENARIOS=$(CURDIR)/tests/soak SCENARIO_TIMEOUT=3600 JOBS=1 tests/system/run $(BUILD)
+	$(SOAK)
 	tests/system/run $(BUILD) ^googletest
 
 lint: $(BUILD)/venv/ready
