@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 struct advice_target *advice_add_target(struct advice_file *file, struct advice_target target)
@@ -26,6 +27,48 @@ const char *advice_setting(const struct advice_target *target, const char *name)
     return NULL;
 }
 
+int64_t advice_number(const struct advice_target *target, const char *name)
+{
+    const char *text = advice_setting(target, name);
+    uint64_t number = 0;
+    return text && text_to_count(text, &number) && number <= INT64_MAX ? (int64_t)number : 0;
+}
+
+void advice_set(struct advice_target *target, const char *name, const char *value)
+{
+    for (size_t i = 0; value && i + 1 < target->settings.count; i += 2) {
+        if (!strcmp(target->settings.items[i], name)) {
+            mem_replace(&target->settings.items[i + 1], value);
+            return;
+        }
+    }
+    if (value)
+        STRV_ADD(&target->settings, name, value);
+}
+
+void advice_set_number(struct advice_target *target, const char *name, int64_t value)
+{
+    char *text = mem_format("%" PRId64, value);
+    advice_set(target, name, text);
+    free(text);
+}
+
+struct advice_file advice_copy(const struct advice_file *file)
+{
+    struct advice_file copy;
+    struct buf text = {0};
+    advice_write(&text, file);
+    advice_parse(&copy, text.data, text.size, &(struct err){""});
+    copy.dir = mem_string(file->dir);
+    buf_free(&text);
+    return copy;
+}
+
+bool advice_is_built(const struct advice_file *file, const struct advice_unit *unit)
+{
+    return advice_setting(&file->targets[unit->target], "size");
+}
+
 const char *advice_place(const struct advice_file *file, const char *path)
 {
     const char *dir = file->dir ? file->dir : "", *rest = path;
@@ -46,8 +89,7 @@ bool advice_is_neighbour(const struct advice_file *file, const struct advice_uni
            strcmp(place, unit->path) != 0;
 }
 
-/* How many of their last components agree, and a half more if that is all of `stored`. */
-static double agreement(const char *stored, const char *path)
+double advice_agreement(const char *stored, const char *path)
 {
     size_t i = strlen(stored), j = strlen(path);
     double count = 0;
@@ -78,9 +120,9 @@ const struct advice_unit *advice_find(const struct advice_file *file, const char
                                                : difference(unit->mark.functions, mark->functions) +
                                                      difference(unit->mark.calls, mark->calls);
         /* Each clue outweighs all that come after it. */
-        const double clues[CLUES] = {is_same, !strcmp(unit->path, place),
-                                     agreement(unit->path, path),
-                                     unit->output ? agreement(unit->output, output) : 0, -distance};
+        const double clues[CLUES] = {
+            is_same, !strcmp(unit->path, place), advice_agreement(unit->path, path),
+            unit->output ? advice_agreement(unit->output, output) : 0, -distance};
         size_t at = 0;
         while (likest && at < CLUES - 1 && clues[at] == best[at])
             at++;

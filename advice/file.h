@@ -39,11 +39,22 @@ struct advice_target *advice_add_target(struct advice_file *file, struct advice_
 struct advice_unit *advice_add_unit(struct advice_file *file, struct advice_unit unit);
 /* NULL if the target does not have it. */
 const char *advice_setting(const struct advice_target *target, const char *name);
+/* 0 if it has no such number. */
+int64_t advice_number(const struct advice_target *target, const char *name);
+/* A NULL value sets nothing. */
+void advice_set(struct advice_target *target, const char *name, const char *value);
+void advice_set_number(struct advice_target *target, const char *name, int64_t value);
+/* Without the units whose path is NULL. */
+struct advice_file advice_copy(const struct advice_file *file);
+/* Whether its target was tuned on a build, and so has a size. */
+bool advice_is_built(const struct advice_file *file, const struct advice_unit *unit);
 void advice_free(struct advice_file *file);
 
 /* What follows the last folder that a tidy path shares with the file. This stays the same when a
  * checkout moves. */
 const char *advice_place(const struct advice_file *file, const char *path);
+/* How many of their last components agree, and a half more if that is all of `stored`. */
+double advice_agreement(const char *stored, const char *path);
 /* The unit that a compile of `path` to `output` most likely is, or NULL. `mark` may be NULL. */
 const struct advice_unit *advice_find(const struct advice_file *file, const char *path,
                                       const char *output, const struct advice_mark *mark);

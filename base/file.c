@@ -264,6 +264,14 @@ uint64_t file_stamp(const char *path)
     return hash_bytes(0, facts, sizeof facts) | 1;
 }
 
+bool file_is_since(const char *path, struct timespec start)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+           (status.st_ctim.tv_sec > start.tv_sec ||
+            (status.st_ctim.tv_sec == start.tv_sec && status.st_ctim.tv_nsec >= start.tv_nsec));
+}
+
 void file_fill_stdio(void)
 {
     for (int fd = 0; fd <= 2; fd++)

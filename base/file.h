@@ -5,6 +5,7 @@
 #include "base/strv.h"
 
 #include <sys/types.h>
+#include <time.h>
 
 /* Appends what is left of `fd`, failing past `limit` bytes. */
 bool file_read_fd(int fd, size_t limit, struct buf *out, struct err *err);
@@ -48,5 +49,7 @@ struct fd_path file_fd_path(int fd);
 
 /* Changes whenever the file at `path` does. 0 if there is none. */
 uint64_t file_stamp(const char *path);
+/* Whether it is a regular file that was made or changed at that time or later. */
+bool file_is_since(const char *path, struct timespec start);
 /* Opens /dev/null on any of 0, 1 and 2 that is closed, so that no later descriptor lands there. */
 void file_fill_stdio(void);

@@ -38,4 +38,4 @@ const struct kind kind_gate = {.name = "llvm-gate",
                                .bind = bind,
                                .observe = observe,
                                .choice_name = choice_name,
-                               .noted = {"last_changed", "is_machine", "instructions"}};
+                               .noted = {"instructions", "is_machine"}};

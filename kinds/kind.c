@@ -13,7 +13,8 @@
     ROW(kind_priority) \
     ROW(kind_halide) \
     ROW(kind_gate) \
-    ROW(kind_order)
+    ROW(kind_order) \
+    ROW(kind_options)
 /* clang-format on */
 
 #define DECLARE(name) extern const struct kind name;
@@ -154,6 +155,7 @@ bool kind_ask(struct hookup *hookup, const char *function, const char *subject,
     struct ccgym_tensor tensor = {hookup->kind->advice_name, CCGYM_INT64, 1, &(int64_t){1}, 1};
     struct log_header header = {.advice = tensor_copy(&tensor)};
     struct buf log = {0};
+    header.unit = hookup->kind->asker == ASKER_LINK ? mem_string("") : NULL;
     while ((tensor.name = *features++))
         log_header_add(&header, &tensor);
     if (!hookup->has_asked)
@@ -171,5 +173,6 @@ void additions_free(struct additions *additions)
 {
     strv_free(&additions->llvm_options);
     strv_free(&additions->options);
+    strv_free(&additions->linker_options);
     strv_free(&additions->environment);
 }

@@ -18,6 +18,7 @@ enum asker {
     ASKER_LAUNCHER = 2, /* before it starts the compiler */
     ASKER_HALIDE = 4,
     ASKER_PLUGIN = 8, /* ccgym's own, in clang or lld */
+    ASKER_LINK = 16,  /* the launcher, before it starts an LTO link by lld */
 };
 
 /* A kind's pair in one job, as the client has it. */
@@ -25,18 +26,22 @@ struct hookup {
     const struct kind *kind;
     const char *base; /* the pair's path */
     double growth;    /* how far inlining may grow a module, or 0 for no limit */
-    /* For ASKER_LAUNCHER: sends part of a log that ends with an observation, and gets the advice.
+    /* Where the launcher asks: sends part of a log that ends with an observation, and gets the
+     * advice.
      */
     bool (*exchange)(struct hookup *hookup, const struct buf *log, int64_t *advice,
                      struct err *err);
     void *owner;
     bool has_asked, has_plugin;
+    /* For ASKER_LINK: the user's options, with those for the linker as it gets them. NULL if the
+     * command has no such link. */
+    const struct strv *link_words;
 };
 
 /* What a compiler's command gains. Only clients make these, so a daemon can name a kind but can
  * never put an option of its own on a user's command line. */
 struct additions {
-    struct strv llvm_options, options, environment;
+    struct strv llvm_options, options, linker_options, environment;
     bool needs_plugin;
 };
 

@@ -21,4 +21,4 @@ const struct kind kind_order = {.name = "llvm-order",
                                 .bind = kind_bind_masked,
                                 .observe = kind_observe_masked,
                                 .choice_name = choice_name,
-                                .noted = {"last_changed", "fingerprint", "instructions"}};
+                                .noted = {"instructions"}};

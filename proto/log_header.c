@@ -46,6 +46,8 @@ json_t *log_header_to_json(const struct log_header *header)
         json_object_set_new(line, "score", tensor_to_json(&header->score));
     if (header->advice.name)
         json_object_set_new(line, "advice", tensor_to_json(&header->advice));
+    if (header->unit)
+        json_object_set_new(line, "unit", json_text(header->unit));
     return line;
 }
 

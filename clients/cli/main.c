@@ -20,7 +20,7 @@ static const struct {
     {"replay", rerun_main, "run a recorded compile again with the same advice"},
     {"corpus", corpus_main, "capture a project's bitcode, to train or tune on"},
     {"rollout", rollout_main, "compile one module of a corpus, and print its reward"},
-    {"tune", tune_main, "search for the inlining that gives the smallest binary"},
+    {"tune", tune_main, "make a program, library or image smaller"},
     {"train", train_main, "learn an inlining model from a corpus"},
     {"model", model_main, "describe a model"},
     {"probe", probe_main, "measure what flipping each of a module's inlining decisions does"},

@@ -87,13 +87,10 @@ static char *exclusion(const struct strv *patterns, const struct candidate *cand
 
 static void take_bitcode(struct harvest *harvest, struct candidate *candidate)
 {
-    /* The order of a value's uses sways the optimiser, and bitcode forgets it unless asked. */
-    const char *const *unoptimised =
-        NAMES("-emit-llvm-bc", "-emit-llvm-uselists", "-disable-llvm-passes", "-w");
     struct buf bitcode = {0}, command = {0};
     struct err err;
     if (frontend_run(&candidate->frontend, candidate->compiler->path, candidate->directory,
-                     unoptimised, 0, &bitcode, &err)) {
+                     FRONTEND_UNOPTIMISED, 0, &bitcode, &err)) {
         frontend_detach(&candidate->frontend, candidate->directory);
         strv_pack(&candidate->frontend.options, &command);
         candidate->content =

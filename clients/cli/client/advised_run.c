@@ -10,8 +10,8 @@
 #include <inttypes.h>
 #include <sys/wait.h>
 
-/* So that CC="ccgym clang" works from a build tree. It goes last, to change nothing else. */
-static void add_own_dir_to_path(struct strv *environment)
+/* It goes last, to change nothing else. */
+void advised_run_find_launcher(struct strv *environment)
 {
     char *found = process_find("ccgym"), *own = file_own_dir();
     const char *path = getenv("PATH");
@@ -39,7 +39,7 @@ bool advised_run(struct advised_run *run, const struct daemon_settings *settings
     strv_add(&environment, daemon.variable);
     if (run->strict)
         strv_add(&environment, "CCGYM_STRICT=1");
-    add_own_dir_to_path(&environment);
+    advised_run_find_launcher(&environment);
     setup.argv = argv.items;
     setup.environment = environment.items;
 

@@ -21,3 +21,6 @@ bool advised_run(struct advised_run *run, const struct daemon_settings *settings
 uint64_t advised_run_total(const struct advised_run *run, const char *name);
 /* The line that says how it went. */
 void advised_run_summarise(const struct advised_run *run);
+/* Adds this program's folder to PATH if need be, so that CC="ccgym clang" works from a build tree.
+ */
+void advised_run_find_launcher(struct strv *environment);

@@ -74,3 +74,41 @@ bool verify_run(const struct advised_run *run, struct err *err)
         return FAIL(err, "the advice is for none of this build's modules");
     return true;
 }
+
+static bool has_tuned_sizes(const struct advice_file *file, const struct built *built,
+                            struct err *err)
+{
+    const char *missing = NULL;
+    bool has_any = false;
+    for (const struct advice_target *target = file->targets;
+         target < file->targets + file->target_count; target++) {
+        int64_t size = built_size(built, file, target), tuned = advice_number(target, "size");
+        missing = tuned && size < 0 ? target->name : missing;
+        has_any |= size >= 0;
+        if (size >= 0 && size != tuned)
+            return FAIL(err, "%s has %" PRId64 " bytes, and was tuned to %" PRId64 " (tune again)",
+                        target->name, size, tuned);
+    }
+    return has_any || !missing ||
+           FAIL(err, "the build did not make %s, which the advice is for", missing);
+}
+
+bool verify_sizes(const struct daemon_settings *settings, const struct built *built,
+                  struct err *err)
+{
+    const char *path = settings->policy && text_starts(settings->policy, "replay:")
+                           ? settings->policy + strlen("replay:")
+                           : NULL;
+    struct advice_file file = {0};
+    struct buf text = {0};
+    struct stat status;
+    if (!path || stat(path, &status) < 0 || !S_ISREG(status.st_mode))
+        return true;
+    bool ok = file_read(path, SIZE_MAX / 2, &text, err) &&
+              advice_parse(&file, buf_text(&text), text.size, err);
+    file.dir = file_tidy(path, "..");
+    ok = ok && has_tuned_sizes(&file, built, err);
+    advice_free(&file);
+    buf_free(&text);
+    return ok;
+}

@@ -34,7 +34,7 @@ static bool explore(struct probe *probe, struct examples *examples, struct err *
         moves_for(probe->first.snapshot, (const struct lever *[]){levers[0], NULL});
     bool ok = true, has_news = true;
     for (; ok && has_news && probe->trials; probe->trials--) {
-        struct batch batch = batch_pack(&experience, &history, moves);
+        struct batch batch = batch_pack(&experience, &history, moves, 1);
         struct trial trial = probe->first;
         trial.snapshot = NULL;
         trial_bound(&trial, probe->first.snapshot);
@@ -73,6 +73,7 @@ static bool run_probe(struct probe *probe, const char *object, struct err *err)
         examples_free(&examples);
     }
     scratch_close(&scratch);
+    buf_free(&probe->runner.said);
     print_buf(&out);
     buf_free(&out);
     trial_free(first);

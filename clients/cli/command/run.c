@@ -20,7 +20,8 @@ static const char usage[] =
     "\n"
     "  --strict               fail rather than compile without advice\n"
     "  --verify               the same, and fail unless the build really got the policy's advice,\n"
-    "                         all of it and none stale. This is the one for CI.\n"
+    "                         all of it and none stale, and a tuned target has its tuned size.\n"
+    "                         This is the one for CI.\n"
     "  --log-level LEVEL      error, warning, info or debug\n"
     "\n";
 
@@ -47,6 +48,11 @@ int run_main(char **args)
         (compiler_head(line.command) == 2 && !strcmp(text_basename(line.command[0]), "zig"));
     run.strict |= verifies;
     verify_keep_caches_apart(&settings, verifies, &environment);
+    struct built built = {0};
+    if (verifies && !built_begin(&built, &err))
+        return say_failure(&err);
+    if (verifies)
+        strv_add(&environment, built.variable);
     run.command.environment = environment.items;
     if (!advised_run(&run, &settings, &err)) {
         if (*err.text)
@@ -54,7 +60,8 @@ int run_main(char **args)
         process_exit_as(run.status);
     }
     advised_run_summarise(&run);
-    if (verifies && !run.status && !verify_run(&run, &err)) {
+    if (verifies && !run.status &&
+        (!verify_run(&run, &err) || !verify_sizes(&settings, &built, &err))) {
         say("error: --verify: %s", err.text);
         run.status = W_EXITCODE(1, 0);
     }

@@ -16,12 +16,13 @@ struct size_options {
         "--seed", .value = &(options).seed                                                         \
     }
 
-#define SIZE_OPTIONS_USAGE(data_weight)                                                            \
+#define CORPUS_OPTIONS_USAGE(data_weight)                                                          \
     "  --compiler CLANG   instead of the version that made the corpus\n"                           \
     "  --data-weight X    what a byte of read-only data or unwind tables counts, where a byte "    \
     "of\n"                                                                                         \
-    "                     code counts 1 (" data_weight ")\n"                                       \
-    "  --seed N           for its random choices\n"
+    "                     code counts 1 (" data_weight ")\n"
+#define SIZE_OPTIONS_USAGE(data_weight)                                                            \
+    CORPUS_OPTIONS_USAGE(data_weight) "  --seed N           for its random choices\n"
 
 struct size_settings {
     uint64_t budget_ms, seed;

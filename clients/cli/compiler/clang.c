@@ -159,6 +159,8 @@ static bool advise(const struct compile *compile, const struct additions *additi
         strv_adopt(&first, mem_format("-fpass-plugin=%s", compile->compiler.plugin));
     if (additions->needs_plugin && compile->reading.is_lto && !*compile->link_lack.text)
         lto_add_options(compile, "-Xlinker", &last);
+    for (size_t i = 0; i < additions->linker_options.count; i++)
+        STRV_ADD(&last, "-Xlinker", additions->linker_options.items[i]);
     for (size_t i = 0; i < compile->head; i++)
         strv_add(out, *argv++);
     if (is_frontend) {
@@ -182,7 +184,7 @@ static bool advise(const struct compile *compile, const struct additions *additi
 const struct family family_clang = {
     .names = NAMES("clang", "clang++", "cc", "c++", "gcc", "g++", "icx", "icpx", "emcc", "em++",
                    "armclang", "amdclang", "amdclang++"),
-    .askers = ASKER_ADVISOR | ASKER_PLUGIN | ASKER_LAUNCHER,
+    .askers = ASKER_ADVISOR | ASKER_PLUGIN | ASKER_LAUNCHER | ASKER_LINK,
     .language = "c",
     .version_flag = "--version",
     .version_marker = "clang version ",

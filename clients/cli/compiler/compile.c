@@ -90,32 +90,39 @@ void compile_read_as(struct compile *compile, const struct family *family, char 
 
 bool compile_check_link(struct compile *compile)
 {
+    compile->has_lld = compile->reading.is_lto && (!compile->family->has_frontend ||
+                                                   lto_check_linker(compile, &compile->link_lack));
     if (compile->reading.is_lto && !compile->compiler.plugin)
         plugin_explain_lack(&compile->compiler, &compile->link_lack);
-    else if (compile->reading.is_lto && compile->family->has_frontend)
-        lto_check_linker(compile, &compile->link_lack);
     return compile->reading.is_lto && !*compile->link_lack.text;
+}
+
+bool compile_can_ask(const struct compile *compile, const struct kind *kind, struct err *lack)
+{
+    unsigned askers =
+        kind->asker & compile->family->askers & (compile->has_lld ? ~0U : ~(unsigned)ASKER_LINK);
+    *lack->text = '\0';
+    if (compile->reading.only_links)
+        askers &= ASKER_PLUGIN | ASKER_LINK;
+    if (compile->reading.only_links && askers == ASKER_PLUGIN)
+        *lack = compile->link_lack;
+    else if (askers & ASKER_ADVISOR)
+        compiler_can_ask(&compile->compiler, lack);
+    else if (kind->asker == ASKER_PLUGIN && !askers && !compile->reading.only_links &&
+             compile->family->version_flag)
+        err_set(lack, "only clang and lld ask about %s", kind->name);
+    else if (askers == ASKER_PLUGIN && !compile->compiler.plugin)
+        plugin_explain_lack(&compile->compiler, lack);
+    return askers && !*lack->text;
 }
 
 static json_t *kinds_of(const struct compile *compile)
 {
     json_t *reasons = json_object();
-    for (const struct kind *const *kind = kinds; *kind; kind++) {
-        unsigned askers = (*kind)->asker & compile->family->askers;
-        struct err lack = {""};
-        if (compile->reading.only_links)
-            askers &= ASKER_PLUGIN;
-        if (compile->reading.only_links)
-            lack = compile->link_lack;
-        else if (askers & ASKER_ADVISOR)
-            compiler_can_ask(&compile->compiler, &lack);
-        else if ((*kind)->asker == ASKER_PLUGIN && !askers)
-            err_set(&lack, "only clang and lld ask about %s", (*kind)->name);
-        else if (askers == ASKER_PLUGIN && !compile->compiler.plugin)
-            plugin_explain_lack(&compile->compiler, &lack);
-        if (askers || (!compile->reading.only_links && *lack.text && compile->family->version_flag))
+    struct err lack;
+    for (const struct kind *const *kind = kinds; *kind; kind++)
+        if (compile_can_ask(compile, *kind, &lack) || *lack.text)
             json_object_set_new(reasons, (*kind)->name, json_text(lack.text));
-    }
     return reasons;
 }
 
@@ -183,26 +190,43 @@ static bool leaves_advisor_alone(const struct compile *compile, const struct kin
     return true;
 }
 
+/* The driver's own -O is not the linker's. */
+static struct strv link_words_of(const struct compile *compile)
+{
+    struct strv all = words_for_link(&compile->words), kept = {0};
+    for (size_t i = 1; i < all.count; i++)
+        if (!compile->family->has_frontend || !text_starts(all.items[i], "-O") ||
+            !strcmp(all.items[i - 1], "-Xlinker"))
+            strv_add(&kept, all.items[i]);
+    strv_free(&all);
+    return kept;
+}
+
 bool compile_advise(const struct compile *compile, struct hookup *hookups, size_t count,
                     struct advised *advised, struct err *err)
 {
     struct additions additions = {0};
     bool ok = true;
     *advised = (struct advised){0};
-    for (size_t i = 0; i < count; i++)
+    struct strv link_words = compile->has_lld ? link_words_of(compile) : (struct strv){0};
+    for (size_t i = 0; i < count; i++) {
         hookups[i].has_plugin = compile->compiler.plugin;
+        hookups[i].link_words = compile->has_lld ? &link_words : NULL;
+    }
     for (struct hookup *hookup = hookups; ok && hookup < hookups + count; hookup++)
         ok = (hookup->kind->asker & compile->family->askers ||
               FAIL(err, "%s makes no %s decisions", text_basename(compile->argv[0]),
                    hookup->kind->name)) &&
              leaves_advisor_alone(compile, hookup->kind, err) &&
              hookup->kind->enable(hookup, &additions, err);
+    strv_extend(&advised->environment, compile->environment);
     strv_extend(&advised->environment, additions.environment.items);
     if (ok && count)
         ok = compile->family->advise(compile, &additions, advised, err);
     else if (ok)
         strv_extend(&advised->argv, compile->argv);
     additions_free(&additions);
+    strv_free(&link_words);
     return ok;
 }
 

@@ -15,6 +15,8 @@ struct compile {
     struct compiler compiler; /* set by compile_request */
     struct err obstacle;      /* empty if there is none */
     struct err link_lack;     /* why its link cannot load the plugin, or empty */
+    bool has_lld;             /* its link optimises, by an lld of its own LLVM */
+    char *const *environment; /* NAME=VALUE to add, or NULL */
     bool reads_stdin;
     struct buf input; /* what was on stdin, once it has been taken */
     bool has_input;
@@ -34,6 +36,8 @@ void compile_read_as(struct compile *compile, const struct family *family, char 
 bool compile_request(struct compile *compile, struct buf *out, struct err *err);
 /* Whether its link optimises, and can load the plugin. Otherwise `link_lack` may say why not. */
 bool compile_check_link(struct compile *compile);
+/* Whether it asks about a kind. If the kind is for its sort of command, `lack` says why not. */
+bool compile_can_ask(const struct compile *compile, const struct kind *kind, struct err *lack);
 /* Takes all of stdin if it is a source, so that the compile can be run again. */
 bool compile_take_input(struct compile *compile, struct err *err);
 /* A new descriptor for what was taken, 0 if nothing was, or -1. */

@@ -4,6 +4,12 @@
 #include "base/buf.h"
 #include "base/err.h"
 #include "base/strv.h"
+#include "base/text.h"
+
+/* For frontend_run, to get bitcode as the parser leaves it. The order of a value's uses sways the
+ * optimiser, and bitcode forgets it unless asked. */
+#define FRONTEND_UNOPTIMISED                                                                       \
+    NAMES("-emit-llvm-bc", "-emit-llvm-uselists", "-disable-llvm-passes", "-w")
 
 /* One source's compile to an object. */
 struct frontend {

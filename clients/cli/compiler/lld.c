@@ -22,11 +22,12 @@ static bool advise(const struct compile *compile, const struct additions *additi
     strv_extend(&advised->argv, compile->argv);
     if (additions->needs_plugin)
         lto_add_options(compile, NULL, &advised->argv);
+    strv_extend(&advised->argv, additions->linker_options.items);
     return true;
 }
 
 const struct family family_lld = {.names = NAMES("ld.lld"),
-                                  .askers = ASKER_PLUGIN,
+                                  .askers = ASKER_PLUGIN | ASKER_LINK,
                                   .version_flag = "--version",
                                   .version_marker = "LLD ",
                                   .quoting = QUOTING_GNU,

@@ -120,3 +120,40 @@ void words_quote(struct buf *out, const char *word)
     }
     buf_puts(out, "'");
 }
+
+static void add_for_link(struct strv *out, const char *word, bool is_passed_on)
+{
+    bool is_search = (text_starts(word, "-L") || text_starts(word, "-l")) && word[2] &&
+                     !text_starts(word, "-lto-");
+    if (is_search) {
+        strv_adopt(out, mem_copy(word, 2));
+        strv_add(out, word + 2);
+        return;
+    }
+    if (is_passed_on)
+        strv_add(out, "-Xlinker");
+    strv_add(out, word);
+}
+
+struct strv words_for_link(const struct strv *words)
+{
+    struct strv out = {0};
+    for (size_t i = 0; i < words->count; i++) {
+        const char *word = words->items[i];
+        if (text_among(word, NAMES("-mllvm", "-Xclang", "-Xlinker", "-o")) &&
+            i + 1 < words->count) {
+            STRV_ADD(&out, word, words->items[++i]);
+        } else if (text_starts(word, "-Wl,")) {
+            char *copy = mem_string(word + strlen("-Wl,")), *rest = copy;
+            for (const char *part, *last = ""; (part = strsep(&rest, ",")); last = part)
+                if (!strcmp(last, "-mllvm"))
+                    STRV_ADD(&out, "-Xlinker", part);
+                else if (*part)
+                    add_for_link(&out, part, true);
+            free(copy);
+        } else {
+            add_for_link(&out, word, false);
+        }
+    }
+    return out;
+}

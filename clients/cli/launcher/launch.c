@@ -7,7 +7,9 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "clients/cli/capture/journal.h"
 #include "clients/cli/launcher/attempt.h"
+#include "clients/cli/launcher/noted.h"
 #include "clients/cli/launcher/reward.h"
 #include "clients/cli/system/process.h"
 #include "clients/cli/system/say.h"
@@ -190,7 +192,12 @@ void launch(char **argv, bool strict, const char *const *commands)
     strict |= is_strict();
     argv[0] = past_own_link(argv[0]);
     compile_read(&compile, argv, NULL);
-    if (!compile.reading.compiles)
+    const char *journal = getenv(JOURNAL_VARIABLE);
+    int status;
+    if (journal && noted_run(&compile, journal, &status))
+        process_exit_as(status);
+    noted_list_link(&compile);
+    if (journal || !compile.reading.compiles)
         become_compiler(&compile);
 
     file_fill_stdio();
@@ -211,12 +218,13 @@ void launch(char **argv, bool strict, const char *const *commands)
     if (!grant.job)
         become_compiler(&compile);
 
-    if (grant.warning && strict)
+    if (grant.warning && strict && !compile.reading.only_links)
         fall_back(&compile, strict, grant.warning);
     if (grant.warning)
-        say("%s; compiling with the other kinds of advice", grant.warning);
+        say("%s; %s with the other kinds of advice", grant.warning,
+            compile.reading.only_links ? "linking" : "compiling");
 
-    if (*compile.link_lack.text && grant.pair_count)
+    if (*compile.link_lack.text && grant.pair_count && !compile.reading.only_links)
         say("%s: %s; linking without advice", compile.reading.output, compile.link_lack.text);
 
     compile.measure = launcher_reward;

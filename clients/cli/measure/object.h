@@ -26,10 +26,11 @@ struct symbol {
     bool has_frames;           /* the object has unwind tables */
 };
 
+typedef void object_visitor(void *owner, const struct symbol *symbol);
+
 /* As object_measure, and visits each function. */
-bool object_survey(struct object *object, const struct buf *bytes,
-                   void (*visit)(void *owner, const struct symbol *symbol), void *owner,
-                   struct err *err);
+bool object_survey(struct object *object, const struct buf *bytes, bool counts_writable,
+                   object_visitor *visit, void *owner, struct err *err);
 bool object_measure(struct object *object, const struct buf *bytes, struct err *err);
 /* What bytes that could not be measured are instead, to follow "it is". */
 const char *object_misfit(const struct buf *bytes);

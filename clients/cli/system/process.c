@@ -149,14 +149,16 @@ static bool collect(int fd, int cancel, uint64_t deadline, struct buf *output)
 }
 
 /* It may close its output and go on. Leaves it to be reaped. */
-static bool ends_by(pid_t pid, uint64_t deadline)
+static bool ends_by(pid_t pid, int cancel, uint64_t deadline)
 {
     for (unsigned pause_us = 50; clock_millis() < deadline;
          pause_us += pause_us < 5000 ? pause_us : 0) {
         siginfo_t info = {0};
         if (waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) < 0 || info.si_pid)
             return true;
-        usleep(pause_us);
+        if (ppoll(&(struct pollfd){cancel ? cancel : -1, POLLIN, 0}, 1,
+                  &(struct timespec){0, 1000L * pause_us}, NULL) > 0)
+            return false;
     }
     return false;
 }
@@ -176,8 +178,8 @@ bool process_run(struct process_setup setup, uint64_t timeout_ms, struct buf *ou
     file_close(&nothing);
     file_close(&ends[1]);
     uint64_t deadline = clock_millis() + timeout_ms;
-    bool in_time =
-        pid > 0 && collect(ends[0], setup.cancel, deadline, output) && ends_by(pid, deadline);
+    bool in_time = pid > 0 && collect(ends[0], setup.cancel, deadline, output) &&
+                   ends_by(pid, setup.cancel, deadline);
     file_close(&ends[0]);
     if (pid < 0)
         return false;

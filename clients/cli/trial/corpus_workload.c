@@ -22,7 +22,7 @@ static bool run(const struct workload *workload, struct runner *runner, struct t
         struct compile compile;
         compile_read(&compile, argv.items, NULL);
         compile.compiler = corpus->compiler;
-        ok = trial_compile(trial, runner, 0, &compile, NULL, &trial->snapshot->bytes);
+        ok = trial_compile(trial, runner, 0, &compile, &trial->snapshot->bytes);
         compile.compiler = (struct compiler){0};
         compile_free(&compile);
     }

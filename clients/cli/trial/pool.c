@@ -107,6 +107,7 @@ void pool_close(struct pool *pool)
             pthread_join(worker->thread, NULL);
         }
         free(worker->runner.dir);
+        buf_free(&worker->runner.said);
     }
     scratch_close(&pool->scratch);
     file_close(&pool->done[0]);

@@ -24,6 +24,12 @@ const char *intern(const char *text)
     return copy;
 }
 
+bool step_allows(const struct step *step, int32_t advice)
+{
+    return !step->legal || (strnlen(step->legal, (size_t)advice + 1) > (size_t)advice &&
+                            step->legal[advice] == '1');
+}
+
 uint64_t step_key_in_unit(uint64_t key, uint32_t unit)
 {
     return key ? key ^ unit * 0x9e3779b97f4a7c15U >> 4 : 0;
@@ -117,7 +123,8 @@ static void add_function(void *owner, const struct symbol *symbol)
 bool snapshot_weigh(struct snapshot *snapshot, struct err *err)
 {
     struct weighing weighing = {snapshot};
-    bool ok = object_survey(&snapshot->object, &snapshot->bytes, add_function, &weighing, err);
+    bool ok =
+        object_survey(&snapshot->object, &snapshot->bytes, false, add_function, &weighing, err);
     map_free(&weighing.places);
     snapshot->is_real = true;
     return ok;

@@ -13,9 +13,11 @@ struct step {
     uint64_t keys[ADVICE_LEVELS]; /* which differ between a module's units */
     uint32_t unit, ordinal;
     int32_t advice, by_default, noted[KIND_MOST_NOTED];
-    float lean;   /* a model's score for advice of 1 over 0, or 0 */
-    int level;    /* of the rule that decided it, or -1 */
-    bool by_name; /* its keys are from names, and not from features */
+    const char *legal; /* a 1 or a 0 for each choice, or NULL if there are only two */
+    float lean;        /* a model's score for advice of 1 over 0, or 0 */
+    int level;         /* of the rule that decided it, or -1 */
+    bool by_name;      /* its keys are from names, and not from features */
+    bool was_idle;     /* the next question said that it changed nothing */
 
     /* Once the snapshot is settled. The callee is NONE unless the step is about a call. */
     uint32_t function, callee, next_from, next_to;
@@ -25,6 +27,7 @@ struct function {
     const char *name;     /* interned; "" for decisions that bear on the whole module */
     uint64_t hash, group; /* the group is 0 if it is not shared */
     struct weight weight;
+    int64_t stack; /* the size of its frame, where that is known */
     bool is_emitted;
     uint64_t signature;            /* the same wherever it was decided alike */
     uint32_t first_from, first_to; /* its own steps, and the calls to it */
@@ -38,6 +41,10 @@ struct snapshot {
     struct map by_name; /* to the index plus 1 */
     struct map rules;   /* the fewest that make every decision as it was made */
     uint64_t millis;
+    /* Where the module ends with a link: how many units come before that, and its part of the time.
+     */
+    uint32_t early_units;
+    uint64_t link_millis;
 
     /* The rest is only in one that was really compiled, and not pieced together from others. */
     bool is_real;
@@ -52,6 +59,7 @@ struct snapshot {
 
 /* A copy that lasts for as long as the process, and is the same for equal texts. */
 const char *intern(const char *text);
+bool step_allows(const struct step *step, int32_t advice);
 /* Makes a key from an advice file that of a module's unit, and back. */
 uint64_t step_key_in_unit(uint64_t key, uint32_t unit);
 

@@ -25,6 +25,8 @@ static void begin_episode(struct stream *stream)
     stream->keyer = advice_keyer_for(kind, &stream->view);
     for (size_t i = 0; i < KIND_MOST_NOTED; i++)
         stream->noted[i] = kind->noted[i] ? ccgym_feature(&stream->view, kind->noted[i]) : NULL;
+    stream->last_changed = ccgym_feature(&stream->view, "last_changed");
+    stream->last_step = NONE;
     if (trial->model && !strcmp(trial->model->kind, kind->name))
         stream->executor =
             executor_open(trial->model, &stream->view, &allocator_caching, &trial->model_problem);
@@ -49,6 +51,18 @@ static void ask_model(struct stream *stream, struct step *step,
         step->advice = (int32_t)(*verdict - 1);
 }
 
+static const char *legal_text(const struct ccgym_decision *decision, size_t choices)
+{
+    if (choices <= 2)
+        return NULL;
+    char *text = mem_alloc(choices + 1);
+    for (size_t i = 0; i < choices; i++)
+        text[i] = decision->legal[i] ? '1' : '0';
+    const char *lasting = intern(text);
+    free(text);
+    return lasting;
+}
+
 static struct step decide(struct stream *stream, const struct ccgym_decision *decision)
 {
     struct advice_keys keys = advice_keys_of(&stream->keyer, decision);
@@ -59,6 +73,7 @@ static struct step decide(struct stream *stream, const struct ccgym_decision *de
                         .ordinal = keys.ordinal,
                         .advice = (int32_t)decision->safe_advice,
                         .by_default = (int32_t)decision->safe_advice,
+                        .legal = legal_text(decision, stream->view.choices),
                         .by_name = keys.by_name[0] &&
                                    !(keys.by_features[0] && stream->trial->by_features)};
     for (size_t i = 0; i < ADVICE_LEVELS; i++) {
@@ -90,6 +105,10 @@ static bool answer(struct stream *stream)
     if (stream->kind->is_about_calls && !snapshot->call_count++)
         snapshot->mark = advice_mark_of(&stream->keyer, decision.observation);
     const struct step step = decide(stream, &decision);
+    if (stream->last_changed && stream->last_changed->count && stream->last_step != NONE)
+        snapshot->steps[stream->last_step].was_idle =
+            ccgym_value(stream->last_changed, decision.observation, 0) == 0;
+    stream->last_step = snapshot->step_count;
     snapshot_add_step(snapshot, &step);
     if (stream->trial->keeps_observations)
         buf_append(&snapshot->observations, decision.observation, stream->view.observation_size);
@@ -131,12 +150,18 @@ static bool exchange(struct hookup *hookup, const struct buf *log, int64_t *advi
             FAIL(err, "a question got no answer"));
 }
 
-/* Open for both reading and writing, neither side ever waits for the other to open it. */
+/* Open for both reading and writing, neither side ever waits for the other to open it. A
+ * link's second thread starts when its first has finished, and so can have the same pair. */
 static int make_fifo(const char *base, const char *suffix)
 {
     char *path = mem_format("%s%s", base, suffix);
+    char *second = mem_format("%s-1%s", base, suffix);
     unlink(path);
-    int fd = mkfifo(path, 0600) == 0 ? open(path, O_RDWR | O_NONBLOCK | O_CLOEXEC) : -1;
+    unlink(second);
+    int fd = mkfifo(path, 0600) == 0 && symlink(path, second) == 0
+                 ? open(path, O_RDWR | O_NONBLOCK | O_CLOEXEC)
+                 : -1;
+    free(second);
     free(path);
     return fd;
 }

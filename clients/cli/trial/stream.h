@@ -19,6 +19,8 @@ struct stream {
     struct ccgym_episode view;
     struct advice_keyer keyer;
     const struct ccgym_tensor *noted[KIND_MOST_NOTED];
+    const struct ccgym_tensor *last_changed;
+    uint32_t last_step; /* of this episode, or NONE */
     const char *context;
     struct executor *executor;
     struct map verdicts; /* the model's, by the highest key, plus 1 */

@@ -16,7 +16,6 @@ struct run {
     struct runner *runner;
     struct stream streams[JOB_MOST_PAIRS];
     size_t stream_count;
-    struct buf said;
 };
 
 void trial_bound(struct trial *trial, const struct snapshot *base)
@@ -51,10 +50,11 @@ static bool serve(struct run *run, int errors)
         for (size_t i = 0; i < count; i++)
             if (fds[i].revents && !stream_serve(&run->streams[i]))
                 return false;
-        ssize_t got = fds[count].revents ? read(errors, buf_reserve(&run->said, STEP), STEP) : -1;
+        ssize_t got =
+            fds[count].revents ? read(errors, buf_reserve(&run->runner->said, STEP), STEP) : -1;
         if (!got)
             return true;
-        buf_commit(&run->said, got > 0 ? (size_t)got : 0);
+        buf_commit(&run->runner->said, got > 0 ? (size_t)got : 0);
     }
     return false;
 }
@@ -65,7 +65,8 @@ static bool supervise(struct run *run, struct process_setup setup)
     int errors[2];
     if (pipe2(errors, O_CLOEXEC) < 0)
         return FAIL_SYSTEM(err, "cannot start a trial");
-    buf_reserve(&run->said, 1);
+    buf_clear(&run->runner->said);
+    buf_reserve(&run->runner->said, 1);
     setup.errors = errors[1];
     setup.own_group = true;
     pid_t pid = process_start(&setup, err);
@@ -81,12 +82,12 @@ static bool supervise(struct run *run, struct process_setup setup)
     int status = process_wait(pid);
     scratch_note_group(run->runner->scratch, pid, false);
     if (ok && status)
-        process_describe(setup.argv[0], status, &run->said, err);
+        process_describe(setup.argv[0], status, &run->runner->said, err);
     return ok && !status;
 }
 
 bool trial_compile(struct trial *trial, struct runner *runner, uint32_t unit,
-                   const struct compile *compile, const char *directory, struct buf *output)
+                   const struct compile *compile, struct buf *output)
 {
     struct run run = {trial, runner};
     struct hookup hookups[JOB_MOST_PAIRS];
@@ -105,15 +106,27 @@ bool trial_compile(struct trial *trial, struct runner *runner, uint32_t unit,
                  "GLIBC_TUNABLES=glibc.malloc.hugetlb=1:glibc.malloc.top_pad=67108864:"
                  "glibc.malloc.trim_threshold=1073741824");
     struct process_setup setup = advised_setup(&advised);
-    setup.directory = directory;
+    setup.directory = compile->directory;
     setup.output = sink;
     ok = ok && supervise(&run, setup) &&
          file_read(file_fd_path(sink).text, SIZE_MAX / 2, output, err);
     while (run.stream_count)
         stream_close(&run.streams[--run.stream_count]);
     advised_free(&advised);
-    buf_free(&run.said);
     file_close(&sink);
+    return ok;
+}
+
+bool trial_offer(struct trial *trial, struct runner *runner, uint32_t unit,
+                 const struct compile *compile, struct buf *output)
+{
+    const struct kind *const *all = trial->kinds, *asked[JOB_MOST_PAIRS + 1] = {0};
+    for (size_t i = 0, count = 0; all[i]; i++)
+        if (all[i]->choice_name && compile_can_ask(compile, all[i], &(struct err){""}))
+            asked[count++] = all[i];
+    trial->kinds = asked;
+    bool ok = trial_compile(trial, runner, unit, compile, output);
+    trial->kinds = all;
     return ok;
 }
 
@@ -121,9 +134,11 @@ void trial_run(struct trial *trial, const struct workload *workload, struct runn
 {
     uint64_t started_ms = clock_millis();
     trial->snapshot = snapshot_new();
-    if (workload->run(workload, runner, trial) && snapshot_weigh(trial->snapshot, &trial->failure))
+    if (workload->run(workload, runner, trial) &&
+        (trial->snapshot->is_real || snapshot_weigh(trial->snapshot, &trial->failure)))
         snapshot_settle(trial->snapshot);
-    trial->snapshot->millis = clock_millis() - started_ms;
+    if (!trial->snapshot->link_millis)
+        trial->snapshot->millis = clock_millis() - started_ms;
 }
 
 void trial_free(struct trial *trial)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "clients/cli/compiler/compile.h"
+#include "clients/cli/measure/target.h"
 #include "clients/cli/trial/scratch.h"
 #include "clients/cli/trial/snapshot.h"
 #include "model/model.h"
@@ -16,8 +17,10 @@ struct trial {
     const struct model *model;       /* scores each decision of its kind, or is NULL */
     bool obeys_model;                /* instead of the compiler, where no rule decides */
     bool keeps_observations;
-    bool by_features; /* rules for calls go by them even where there are names, and so need no
-                         plugin */
+    bool has_settled_rules; /* they are a snapshot's or a move's, and so use only a step's own keys
+                             */
+    bool by_features;       /* rules for calls go by them even where there are names, and so need no
+                               plugin */
     /* Inlining that runs away is stopped past these, where they are not 0. */
     uint64_t most_steps, most_millis;
 
@@ -32,27 +35,39 @@ struct runner {
     const struct scratch *scratch;
     char *dir;                /* its own, within that */
     atomic_bool is_cancelled; /* another thread may set it */
+    struct buf said;          /* the stderr of its last job */
+};
+
+/* The file that a workload's modules end up in, where that is known. */
+struct workload_target {
+    const char *name;
+    enum measure measure;
+    int64_t plain;        /* its size in the user's own build, or 0 if its link failed there */
+    bool has_fixed_rules; /* another target's advice bears on it */
 };
 
 /* What is tuned: modules that can be compiled again and again. */
 struct workload {
     struct workload_module {
-        char *name;
+        const char *name;
         /* The jobs that make it, by the paths that an advice file knows them by. */
         struct workload_unit {
-            char *path, *output;
+            char *path, *output; /* the output may be NULL */
+            bool is_fixed;       /* it is another target's, and has no steps */
         } *units;
         uint32_t unit_count;
     } *modules;
     size_t module_count;
     const char *compiler; /* its version */
 
-    /* On any thread. It adds the steps to the trial's snapshot, and sets its bytes. */
+    /* On any thread. It adds the steps to the trial's snapshot, and sets its bytes. It may also
+     * weigh them, and set its time. */
     bool (*run)(const struct workload *workload, struct runner *runner, struct trial *trial);
     /* Optional: the real link of a snapshot of each module, of which some may be NULL. It gives up
      * once `cancel` is readable. */
     bool (*link)(const struct workload *workload, struct snapshot *const *snapshots,
                  const char *dir, int cancel, struct buf *linked, struct err *err);
+    const struct workload_target *target; /* or NULL */
 };
 
 /* Sets the bounds from a compile of the same module. */
@@ -61,5 +76,8 @@ void trial_bound(struct trial *trial, const struct snapshot *base);
 void trial_run(struct trial *trial, const struct workload *workload, struct runner *runner);
 /* For a workload's `run`: one unit's job. Its stdout is added to `output`. */
 bool trial_compile(struct trial *trial, struct runner *runner, uint32_t unit,
-                   const struct compile *compile, const char *directory, struct buf *output);
+                   const struct compile *compile, struct buf *output);
+/* The same, with only those of the trial's kinds that the job can ask about. */
+bool trial_offer(struct trial *trial, struct runner *runner, uint32_t unit,
+                 const struct compile *compile, struct buf *output);
 void trial_free(struct trial *trial);

@@ -9,14 +9,21 @@ enum { TRIES = 0x7f, IS_COUNTED = 0x80, FLAGS = 0xff };
 
 enum {
     LARGEST_BUNDLE = 8,
-    NEAR_MISS = 12,  /* bytes: a move that lost about this much may still pay in company */
-    PRIOR_TRIES = 2, /* what a lever's expectation counts for, against real tries */
+    MOST_WHOLESALE_TRIES = 4, /* one that wins may be overtaken before it is taken in */
+    NEAR_MISS = 12,           /* bytes: a move that lost about this much may still pay in company */
+    PRIOR_TRIES = 2,          /* what a lever's expectation counts for, against real tries */
+    PRIOR_TRIES_IF_SCALED = 12, /* as those moves are many, and few of them gain anything */
 };
 static const double bundling_odds = 0.6; /* moves that win this often need not be tried alone */
 static const double triple_odds = 0.4;   /* that spent moves are tried as three, and not two */
+static const double most_gain =
+    1e5; /* above which it is no saving, but a limit that is met again */
 static const double spent_promise = 0.05;
 /* So that no sort, and no move that a model dislikes, is ruled out for good. */
 static const double least_hope = 0.05;
+static const double hope_of_scaled = 4; /* the same, as bytes that every such sort is lent */
+/* What a move is worth again once its function has changed, by how it fared the last time. */
+static const double after_win = 8, after_no_change = 0.2, after_loss = 0.4;
 
 struct sort {
     double tries, wins, gain;
@@ -25,7 +32,7 @@ struct sort {
 /* A move is spent once it has been tried alone in its present surroundings. Those come last. */
 struct offer {
     bool is_spent, may_bundle;
-    double priority, promise;
+    double priority, promise, gain;
     uint32_t move;
     uint64_t surroundings;
 };
@@ -41,8 +48,9 @@ static struct sort *sort_of(struct experience *experience, const struct move *mo
     uint64_t *number = map_at(&experience->sort_numbers, move->sort);
     if (!*number) {
         experience->sorts = mem_grow(experience->sorts, count, sizeof *experience->sorts);
-        experience->sorts[count] = (struct sort){PRIOR_TRIES, PRIOR_TRIES * move->likely_odds,
-                                                 PRIOR_TRIES * move->likely_gain};
+        double tries = move->scale > 0 ? PRIOR_TRIES_IF_SCALED : PRIOR_TRIES;
+        experience->sorts[count] =
+            (struct sort){tries, tries * move->likely_odds, tries * move->likely_gain};
         *number = count + 1;
     }
     return &experience->sorts[*number - 1];
@@ -66,6 +74,8 @@ static double worth_of(struct experience *experience, const struct move *move)
                (1 + move->appeal * move->appeal) / crowding;
     if (!experience->ideas.ordering)
         return 1 + uniform(experience);
+    if (move->scale > 0)
+        return move->scale * (sort->gain + hope_of_scaled) / sort->tries / 2 / crowding;
     return (least_hope + sort->gain / sort->tries) * (least_hope + 1 / (1 + expf(-move->appeal))) /
            crowding;
 }
@@ -76,6 +86,12 @@ static struct offer offer_for(struct experience *experience, const struct histor
     struct offer offer = {.surroundings = surroundings_of(move, prices)};
     uint64_t last = map_get(&history->tried, move->id);
     unsigned tries = last & TRIES;
+    if (move->is_wholesale) {
+        offer.promise =
+            !tries || (tries < MOST_WHOLESALE_TRIES && map_get(&history->wins, move->id));
+        offer.priority = 1e9;
+        return offer;
+    }
     offer.is_spent =
         tries && ((last & ~(uint64_t)FLAGS) == offer.surroundings || !experience->ideas.revisits);
     if (offer.is_spent) {
@@ -89,6 +105,16 @@ static struct offer offer_for(struct experience *experience, const struct histor
         offer.may_bundle = sort->wins / sort->tries > bundling_odds && !(last & IS_COUNTED);
         offer.promise = 1.0 / (1 + tries * tries);
         offer.priority = offer.promise * worth_of(experience, move);
+        if (move->scale > 0 && tries)
+            offer.priority *= map_get(&history->wins, move->id)     ? after_win
+                              : map_get(&history->losses, move->id) ? 2 * after_loss
+                                                                    : 2 * after_no_change;
+        offer.gain = offer.priority * sqrt(move->footprint_count);
+        /* This spreads a trial over many sorts. Twins draw alike, so that the link still folds
+         * them. */
+        uint64_t twin = experience->dice + move->sort + (uint64_t)(move->scale * 1e4);
+        if (move->scale > 0)
+            offer.priority *= exp2((double)(random_next(&twin) >> 11) * 0x1p-52 - 1);
     }
     offer.may_bundle &= experience->ideas.bundles;
     return offer;
@@ -103,9 +129,9 @@ static int by_priority(const void *a, const void *b)
 }
 
 struct packer {
-    struct batch batch;
-    uint32_t *owners; /* for each function, the bundle that alters it plus 1 */
-    bool *is_read;    /* for each function, whether some pick's rules go by its features */
+    struct batch batch; /* whose picks are offers, until it is done */
+    uint32_t *owners;   /* for each function, the bundle that alters it plus 1 */
+    bool *is_read;      /* for each function, whether some pick's rules go by its features */
     struct bundle {
         unsigned room; /* how many more moves it takes */
         bool is_spent;
@@ -128,8 +154,9 @@ static uint32_t overlap_of(const struct packer *packer, const struct move *move)
 }
 
 static void try_to_pick(struct packer *packer, struct experience *experience,
-                        struct history *history, const struct offer *offer)
+                        const struct offer *offers, uint32_t number)
 {
+    const struct offer *offer = &offers[number];
     struct batch *batch = &packer->batch;
     const struct move *move = &batch->moves->items[offer->move];
     uint32_t bundle = overlap_of(packer, move);
@@ -151,42 +178,72 @@ static void try_to_pick(struct packer *packer, struct experience *experience,
         packer->owners[move->footprint[i]] = bundle + 1;
     if (move->reads != NONE)
         packer->is_read[move->reads] = true;
-    batch->picks[batch->count++] = offer->move;
+    batch->picks[batch->count++] = number;
     batch->promise = fmax(batch->promise, offer->promise);
-    uint64_t *entry = map_at(&history->tried, move->id);
-    if (!offer->is_spent)
-        *entry = offer->surroundings | (*entry & IS_COUNTED) |
-                 ((*entry & TRIES) + ((*entry & TRIES) < TRIES));
+    batch->gain += offer->gain;
 }
 
-struct batch batch_pack(struct experience *experience, struct history *history, struct moves *moves)
+static struct batch pack(struct experience *experience, struct moves *moves,
+                         const struct offer *offers, uint32_t count, bool takes_early)
 {
-    const struct snapshot *base = moves->base;
-    struct packer packer = {{moves, mem_alloc(moves->count * sizeof(uint32_t))},
-                            mem_alloc(base->function_count * sizeof(uint32_t)),
-                            mem_alloc(base->function_count * sizeof(bool)),
-                            mem_alloc(moves->count * sizeof(struct bundle))};
-    struct offer *offers = mem_alloc(moves->count * sizeof *offers);
-    double *prices = mem_alloc(base->function_count * sizeof *prices);
-    size_t count = 0;
-    for (size_t i = 0; i < base->function_count; i++)
-        prices[i] = function_price(&experience->prices, history->module, &base->functions[i]);
-    moves->users++;
-    for (uint32_t i = 0; i < moves->count; i++) {
-        if (experience->is_curious && !moves->items[i].is_broad)
-            continue;
-        offers[count] = offer_for(experience, history, &moves->items[i], prices);
-        offers[count++].move = i;
-    }
-    qsort(offers, count, sizeof *offers, by_priority);
-    for (size_t i = 0; i < count && (experience->ideas.batches || !i); i++)
-        try_to_pick(&packer, experience, history, &offers[i]);
-    free(prices);
-    free(offers);
+    size_t functions = moves->base->function_count;
+    struct packer packer = {{moves, mem_alloc(count * sizeof(uint32_t))},
+                            .owners = mem_alloc(functions * sizeof(uint32_t)),
+                            mem_alloc(functions * sizeof(bool)),
+                            mem_alloc(count * sizeof(struct bundle))};
+    for (uint32_t i = 0; i < count && (experience->ideas.batches || !packer.batch.count); i++)
+        if (takes_early || !moves->items[offers[i].move].is_early)
+            try_to_pick(&packer, experience, offers, i);
     free(packer.owners);
     free(packer.is_read);
     free(packer.bundles);
     return packer.batch;
+}
+
+static uint32_t make_offers(struct experience *experience, const struct history *history,
+                            const struct moves *moves, struct offer *offers)
+{
+    const struct snapshot *base = moves->base;
+    double *prices = mem_alloc(base->function_count * sizeof *prices);
+    uint32_t count = 0;
+    for (size_t i = 0; i < base->function_count; i++)
+        prices[i] = function_price(&experience->prices, history->module, &base->functions[i]);
+    for (uint32_t i = 0; i < moves->count; i++) {
+        if (experience->is_curious && !moves->items[i].is_broad)
+            continue;
+        offers[count] = offer_for(experience, history, &moves->items[i], prices);
+        offers[count].move = i;
+        count += offers[count].promise > 0;
+    }
+    qsort(offers, count, sizeof *offers, by_priority);
+    free(prices);
+    return count;
+}
+
+struct batch batch_pack(struct experience *experience, struct history *history, struct moves *moves,
+                        double early_cost)
+{
+    struct offer *offers = mem_alloc(moves->count * sizeof *offers);
+    uint32_t count = make_offers(experience, history, moves, offers);
+    struct batch chosen = pack(experience, moves, offers, count, false);
+    if (moves->base->early_units && isfinite(early_cost)) {
+        struct batch all = pack(experience, moves, offers, count, true);
+        bool is_better = all.gain > early_cost * chosen.gain || !chosen.count;
+        free((is_better ? chosen : all).picks);
+        chosen = is_better ? all : chosen;
+    }
+    for (uint32_t *pick = chosen.picks; pick < chosen.picks + chosen.count; pick++) {
+        const struct offer *offer = &offers[*pick];
+        uint64_t *entry = map_at(&history->tried, moves->items[offer->move].id);
+        if (!offer->is_spent)
+            *entry = offer->surroundings | (*entry & IS_COUNTED) |
+                     ((*entry & TRIES) + ((*entry & TRIES) < TRIES));
+        *pick = offer->move;
+    }
+    uniform(experience); /* for the next batch's draws */
+    moves->users++;
+    free(offers);
+    return chosen;
 }
 
 void batch_apply(const struct batch *batch, struct map *rules)
@@ -224,6 +281,8 @@ static struct outcome visit_clusters(const struct move *move, const struct clust
 static void learn(struct experience *experience, struct history *history, const struct move *move,
                   struct outcome outcome)
 {
+    if (outcome.gain > 0 || map_find(&history->wins, move->id))
+        *map_at(&history->wins, move->id) = outcome.gain > 0;
     if (outcome.company == 1)
         *map_at(&history->losses, move->id) = (uint64_t)fmax(-outcome.whole_gain, 0);
     uint64_t *entry = map_at(&history->tried, move->id);
@@ -232,7 +291,7 @@ static void learn(struct experience *experience, struct history *history, const 
     struct sort *sort = sort_of(experience, move);
     sort->tries++;
     sort->wins += outcome.gain > 0;
-    sort->gain += outcome.gain;
+    sort->gain += fmin(outcome.gain, most_gain) / (move->scale > 0 ? fmax(move->scale, 0.5) : 1);
     /* A cluster that loses says little of each move in it, so they get a second chance alone. */
     *entry = outcome.company > 1 && outcome.gain <= 0 ? IS_COUNTED : *entry | IS_COUNTED;
 }
@@ -265,12 +324,14 @@ void history_free(struct history *history)
 {
     map_free(&history->tried);
     map_free(&history->losses);
+    map_free(&history->wins);
 }
 
 void experience_free(struct experience *experience)
 {
     linkage_free(&experience->prices.linkage);
     map_free(&experience->prices.dead);
+    stacks_free(&experience->prices.stacks);
     map_free(&experience->sort_numbers);
     free(experience->sorts);
 }

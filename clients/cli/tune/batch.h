@@ -27,6 +27,7 @@ struct history {
     size_t module;
     struct map tried;  /* from a move to its surroundings when it was last tried, and how often */
     struct map losses; /* from a move to the bytes that it last cost alone */
+    struct map wins;   /* moves that gained when they were last tried */
 };
 
 struct batch {
@@ -34,11 +35,13 @@ struct batch {
     uint32_t *picks;
     size_t count;
     double promise; /* 1 for moves never tried, less for those tried before, 0 for none */
+    double gain;    /* in proportion to the bytes that it is likely to save */
 };
 
-/* Holds `moves`, and marks its picks as tried. */
-struct batch batch_pack(struct experience *experience, struct history *history,
-                        struct moves *moves);
+/* Holds `moves`, and marks its picks as tried. Early moves are taken only if they promise more than
+ * `early_cost` times what the rest do alone. */
+struct batch batch_pack(struct experience *experience, struct history *history, struct moves *moves,
+                        double early_cost);
 /* Adds the batch's rules. */
 void batch_apply(const struct batch *batch, struct map *rules);
 /* `clusters` are those between the batch's base and its result. */

@@ -233,6 +233,8 @@ struct snapshot *clusters_merge(const struct clusters *clusters)
         return snapshot_hold(takes_any ? clusters->result : clusters->base);
     struct snapshot *merged = snapshot_new();
     merged->millis = clusters->base->millis;
+    merged->early_units = clusters->base->early_units;
+    merged->link_millis = clusters->base->link_millis;
     for (int side = 0; side < 2; side++) {
         const struct snapshot *snapshot = side_of(clusters, side);
         for (uint32_t i = 0; i < snapshot->function_count; i++) {

@@ -2,9 +2,14 @@
 
 #include "base/hash.h"
 
+#include <math.h>
+
 /* clang-format off */
 #define LEVERS(ROW) \
-    ROW(lever_inline)
+    ROW(lever_inline) \
+    ROW(lever_gate) \
+    ROW(lever_order) \
+    ROW(lever_options)
 /* clang-format on */
 
 #define DECLARE(name) extern const struct lever name;
@@ -63,6 +68,23 @@ void moves_finish(struct moves *moves, struct move *move, bool is_kept)
     move->sort = hash_text(move->sort, moves->kind->name);
     moves->items = mem_grow(moves->items, moves->count, sizeof *move);
     moves->items[moves->count++] = *move;
+}
+
+void moves_finish_in(struct moves *moves, struct move *move, const struct step *step,
+                     int32_t instructions)
+{
+    move->reads = NONE;
+    move->is_early = step->unit < moves->base->early_units;
+    move->scale = powf((float)(instructions + 1) / 100, 0.7F);
+    move_touch(moves, move, step->function);
+    moves_finish(moves, move, move_spread(moves, move));
+}
+
+double expectation_for(const struct expectation *table, const char *name)
+{
+    while (*table->name && strcmp(table->name, name) != 0)
+        table++;
+    return table->gain;
 }
 
 struct moves *moves_for(struct snapshot *base, const struct lever *const *chosen)

@@ -11,6 +11,7 @@ struct lever {
     const char *kind;
     /* Adds a move for each change to the base's steps of that kind that is worth a try. */
     void (*propose)(struct moves *moves);
+    bool comes_first; /* its answers change the others' questions */
 };
 
 /* Then NULL. */
@@ -26,6 +27,11 @@ struct move {
     uint32_t reads; /* a function whose features its rules go by, or NONE */
     bool is_broad;  /* it changes every decision on one subject, as a model would */
     bool adds_or_drops_function;
+    bool is_early; /* it is for a unit before the module's link, which has to be compiled again */
+    bool is_wholesale; /* it alters all functions, and is tried once, before all others */
+    /* How many times the gain of its sort it stands to make, or 0 for a sort that has no such rule.
+     */
+    float scale;
 
     struct map_slot *rules;
     uint32_t *footprint;
@@ -55,5 +61,16 @@ bool move_add_rule(struct move *move, uint64_t key, int32_t advice);
 void move_touch(struct moves *moves, struct move *move, uint32_t function);
 /* Also touches all that those functions are inlined into. Says whether any of it is emitted. */
 bool move_spread(struct moves *moves, struct move *move);
+/* Ends a move that alters only the function of `step`, which has that many instructions. Its
+ * `likely_gain` is for a function of a hundred. */
+void moves_finish_in(struct moves *moves, struct move *move, const struct step *step,
+                     int32_t instructions);
 /* Every move ends with this, which takes it over. */
 void moves_finish(struct moves *moves, struct move *move, bool is_kept);
+
+/* A row of a lever's table of likely gains. The last has an empty name, and is for all others. */
+struct expectation {
+    const char *name;
+    double gain;
+};
+double expectation_for(const struct expectation *table, const char *name);

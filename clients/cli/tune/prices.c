@@ -1,5 +1,30 @@
 #include "clients/cli/tune/prices.h"
 
+/* More than any gain, so that no frame goes over its limit. */
+static const double price_of_overgrowth = 1e9;
+
+static bool is_dead(const struct prices *prices, const struct function *function)
+{
+    const uint64_t *folded = map_find(&prices->dead, function->hash);
+    return folded && (!*folded || *folded == (uint64_t)function->weight.code);
+}
+
+static bool is_overgrown(const struct prices *prices, size_t module,
+                         const struct function *function)
+{
+    return stacks_is_over(&prices->stacks, module, function) &&
+           (!map_find(&prices->dead, function->hash) || map_get(&prices->dead, function->hash));
+}
+
+bool snapshot_breaks_limit(const struct prices *prices, size_t module,
+                           const struct snapshot *snapshot)
+{
+    for (size_t i = 0; prices->stacks.has_limit && i < snapshot->function_count; i++)
+        if (is_overgrown(prices, module, &snapshot->functions[i]))
+            return true;
+    return false;
+}
+
 /* What the function adds to the link. */
 static double share_of(const struct prices *prices, size_t module, const struct function *function)
 {
@@ -14,7 +39,8 @@ double function_price(const struct prices *prices, size_t module, const struct f
 {
     if (!function || !function->is_emitted)
         return 0;
-    return (map_find(&prices->dead, function->hash) ? 0 : share_of(prices, module, function)) +
+    return price_of_overgrowth * is_overgrown(prices, module, function) +
+           (is_dead(prices, function) ? 0 : share_of(prices, module, function)) +
            prices->copy * objective_cost(prices->objective, function->weight);
 }
 
@@ -27,8 +53,8 @@ double snapshot_price(const struct prices *prices, size_t module, const struct s
             objective_cost(prices->objective, linkage_share(&(struct linkage){0}, module, object));
     for (size_t i = 0; prices->dead.count && i < snapshot->function_count; i++) {
         const struct function *function = &snapshot->functions[i];
-        if (function->is_emitted && map_find(&prices->dead, function->hash))
+        if (function->is_emitted && is_dead(prices, function))
             price -= share_of(prices, module, function);
     }
-    return price;
+    return price + price_of_overgrowth * snapshot_breaks_limit(prices, module, snapshot);
 }

@@ -1,7 +1,7 @@
 #include "clients/cli/tune/report.h"
 
 #include "base/text.h"
-#include "clients/cli/tune/demangle.h"
+#include "clients/cli/tune/page.h"
 
 #include <inttypes.h>
 
@@ -13,12 +13,6 @@ static bool is_kept(const struct linkage *linkage, uint64_t group, size_t module
     const struct copy *other = group ? linkage_other_copy(linkage, group, module) : NULL;
     return !other || other->module > module;
 }
-
-struct row {
-    const char *name;
-    int64_t before, after;
-    uint64_t trials;
-};
 
 /* A row for each module, one for what a real link adds or drops, and then the total. */
 static struct row *module_rows(const struct tally *tally, size_t *count)
@@ -54,11 +48,6 @@ static struct row *module_rows(const struct tally *tally, size_t *count)
     return rows;
 }
 
-static double percent(const struct row *row)
-{
-    return row->before ? 100.0 * (double)(row->after - row->before) / (double)row->before : 0;
-}
-
 void report_summary(struct err *line, const struct tally *tally)
 {
     const struct row code = {NULL, tally->plain.code, tally->best.code};
@@ -71,7 +60,7 @@ void report_summary(struct err *line, const struct tally *tally)
                 "%s: code from %" PRId64 " to %" PRId64
                 " bytes (%+.1f%%); with read-only data from %" PRId64 " to %" PRId64 " (%+.1f%%)",
                 tally->workload->link ? "after your link" : "after linking", code.before,
-                code.after, percent(&code), all.before, all.after, percent(&all));
+                code.after, row_percent(&code), all.before, all.after, row_percent(&all));
 }
 
 void report_table(struct buf *out, const struct tally *tally)
@@ -82,18 +71,11 @@ void report_table(struct buf *out, const struct tally *tally)
                "CODE OF MODULE");
     for (const struct row *row = rows; row < rows + count; row++) {
         buf_printf(out, "%9" PRId64 " %9" PRId64 " %+6.1f%% %7" PRIu64 "  ", row->before,
-                   row->after, percent(row), row->trials);
+                   row->after, row_percent(row), row->trials);
         text_escape(out, row->name);
         buf_puts(out, "\n");
     }
     free(rows);
-}
-
-static int by_change(const void *a, const void *b)
-{
-    const struct row *one = a, *other = b;
-    int64_t ours = llabs(one->after - one->before), theirs = llabs(other->after - other->before);
-    return ours != theirs ? (ours < theirs) - (ours > theirs) : strcmp(one->name, other->name);
 }
 
 static struct row *function_rows(const struct tally *tally, size_t *count)
@@ -123,32 +105,10 @@ static struct row *function_rows(const struct tally *tally, size_t *count)
         linkage_free(&linkage);
     }
     map_free(&numbers);
-    qsort(rows, *count, sizeof *rows, by_change);
+    rows_sort(rows, *count);
+    while (*count && rows[*count - 1].before == rows[*count - 1].after)
+        --*count;
     return rows;
-}
-
-static void put_html(struct buf *out, const char *text)
-{
-    char *escaped = text_escaped(text);
-    for (const char *at = escaped; *at; at++)
-        buf_printf(out, strchr("<>&\"'", *at) ? "&#%d;" : "%c", *at);
-    free(escaped);
-}
-
-static void put_table(struct buf *out, const char *title, const struct row *rows, size_t count,
-                      bool demangles)
-{
-    buf_printf(out, "<h2>%s</h2>\n<table><tr><th>plain<th>tuned<th>change<th>name\n", title);
-    for (const struct row *row = rows;
-         row < rows + count && (!demangles || row->before != row->after); row++) {
-        char *name = demangles ? demangle(row->name) : mem_string(row->name);
-        buf_printf(out, "<tr><td>%" PRId64 "<td>%" PRId64 "<td>%+" PRId64 "<td>", row->before,
-                   row->after, row->after - row->before);
-        put_html(out, name);
-        buf_puts(out, "\n");
-        free(name);
-    }
-    buf_puts(out, "</table>\n");
 }
 
 void report_page(struct buf *out, const struct tally *tally)
@@ -156,25 +116,12 @@ void report_page(struct buf *out, const struct tally *tally)
     struct err summary;
     report_summary(&summary, tally);
     size_t count;
-    buf_puts(
-        out,
-        "<!doctype html>\n<html lang=en><meta charset=utf-8><title>ccgym tune</title>\n"
-        "<style>body{font:15px/1.4 sans-serif;max-width:60em;margin:2em auto;padding:0 1em}"
-        "svg{max-width:44em}table{border-collapse:collapse}"
-        "td,th{padding:.2em .7em;text-align:right;vertical-align:top;border-bottom:1px solid #ddd}"
-        "tr>:last-child{text-align:left;overflow-wrap:anywhere}td{font:13px monospace}</style>\n"
-        "<h1>ccgym tune</h1>\n<p>");
-    put_html(out, summary.text);
-    buf_puts(out, "<br>");
-    put_html(out, tally->workload->compiler);
-    buf_puts(out, "</p>\n");
-    plot_svg(out,
-             &(struct plot){"seconds", "% of linked code saved", tally->curve, tally->curve_count});
+    page_begin(out, tally, summary.text, "% of linked code saved");
     struct row *rows = module_rows(tally, &count);
-    put_table(out, "Bytes of code in each module", rows, count, false);
+    page_table(out, "Bytes of code in each module", rows, count, false);
     free(rows);
     rows = function_rows(tally, &count);
-    put_table(out, "The functions that changed most", rows,
-              count < MOST_FUNCTIONS ? count : MOST_FUNCTIONS, true);
+    page_table(out, "The functions that changed most", rows,
+               count < MOST_FUNCTIONS ? count : MOST_FUNCTIONS, true);
     free(rows);
 }

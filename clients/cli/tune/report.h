@@ -1,4 +1,4 @@
-/* What a search has to show: a line, a table, and a page. */
+/* What the search of a corpus has to show: a line, a table, and a page. */
 #pragma once
 
 #include "clients/cli/tune/tally.h"

@@ -19,8 +19,11 @@ static struct advice_unit *find(const struct advice_file *file, const struct wor
                                 const struct advice_mark *mark)
 {
     char *path = text_escaped(unit->path);
-    const struct advice_unit *found = advice_find(file, path, unit->output, mark);
+    const struct advice_unit *found =
+        advice_find(file, path, unit->output ? unit->output : "", mark);
     free(path);
+    if (unit->is_fixed || (found && advice_is_built(file, found) && !is_at(file, found, unit)))
+        return NULL;
     return (struct advice_unit *)found;
 }
 
@@ -74,7 +77,7 @@ static void drop_resumed(struct advice_file *file, const struct tuner *tuner,
         }
     }
     for (size_t i = 0; i < file->unit_count; i++)
-        if (is_dropped[i])
+        if (is_dropped[i] && !(tuner->workload->target && advice_is_built(file, &file->units[i])))
             mem_replace(&file->units[i].path, NULL);
     free(is_dropped);
     if (all)
@@ -169,14 +172,17 @@ void result_store(struct advice_file *file, const struct workload *workload,
     advice_add_target(file, target);
     for (size_t i = 0; i < workload->module_count; i++) {
         const struct snapshot *snapshot = snapshots[i];
-        for (uint32_t u = 0;
-             snapshot && snapshot->step_count && u < workload->modules[i].unit_count; u++) {
+        for (uint32_t u = 0; snapshot && (snapshot->step_count || workload->target) &&
+                             u < workload->modules[i].unit_count;
+             u++) {
+            if (workload->modules[i].units[u].is_fixed)
+                continue;
             char *path = text_escaped(workload->modules[i].units[u].path);
             const char *output = workload->modules[i].units[u].output;
-            struct advice_unit *unit =
-                advice_add_unit(file, (struct advice_unit){file->target_count - 1,
-                                                           mem_string(advice_place(file, path)),
-                                                           mem_string(advice_place(file, output))});
+            struct advice_unit *unit = advice_add_unit(
+                file,
+                (struct advice_unit){file->target_count - 1, mem_string(advice_place(file, path)),
+                                     output ? mem_string(advice_place(file, output)) : NULL});
             if (write_rules(&unit->lines, snapshot, u)) {
                 unit->mark = snapshot->mark;
                 unit->decisions = snapshot->call_count;

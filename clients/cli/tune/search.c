@@ -2,7 +2,11 @@
 
 #include "base/list.h"
 
-enum { TRIALS_PER_CONFIRMATION = 5, MOST_FAILED_CONFIRMATIONS = 3 };
+enum {
+    TRIALS_PER_CONFIRMATION = 5,
+    MOST_TRIALS_PER_CONFIRMATION = 16,
+    MOST_FAILED_CONFIRMATIONS = 3
+};
 
 struct errand {
     struct trial trial;
@@ -17,9 +21,13 @@ void search_open(struct search *search, size_t module_count, const struct lever 
     search->module_count = module_count;
     for (size_t i = 0; i < module_count; i++)
         search->modules[i] = (struct module){.history.module = i, .promise = 1};
-    for (size_t i = 0; chosen[i]; i++) {
-        search->levers[i] = chosen[i];
-        search->kinds[i] = kind_named(chosen[i]->kind);
+    for (size_t i = 0, kind = 0, lever = 0; levers[i]; i++) {
+        bool is_chosen = chosen[lever] == levers[i];
+        if (is_chosen)
+            search->levers[lever++] = levers[i];
+        if (is_chosen ||
+            (search->other_kinds && strv_contains(search->other_kinds, levers[i]->kind)))
+            search->kinds[kind++] = kind_named(levers[i]->kind);
     }
 }
 
@@ -28,7 +36,8 @@ static struct errand *start(struct search *search, struct module *module, enum p
 {
     struct errand *errand = mem_alloc(sizeof *errand);
     *errand = (struct errand){{module->history.module, map_copy(rules), search->kinds,
-                               search->model, .obeys_model = purpose == SEED},
+                               search->model, .obeys_model = purpose == SEED,
+                               .has_settled_rules = purpose == EXPLORE || purpose == CONFIRM},
                               purpose};
     if (module->base) {
         errand->base = snapshot_hold(module->base);
@@ -45,7 +54,15 @@ struct trial *search_start(struct search *search, size_t module, const struct ma
                 ->trial;
 }
 
-static struct trial *explore(struct search *search, struct module *module)
+/* What a trial with early moves takes, against one without. Those that win are compiled once more.
+ */
+static double early_cost(const struct snapshot *base, double left_ms)
+{
+    double all = (double)base->millis, link = (double)base->link_millis;
+    return link <= 0 ? 1 : left_ms < 2.5 * all ? INFINITY : (all + (all - link) / 2) / link;
+}
+
+static struct trial *explore(struct search *search, struct module *module, double left_ms)
 {
     if (search->model && !module->has_started) {
         module->has_started = module->is_seeding = true;
@@ -53,7 +70,8 @@ static struct trial *explore(struct search *search, struct module *module)
     }
     if (!module->moves)
         module->moves = moves_for(module->base, search->levers);
-    struct batch batch = batch_pack(&search->experience, &module->history, module->moves);
+    struct batch batch = batch_pack(&search->experience, &module->history, module->moves,
+                                    early_cost(module->base, left_ms));
     module->promise = batch.promise;
     if (!batch.count) {
         batch_free(&batch);
@@ -73,6 +91,19 @@ static double copy_price(const struct budget *budget)
     return by_quarter[(size_t)(budget_progress(budget) * 4)];
 }
 
+static double trial_millis(const struct snapshot *base)
+{
+    return (double)(base->link_millis ? base->link_millis : base->millis);
+}
+
+/* Gains come more slowly in time, and a forecast then holds for longer. */
+static bool is_due(const struct search *search, const struct module *module)
+{
+    uint64_t trials = TRIALS_PER_CONFIRMATION + (search->is_for_target ? module->trials / 10 : 0);
+    return module->unconfirmed >=
+           (trials < MOST_TRIALS_PER_CONFIRMATION ? trials : MOST_TRIALS_PER_CONFIRMATION);
+}
+
 /* Exploring stops early enough to confirm every module's base. */
 static double time_to_explore(const struct search *search, const struct budget *budget)
 {
@@ -80,7 +111,8 @@ static double time_to_explore(const struct search *search, const struct budget *
     for (size_t i = 0; i < search->module_count; i++) {
         const struct module *module = &search->modules[i];
         if (module->base && (!module->base->is_real || module->running))
-            left -= 1.2 * (double)module->base->millis / budget->width;
+            left -= 1.2 * (double)module->base->millis /
+                    (module->base->link_millis ? 1 : budget->width);
     }
     return left;
 }
@@ -91,16 +123,16 @@ struct trial *search_next(struct search *search, const struct budget *budget)
     enum { LEAST_BYTES = 64 };
     struct module *neediest = NULL;
     double least = INFINITY, left = time_to_explore(search, budget);
-    if (search->experience.ideas.copies)
+    if (search->experience.ideas.copies && (search->module_count > 1 || !search->is_for_target))
         search->experience.prices.copy = copy_price(budget);
     for (size_t i = 0; i < search->module_count; i++) {
         struct module *module = &search->modules[i];
         if (!module->base || module->is_seeding || !module->base->step_count)
             continue;
-        double millis = (double)module->base->millis;
+        double millis = trial_millis(module->base);
         bool is_done = left < 1.5 * millis || !budget_has_trials(budget) || module->promise <= 0;
         if (!module->base->is_real && !module->is_confirming &&
-            (is_done || module->unconfirmed >= TRIALS_PER_CONFIRMATION)) {
+            (is_done || is_due(search, module))) {
             module->is_confirming = true;
             module->unconfirmed = 0;
             return &start(search, module, CONFIRM, &module->base->rules)->trial;
@@ -112,7 +144,7 @@ struct trial *search_next(struct search *search, const struct budget *budget)
             neediest = module;
         }
     }
-    struct trial *trial = neediest ? explore(search, neediest) : NULL;
+    struct trial *trial = neediest ? explore(search, neediest, left) : NULL;
     return trial || !neediest ? trial : search_next(search, budget);
 }
 
@@ -228,6 +260,14 @@ static void take_confirmation(struct search *search, struct module *module, stru
     rebase_on(module, &clusters);
 }
 
+/* After an edit, or under a new limit, some resumed rules may do worse than none. */
+static void drop_what_harms(struct search *search, struct module *module)
+{
+    struct clusters clusters = against_base(search, module, module->plain);
+    rebase_on(module, &clusters);
+    confirm_if_cheaper(search, module, module->plain);
+}
+
 void search_take(struct search *search, struct trial *trial)
 {
     struct errand *errand = OWNER(trial, struct errand, trial);
@@ -238,13 +278,17 @@ void search_take(struct search *search, struct trial *trial)
     module->spent_ms += trial->snapshot->millis;
     module->is_seeding &= errand->purpose != SEED;
     module->has_started |= errand->purpose == RESUME;
-    if (result && errand->purpose == PLAIN)
+    if (result && errand->purpose == PLAIN) {
         snapshot_replace(&module->plain, result);
+        stacks_note_plain(&search->experience.prices.stacks, trial->module, result);
+    }
     if (errand->purpose == CONFIRM) {
         take_confirmation(search, module, errand, result);
     } else if (result && (errand->purpose == PLAIN || errand->purpose == RESUME)) {
         snapshot_replace(&module->confirmed, result);
         rebase(module, result);
+        if (errand->purpose == RESUME && search->is_for_target)
+            drop_what_harms(search, module);
     } else if (result) {
         take_exploration(search, module, errand, result);
     }

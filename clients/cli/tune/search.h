@@ -26,7 +26,9 @@ struct module {
 struct search {
     struct module *modules;
     size_t module_count;
-    const struct model *model; /* whose decisions each module tries first, or NULL */
+    const struct model *model;      /* whose decisions each module tries first, or NULL */
+    const struct strv *other_kinds; /* whose resumed rules stay in force, or NULL */
+    bool is_for_target;
     struct experience experience;
     bool has_news; /* some module's `confirmed` has changed */
 

@@ -22,56 +22,79 @@ struct linkage tally_linkage(const struct tally *tally, struct snapshot *const *
     return linkage;
 }
 
-static void note_survivor(void *survivors, const struct symbol *symbol)
+static void note_survivor(void *survivors, const struct target_function *function)
 {
-    map_at(survivors, hash_text(0, symbol->name));
+    *map_at(survivors, hash_text(0, function->name)) = function->place;
 }
 
+#define EACH_EMITTED(tally, snapshots, function)                                                   \
+    for (size_t i = 0; i < (tally)->search->module_count; i++)                                     \
+        for (uint32_t f = 0; (snapshots)[i] && f < (snapshots)[i]->function_count; f++)            \
+            for (const struct function *function = &(snapshots)[i]->functions[f];                  \
+                 function && function->is_emitted; function = NULL)
+
 static void find_dead(struct tally *tally, struct snapshot *const *snapshots,
-                      const struct map *survivors)
+                      const struct buf *linked)
 {
-    struct map *dead = &tally->search->experience.prices.dead;
-    bool is_stripped = true;
+    struct map *dead = &tally->search->experience.prices.dead, survivors = {0}, seen = {0},
+               sharers = {0};
     map_free(dead);
-    for (size_t i = 0; i < tally->search->module_count; i++) {
-        for (size_t f = 0; snapshots[i] && f < snapshots[i]->function_count; f++) {
-            const struct function *function = &snapshots[i]->functions[f];
-            if (function->is_emitted && map_find(survivors, function->hash))
-                is_stripped = false;
-            else if (function->is_emitted)
-                map_at(dead, function->hash);
-        }
+    target_each_function(linked, note_survivor, &survivors);
+    EACH_EMITTED(tally, snapshots, function)
+    {
+        uint64_t place = map_get(&survivors, function->hash);
+        if (place && !(*map_at(&seen, function->hash))++)
+            ++*map_at(&sharers, place);
     }
-    if (is_stripped)
-        map_free(dead);
+    /* A link that has stripped its symbols tells nothing. */
+    EACH_EMITTED(tally, snapshots, function)
+    {
+        uint64_t place = map_get(&survivors, function->hash);
+        if (seen.count && (!place || map_get(&sharers, place) > 1))
+            *map_at(dead, function->hash) = place ? (uint64_t)function->weight.code : 0;
+    }
+    map_free(&survivors);
+    map_free(&seen);
+    map_free(&sharers);
+}
+
+bool tally_link(const struct tally *tally, struct snapshot *const *snapshots, struct buf *linked,
+                struct err *err)
+{
+    if (!tally->workload->link) {
+        buf_append(linked, snapshots[0]->bytes.data, snapshots[0]->bytes.size);
+        return true;
+    }
+    char *dir = file_resolve(tally->pool->scratch.dir, "link");
+    bool ok =
+        file_make_dirs(dir, 0700, err) &&
+        tally->workload->link(tally->workload, snapshots, dir, tally->pool->requests, linked, err);
+    file_remove(AT_FDCWD, dir);
+    free(dir);
+    return ok;
 }
 
 static bool link_for_real(struct tally *tally, struct snapshot *const *snapshots,
                           struct weight *size, struct err *err)
 {
-    char *dir = file_resolve(tally->pool->scratch.dir, "link");
+    const struct workload_target *target = tally->workload->target;
     uint64_t start = clock_millis();
     struct buf bytes = {0};
     struct object linked = {0};
-    struct map survivors = {0};
-    bool ok = file_make_dirs(dir, 0700, err) &&
-              tally->workload->link(tally->workload, snapshots, dir, tally->pool->requests, &bytes,
-                                    err) &&
-              object_survey(&linked, &bytes, note_survivor, &survivors, err);
+    bool ok = tally_link(tally, snapshots, &bytes, err) &&
+              (target ? target_size(&bytes, "", target->measure, &linked.own.code, err)
+                      : object_measure(&linked, &bytes, err));
     *size = linkage_total(&linked, 1);
     if (ok)
-        find_dead(tally, snapshots, &survivors);
+        find_dead(tally, snapshots, &bytes);
     tally->link_ms = tally->link_ms ? tally->link_ms : clock_millis() - start + 1;
-    file_remove(AT_FDCWD, dir);
-    map_free(&survivors);
     object_free(&linked);
     buf_free(&bytes);
-    free(dir);
     return ok;
 }
 
-static bool weigh(struct tally *tally, struct snapshot *const *snapshots, struct weight *size,
-                  struct err *err)
+bool tally_weigh(struct tally *tally, struct snapshot *const *snapshots, struct weight *size,
+                 struct err *err)
 {
     struct prices *prices = &tally->search->experience.prices;
     uint64_t start = clock_millis();
@@ -98,17 +121,30 @@ static void mark_curve(struct tally *tally)
         100 * (double)(tally->plain.code - tally->best.code) / fmax((double)tally->plain.code, 1)};
 }
 
-/* Whatever the weight of data, neither the code nor the whole may grow. */
-static void keep_if_best(struct tally *tally, struct snapshot *const *snapshots, struct weight size)
+void tally_impose(struct tally *tally, struct snapshot *const *snapshots, struct weight size)
 {
-    if (cost_of(tally, size) >= cost_of(tally, tally->best) || size.code > tally->plain.code ||
-        weight_total(size) >= weight_total(tally->plain))
-        return;
     tally->best = size;
     for (size_t i = 0; i < tally->search->module_count; i++)
         if (snapshots[i])
             snapshot_replace(&tally->bests[i], snapshots[i]);
     mark_curve(tally);
+}
+
+bool tally_breaks_limit(const struct tally *tally, struct snapshot *const *snapshots)
+{
+    for (size_t i = 0; i < tally->search->module_count; i++)
+        if (snapshots[i] &&
+            snapshot_breaks_limit(&tally->search->experience.prices, i, snapshots[i]))
+            return true;
+    return false;
+}
+
+/* Whatever the weight of data, neither the code nor the whole may grow. */
+static void keep_if_best(struct tally *tally, struct snapshot *const *snapshots, struct weight size)
+{
+    if (cost_of(tally, size) < cost_of(tally, tally->best) && size.code <= tally->untuned.code &&
+        weight_total(size) < weight_total(tally->untuned) && !tally_breaks_limit(tally, snapshots))
+        tally_impose(tally, snapshots, size);
 }
 
 bool tally_open(struct tally *tally, struct err *err)
@@ -119,8 +155,10 @@ bool tally_open(struct tally *tally, struct err *err)
     for (size_t i = 0; i < count; i++)
         if ((tally->plains[i] = tally->search->modules[i].plain))
             tally->bests[i] = snapshot_hold(tally->plains[i]);
-    bool ok = weigh(tally, tally->plains, &tally->plain, err);
-    tally->best = tally->plain;
+    bool ok = tally_weigh(tally, tally->plains, &tally->untuned, err);
+    tally->best = tally->plain = tally->untuned;
+    if (tally->workload->target && tally->workload->target->plain)
+        tally->plain.code = tally->workload->target->plain;
     mark_curve(tally);
     return ok;
 }
@@ -135,7 +173,7 @@ static bool back_off(struct tally *tally, struct snapshot **snapshots, struct we
         if (tuned == tally->plains[i])
             continue;
         snapshots[i] = tally->plains[i];
-        if (!weigh(tally, snapshots, &without, err))
+        if (!tally_weigh(tally, snapshots, &without, err))
             return false;
         keep_if_best(tally, snapshots, without);
         if (cost_of(tally, without) < cost_of(tally, size))
@@ -154,7 +192,7 @@ static bool update(struct tally *tally, bool backs_off, struct err *err)
     for (size_t i = 0; i < search->module_count; i++)
         snapshots[i] = search->modules[i].confirmed;
     search->has_news = false;
-    bool ok = weigh(tally, snapshots, &size, err);
+    bool ok = tally_weigh(tally, snapshots, &size, err);
     if (ok)
         keep_if_best(tally, snapshots, size);
     ok = ok && (!backs_off || back_off(tally, snapshots, size, err));

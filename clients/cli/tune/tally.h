@@ -12,7 +12,15 @@ struct tally {
     const struct pool *pool;
     const struct budget *budget;
 
-    struct weight plain, best;
+    /* For a target, each is all code. It differs from plain when untuned if others' advice bears on
+     * it. */
+    struct weight plain, untuned, best;
+    struct saving {
+        const char *lever;
+        size_t rules;
+        int64_t bytes;
+    } savings[JOB_MOST_PAIRS];
+    size_t saving_count;
     struct snapshot **plains, **bests; /* for each module, or NULL if it does not compile */
     struct point *curve;               /* seconds, and the share of code saved */
     size_t curve_count;
@@ -27,7 +35,16 @@ bool tally_open(struct tally *tally, struct err *err);
 bool tally_update(struct tally *tally, struct err *err);
 /* The same, and with a real link it also tries one module after another taken back to plain. */
 bool tally_finish(struct tally *tally, struct err *err);
-/* How long that may take. */
+/* What snapshots of each module come to. It also tells the search the prices that follow. */
+bool tally_weigh(struct tally *tally, struct snapshot *const *snapshots, struct weight *size,
+                 struct err *err);
+bool tally_breaks_limit(const struct tally *tally, struct snapshot *const *snapshots);
+/* Makes them the best, whatever their size. */
+void tally_impose(struct tally *tally, struct snapshot *const *snapshots, struct weight size);
+/* The workload's target, as they make it. */
+bool tally_link(const struct tally *tally, struct snapshot *const *snapshots, struct buf *linked,
+                struct err *err);
+/* How long tally_finish may take. */
 uint64_t tally_reserve(const struct tally *tally);
 /* How snapshots of each module would link, if only shared functions were dropped. */
 struct linkage tally_linkage(const struct tally *tally, struct snapshot *const *snapshots,

@@ -22,6 +22,8 @@ static void note_ending(struct tuner *tuner, const struct trial *trial)
     if (process_blames_machine(trial->failure.text) || purpose == RESUME ||
         (purpose != PLAIN && ++tuner->failures_in_a_row >= MOST_FAILURES_IN_A_ROW))
         tuner->breakdown = failure;
+    else if (purpose == PLAIN && tuner->workload->target && !tuner->workload->link)
+        tuner->breakdown = failure;
     else if (purpose == PLAIN)
         say("leaving out %s", failure.text);
     else
@@ -68,6 +70,7 @@ static bool start_each(struct tuner *tuner, const struct map *rules, struct err 
 
 bool tuner_open(struct tuner *tuner, const struct lever *const *chosen, struct err *err)
 {
+    tuner->search.is_for_target = tuner->workload->target;
     search_open(&tuner->search, tuner->workload->module_count, chosen);
     tuner->tally = (struct tally){tuner->workload, &tuner->search, &tuner->pool, &tuner->budget};
     return pool_open(&tuner->pool, tuner->workload, tuner->budget.width, err) &&
@@ -88,10 +91,12 @@ static void show_progress(struct tuner *tuner)
     if (clock_millis() < tuner->next_progress_ms)
         return;
     tuner->next_progress_ms =
-        clock_millis() +
-        say_progress("%" PRId64 " bytes of code saved (%.1f%%), %" PRIu64 " trials, %.0f s left",
-                     tally->plain.code - tally->best.code, tally->curve[tally->curve_count - 1].y,
-                     tuner->budget.trials, ceil(fmax(budget_left_ms(&tuner->budget), 0) / 1000));
+        clock_millis() + say_progress("%" PRId64 " %s saved (%.1f%%), %" PRIu64
+                                      " trials, %.0f s left",
+                                      tally->plain.code - tally->best.code,
+                                      tuner->workload->target ? "bytes" : "bytes of code",
+                                      tally->curve[tally->curve_count - 1].y, tuner->budget.trials,
+                                      ceil(fmax(budget_left_ms(&tuner->budget), 0) / 1000));
 }
 
 bool tuner_run(struct tuner *tuner, struct err *err)
@@ -120,6 +125,36 @@ bool tuner_run(struct tuner *tuner, struct err *err)
         tuner->breakdown = tuner->last_failure;
     return *tuner->breakdown.text ? FAIL(err, "%s", tuner->breakdown.text)
                                   : tally_finish(&tuner->tally, err);
+}
+
+bool tuner_compile(struct tuner *tuner, const struct map *rules, struct snapshot **snapshots,
+                   size_t count, struct err *err)
+{
+    struct pool *pool = &tuner->pool;
+    struct trial *trials = mem_alloc(count * sizeof *trials);
+    bool ok = true;
+    /* Later ones have more rules, and take longer. */
+    for (size_t left = count; pool->running || (ok && left);) {
+        if (ok && left && pool->running < pool->width) {
+            struct trial *trial = &trials[--left];
+            *trial = (struct trial){left % tuner->search.module_count, rules[left],
+                                    tuner->search.kinds, .has_settled_rules = true};
+            if (!snapshots[left] && rules[left].count) {
+                trial_bound(trial, tuner->tally.bests[trial->module]);
+                pool_start(pool, trial);
+            }
+            continue;
+        }
+        const struct trial *done = pool_wait(pool);
+        if (pool->is_interrupted)
+            pool_cancel(pool);
+        if (done) {
+            ok = ok && (!*done->failure.text || FAIL(err, "%s", done->failure.text));
+            snapshots[done - trials] = done->snapshot;
+        }
+    }
+    free(trials);
+    return ok;
 }
 
 void tuner_free(struct tuner *tuner)

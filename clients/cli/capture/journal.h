@@ -1,0 +1,47 @@
+/* What a build did through the launcher: its compiles, archives and links. Each launcher runs its
+ * command plain, and leaves a note in the folder that JOURNAL_VARIABLE names. */
+#pragma once
+
+#include "base/err.h"
+#include "base/strv.h"
+
+/* If it is empty, launchers run their commands plain and note nothing. */
+#define JOURNAL_VARIABLE "CCGYM_JOURNAL"
+/* A file to which launchers add the path of each link's output, and a NUL. */
+#define LINKS_VARIABLE "CCGYM_LINKS"
+
+struct note {
+    char *directory, *output; /* the output is absolute, or NULL if the command names none */
+    bool has_failed, is_link;
+    char *compiler;   /* its path */
+    char *obstacle;   /* why its compiles cannot be tuned, or NULL */
+    struct strv jobs; /* as clang_jobs gives them */
+    struct strv
+        objects; /* the hash of what each of those wrote, as journal_hash spells it, or "" */
+    struct strv archives; /* that an archiver was given */
+
+    /* Only for a link. */
+    struct strv words; /* from words_for_link */
+    struct strv environment;
+    struct strv inputs; /* in pairs: an object or archive that this build made, and a copy of it */
+    char *linked;       /* a copy of its output, or NULL */
+};
+
+struct journal {
+    struct note *notes; /* in the order in which they began */
+    size_t count;
+};
+
+/* Makes the folder. Files that are older than that are not the build's. */
+bool journal_begin(const char *dir, struct err *err);
+/* Free it whether or not this succeeds. */
+bool journal_read(struct journal *journal, const char *dir, struct err *err);
+void journal_free(struct journal *journal);
+
+/* Whether it only finds out about the compiler, as CMake, Meson and configure do. */
+bool note_is_probe(const struct note *note);
+
+struct journal_hash {
+    char text[17];
+};
+struct journal_hash journal_hash(const struct buf *bytes);

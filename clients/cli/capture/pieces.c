@@ -1,0 +1,148 @@
+#include "clients/cli/capture/pieces.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "clients/cli/measure/archive.h"
+
+#include <string.h>
+
+struct finder {
+    struct pieces *pieces;
+    const struct note *link;
+    struct input *input;
+    const char *obstacle; /* why the last piece that was passed over cannot be tuned */
+};
+
+static void add_compiles(struct finder *finder, const struct note *note)
+{
+    struct pieces *pieces = finder->pieces;
+    size_t job = 0;
+    finder->obstacle = note->obstacle ? note->obstacle : finder->obstacle;
+    for (char *const *at = note->jobs.items; at && *at; job++) {
+        struct piece piece = {
+            note,
+            .hash = job < note->objects.count && !note->is_link ? note->objects.items[job] : "",
+            .stands_for = NO_PIECE};
+        struct frontend native;
+        frontend_parse(&native, at);
+        at = frontend_parse(&piece.frontend, at);
+        piece.is_for_lto = frontend_drop_lto(&native);
+        const char *obstacle = frontend_obstacle(&native);
+        finder->obstacle = obstacle ? obstacle : finder->obstacle;
+        piece.can_tune = !obstacle;
+        piece.path = file_tidy(note->directory, native.source ? native.source : "");
+        piece.output = note->output ? file_tidy(NULL, note->output) : NULL;
+        pieces->all = mem_grow(pieces->all, pieces->count, sizeof piece);
+        pieces->all[pieces->count++] = piece;
+        frontend_free(&native);
+    }
+}
+
+static void use(struct finder *finder, uint32_t number)
+{
+    struct pieces *pieces = finder->pieces;
+    struct input *input = finder->input;
+    input->pieces = mem_grow(input->pieces, input->piece_count, sizeof number);
+    input->pieces[input->piece_count++] = number;
+    if (number == NO_PIECE || pieces->all[number].stands_for == number)
+        return;
+    pieces->all[number].stands_for = number;
+    pieces->used = mem_grow(pieces->used, pieces->used_count, sizeof number);
+    pieces->used[pieces->used_count++] = number;
+}
+
+/* Several compiles may have written the same bytes. Unless one of them wrote this very file, they
+ * all stand for it. */
+static bool match_object(void *owner, const struct buf *object, struct err *err)
+{
+    (void)err;
+    struct finder *finder = owner;
+    struct piece *all = finder->pieces->all;
+    const struct journal_hash hash = journal_hash(object);
+    char *path = file_tidy(finder->link ? finder->link->directory : NULL, finder->input->word);
+    uint32_t found = NO_PIECE;
+    bool is_certain = false;
+    for (uint32_t i = finder->pieces->count; !is_certain && i-- > 0;) {
+        if (!all[i].can_tune || strcmp(all[i].hash, hash.text) != 0)
+            continue;
+        char *written = file_tidy(all[i].note->directory, all[i].frontend.output);
+        is_certain = !strcmp(written, path);
+        found = is_certain || found == NO_PIECE ? i : found;
+        free(written);
+    }
+    use(finder, found);
+    for (uint32_t i = 0; found != NO_PIECE && !is_certain && i < finder->pieces->count; i++)
+        if (all[i].stands_for == NO_PIECE && !strcmp(all[i].hash, hash.text))
+            all[i].stands_for = found;
+    free(path);
+    return true;
+}
+
+/* NULL if the link has taken it before. */
+static struct input *add_input(struct finder *finder, const char *word)
+{
+    struct pieces *pieces = finder->pieces;
+    for (size_t i = 0; i < pieces->input_count; i++)
+        if (!strcmp(pieces->inputs[i].word, word))
+            return NULL;
+    pieces->inputs = mem_grow(pieces->inputs, pieces->input_count, sizeof *pieces->inputs);
+    pieces->inputs[pieces->input_count] = (struct input){mem_string(word)};
+    return finder->input = &pieces->inputs[pieces->input_count++];
+}
+
+static bool add_file(struct finder *finder, const char *word, const char *copy, struct err *err)
+{
+    struct input *input = add_input(finder, word);
+    struct buf bytes = {0};
+    bool ok = !input || file_read(copy, SIZE_MAX / 2, &bytes, err);
+    if (ok && input && archive_is(&bytes)) {
+        ok = archive_rewrite(&bytes, copy, NULL, NULL, &input->bytes, err) &&
+             archive_each(&input->bytes, copy, match_object, finder, err);
+    } else if (ok && input) {
+        buf_append(&input->bytes, bytes.data, bytes.size);
+        match_object(finder, &bytes, err);
+    }
+    buf_free(&bytes);
+    return ok;
+}
+
+bool pieces_find(struct pieces *pieces, const struct journal *journal, const struct target *target,
+                 struct err *err)
+{
+    const struct note *link = target->link;
+    struct finder finder = {pieces, link};
+    *pieces = (struct pieces){0};
+    for (size_t i = 0; i < journal->count; i++)
+        add_compiles(&finder, &journal->notes[i]);
+    for (uint32_t i = 0; i < pieces->count; i++)
+        if (pieces->all[i].note == link && pieces->all[i].can_tune &&
+            add_input(&finder, pieces->all[i].frontend.source))
+            use(&finder, i);
+    bool ok = link || add_file(&finder, target->path, target->path, err);
+    for (size_t i = 0; ok && link && i + 1 < link->inputs.count; i += 2)
+        ok = add_file(&finder, link->inputs.items[i], link->inputs.items[i + 1], err);
+    return ok && (pieces->used_count ||
+                  FAIL(err, "nothing in %s can be tuned: %s", text_basename(target->path),
+                       finder.obstacle ? finder.obstacle
+                                       : "the build compiled none of its objects through ccgym (it "
+                                         "needs a clean build, as in make -B CC=\"ccgym clang\")"));
+}
+
+void pieces_free(struct pieces *pieces)
+{
+    for (struct piece *piece = pieces->all; piece < pieces->all + pieces->count; piece++) {
+        frontend_free(&piece->frontend);
+        free(piece->path);
+        free(piece->output);
+    }
+    for (struct input *input = pieces->inputs; input < pieces->inputs + pieces->input_count;
+         input++) {
+        free(input->word);
+        buf_free(&input->bytes);
+        free(input->pieces);
+    }
+    free(pieces->all);
+    free(pieces->inputs);
+    free(pieces->used);
+    *pieces = (struct pieces){0};
+}

@@ -1,0 +1,17 @@
+/* Which file of a journal's build is the target. */
+#pragma once
+
+#include "clients/cli/capture/journal.h"
+#include "clients/cli/measure/target.h"
+
+struct target {
+    char *path; /* absolute */
+    enum measure measure;
+    int64_t plain;           /* its size, or 0 if its link failed */
+    const struct note *link; /* NULL for a static library */
+};
+
+/* `wanted` is the user's path, or NULL if there had better be only one. Where there are several, it
+ * says what they are. After a build that failed, only a link that failed will do. */
+bool target_choose(struct target *target, const struct journal *journal, const char *wanted,
+                   bool has_build_failed, struct err *err);

@@ -1,0 +1,21 @@
+/* The size that an advice file's targets come to, in a build that is about to run. */
+#pragma once
+
+#include "advice/file.h"
+
+#include <time.h>
+
+struct built {
+    char *variable; /* for the build's environment */
+
+    /* Private. */
+    int links;
+    struct timespec start;
+};
+
+bool built_begin(struct built *built, struct err *err);
+/* Once the build has ended. -1 if it did not make the target, or the target has no size. */
+int64_t built_size(const struct built *built, const struct advice_file *file,
+                   const struct advice_target *target);
+/* Does nothing to a zeroed struct. */
+void built_free(struct built *built);

@@ -1,0 +1,124 @@
+#include "clients/cli/client/user_build.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "clients/cli/capture/journal.h"
+#include "clients/cli/client/connection.h"
+#include "clients/cli/client/verify.h"
+
+#include <poll.h>
+
+/* Wrong code may loop for ever, so tests get this many times as long as they took plain, and more.
+ */
+enum { SLOWEST_TEST = 10, TEST_SLACK_MS = 30000 };
+#define NO_LIMIT_MS (1000ULL * 3600 * 24 * 30)
+
+/* Into a file, as a server that it leaves behind would hold a pipe open. */
+static bool run(struct user_build *build, char *const *argv, const struct strv *environment,
+                uint64_t limit_ms, struct err *err)
+{
+    struct buf nothing = {0};
+    int output = file_in_memory("output", "", 0, err);
+    bool ok = output >= 0 && process_run((struct process_setup){.argv = argv,
+                                                                .environment = environment->items,
+                                                                .output = output,
+                                                                .errors = output,
+                                                                .own_group = true,
+                                                                .cancel = build->cancel},
+                                         limit_ms, &nothing, err);
+    buf_clear(&build->said);
+    file_read(file_fd_path(output).text, SIZE_MAX / 2, &build->said, &(struct err){""});
+    file_close(&output);
+    buf_free(&nothing);
+    return ok;
+}
+
+static bool run_test(struct user_build *build, const struct strv *environment, struct err *err)
+{
+    return !build->test ||
+           run(build, (char *const *)NAMES("/bin/sh", "-c", build->test), environment,
+               build->test_ms ? TEST_SLACK_MS + SLOWEST_TEST * build->test_ms : NO_LIMIT_MS, err);
+}
+
+static struct strv environment_for(const char *policy)
+{
+    struct strv environment = {0};
+    verify_keep_caches_apart(&(struct daemon_settings){.policy = policy}, true, &environment);
+    advised_run_find_launcher(&environment);
+    return environment;
+}
+
+bool user_build_watch(struct user_build *build, const char *journal, struct err *err)
+{
+    struct strv environment = environment_for(NULL);
+    uint64_t start = clock_millis();
+    strv_adopt(&environment, mem_format(JOURNAL_VARIABLE "=%s", journal));
+    bool ok = run(build, build->argv, &environment, NO_LIMIT_MS, err);
+    build->build_ms = clock_millis() - start;
+    strv_free(&environment);
+    return ok;
+}
+
+bool user_build_test_plain(struct user_build *build, struct err *err)
+{
+    struct strv environment = environment_for(NULL);
+    uint64_t start = clock_millis();
+    strv_add(&environment, JOURNAL_VARIABLE "=");
+    bool ok = run_test(build, &environment, err);
+    build->test_ms = clock_millis() - start + 1;
+    strv_free(&environment);
+    return ok;
+}
+
+static bool has_had_jobs(const struct private_daemon *daemon)
+{
+    json_t *status = connection_status(daemon->dir, &(struct err){""});
+    bool has_jobs = json_get_count(json_object_get(status, "totals"), "jobs", 0);
+    json_decref(status);
+    return has_jobs;
+}
+
+bool user_build_advise(struct user_build *build, const char *advice, enum ending *ending,
+                       struct err *err)
+{
+    struct private_daemon daemon;
+    char *policy = mem_format("replay:%s", advice);
+    struct strv environment = environment_for(policy);
+    built_free(&build->built);
+    bool ok =
+        built_begin(&build->built, err) &&
+        (private_start(&daemon, &(struct daemon_settings){.policy = policy, .log_level = "error"},
+                       err) ||
+         FAIL_WITHIN(err, "cannot build under the advice"));
+    if (ok) {
+        STRV_ADD(&environment, daemon.variable, build->built.variable);
+        *ending = !run(build, build->argv, &environment, NO_LIMIT_MS, err) ? ENDING_BUILD_FAILED
+                  : !has_had_jobs(&daemon)                                 ? ENDING_IDLE
+                  : !run_test(build, &environment, err)                    ? ENDING_TEST_FAILED
+                                                                           : ENDING_PASSED;
+        private_stop(&daemon);
+        ok =
+            poll(&(struct pollfd){build->cancel, POLLIN, 0}, 1, 0) <= 0 || FAIL(err, "interrupted");
+    }
+    if (ok && *ending == ENDING_BUILD_FAILED) {
+        struct err cause;
+        process_describe(build->argv[0], 1 << 8, &build->said, &cause);
+        ok = !process_blames_machine(cause.text) || FAIL(err, "%s", cause.text);
+    }
+    strv_free(&environment);
+    free(policy);
+    return ok;
+}
+
+bool user_build_overflowed(const struct user_build *build)
+{
+    const char *said = buf_text(&build->said);
+    return strstr(said, "will not fit in region") || strstr(said, "overflowed by");
+}
+
+void user_build_free(struct user_build *build)
+{
+    buf_free(&build->said);
+    built_free(&build->built);
+}

@@ -1,0 +1,29 @@
+/* The user's build and tests, as `ccgym tune` runs them: with their output held back. */
+#pragma once
+
+#include "clients/cli/client/built.h"
+
+struct user_build {
+    char *const *argv;
+    const char *test; /* for sh, or NULL */
+    int cancel;       /* a run gives up once this is readable */
+
+    uint64_t build_ms, test_ms; /* that the plain ones took */
+    struct buf said;            /* by whichever ran last */
+    struct built built;         /* of the last advised build */
+};
+
+enum ending { ENDING_PASSED, ENDING_IDLE, ENDING_BUILD_FAILED, ENDING_TEST_FAILED };
+
+/* Plain, into a journal. */
+bool user_build_watch(struct user_build *build, const char *journal, struct err *err);
+/* On what that has built. */
+bool user_build_test_plain(struct user_build *build, struct err *err);
+/* Builds under an advice file, and tests. A build that compiles nothing is idle, and is not tested.
+ * `err` says why it did not pass. This fails only if it is cancelled, or the machine is at fault.
+ */
+bool user_build_advise(struct user_build *build, const char *advice, enum ending *ending,
+                       struct err *err);
+/* Whether the last build failed because its target was too large. */
+bool user_build_overflowed(const struct user_build *build);
+void user_build_free(struct user_build *build);

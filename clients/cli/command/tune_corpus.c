@@ -1,0 +1,77 @@
+/* `ccgym tune CORPUS`. */
+#include "base/text.h"
+#include "clients/cli/command/tuning.h"
+#include "clients/cli/system/say.h"
+#include "clients/cli/trial/corpus_workload.h"
+#include "clients/cli/tune/report.h"
+#include "clients/cli/tune/result.h"
+
+static bool take_settings(struct tuning *tuning, struct corpus_workload *corpus, struct err *err)
+{
+    const struct advice_target *target = result_target(&tuning->file, &corpus->workload);
+    const char *weight = advice_setting(target, "data-weight");
+    tuning_compare_compilers(tuning, target);
+    if (!tuning->data_weight && weight && strcmp(weight, CORPUS_DATA_WEIGHT) != 0)
+        say("resuming with the file's --data-weight of %s", weight);
+    if (!tuning->data_weight)
+        tuning->data_weight = weight ? weight : CORPUS_DATA_WEIGHT;
+    if (!tuning_take_command(tuning, "--link", &tuning->link, advice_setting(target, "link"), err))
+        return false;
+    corpus_workload_link_with(corpus, tuning->link);
+    return objective_parse(&tuning->tuner.search.experience.prices.objective, tuning->data_weight,
+                           err) ||
+           FAIL_WITHIN(err, "%s", tuning->output);
+}
+
+static void store(struct tuning *tuning, const struct corpus_workload *corpus,
+                  struct snapshot *const *snapshots)
+{
+    struct advice_target target = {mem_string(text_basename(corpus->corpus.dir)),
+                                   mem_string(corpus->workload.compiler)};
+    advice_set(&target, "data-weight", tuning->data_weight);
+    advice_set(&target, "link", tuning->link);
+    result_store(&tuning->file, &corpus->workload, snapshots, target);
+}
+
+static bool conclude(struct tuning *tuning, const struct corpus_workload *corpus, struct err *err)
+{
+    const struct tally *tally = &tuning->tuner.tally;
+    struct buf table = {0}, page = {0};
+    struct err summary;
+    report_page(&page, tally);
+    report_table(&table, tally);
+    report_summary(&summary, tally);
+    store(tuning, corpus, tally->bests);
+    bool ok = tuning_conclude(tuning, &tuning->file, &table, &page, summary.text, err);
+    buf_free(&table);
+    buf_free(&page);
+    return ok;
+}
+
+static bool keep_unchecked(struct tuning *tuning, const struct corpus_workload *corpus,
+                           struct err *err)
+{
+    const struct search *search = &tuning->tuner.search;
+    struct snapshot **confirmed = mem_alloc(search->module_count * sizeof(struct snapshot *));
+    for (size_t i = 0; i < search->module_count; i++)
+        confirmed[i] = search->modules[i].confirmed;
+    store(tuning, corpus, confirmed);
+    free(confirmed);
+    return tuning_keep_unchecked(tuning, &tuning->file, err);
+}
+
+bool tune_corpus(struct tuning *tuning, const char *dir, struct err *err)
+{
+    struct corpus_workload corpus;
+    struct tuner *tuner = &tuning->tuner;
+    tuner->workload = &corpus.workload;
+    bool ok = corpus_workload_open(&corpus, dir, tuning->compiler, err) &&
+              tuning_claim_output(tuning, err) && take_settings(tuning, &corpus, err) &&
+              tuner_open(tuner, tuning->levers, err) && result_resume(&tuning->file, tuner, err) &&
+              (tuner_run(tuner, err) ? conclude(tuning, &corpus, err)
+                                     : keep_unchecked(tuning, &corpus, err));
+    tuner_free(tuner);
+    tuner->workload = NULL;
+    corpus_workload_free(&corpus);
+    return ok;
+}

@@ -1,0 +1,39 @@
+/* What `ccgym tune` does alike for a corpus and for a build. */
+#pragma once
+
+#include "advice/file.h"
+#include "clients/cli/system/output.h"
+#include "clients/cli/tune/tuner.h"
+
+#define CORPUS_DATA_WEIGHT "0.05"
+
+struct tuning {
+    /* As they were typed, or NULL. */
+    const char *output, *report, *model_path, *link, *data_weight, *compiler, *target, *test,
+        *stack_growth;
+    bool has_levers; /* the user chose them */
+    const struct lever *levers[JOB_MOST_PAIRS + 1];
+
+    char *path; /* where the output leads */
+    struct output claim;
+    struct advice_file file;
+    struct model model;
+    struct tuner tuner;
+};
+
+/* Each frees the tuner. */
+bool tune_corpus(struct tuning *tuning, const char *dir, struct err *err);
+bool tune_build(struct tuning *tuning, char *const *command, struct err *err);
+
+/* Before minutes are spent, and so that no other file is overwritten. It reads the file. */
+bool tuning_claim_output(struct tuning *tuning, struct err *err);
+/* Settles an option that is a command, given what the file has for it. "none" becomes NULL. */
+bool tuning_take_command(const struct tuning *tuning, const char *option, const char **command,
+                         const char *filed, struct err *err);
+void tuning_compare_compilers(const struct tuning *tuning, const struct advice_target *filed);
+/* After a failure: it must not replace advice that was checked, and minutes of search must not be
+ * lost either. Adds that to the error, and returns false. */
+bool tuning_keep_unchecked(struct tuning *tuning, const struct advice_file *file, struct err *err);
+/* Writes the advice and the page, and prints the table and the summary. */
+bool tuning_conclude(struct tuning *tuning, const struct advice_file *file, struct buf *table,
+                     const struct buf *page, const char *summary, struct err *err);

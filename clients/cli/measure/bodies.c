@@ -1,0 +1,165 @@
+#include "clients/cli/measure/bodies.h"
+
+#include "base/hash.h"
+#include "base/map.h"
+#include "base/text.h"
+
+enum { INDEX_ENTRY_BYTES = 8 };
+
+struct survey {
+    const struct elf *elf;
+    struct unwinding unwinding;
+    struct body *bodies; /* in order of place */
+    size_t count;
+};
+
+struct unwinding unwinding_of(const struct buf *linked)
+{
+    struct elf elf;
+    struct unwinding unwinding = {true, false, true};
+    if (elf_open(&elf, linked))
+        unwinding = (struct unwinding){
+            elf_find_section(&elf, ".eh_frame"), elf_find_section(&elf, ".eh_frame_hdr"),
+            elf_find_section(&elf, ".gcc_except_table") || elf_find_section(&elf, ".ARM.extab")};
+    elf_close(&elf);
+    return unwinding;
+}
+
+/* The compiler makes these, and its functions share them. */
+static bool is_shared(const char *name)
+{
+    return strstr(name, "OUTLINED_FUNCTION_") || strstr(name, "switch.table.");
+}
+
+static int by_place(const void *a, const void *b)
+{
+    const struct body *one = a, *other = b;
+    if (one->place != other->place)
+        return one->place < other->place ? -1 : 1;
+    return strcmp(other->name, one->name);
+}
+
+static void list_bodies(struct survey *survey)
+{
+    size_t all = 0;
+    survey->bodies = mem_alloc(survey->elf->symbol_count * sizeof *survey->bodies);
+    for (size_t i = 1; i < survey->elf->symbol_count; i++) {
+        struct elf_symbol symbol = elf_symbol(survey->elf, i);
+        if (!symbol.section || symbol.type != STT_FUNC || is_shared(symbol.name))
+            continue;
+        /* On average, half of its alignment goes in padding. */
+        uint64_t alignment = elf_section(survey->elf, symbol.section).sh_addralign;
+        int64_t padding = alignment ? (int64_t)(alignment - 1) / 2 : 0;
+        survey->bodies[all++] =
+            (struct body){symbol.name, symbol.size, (double)(symbol.size + padding),
+                          .is_local = symbol.is_local, .place = symbol.place};
+    }
+    qsort(survey->bodies, all, sizeof *survey->bodies, by_place);
+    for (size_t i = 0; i < all; i++)
+        if (!survey->count || survey->bodies[survey->count - 1].place != survey->bodies[i].place)
+            survey->bodies[survey->count++] = survey->bodies[i];
+}
+
+static int holds(const void *place, const void *item)
+{
+    const struct body *body = item;
+    uint64_t at = *(const uint64_t *)place;
+    return at < body->place ? -1 : at > body->place && at - body->place >= (uint64_t)body->code;
+}
+
+static struct body *body_at(const struct survey *survey, uint64_t place)
+{
+    return bsearch(&place, survey->bodies, survey->count, sizeof *survey->bodies, holds);
+}
+
+static void add_unwind_entry(void *owner, const struct elf_relocation *to, int64_t size)
+{
+    const struct survey *survey = owner;
+    struct body *body = body_at(survey, to->place);
+    if (body)
+        body->bytes += (double)(size + (survey->unwinding.has_index ? INDEX_ENTRY_BYTES : 0));
+}
+
+/* A jump table's section is named after its function, and so is an exception table's. */
+static void add_tables(const struct survey *survey)
+{
+    struct map numbers = {0};
+    for (size_t i = 0; i < survey->count; i++)
+        *map_at(&numbers, hash_text(0, survey->bodies[i].name)) = i + 1;
+    for (size_t i = 1; i < survey->elf->section_count; i++) {
+        const char *name = elf_section_name(survey->elf, i);
+        bool is_table = text_starts(name, ".rodata.") ||
+                        (survey->unwinding.has_tables && (text_starts(name, ".gcc_except_table.") ||
+                                                          text_starts(name, ".ARM.extab.")));
+        uint64_t number = 0;
+        for (const char *dot = name;
+             is_table && !number && !is_shared(name) && (dot = strchr(dot + 1, '.'));)
+            number = map_get(&numbers, hash_text(0, dot + 1));
+        if (number)
+            survey->bodies[number - 1].bytes += (double)elf_section(survey->elf, i).sh_size;
+    }
+    map_free(&numbers);
+}
+
+static int64_t read_uleb(const struct elf *elf, const Elf_Data *content, size_t offset)
+{
+    uint64_t number = 0, byte = 0x80;
+    for (unsigned shift = 0; byte & 0x80 && shift < 56; shift += 7)
+        number |= ((byte = elf_number(elf, content, offset++, 1)) & 0x7f) << shift;
+    return (int64_t)number;
+}
+
+/* An entry is a function's address, and then its frame's size. */
+static void read_stack_sizes(const struct survey *survey, size_t relocations, size_t section)
+{
+    const struct elf *elf = survey->elf;
+    size_t address_size = elf->header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
+    struct elf_relocation relocation;
+    for (int i = 0; elf_relocation(elf, relocations, i, &relocation); i++) {
+        struct body *body = body_at(survey, relocation.place);
+        if (body)
+            body->stack =
+                read_uleb(elf, elf_content(elf, section), relocation.offset + address_size);
+    }
+}
+
+/* Each use of a shared section pays an equal part of it. The first round counts them. */
+static void follow_relocations(const struct survey *survey, uint32_t *uses, bool is_second_round)
+{
+    const struct elf *elf = survey->elf;
+    for (size_t section = 1; section < elf->section_count; section++) {
+        GElf_Shdr header = elf_section(elf, section);
+        struct elf_relocation relocation;
+        if (header.sh_type != SHT_REL && header.sh_type != SHT_RELA)
+            continue;
+        if (is_second_round && !strcmp(elf_section_name(elf, header.sh_info), ".stack_sizes"))
+            read_stack_sizes(survey, section, header.sh_info);
+        if (!(elf_section(elf, header.sh_info).sh_flags & SHF_EXECINSTR))
+            continue;
+        for (int i = 0; elf_relocation(elf, section, i, &relocation); i++) {
+            size_t used = relocation.symbol.section;
+            struct body *user = used && is_shared(elf_section_name(elf, used))
+                                    ? body_at(survey, elf_place(header.sh_info, relocation.offset))
+                                    : NULL;
+            if (user && is_second_round)
+                user->bytes += (double)elf_section(elf, used).sh_size / uses[used];
+            else if (user)
+                uses[used]++;
+        }
+    }
+}
+
+struct body *bodies_of(const struct elf *object, struct unwinding unwinding, size_t *count)
+{
+    struct survey survey = {object, unwinding};
+    uint32_t *uses = mem_alloc(object->section_count * sizeof *uses);
+    list_bodies(&survey);
+    if (unwinding.has_entries)
+        elf_each_unwind_entry(object, add_unwind_entry, &survey);
+    add_tables(&survey);
+    follow_relocations(&survey, uses, false);
+    follow_relocations(&survey, uses, true);
+    free(uses);
+    *count = survey.count;
+    return survey.bodies;
+}

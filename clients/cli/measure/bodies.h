@@ -1,0 +1,24 @@
+/* What each function of an object adds to a target: its code, and all that is there only for it. */
+#pragma once
+
+#include "clients/cli/measure/elf.h"
+
+/* Which unwind tables a link keeps. */
+struct unwinding {
+    bool has_entries, has_index, has_tables;
+};
+
+struct body {
+    const char *name; /* of aliases, the one that sorts last */
+    int64_t code;     /* its symbol's size */
+    double bytes;
+    int64_t stack; /* its frame, where the object has a .stack_sizes section */
+    bool is_local;
+
+    /* Private. */
+    uint64_t place;
+};
+
+struct unwinding unwinding_of(const struct buf *linked);
+/* The names point into the object. Free the result. */
+struct body *bodies_of(const struct elf *object, struct unwinding unwinding, size_t *count);

@@ -1,0 +1,28 @@
+/* A target's link, run again on other objects, and without touching any file of the user's.
+ *
+ * Linker scripts go by the paths of a link's inputs, so those stay as the user spelt them. The link
+ * runs in a mirror of the user's folders, where its inputs are new files and all else is a symlink.
+ */
+#pragma once
+
+#include "clients/cli/capture/pieces.h"
+
+struct relink {
+    struct strv argv;
+    char *directory, *output;
+    char *objects; /* the folder where an LTO link leaves the objects that it generates */
+};
+
+/* `objects` has one for each piece of the build, or NULL for the user's own. `dir` may be used
+ * again for the same target. Free it whether or not this succeeds. */
+bool relink_prepare(struct relink *relink, const struct target *target, const struct pieces *pieces,
+                    const struct buf *const *objects, bool is_lto, const char *dir,
+                    struct err *err);
+/* Takes what the link wrote. `said` is its stderr. */
+bool relink_collect(const struct relink *relink, const struct target *target, const char *said,
+                    struct buf *linked, struct err *err);
+void relink_free(struct relink *relink);
+
+/* Fills an empty `out` with an input, as it is with those objects. */
+bool relink_input(const struct input *input, const struct buf *const *objects, struct buf *out,
+                  struct err *err);

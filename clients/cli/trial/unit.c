@@ -1,0 +1,169 @@
+#include "clients/cli/trial/unit.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "clients/cli/trial/remarks.h"
+
+#include <unistd.h>
+
+static struct strv options_without_lto(const struct frontend *frontend)
+{
+    struct strv kept = {0};
+    for (char *const *option = frontend->options.items; *option; option++)
+        if (!text_starts(*option, "-flto="))
+            strv_add(&kept, *option);
+    return kept;
+}
+
+/* Bitcode stands in for the source only if it gives the very same object. */
+static bool try_bitcode(struct unit *unit, struct frontend *frontend, const char *path)
+{
+    const struct piece *piece = unit->piece;
+    const char *directory = piece->note->directory, *compiler = unit->compiler.path;
+    struct frontend parser = piece->frontend;
+    struct buf bitcode = {0}, object = {0};
+    struct err ignored;
+    parser.options = options_without_lto(&piece->frontend);
+    frontend->language = mem_string("ir");
+    frontend->source = mem_string(path);
+    strv_extend(&frontend->options, piece->frontend.options.items);
+    frontend_detach(frontend, directory);
+    bool ok = frontend_run(&parser, compiler, directory, FRONTEND_UNOPTIMISED, 0, &bitcode,
+                           &unit->failure) &&
+              *piece->hash && file_replace(path, bitcode.data, bitcode.size, &unit->failure) &&
+              frontend_run(frontend, compiler, directory, NAMES("-w"), 0, &object, &ignored) &&
+              !strcmp(journal_hash(&object).text, piece->hash);
+    strv_free(&parser.options);
+    buf_free(&bitcode);
+    buf_free(&object);
+    return ok;
+}
+
+void unit_prepare(struct unit *unit, const char *bitcode)
+{
+    struct frontend shortcut = {0};
+    pthread_mutex_init(&unit->lock, NULL);
+    const struct frontend *frontend =
+        compiler_identify(&unit->compiler, unit->piece->note->jobs.items[0], &unit->failure) &&
+                try_bitcode(unit, &shortcut, bitcode)
+            ? &shortcut
+            : &unit->piece->frontend;
+    if (!*unit->failure.text) {
+        strv_add(&unit->argv, unit->compiler.path);
+        strv_extend(&unit->argv, frontend->options.items);
+        STRV_ADD(&unit->argv, "-w", "-o", "-", "-x", frontend->language, frontend->source);
+    }
+    if (unit->argv.count && !unit->piece->is_for_lto)
+        strv_add(&unit->argv, "-fstack-size-section");
+    frontend_free(&shortcut);
+}
+
+static bool compile_anew(const struct unit *unit, uint32_t number, struct trial *part,
+                         struct runner *runner)
+{
+    struct compile compile;
+    struct strv argv = {0};
+    struct buf remarks = {0};
+    char *path = file_resolve(runner->dir, "remarks.yaml");
+    uint64_t started_ms = clock_millis();
+    strv_extend(&argv, unit->argv.items);
+    if (!unit->compiler.plugin)
+        STRV_ADD(&argv, "-opt-record-file", path, "-opt-record-passes", "inline-ml");
+    compile_read_as(&compile, compiler_family("clang"), argv.items, unit->piece->note->directory);
+    compile.compiler = unit->compiler;
+    bool ok = trial_offer(part, runner, number, &compile, &part->snapshot->bytes);
+    if (!unit->compiler.plugin && file_read(path, SIZE_MAX / 2, &remarks, &(struct err){""}))
+        remarks_name_calls(part->snapshot, &remarks);
+    part->snapshot->millis = clock_millis() - started_ms;
+    compile.compiler = (struct compiler){0};
+    compile_free(&compile);
+    unlink(path);
+    free(path);
+    buf_free(&remarks);
+    strv_free(&argv);
+    return ok;
+}
+
+/* The same answers lead to the same questions, and in the end to the same object. */
+static bool would_repeat(const struct snapshot *kept, const struct map *rules)
+{
+    for (const struct step *step = kept->steps; step < kept->steps + kept->step_count; step++) {
+        int32_t advice = step->by_default;
+        advice_look_up(rules, step->keys, &advice);
+        if (advice != step->advice)
+            return false;
+    }
+    return true;
+}
+
+static void put_first(struct unit *unit, size_t from)
+{
+    struct snapshot *first = unit->kept[from];
+    memmove(unit->kept + 1, unit->kept, from * sizeof(struct snapshot *));
+    unit->kept[0] = first;
+}
+
+static void hand_over(const struct unit *unit, const struct snapshot *made, struct trial *trial,
+                      struct buf *object)
+{
+    struct snapshot *snapshot = trial->snapshot;
+    for (uint32_t i = 0; !unit->fixed_rules && i < made->step_count; i++) {
+        struct step *step = snapshot_add_step(snapshot, &made->steps[i]);
+        step->level = advice_look_up(&trial->rules, step->keys, &(int32_t){0});
+    }
+    snapshot->millis += unit->fixed_rules ? 0 : made->millis;
+    snapshot->mark = made->mark;
+    snapshot->call_count = made->call_count;
+    buf_append(object, made->bytes.data, made->bytes.size);
+}
+
+static bool take_kept(struct unit *unit, struct trial *trial, struct buf *object)
+{
+    size_t at = 0;
+    pthread_mutex_lock(&unit->lock);
+    while (at < UNIT_MOST_KEPT && unit->kept[at] && !unit->fixed_rules &&
+           !would_repeat(unit->kept[at], &trial->rules))
+        at++;
+    bool is_found = at < UNIT_MOST_KEPT && unit->kept[at];
+    if (is_found) {
+        put_first(unit, at);
+        hand_over(unit, unit->kept[0], trial, object);
+    }
+    pthread_mutex_unlock(&unit->lock);
+    return is_found;
+}
+
+bool unit_compile(struct unit *unit, uint32_t number, bool keeps, struct trial *trial,
+                  struct runner *runner, struct buf *object)
+{
+    if (keeps && (trial->has_settled_rules || unit->fixed_rules) && take_kept(unit, trial, object))
+        return true;
+    struct trial part = *trial;
+    part.snapshot = snapshot_new();
+    if (unit->fixed_rules)
+        part =
+            (struct trial){.rules = *unit->fixed_rules, .kinds = kinds, .snapshot = part.snapshot};
+    bool ok = compile_anew(unit, unit->fixed_rules ? 0 : number, &part, runner);
+    trial->failure = part.failure;
+    trial->was_stopped = part.was_stopped;
+    trial->model_problem = part.model_problem;
+    if (ok)
+        hand_over(unit, part.snapshot, trial, object);
+    pthread_mutex_lock(&unit->lock);
+    if (ok && keeps) {
+        snapshot_replace(&unit->kept[UNIT_MOST_KEPT - 1], part.snapshot);
+        put_first(unit, UNIT_MOST_KEPT - 1);
+    }
+    snapshot_release(part.snapshot);
+    pthread_mutex_unlock(&unit->lock);
+    return ok;
+}
+
+void unit_free(struct unit *unit)
+{
+    for (size_t i = 0; i < UNIT_MOST_KEPT; i++)
+        snapshot_release(unit->kept[i]);
+    compiler_free(&unit->compiler);
+    strv_free(&unit->argv);
+}

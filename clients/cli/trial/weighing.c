@@ -1,0 +1,114 @@
+#include "clients/cli/trial/weighing.h"
+
+#include "base/hash.h"
+
+#include <math.h>
+
+#define ANY_SIZE UINT64_MAX
+
+char *lasting_name(const char *symbol)
+{
+    const char *promoted = strstr(symbol, ".llvm.");
+    char *name = mem_copy(symbol, promoted ? (size_t)(promoted - symbol) : strlen(symbol));
+    char *dot = strrchr(name, '.');
+    if (dot && dot[1] && !dot[1 + strspn(dot + 1, "0123456789")])
+        *dot = '\0';
+    return name;
+}
+
+static void note_group(void *groups, const struct symbol *symbol)
+{
+    *map_at(groups, hash_text(0, symbol->name)) = symbol->group ? symbol->group->name : 0;
+}
+
+bool weigh_object(struct snapshot *snapshot, struct unwinding unwinding, struct err *err)
+{
+    struct map groups = {0};
+    struct elf elf = {0};
+    size_t count = 0;
+    bool ok = object_survey(&snapshot->object, &snapshot->bytes, true, note_group, &groups, err);
+    struct body *bodies =
+        ok && elf_open(&elf, &snapshot->bytes) ? bodies_of(&elf, unwinding, &count) : NULL;
+    for (size_t i = 0; i < count; i++) {
+        struct function *function = snapshot_function(snapshot, bodies[i].name);
+        function->is_emitted = true;
+        function->group = map_get(&groups, function->hash);
+        function->weight.code = llround(bodies[i].bytes);
+        function->stack = bodies[i].stack;
+    }
+    free(bodies);
+    elf_close(&elf);
+    map_free(&groups);
+    snapshot->is_real = true;
+    return ok;
+}
+
+struct survivors {
+    struct map places;  /* from a name and a size, which tell private functions apart */
+    struct map sharers; /* from a place to how many functions the link has folded there */
+    struct map seen;    /* names of functions that the link takes once, wherever they are */
+    struct survivor {
+        uint32_t function;
+        uint64_t place;
+        double bytes;
+    } *list;
+    size_t count;
+};
+
+static void note_place(void *owner, const struct target_function *function)
+{
+    struct survivors *survivors = owner;
+    *map_at(&survivors->places, hash_text((uint64_t)function->size, function->name)) =
+        function->place;
+    *map_at(&survivors->places, hash_text(ANY_SIZE, function->name)) = function->place;
+}
+
+static void add_survivor(struct snapshot *snapshot, struct survivors *survivors,
+                         const struct body *body, uint64_t place)
+{
+    char *name = lasting_name(body->name);
+    struct function *function = snapshot_function(snapshot, name);
+    function->is_emitted = true;
+    function->stack = body->stack > function->stack ? body->stack : function->stack;
+    ++*map_at(&survivors->sharers, place);
+    survivors->list = mem_grow(survivors->list, survivors->count, sizeof *survivors->list);
+    survivors->list[survivors->count++] =
+        (struct survivor){(uint32_t)(function - snapshot->functions), place, body->bytes};
+    free(name);
+}
+
+static void add_object(struct snapshot *snapshot, struct survivors *survivors,
+                       const struct buf *object, struct unwinding unwinding)
+{
+    struct elf elf;
+    size_t count = 0;
+    struct body *bodies = elf_open(&elf, object) ? bodies_of(&elf, unwinding, &count) : NULL;
+    for (const struct body *body = bodies; count--; body++) {
+        /* A link that relaxes code changes its size. */
+        uint64_t place = map_get(&survivors->places, hash_text((uint64_t)body->code, body->name));
+        place = place ? place : map_get(&survivors->places, hash_text(ANY_SIZE, body->name));
+        if (place && (body->is_local || !(*map_at(&survivors->seen, hash_text(0, body->name)))++))
+            add_survivor(snapshot, survivors, body, place);
+    }
+    free(bodies);
+    elf_close(&elf);
+}
+
+bool weigh_linked(struct snapshot *snapshot, const struct buf *objects, size_t count,
+                  enum measure measure, struct err *err)
+{
+    struct survivors survivors = {0};
+    const struct unwinding unwinding = unwinding_of(&snapshot->bytes);
+    target_each_function(&snapshot->bytes, note_place, &survivors);
+    for (size_t i = 0; i < count; i++)
+        add_object(snapshot, &survivors, &objects[i], unwinding);
+    for (const struct survivor *one = survivors.list; survivors.count--; one++)
+        snapshot->functions[one->function].weight.code +=
+            llround(one->bytes / (double)map_get(&survivors.sharers, one->place));
+    map_free(&survivors.places);
+    map_free(&survivors.sharers);
+    map_free(&survivors.seen);
+    free(survivors.list);
+    snapshot->is_real = true;
+    return target_size(&snapshot->bytes, "", measure, &snapshot->object.own.code, err);
+}

@@ -1,0 +1,16 @@
+/* What each function of a trial comes to in its target. A weight is all code here, as every loaded
+ * byte counts alike. No I/O. */
+#pragma once
+
+#include "clients/cli/measure/bodies.h"
+#include "clients/cli/measure/target.h"
+#include "clients/cli/trial/snapshot.h"
+
+/* For a snapshot whose bytes are one object of the target. */
+bool weigh_object(struct snapshot *snapshot, struct unwinding unwinding, struct err *err);
+/* For one whose bytes are the target, linked from these objects. A function that the link dropped
+ * is not emitted, and those that it folded into one share that one's weight. */
+bool weigh_linked(struct snapshot *snapshot, const struct buf *objects, size_t count,
+                  enum measure measure, struct err *err);
+/* Without the suffixes that a link adds to tell private functions apart. Free the result. */
+NEVER_NULL char *lasting_name(const char *symbol);

@@ -1,0 +1,14 @@
+/* The rules that make a user's tests fail. */
+#pragma once
+
+#include "clients/cli/tune/findings.h"
+
+struct examiner {
+    /* Builds under those snapshots' rules, and tests. It fails only if it cannot tell. */
+    bool (*examine)(void *owner, const struct tryout *tryout, bool *passes, struct err *err);
+    void *owner;
+};
+
+/* The tally's best has failed, and no rules at all would pass. Drops rules until the rest pass,
+ * says which, and makes the rest the best. They are also the last to be examined. */
+bool culprits_drop(struct tuner *tuner, struct examiner examiner, struct err *err);

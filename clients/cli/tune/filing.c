@@ -1,0 +1,110 @@
+#include "clients/cli/tune/filing.h"
+
+#include "base/file.h"
+#include "clients/cli/tune/result.h"
+
+#include <unistd.h>
+
+char *filing_name(const struct advice_file *file, const char *path)
+{
+    char *tidy = file_tidy(NULL, path), *name = mem_string(advice_place(file, tidy));
+    free(tidy);
+    return name;
+}
+
+struct advice_target *filing_find(const struct advice_file *file, const char *name)
+{
+    for (size_t i = file->target_count; i-- > 0;)
+        if (!strcmp(file->targets[i].name, name))
+            return &file->targets[i];
+    return NULL;
+}
+
+static struct advice_unit *unit_at(const struct advice_file *file, const char *path,
+                                   const char *output)
+{
+    path = advice_place(file, path);
+    output = output ? advice_place(file, output) : "";
+    for (struct advice_unit *unit = file->units; unit < file->units + file->unit_count; unit++)
+        if (unit->path && !strcmp(unit->path, path) &&
+            !strcmp(unit->output ? unit->output : "", output))
+            return unit;
+    return NULL;
+}
+
+size_t filing_fix_shared(const struct advice_file *file, const char *name,
+                         struct build_workload *work)
+{
+    size_t count = 0;
+    for (uint32_t i = 0; i < work->unit_count; i++) {
+        const struct advice_unit *unit =
+            unit_at(file, work->units[i].piece->path, work->units[i].piece->output);
+        if (unit && advice_is_built(file, unit) &&
+            strcmp(file->targets[unit->target].name, name) != 0) {
+            build_workload_fix(work, i, &unit->rules);
+            count++;
+        }
+    }
+    return count;
+}
+
+static void make_room(struct advice_file *file, const char *path, const char *output)
+{
+    struct advice_unit *unit = unit_at(file, path, output);
+    if (unit && !advice_is_built(file, unit))
+        mem_replace(&unit->path, NULL);
+}
+
+/* It goes with the unit that it cannot be told from, or else before any target. */
+static void add_if_new(struct advice_file *file, const char *path, const char *output,
+                       const struct advice_unit *twin)
+{
+    if (unit_at(file, path, output))
+        return;
+    struct advice_unit unit = {twin ? twin->target : 0, mem_string(advice_place(file, path)),
+                               output ? mem_string(advice_place(file, output)) : NULL};
+    if (twin) {
+        unit.mark = twin->mark;
+        unit.decisions = twin->decisions;
+        buf_puts(&unit.lines, buf_text(&twin->lines));
+    }
+    advice_add_unit(file, unit);
+}
+
+static void list_others(struct advice_file *file, const struct pieces *pieces,
+                        const struct journal *journal)
+{
+    bool has_lto = false;
+    for (const struct piece *piece = pieces->all; piece < pieces->all + pieces->count; piece++) {
+        const struct piece *twin =
+            piece->stands_for == NO_PIECE ? NULL : &pieces->all[piece->stands_for];
+        has_lto |= piece->is_for_lto;
+        if (piece->can_tune && !note_is_probe(piece->note) && access(piece->path, F_OK) == 0)
+            add_if_new(file, piece->path, piece->output,
+                       twin ? unit_at(file, twin->path, twin->output) : NULL);
+    }
+    for (const struct note *note = journal->notes; note < journal->notes + journal->count; note++) {
+        char *path =
+            has_lto && note->is_link && !note_is_probe(note) ? file_tidy(NULL, note->output) : NULL;
+        if (path)
+            add_if_new(file, path, NULL, NULL);
+        free(path);
+    }
+}
+
+void filing_store(struct advice_file *file, const struct build_workload *work,
+                  const struct journal *journal, struct snapshot *const *snapshots,
+                  struct advice_target target)
+{
+    const struct pieces *pieces = work->pieces;
+    for (struct advice_unit *unit = file->units; unit < file->units + file->unit_count; unit++)
+        if (!strcmp(file->targets[unit->target].name, target.name))
+            mem_replace(&unit->path, NULL);
+    for (const struct piece *piece = pieces->all; piece < pieces->all + pieces->count; piece++)
+        if (piece->stands_for != NO_PIECE)
+            make_room(file, piece->path, piece->output);
+    if (!work->workload.link)
+        make_room(file, work->workload.modules[0].units[work->unit_count].path, NULL);
+    result_store(file, &work->workload, snapshots, target);
+    list_others(file, pieces, journal);
+}

@@ -1,0 +1,20 @@
+/* A built target's place in an advice file, among those of other targets. No I/O but to see which
+ * sources are still there. */
+#pragma once
+
+#include "advice/file.h"
+#include "clients/cli/trial/build_workload.h"
+
+/* What the file calls the target. Free the result. */
+NEVER_NULL char *filing_name(const struct advice_file *file, const char *path);
+/* NULL if the file has no such target. */
+struct advice_target *filing_find(const struct advice_file *file, const char *name);
+/* Fixes each unit that another target has tuned already. The file must outlast the workload.
+ * Returns how many there are. */
+size_t filing_fix_shared(const struct advice_file *file, const char *name,
+                         struct build_workload *work);
+/* As result_store. The build's other compiles and links are listed with no rules, so that none is
+ * taken for a unit of the same name. */
+void filing_store(struct advice_file *file, const struct build_workload *work,
+                  const struct journal *journal, struct snapshot *const *snapshots,
+                  struct advice_target target);

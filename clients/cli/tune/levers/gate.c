@@ -1,0 +1,70 @@
+/* Gates. A move skips a pass in one function, or runs it again: each time, or just once. */
+#include "base/hash.h"
+#include "clients/cli/tune/moves.h"
+
+enum { INSTRUCTIONS, IS_MACHINE }; /* as the kind notes them */
+enum { MOST_SINGLE_RUNS = 12, LAST_TELLING_RUN = 4 };
+
+static const struct expectation expectations[] = {
+    {"", 0.5},
+};
+
+static bool is_same_pass(const struct step *one, const struct step *other)
+{
+    return one->kind == other->kind && one->subject == other->subject && one->unit == other->unit;
+}
+
+static bool matters(const struct step *step)
+{
+    return !step->advice || !step->was_idle;
+}
+
+static void finish(struct moves *moves, struct move *move, const struct step *step, unsigned run)
+{
+    const unsigned traits[] = {(unsigned)step->advice, run, step->unit < moves->base->early_units};
+    move->sort = hash_bytes(hash_text(0, step->subject), traits, sizeof traits);
+    move->likely_gain = expectation_for(expectations, step->subject) * (step->advice ? 1 : 0.3);
+    moves_finish_in(moves, move, step, step->noted[INSTRUCTIONS]);
+}
+
+/* A function's steps are chained from its last, so `last` is the pass's last run. */
+static void propose_for_pass(struct moves *moves, const struct step *last)
+{
+    const struct step *steps = moves->base->steps;
+    uint32_t count = 0, skipped = 0;
+    for (uint32_t i = (uint32_t)(last - steps); i != NONE; i = steps[i].next_from) {
+        count += is_same_pass(&steps[i], last) && matters(&steps[i]);
+        skipped += is_same_pass(&steps[i], last) && !steps[i].advice;
+    }
+    if (count > skipped + 1 || (count == 1 && !skipped)) {
+        struct move all = {.id = last->keys[LEVEL_FUNCTION]};
+        struct step running = *last;
+        running.advice = 1;
+        move_add_rule(&all, last->keys[LEVEL_FUNCTION], 0);
+        finish(moves, &all, &running, 0);
+    }
+    for (uint32_t i = (uint32_t)(last - steps), run = 0;
+         (count > 1 || skipped) && run < MOST_SINGLE_RUNS && i != NONE; i = steps[i].next_from) {
+        const struct step *step = &steps[i];
+        if (!is_same_pass(step, last) || !matters(step))
+            continue;
+        struct move one = {.id = step->keys[LEVEL_ORDINAL] + (uint64_t)step->advice};
+        move_add_rule(&one, step->keys[LEVEL_ORDINAL], !step->advice);
+        run++;
+        finish(moves, &one, step,
+               step->ordinal < LAST_TELLING_RUN ? step->ordinal : LAST_TELLING_RUN);
+    }
+}
+
+static void propose(struct moves *moves)
+{
+    const struct snapshot *base = moves->base;
+    for (uint32_t i = base->step_count; i-- > 0;) {
+        const struct step *step = &base->steps[i];
+        if (step->kind == moves->kind && matters(step) &&
+            moves_is_new(moves, step->keys[LEVEL_FUNCTION]))
+            propose_for_pass(moves, step);
+    }
+}
+
+const struct lever lever_gate = {"llvm-gate", propose};
