@@ -197,7 +197,7 @@ YAML
 # Prints the process of this scenario's that has a gate's pair open, other than the daemon.
 gate_asker() {
     local pid
-    for pid in $(find /proc/[0-9]*/fd -lname "$CCGYM_DIR/*llvm-gate*.in" 2>/dev/null | cut -d/ -f3); do
+    for pid in $(find /proc/[0-9]*/fd -lname "$CCGYM_DIR/*llvm-gate*.in" 2>/dev/null | cut -d/ -f3 || true); do
         [[ $pid == "$daemon" ]] || { echo "$pid" && return; }
     done
     return 1
