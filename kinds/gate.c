@@ -15,7 +15,8 @@ static bool bind(struct binding *binding, const struct log_header *header, struc
 static double observe(struct binding *binding, char *observation, uint8_t *legal)
 {
     double pass = ccgym_value(&binding->features[0], observation, 0);
-    bool is_known = pass >= 0 && pass < (double)COUNT(passes);
+    const size_t count = COUNT(passes);
+    bool is_known = pass >= 0 && pass < (double)count;
     binding->subject = is_known ? passes[(size_t)pass] : "unknown";
     legal[0] = legal[1] = 1;
     return 1;

@@ -10,11 +10,9 @@ int say(const char *format, ...)
     va_start(values, format);
     int length = vsnprintf(text, sizeof text, format, values);
     va_end(values);
-#ifdef __arm__
     __asm__ volatile("mov r0, %0; mov r1, %1; bkpt 0xab"
                      :
                      : "r"(SEMIHOSTING_WRITE), "r"(text)
                      : "r0", "r1", "memory");
-#endif
     return length;
 }

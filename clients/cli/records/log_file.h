@@ -10,7 +10,7 @@ struct log_step {
     const char *context;
     uint64_t number;
     const char *tensors;
-    const char *score; /* or NULL */
+    const char *score;          /* or NULL */
     struct log_details details; /* its texts are "" if the stream has none */
 };
 
