@@ -85,3 +85,9 @@ def corpus(project, clang, surroundings):
     command = ["ccgym", "corpus", "-o", "corpus", "--", clang, "-Os", "-c", *sources]
     subprocess.run(command, cwd=project, check=True)
     return project / "corpus"
+
+
+@pytest.fixture
+def llvm_plugin(clang):
+    if "\nplugin " not in subprocess.check_output(["ccgym", "doctor", clang], text=True):
+        pytest.skip(f"the LLVM plugin is not built for {clang}")

@@ -149,9 +149,7 @@ def test_the_daemon_sleeps_while_an_agent_keeps_compilers_waiting():
 
 
 @pytest.fixture
-def calls(clang):
-    if "\nplugin " not in subprocess.check_output(["ccgym", "doctor", clang], text=True):
-        pytest.skip(f"the LLVM plugin is not built for {clang}")
+def calls(clang, llvm_plugin):
     Path("calls.c").write_text(
         "int tick(int);\n"
         "static int once(int n) { return tick(n) * tick(n + 1); }\n"
@@ -189,7 +187,7 @@ def test_an_agent_and_a_record_get_the_name_of_a_gates_pass(calls):
     assert not any(gate.location or gate.callee_leaves for gate in gates)
 
 
-@pytest.mark.usefixtures("calls")
+@pytest.mark.usefixtures("llvm_plugin")
 @pytest.mark.parametrize("kind", ["llvm-gate", "llvm-order"])
 def test_the_plugins_kinds_are_environments_whose_default_earns_nothing(corpus, kind):
     with ccgym.CompilerEnv(corpus, kind=kind) as env:

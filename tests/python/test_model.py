@@ -88,6 +88,22 @@ def test_a_loaded_model_predicts_what_the_daemon_decides(corpus, kind, outputs):
     assert advice == pytest.approx(episode.advice.tolist(), abs=1e-4)
 
 
+@pytest.mark.usefixtures("llvm_plugin")
+@pytest.mark.parametrize(
+    ("kind", "feature", "limit"), [("llvm-gate", "is_machine", 1), ("llvm-order", "step", 2)]
+)
+def test_a_model_decides_passes(corpus, kind, feature, limit):
+    """Its advice is 1 while the feature is below the limit, and otherwise 0."""
+    with ccgym.CompilerEnv(corpus, kind=kind) as env:
+        weights, biases = np.zeros((env.action_space.n, 1)), np.full(env.action_space.n, -99.0)
+    weights[1], biases[:2] = -1, [0, limit - 0.5]
+    ccgym.Model({feature: 1}, [(weights, biases)], kind).save("m")
+    episode, said = served(corpus, "model:m", kind, "sample.o")
+    assert episode.advice.tolist() == (episode.features[feature][:, 0] < limit).tolist()
+    assert set(episode.advice.tolist()) == {0, 1}
+    assert "0 replaced" in said
+
+
 def test_a_model_says_what_is_wrong_with_it():
     with pytest.raises(ccgym.Error, match="unknown kind 'llvm-inlin' \\(did you mean"):
         constant(1, kind="llvm-inlin").save("m")
