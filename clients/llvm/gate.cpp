@@ -16,7 +16,7 @@ const char *const gateVariable = "CCGYM_CHANNEL_RUN_PASS";
 struct GateMenu {
     llvm::StringMap<int64_t> ir, machine;
 
-    GateMenu()
+    GateMenu() noexcept
     {
         int64_t number = 0;
 #define ADD_IR(name, title) ir[title] = number++;

@@ -69,10 +69,12 @@ template <typename Unit> class Orderer
             if (!action || action >= mask.size() || !mask[action])
                 break;
             // Some passes keep state from one run to the next, so each run gets a new one.
-            if (!orderMenu[action].isSetting)
-                parse(action)->run(unit, analyses);
-            else if constexpr (!isWhole)
-                settings.choose(unit, orderMenu[action].spellings);
+            if (orderMenu[action].isSetting) {
+                if constexpr (!isWhole)
+                    settings.choose(unit, orderMenu[action].spellings);
+            } else if (auto passes = parse(action)) {
+                passes->run(unit, analyses);
+            }
         }
         return step;
     }
