@@ -27,12 +27,6 @@ struct GateMenu {
 
 const GateMenu gateMenu;
 
-template <typename Unit> const Unit *unitIn(const llvm::Any &any)
-{
-    const auto *unit = llvm::any_cast<const Unit *>(&any);
-    return unit ? *unit : nullptr;
-}
-
 class Gatekeeper
 {
   public:
@@ -111,10 +105,13 @@ void registerGate(llvm::PassBuilder &builder, const std::shared_ptr<Pipeline> &p
     pipeline->allowsMachinePass = [=](llvm::StringRef name, const llvm::Function &function) {
         return keeper->allowsMachinePass(name, function);
     };
-    callbacks->registerShouldRunOptionalPassCallback([=](llvm::StringRef name,
-                                                         const llvm::Any &unit) {
-        return pipeline->isAddingPasses || pipeline->isReplaced || keeper->allowsIrPass(name, unit);
-    });
+    callbacks->registerShouldRunOptionalPassCallback(
+        [=](llvm::StringRef name, const llvm::Any &unit) {
+            bool runs = pipeline->isAddingPasses || pipeline->isReplaced ||
+                        keeper->allowsIrPass(name, unit);
+            pipeline->hasSkippedPass |= !runs;
+            return runs;
+        });
     callbacks->registerAfterPassCallback(
         [=](llvm::StringRef name, const llvm::Any &unit, const llvm::PreservedAnalyses &preserved) {
             keeper->notePassEnd(name, !preserved.areAllPreserved());

@@ -12,16 +12,25 @@ namespace ccgym
 struct Pipeline {
     bool isAddingPasses = false; // which are not gated
     bool isReplaced = false;     // so the rest of the usual passes are skipped
+    bool hasSkippedPass = false; // at a gate of the optimiser
     Settings settings;
     // Whether to run a machine pass on a function, if llvm-gate is asked about.
     std::function<bool(llvm::StringRef pass, const llvm::Function &function)> allowsMachinePass;
 };
+
+// What a pass runs on, or null if that is something else.
+template <typename Unit> const Unit *unitIn(const llvm::Any &any)
+{
+    const auto *unit = llvm::any_cast<const Unit *>(&any);
+    return unit ? *unit : nullptr;
+}
 
 // Has the code generator follow the pipeline's settings and gate.
 void watchCodeGenerator(const llvm::Module &module, const std::shared_ptr<Pipeline> &pipeline);
 
 void registerGate(llvm::PassBuilder &builder, const std::shared_ptr<Pipeline> &pipeline);
 void registerOrder(llvm::PassBuilder &builder, const std::shared_ptr<Pipeline> &pipeline);
+void registerHazards(llvm::PassBuilder &builder, const std::shared_ptr<Pipeline> &pipeline);
 void registerInliner(llvm::PassBuilder &builder);
 
 } // namespace ccgym

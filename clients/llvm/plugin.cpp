@@ -4,6 +4,7 @@
 #include "clients/llvm/channel.cpp"
 #include "clients/llvm/codegen.cpp"
 #include "clients/llvm/gate.cpp"
+#include "clients/llvm/hazards.cpp"
 #include "clients/llvm/inliner.cpp"
 #include "clients/llvm/order.cpp"
 #include "clients/llvm/settings.cpp"
@@ -24,5 +25,6 @@ extern "C" llvm::PassPluginLibraryInfo llvmGetPassPluginInfo()
                 ccgym::registerInliner(builder);
                 ccgym::registerGate(builder, pipeline);
                 ccgym::registerOrder(builder, pipeline);
+                ccgym::registerHazards(builder, pipeline);
             }};
 }
