@@ -3,9 +3,11 @@
 #include <llvm/ADT/StringExtras.h>
 
 #include <atomic>
+#include <chrono>
 #include <cstring>
 #include <fcntl.h>
 #include <map>
+#include <poll.h>
 #include <unistd.h>
 
 namespace ccgym
@@ -104,6 +106,23 @@ void Channel::setContext(llvm::StringRef function, llvm::json::Object details)
     llvm::raw_string_ostream(pending) << llvm::json::Value(std::move(details)) << '\n';
 }
 
+// A host with a core of its own answers in less time than it takes to sleep and be woken. Each poll
+// in vain doubles the number of chances that are let pass, so a slow or busy host costs little.
+void Channel::pollBriefly()
+{
+    constexpr std::chrono::microseconds patience(50);
+    constexpr unsigned mostSkipped = 255;
+    if (pollsToSkip) {
+        pollsToSkip--;
+        return;
+    }
+    pollfd answer = {advice, POLLIN, 0};
+    const auto until = std::chrono::steady_clock::now() + patience;
+    while (poll(&answer, 1, 0) == 0 && std::chrono::steady_clock::now() < until)
+        continue;
+    pollsToSkip = backOff = answer.revents ? 0 : std::min(2 * backOff + 1, mostSkipped);
+}
+
 int64_t Channel::ask(llvm::ArrayRef<int64_t> observation)
 {
     pending.append("{\"observation\":").append(std::to_string(number++)).append("}\n");
@@ -117,6 +136,7 @@ int64_t Channel::ask(llvm::ArrayRef<int64_t> observation)
         sent += more > 0 ? size_t(more) : 0;
     }
     pending.clear();
+    pollBriefly();
     int64_t answer = 0;
     ssize_t got;
     while ((got = read(advice, &answer, sizeof answer)) < 0 && errno == EINTR)

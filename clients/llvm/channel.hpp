@@ -30,8 +30,10 @@ class Channel
 
   private:
     explicit Channel(const std::string &base);
+    void pollBriefly();
 
     int observations, advice;
+    unsigned pollsToSkip = 0, backOff = 0;
     std::string pending, context;
     bool hasContext = false;
     uint64_t number = 0;
