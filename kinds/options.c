@@ -23,11 +23,9 @@ static const struct option menu[] = {
     {"link-pipeline",
      "@(*newpm-passes*|-fsanitize=*|*whole-program-v*|*virtual-function-elim*|*cs-profile*|*lto-O*"
      ")",
-     {{"Oz", NAMES("--lto-newpm-passes=default<Oz>")},
-      {"lto-then-Oz", NAMES("--lto-newpm-passes=lto<O2>,default<Oz>")},
-      {"O3", NAMES("--lto-O3")}}},
-    /* Stock levels of the code generator. */
-    {"link-codegen", "*lto-CGO*", {{"O1", NAMES("--lto-CGO1")}, {"O3", NAMES("--lto-CGO3")}}},
+     {{"Oz", NAMES("--lto-newpm-passes=default<Oz>")}}},
+    /* A stock level of the code generator. */
+    {"link-codegen", "*lto-CGO*", {{"O1", NAMES("--lto-CGO1")}}},
     /* The outliner is only turned off, or run again where it is on. */
     {"link-outliner",
      "*outline*",

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "clients/cli/capture/regions.h"
 #include "clients/cli/measure/archive.h"
 
 #include <string.h>
@@ -106,6 +107,15 @@ static bool add_file(struct finder *finder, const char *word, const char *copy, 
     return ok;
 }
 
+static void add_script(void *owner, const char *path, const struct buf *text)
+{
+    struct input *input = add_input(owner, path);
+    if (!input)
+        return;
+    buf_append(&input->bytes, text->data, text->size);
+    use(owner, NO_PIECE);
+}
+
 bool pieces_find(struct pieces *pieces, const struct journal *journal, const struct target *target,
                  struct err *err)
 {
@@ -118,6 +128,8 @@ bool pieces_find(struct pieces *pieces, const struct journal *journal, const str
         if (pieces->all[i].note == link && pieces->all[i].can_tune &&
             add_input(&finder, pieces->all[i].frontend.source))
             use(&finder, i);
+    if (link && link->has_failed)
+        regions_each_script(link, add_script, &finder);
     bool ok = link || add_file(&finder, target->path, target->path, err);
     for (size_t i = 0; ok && link && i + 1 < link->inputs.count; i += 2)
         ok = add_file(&finder, link->inputs.items[i], link->inputs.items[i + 1], err);

@@ -114,7 +114,7 @@ bool user_build_advise(struct user_build *build, const char *advice, enum ending
 bool user_build_overflowed(const struct user_build *build)
 {
     const char *said = buf_text(&build->said);
-    return strstr(said, "will not fit in region") || strstr(said, "overflowed by");
+    return strstr(said, "will not fit in region") || strstr(said, " overflowed ");
 }
 
 void user_build_free(struct user_build *build)

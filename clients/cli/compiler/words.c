@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 
+#include <fnmatch.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -125,6 +126,15 @@ static void add_for_link(struct strv *out, const char *word, bool is_passed_on)
 {
     bool is_search = (text_starts(word, "-L") || text_starts(word, "-l")) && word[2] &&
                      !text_starts(word, "-lto-");
+    const char *script = text_starts(word, "--script=") ? strchr(word, '=') + 1
+                         : !fnmatch("-T!(|text|data|bss|text-segment|*=*)", word, FNM_EXTMATCH)
+                             ? word + 2
+                             : NULL;
+    if (script) {
+        strv_extend(out, (char *const *)(is_passed_on ? NAMES("-Xlinker", "-T", "-Xlinker", script)
+                                                      : NAMES("-T", script)));
+        return;
+    }
     if (is_search) {
         strv_adopt(out, mem_copy(word, 2));
         strv_add(out, word + 2);

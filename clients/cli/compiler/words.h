@@ -19,6 +19,6 @@ bool words_expand(char *const *args, const char *dir, enum quoting quoting, stru
                   struct err *err);
 /* Appends the word so that sh would read it back. */
 void words_quote(struct buf *out, const char *word);
-/* The same command, where -Wl,A,B has become -Xlinker A -Xlinker B, and -L and -l are the driver's
- * own and stand apart from their values. */
+/* The same command, where -Wl,A,B has become -Xlinker A -Xlinker B, -L and -l are the driver's
+ * own, and they and -T stand apart from their values. */
 struct strv words_for_link(const struct strv *words);

@@ -50,9 +50,8 @@ static void list_bodies(struct survey *survey)
         /* On average, half of its alignment goes in padding. */
         uint64_t alignment = elf_section(survey->elf, symbol.section).sh_addralign;
         int64_t padding = alignment ? (int64_t)(alignment - 1) / 2 : 0;
-        survey->bodies[all++] =
-            (struct body){symbol.name, symbol.size, (double)(symbol.size + padding),
-                          .is_local = symbol.is_local, .place = symbol.place};
+        survey->bodies[all++] = (struct body){symbol.name, symbol.size, symbol.size + padding,
+                                              .is_local = symbol.is_local, .place = symbol.place};
     }
     qsort(survey->bodies, all, sizeof *survey->bodies, by_place);
     for (size_t i = 0; i < all; i++)
@@ -77,7 +76,7 @@ static void add_unwind_entry(void *owner, const struct elf_relocation *to, int64
     const struct survey *survey = owner;
     struct body *body = body_at(survey, to->place);
     if (body)
-        body->bytes += (double)(size + (survey->unwinding.has_index ? INDEX_ENTRY_BYTES : 0));
+        body->own += size + (survey->unwinding.has_index ? INDEX_ENTRY_BYTES : 0);
 }
 
 /* A jump table's section is named after its function, and so is an exception table's. */
@@ -96,7 +95,7 @@ static void add_tables(const struct survey *survey)
              is_table && !number && !is_shared(name) && (dot = strchr(dot + 1, '.'));)
             number = map_get(&numbers, hash_text(0, dot + 1));
         if (number)
-            survey->bodies[number - 1].bytes += (double)elf_section(survey->elf, i).sh_size;
+            survey->bodies[number - 1].own += (int64_t)elf_section(survey->elf, i).sh_size;
     }
     map_free(&numbers);
 }
@@ -142,7 +141,7 @@ static void follow_relocations(const struct survey *survey, uint32_t *uses, bool
                                     ? body_at(survey, elf_place(header.sh_info, relocation.offset))
                                     : NULL;
             if (user && is_second_round)
-                user->bytes += (double)elf_section(elf, used).sh_size / uses[used];
+                user->shared += (double)elf_section(elf, used).sh_size / uses[used];
             else if (user)
                 uses[used]++;
         }

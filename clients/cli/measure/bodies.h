@@ -11,8 +11,9 @@ struct unwinding {
 struct body {
     const char *name; /* of aliases, the one that sorts last */
     int64_t code;     /* its symbol's size */
-    double bytes;
-    int64_t stack; /* its frame, where the object has a .stack_sizes section */
+    int64_t own;      /* with its padding and tables */
+    double shared;    /* its part of what the compiler has made for several functions */
+    int64_t stack;    /* its frame, where the object has a .stack_sizes section */
     bool is_local;
 
     /* Private. */

@@ -187,6 +187,7 @@ static void make_command(struct relink *relink, struct mirror *mirror, const str
     if (link->has_failed) {
         tell_linker(relink, link, "--noinhibit-exec");
         tell_linker(relink, link, "--no-fatal-warnings");
+        tell_linker(relink, link, "--no-check-sections");
     }
     if (is_lto) {
         char *objects = mem_format("-plugin-opt=obj-path=%s/o", relink->objects);

@@ -158,6 +158,7 @@ static void link_steps(struct snapshot *snapshot)
             callee->first_to = i;
             function->signature += hash_bytes(callee->hash + (uint64_t)step->advice, NULL, 0);
         } else if (step->advice != step->by_default) {
+            function->departures++;
             function->signature +=
                 hash_bytes(step->keys[LEVEL_ORDINAL] + (uint64_t)step->advice, NULL, 0);
         }

@@ -27,7 +27,11 @@ struct function {
     const char *name;     /* interned; "" for decisions that bear on the whole module */
     uint64_t hash, group; /* the group is 0 if it is not shared */
     struct weight weight;
-    int64_t stack; /* the size of its frame, where that is known */
+    /* Where it is known: its weight without its part in what the compiler has made for several
+     * functions, which moves elsewhere change. */
+    int64_t own_bytes;
+    uint32_t departures; /* its steps about passes that do not take the default */
+    int64_t stack;       /* the size of its frame, where that is known */
     bool is_emitted;
     uint64_t signature;            /* the same wherever it was decided alike */
     uint32_t first_from, first_to; /* its own steps, and the calls to it */

@@ -33,7 +33,8 @@ bool weigh_object(struct snapshot *snapshot, struct unwinding unwinding, struct 
         struct function *function = snapshot_function(snapshot, bodies[i].name);
         function->is_emitted = true;
         function->group = map_get(&groups, function->hash);
-        function->weight.code = llround(bodies[i].bytes);
+        function->weight.code = bodies[i].own + llround(bodies[i].shared);
+        function->own_bytes = bodies[i].own;
         function->stack = bodies[i].stack;
     }
     free(bodies);
@@ -50,7 +51,8 @@ struct survivors {
     struct survivor {
         uint32_t function;
         uint64_t place;
-        double bytes;
+        int64_t own;
+        double shared;
     } *list;
     size_t count;
 };
@@ -72,8 +74,8 @@ static void add_survivor(struct snapshot *snapshot, struct survivors *survivors,
     function->stack = body->stack > function->stack ? body->stack : function->stack;
     ++*map_at(&survivors->sharers, place);
     survivors->list = mem_grow(survivors->list, survivors->count, sizeof *survivors->list);
-    survivors->list[survivors->count++] =
-        (struct survivor){(uint32_t)(function - snapshot->functions), place, body->bytes};
+    survivors->list[survivors->count++] = (struct survivor){
+        (uint32_t)(function - snapshot->functions), place, body->own, body->shared};
     free(name);
 }
 
@@ -102,9 +104,12 @@ bool weigh_linked(struct snapshot *snapshot, const struct buf *objects, size_t c
     target_each_function(&snapshot->bytes, note_place, &survivors);
     for (size_t i = 0; i < count; i++)
         add_object(snapshot, &survivors, &objects[i], unwinding);
-    for (const struct survivor *one = survivors.list; survivors.count--; one++)
+    for (const struct survivor *one = survivors.list; survivors.count--; one++) {
+        double sharers = (double)map_get(&survivors.sharers, one->place);
         snapshot->functions[one->function].weight.code +=
-            llround(one->bytes / (double)map_get(&survivors.sharers, one->place));
+            llround(((double)one->own + one->shared) / sharers);
+        snapshot->functions[one->function].own_bytes += llround((double)one->own / sharers);
+    }
     map_free(&survivors.places);
     map_free(&survivors.sharers);
     map_free(&survivors.seen);

@@ -1,41 +1,17 @@
-/* Many moves in one compile. They are packed so that each alters different functions, and each is
- * then judged by what became of its own. No I/O. */
+/* Many moves in one compile. They are packed so that each bundle of them alters different
+ * functions, and each is then judged by what became of its own. No I/O. */
 #pragma once
 
 #include "clients/cli/tune/clusters.h"
-#include "clients/cli/tune/moves.h"
-
-/* The search's ideas, which a benchmark turns off one at a time. */
-struct ideas {
-    bool batches, ordering, bundles, revisits, copies;
-};
-
-/* What trials have shown, over all modules. */
-struct experience {
-    struct ideas ideas;
-    bool is_curious; /* it tries the broad moves that a model is least sure of */
-    struct prices prices;
-    uint64_t dice;
-
-    /* Private. */
-    struct map sort_numbers;
-    struct sort *sorts;
-};
-
-/* What is known of one module's moves. */
-struct history {
-    size_t module;
-    struct map tried;  /* from a move to its surroundings when it was last tried, and how often */
-    struct map losses; /* from a move to the bytes that it last cost alone */
-    struct map wins;   /* moves that gained when they were last tried */
-};
+#include "clients/cli/tune/offers.h"
 
 struct batch {
     struct moves *moves;
-    uint32_t *picks;
+    struct offer *picks;
     size_t count;
     double promise; /* 1 for moves never tried, less for those tried before, 0 for none */
-    double gain;    /* in proportion to the bytes that it is likely to save */
+    bool has_small_moves;
+    double gain; /* as its offers have it */
 };
 
 /* Holds `moves`, and marks its picks as tried. Early moves are taken only if they promise more than
@@ -44,9 +20,8 @@ struct batch batch_pack(struct experience *experience, struct history *history, 
                         double early_cost);
 /* Adds the batch's rules. */
 void batch_apply(const struct batch *batch, struct map *rules);
-/* `clusters` are those between the batch's base and its result. */
+/* `clusters` are those between the batch's base and its result. Adds to `unproven` the hash of each
+ * function whose gain is not to be kept yet. */
 void batch_learn(const struct batch *batch, const struct clusters *clusters,
-                 struct experience *experience, struct history *history);
+                 struct experience *experience, struct history *history, struct map *unproven);
 void batch_free(struct batch *batch);
-void history_free(struct history *history);
-void experience_free(struct experience *experience);

@@ -2,6 +2,8 @@
 
 #include "base/hash.h"
 
+#include <math.h>
+
 static const double least_gain = 0.01;
 
 /* A function that changes does so along with all that it is inlined into: those are a group. One
@@ -63,6 +65,16 @@ static uint64_t pair_of(struct call call)
     return hash_bytes((uint64_t)call.caller << 32 | call.callee, NULL, 0);
 }
 
+/* A function whose own bytes are as they were has saved nothing, but is the better for fewer rules.
+ */
+static void discount_noise(double *saved, const struct function *before,
+                           const struct function *after)
+{
+    if (before->own_bytes && before->own_bytes == after->own_bytes &&
+        fabs(*saved) < (double)before->weight.code / 2)
+        *saved = 2 * least_gain * ((double)before->departures - (double)after->departures);
+}
+
 static void find_differences(struct comparison *comparison, const struct prices *prices,
                              size_t module)
 {
@@ -83,6 +95,11 @@ static void find_differences(struct comparison *comparison, const struct prices 
     }
     for (uint32_t i = 0; i < out->count; i++)
         comparison->differs[i] = signatures[i];
+    for (uint32_t i = 0; i < out->result->function_count; i++)
+        if (out->node_of_result[i] < out->base->function_count)
+            discount_noise(&comparison->saved[out->node_of_result[i]],
+                           &out->base->functions[out->node_of_result[i]],
+                           &out->result->functions[i]);
     free(signatures);
 }
 
@@ -222,6 +239,17 @@ struct clusters clusters_between(const struct prices *prices, size_t module, str
     return out;
 }
 
+void clusters_spare(struct clusters *clusters, const struct map *functions)
+{
+    bool *is_spared = mem_alloc(clusters->count * sizeof *is_spared);
+    for (uint32_t i = 0; i < clusters->base->function_count; i++)
+        if (clusters->cluster[i] != NONE && map_find(functions, clusters->base->functions[i].hash))
+            is_spared[clusters->cluster[i]] = true;
+    for (uint32_t i = 0; i < clusters->count; i++)
+        clusters->is_better[i] &= clusters->cluster[i] == NONE || !is_spared[clusters->cluster[i]];
+    free(is_spared);
+}
+
 struct snapshot *clusters_merge(const struct clusters *clusters)
 {
     bool takes_any = false, takes_all = true;
@@ -243,7 +271,7 @@ struct snapshot *clusters_merge(const struct clusters *clusters)
                 continue;
             struct function *copy = snapshot_function(merged, function->name);
             *copy = *function;
-            copy->signature = 0;
+            copy->signature = copy->departures = 0;
             copy->first_from = copy->first_to = NONE;
         }
         for (uint32_t i = 0; i < snapshot->step_count; i++)

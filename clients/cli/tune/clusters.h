@@ -23,6 +23,8 @@ struct clusters {
 /* Both snapshots are settled, and must outlive the result. */
 struct clusters clusters_between(const struct prices *prices, size_t module, struct snapshot *base,
                                  struct snapshot *result);
+/* No cluster that has a function with one of these hashes is better. */
+void clusters_spare(struct clusters *clusters, const struct map *functions);
 /* The base, with the result's side of each node that `is_better`. It has a new user. */
 struct snapshot *clusters_merge(const struct clusters *clusters);
 void clusters_free(struct clusters *clusters);

@@ -81,7 +81,7 @@ void examples_add(struct examples *examples, const struct batch *batch, struct s
     uint32_t *owners = mem_alloc(clusters.count * sizeof *owners);
     bool *has_company = mem_alloc(batch->count * sizeof *has_company);
     for (uint32_t pick = 0; pick < batch->count; pick++) {
-        const struct move *move = &batch->moves->items[batch->picks[pick]];
+        const struct move *move = &batch->moves->items[batch->picks[pick].move];
         for (size_t i = 0; i < move->footprint_count; i++) {
             uint32_t cluster = clusters.cluster[move->footprint[i]];
             if (cluster != NONE && owners[cluster] && owners[cluster] != pick + 1)
@@ -91,7 +91,7 @@ void examples_add(struct examples *examples, const struct batch *batch, struct s
         }
     }
     for (uint32_t pick = 0; pick < batch->count; pick++) {
-        const struct move *move = &batch->moves->items[batch->picks[pick]];
+        const struct move *move = &batch->moves->items[batch->picks[pick].move];
         if (!has_company[pick] && !(*map_at(&examples->given, move->id))++)
             json_array_append_new(examples->list,
                                   json_pack("{sb so so}", "inlines", move->rules->value != 0,

@@ -80,11 +80,12 @@ void moves_finish_in(struct moves *moves, struct move *move, const struct step *
     moves_finish(moves, move, move_spread(moves, move));
 }
 
-double expectation_for(const struct expectation *table, const char *name)
+void move_expect(struct move *move, const struct expectation *table, const char *name)
 {
     while (*table->name && strcmp(table->name, name) != 0)
         table++;
-    return table->gain;
+    move->likely_gain = table->gain;
+    move->likely_odds = table->odds;
 }
 
 struct moves *moves_for(struct snapshot *base, const struct lever *const *chosen)

@@ -29,9 +29,12 @@ struct move {
     bool adds_or_drops_function;
     bool is_early; /* it is for a unit before the module's link, which has to be compiled again */
     bool is_wholesale; /* it alters all functions, and is tried once, before all others */
-    /* How many times the gain of its sort it stands to make, or 0 for a sort that has no such rule.
-     */
+    /* Not 0 only for a small move, about one pass in one function: how many times the gain of its
+     * sort it stands to make. Its `likely_odds` are those of changing anything. */
     float scale;
+    uint64_t slot; /* which no other move in a trial may have, or 0 */
+    const struct step
+        *appends_at; /* the end of a list, where its one rule goes after other moves' */
 
     struct map_slot *rules;
     uint32_t *footprint;
@@ -71,6 +74,6 @@ void moves_finish(struct moves *moves, struct move *move, bool is_kept);
 /* A row of a lever's table of likely gains. The last has an empty name, and is for all others. */
 struct expectation {
     const char *name;
-    double gain;
+    double gain, odds;
 };
-double expectation_for(const struct expectation *table, const char *name);
+void move_expect(struct move *move, const struct expectation *table, const char *name);

@@ -211,13 +211,18 @@ static void take_exploration(struct search *search, struct module *module, struc
 {
     struct clusters clusters =
         clusters_between(&search->experience.prices, module->history.module, errand->base, result);
-    batch_learn(&errand->batch, &clusters, &search->experience, &module->history);
+    struct map unproven = {0};
+    batch_learn(&errand->batch, &clusters, &search->experience, &module->history, &unproven);
     if (errand->base != module->base) {
         clusters_free(&clusters);
         clusters = against_base(search, module, result);
     }
+    clusters_spare(&clusters, &unproven);
+    map_free(&unproven);
     rebase_on(module, &clusters);
-    confirm_if_cheaper(search, module, result);
+    /* Moves that changed nothing would only lengthen the advice. */
+    if (!errand->batch.has_small_moves)
+        confirm_if_cheaper(search, module, result);
     module->unconfirmed += !module->base->is_real;
     /* No cluster sees what moves cost in functions that were decided alike. */
     if (module->base->is_real && is_cheaper(search, module, module->confirmed, module->base))

@@ -6,7 +6,7 @@ enum { INSTRUCTIONS, IS_MACHINE }; /* as the kind notes them */
 enum { MOST_SINGLE_RUNS = 12, LAST_TELLING_RUN = 4 };
 
 static const struct expectation expectations[] = {
-    {"", 0.5},
+    {"", 0.3, 0.2},
 };
 
 static bool is_same_pass(const struct step *one, const struct step *other)
@@ -23,7 +23,9 @@ static void finish(struct moves *moves, struct move *move, const struct step *st
 {
     const unsigned traits[] = {(unsigned)step->advice, run, step->unit < moves->base->early_units};
     move->sort = hash_bytes(hash_text(0, step->subject), traits, sizeof traits);
-    move->likely_gain = expectation_for(expectations, step->subject) * (step->advice ? 1 : 0.3);
+    move->slot = step->keys[LEVEL_FUNCTION];
+    move_expect(move, step->advice ? expectations : &(struct expectation){"", 0.3, 1},
+                step->subject);
     moves_finish_in(moves, move, step, step->noted[INSTRUCTIONS]);
 }
 

@@ -1,13 +1,16 @@
 /* Added passes. A move adds one to the end of a function's list, or takes one out of it. */
 #include "base/hash.h"
+#include "base/text.h"
 #include "clients/cli/tune/moves.h"
+
+#include <fnmatch.h>
 
 enum { INSTRUCTIONS }; /* as the kind notes it */
 enum { STOP, LONGEST_LIST = 24 };
 
 static const struct expectation expectations[] = {
-    {"keep-frame-pointer", 10},
-    {"", 0.3},
+    {"keep-frame-pointer", 5, 3},
+    {"", 0.15, 0.12},
 };
 
 /* The steps of the last unit that asks about the function, first to last. */
@@ -32,25 +35,49 @@ static size_t list_of(const struct moves *moves, const struct function *function
     return 0;
 }
 
-static void propose_additions(struct moves *moves, const struct step *stop, bool follows_change)
+/* The same for all functions, and so worked out once. */
+struct pass {
+    struct move move;
+    uint64_t family; /* settings that are values of one option rule each other out */
+};
+
+static struct pass *list_passes(const struct kind *kind, int32_t *count)
 {
+    struct pass *passes = NULL;
     const char *name;
-    for (int32_t pass = 1; (name = moves->kind->choice_name("", (size_t)pass)); pass++) {
-        if (!step_allows(stop, pass))
-            continue;
-        struct move move = {.id = hash_text(stop->keys[LEVEL_FUNCTION], name),
-                            .sort = hash_text(follows_change, name),
-                            .likely_gain = expectation_for(expectations, name)};
-        move_add_rule(&move, stop->keys[LEVEL_ORDINAL], pass);
-        moves_finish_in(moves, &move, stop, stop->noted[INSTRUCTIONS]);
+    for (*count = 0; (name = kind->choice_name("", (size_t)*count)); ++*count) {
+        struct pass pass = {{.id = hash_text(0, name)}};
+        move_expect(&pass.move, expectations, name);
+        for (const char *const *family = NAMES("schedule-*", "misched-*", "split-@(for|by)-*",
+                                               "lsr-*-indexed", "*-branches");
+             *family; family++)
+            pass.family =
+                fnmatch(*family, name, FNM_EXTMATCH) ? pass.family : hash_text(0, *family);
+        passes = mem_grow(passes, (size_t)*count, sizeof pass);
+        passes[*count] = pass;
     }
+    return passes;
+}
+
+static void propose_addition(struct moves *moves, const struct step *stop, const struct pass *pass,
+                             int32_t action)
+{
+    struct move move = pass->move;
+    move.sort = move.id;
+    move.id ^= stop->keys[LEVEL_FUNCTION];
+    move.slot = pass->family ? pass->family ^ stop->keys[LEVEL_FUNCTION] : 0;
+    move.appends_at = stop;
+    move_add_rule(&move, stop->keys[LEVEL_ORDINAL], action);
+    moves_finish_in(moves, &move, stop, stop->noted[INSTRUCTIONS]);
 }
 
 static void propose_removal(struct moves *moves, const struct step *const *list, size_t count,
                             size_t at)
 {
+    /* Its odds keep it alone in its function. */
     struct move move = {.id = list[at]->keys[LEVEL_ORDINAL] + (uint64_t)list[at]->advice,
-                        .likely_gain = 0.2};
+                        .likely_gain = 0.3,
+                        .likely_odds = 1e4};
     for (size_t i = at; i + 1 < count; i++)
         move_add_rule(&move, list[i]->keys[LEVEL_ORDINAL], list[i + 1]->advice);
     moves_finish_in(moves, &move, list[at], list[at]->noted[INSTRUCTIONS]);
@@ -59,21 +86,21 @@ static void propose_removal(struct moves *moves, const struct step *const *list,
 static void propose(struct moves *moves)
 {
     const struct snapshot *base = moves->base;
+    int32_t pass_count;
+    struct pass *passes = list_passes(moves->kind, &pass_count);
     for (const struct function *function = base->functions;
          function < base->functions + base->function_count; function++) {
         const struct step *list[LONGEST_LIST] = {0};
         size_t count = function->is_emitted ? list_of(moves, function, list) : 0;
-        bool has_changed = false;
         for (size_t i = 0; i < count; i++)
             count = list[i] ? count : 0;
-        for (size_t i = 0; i + 1 < count; i++) {
-            has_changed |= !list[i]->was_idle;
-            if (count > 2)
-                propose_removal(moves, list, count, i);
-        }
-        if (count)
-            propose_additions(moves, list[count - 1], has_changed);
+        for (size_t i = 0; i + 1 < count; i++)
+            propose_removal(moves, list, count, i);
+        for (int32_t action = 1; count && action < pass_count; action++)
+            if (step_allows(list[count - 1], action))
+                propose_addition(moves, list[count - 1], &passes[action], action);
     }
+    free(passes);
 }
 
 const struct lever lever_order = {"llvm-order", propose};
