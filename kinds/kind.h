@@ -33,6 +33,7 @@ struct hookup {
                      struct err *err);
     void *owner;
     bool has_asked, has_plugin;
+    unsigned llvm; /* the compiler's major version, or 0 */
     /* For ASKER_LINK: the user's options, with those for the linker as it gets them. NULL if the
      * command has no such link. */
     const struct strv *link_words;

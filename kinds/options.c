@@ -14,6 +14,7 @@ struct option {
     struct {
         const char *name, *const *words;
     } values[MOST_VALUES - 1];
+    unsigned first_llvm;
 };
 
 /* Rows and values are only ever appended. */
@@ -25,7 +26,7 @@ static const struct option menu[] = {
      ")",
      {{"Oz", NAMES("--lto-newpm-passes=default<Oz>")}}},
     /* A stock level of the code generator. */
-    {"link-codegen", "*lto-CGO*", {{"O1", NAMES("--lto-CGO1")}}},
+    {"link-codegen", "*lto-CGO*", {{"O1", NAMES("--lto-CGO1")}}, 17},
     /* The outliner is only turned off, or run again where it is on. */
     {"link-outliner",
      "*outline*",
@@ -33,6 +34,8 @@ static const struct option menu[] = {
       {"again", NAMES("-mllvm", "-machine-outliner-reruns=2")}}},
     /* A string literal may share its bytes with the end of another, as C and C++ allow. */
     {"link-strings", "-O*", {{"share-tails", NAMES("-O2")}}},
+    /* Another order of a function's blocks. */
+    {"link-layout", "*ext-tsp*", {{"for-size", NAMES("-mllvm", "-apply-ext-tsp-for-size")}}, 20},
 };
 
 static bool is_ruled_out(const struct option *option, const struct strv *words)
@@ -50,7 +53,7 @@ static bool enable(struct hookup *hookup, struct additions *additions, struct er
         int64_t advice, count = 1;
         while (count < MOST_VALUES && option->values[count - 1].name)
             count++;
-        if (is_ruled_out(option, hookup->link_words))
+        if (hookup->llvm < option->first_llvm || is_ruled_out(option, hookup->link_words))
             continue;
         if (!kind_ask(hookup, "", option->name, NAMES("option", "values"),
                       (int64_t[]){(int64_t)i, count}, &advice, err))

@@ -2,8 +2,8 @@
  * ever appended. Each has a name, and its text for `opt -passes`. Where that differs between
  * versions, the first spelling that LLVM takes is used.
  *
- * A SETTING is no pass. It steers the code generator for one function, by an attribute or by one of
- * LLVM's options, and only among choices that are all correct.
+ * A SETTING is no pass. It steers the code generator for one function, by an attribute, by one of
+ * LLVM's options or by a shake, and only among choices that are all correct.
  *
  * These are left off for a history of miscompiles: newgvn, gvn-hoist, gvn-sink, dfa-jump-threading,
  * flattencfg, separate-const-offset-from-gep, irce, loop-flatten, loop-interchange, attributor,
@@ -132,5 +132,35 @@
     SETTING("split-branches", "-x86-br-merging-base-cost=-1") \
     SETTING("branch-for-cmov", "-x86-cmov-converter-force-all=true") \
     SETTING("keep-cmov-loads", "-x86-cmov-converter-force-mem-operand=false") \
-    SETTING("no-multiply-add", "-arm-use-mulops=false")
+    SETTING("no-multiply-add", "-arm-use-mulops=false") \
+    SETTING("layout-for-size", "-apply-ext-tsp-for-size=true") \
+    SETTING("even-branches", "~branches-0") \
+    SETTING("shake-branches-1", "~branches-1") \
+    SETTING("shake-branches-2", "~branches-2") \
+    SETTING("shake-branches-3", "~branches-3") \
+    SETTING("shake-branches-4", "~branches-4") \
+    SETTING("shake-branches-5", "~branches-5") \
+    SETTING("shake-branches-6", "~branches-6") \
+    SETTING("shake-branches-7", "~branches-7") \
+    SETTING("shake-branches-8", "~branches-8") \
+    SETTING("shake-branches-9", "~branches-9") \
+    SETTING("shake-branches-10", "~branches-10") \
+    SETTING("shake-branches-11", "~branches-11") \
+    SETTING("shake-branches-12", "~branches-12") \
+    SETTING("shake-branches-13", "~branches-13") \
+    SETTING("shake-branches-14", "~branches-14") \
+    SETTING("shake-branches-15", "~branches-15") \
+    SETTING("shake-branches-16", "~branches-16") \
+    SETTING("shake-blocks-1", "~blocks-1") \
+    SETTING("shake-blocks-2", "~blocks-2") \
+    SETTING("shake-blocks-3", "~blocks-3") \
+    SETTING("shake-blocks-4", "~blocks-4") \
+    SETTING("shake-blocks-5", "~blocks-5") \
+    SETTING("shake-blocks-6", "~blocks-6") \
+    SETTING("shake-blocks-7", "~blocks-7") \
+    SETTING("shake-blocks-8", "~blocks-8") \
+    SETTING("shake-instructions-1", "~instructions-1") \
+    SETTING("shake-instructions-2", "~instructions-2") \
+    SETTING("shake-instructions-3", "~instructions-3") \
+    SETTING("shake-instructions-4", "~instructions-4")
 /* clang-format on */

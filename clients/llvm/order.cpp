@@ -72,6 +72,7 @@ template <typename Unit> class Orderer
             if (orderMenu[action].isSetting) {
                 if constexpr (!isWhole)
                     settings.choose(unit, orderMenu[action].spellings);
+                analyses.invalidate(unit, llvm::PreservedAnalyses::none());
             } else if (auto passes = parse(action)) {
                 passes->run(unit, analyses);
             }

@@ -8,6 +8,7 @@
 #include "clients/llvm/inliner.cpp"
 #include "clients/llvm/order.cpp"
 #include "clients/llvm/settings.cpp"
+#include "clients/llvm/shake.cpp"
 // NOLINTEND(bugprone-suspicious-include)
 
 #include "base/version.h"

@@ -1,6 +1,7 @@
 #include "clients/llvm/settings.hpp"
 
 #include "clients/llvm/channel.hpp"
+#include "clients/llvm/shake.hpp"
 
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/InstrTypes.h>
@@ -61,6 +62,8 @@ Settings::Choice Settings::choiceFor(const char *spellings)
 bool Settings::suits(const llvm::Function &function, const char *spellings)
 {
     auto [name, value] = llvm::StringRef(spellings).split('=');
+    if (*spellings == '~')
+        return !function.hasFnAttribute(llvm::Attribute::Naked);
     if (name.consume_front("!"))
         return function.hasFnAttribute(llvm::Attribute::getAttrKindFromName(name));
     if (*spellings != '-')
@@ -79,7 +82,9 @@ bool Settings::suits(const llvm::Function &function, const char *spellings)
 void Settings::choose(llvm::Function &function, const char *spellings)
 {
     auto [name, value] = llvm::StringRef(spellings).split('=');
-    if (name.consume_front("!"))
+    if (name.consume_front("~"))
+        shake(function, name);
+    else if (name.consume_front("!"))
         function.removeFnAttr(llvm::Attribute::getAttrKindFromName(name));
     else if (*spellings != '-')
         function.addFnAttr(name, value);

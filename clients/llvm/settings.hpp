@@ -1,5 +1,6 @@
 // The code generator's settings for each function of a module. A setting is spelt as an attribute,
-// NAME=VALUE to add it or !NAME to drop it, or as one of LLVM's options, -NAME=VALUE.
+// NAME=VALUE to add it or !NAME to drop it, as one of LLVM's options, -NAME=VALUE, or as a shake,
+// ~NAME.
 #pragma once
 
 #include <llvm/IR/Function.h>

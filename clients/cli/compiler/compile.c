@@ -211,6 +211,7 @@ bool compile_advise(const struct compile *compile, struct hookup *hookups, size_
     struct strv link_words = compile->has_lld ? link_words_of(compile) : (struct strv){0};
     for (size_t i = 0; i < count; i++) {
         hookups[i].has_plugin = compile->compiler.plugin;
+        hookups[i].llvm = compile->compiler.llvm;
         hookups[i].link_words = compile->has_lld ? &link_words : NULL;
     }
     for (struct hookup *hookup = hookups; ok && hookup < hookups + count; hookup++)

@@ -1,6 +1,7 @@
 #include "clients/cli/tune/moves.h"
 
 #include "base/hash.h"
+#include "base/text.h"
 
 #include <math.h>
 
@@ -82,7 +83,7 @@ void moves_finish_in(struct moves *moves, struct move *move, const struct step *
 
 void move_expect(struct move *move, const struct expectation *table, const char *name)
 {
-    while (*table->name && strcmp(table->name, name) != 0)
+    while (*table->name && !text_starts(name, table->name))
         table++;
     move->likely_gain = table->gain;
     move->likely_odds = table->odds;

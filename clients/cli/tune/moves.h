@@ -71,7 +71,8 @@ void moves_finish_in(struct moves *moves, struct move *move, const struct step *
 /* Every move ends with this, which takes it over. */
 void moves_finish(struct moves *moves, struct move *move, bool is_kept);
 
-/* A row of a lever's table of likely gains. The last has an empty name, and is for all others. */
+/* A row of a lever's table of likely gains. The first whose name starts a pass's is used, so the
+ * last has an empty one. */
 struct expectation {
     const char *name;
     double gain, odds;

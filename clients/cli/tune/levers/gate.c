@@ -3,10 +3,24 @@
 #include "clients/cli/tune/moves.h"
 
 enum { INSTRUCTIONS, IS_MACHINE }; /* as the kind notes them */
-enum { MOST_SINGLE_RUNS = 12, LAST_TELLING_RUN = 4 };
+enum { MOST_SINGLE_RUNS = 12, LAST_TELLING_RUN = 4, ALL_RUNS = 0, IN_LINK_TOO = 5 };
 
 static const struct expectation expectations[] = {
-    {"", 0.3, 0.2},
+    {"early-machinelicm", 1.5, 0.35},
+    {"block-placement", 1, 0.45},
+    {"machine-sink", 0.4, 0.5},
+    {"machine-cse", 0.4, 0.3},
+    {"consthoist", 0.3, 0.2},
+    {"codegenprepare", 0.3, 0.6},
+    {"shrink-wrap", 0.2, 0.2},
+    {"licm", 0.6, 0.3},
+    {"gvn", 0.5, 0.3},
+    {"instcombine", 0.4, 0.3},
+    {"jump-threading", 0.4, 0.3},
+    {"simplifycfg", 0.3, 0.3},
+    {"indvars", 0.3, 0.2},
+    {"sroa", 0.3, 0.3},
+    {"", 0.12, 0.12},
 };
 
 static bool is_same_pass(const struct step *one, const struct step *other)
@@ -26,7 +40,24 @@ static void finish(struct moves *moves, struct move *move, const struct step *st
     move->slot = step->keys[LEVEL_FUNCTION];
     move_expect(move, step->advice ? expectations : &(struct expectation){"", 0.3, 1},
                 step->subject);
+    move->likely_gain *= run == IN_LINK_TOO ? 2 : run == ALL_RUNS ? 1 : 0.5;
     moves_finish_in(moves, move, step, step->noted[INSTRUCTIONS]);
+}
+
+/* The link would do what a compile has skipped, wherever the function's code has ended up. */
+static void propose_in_link_too(struct moves *moves, const struct step *step)
+{
+    const struct snapshot *base = moves->base;
+    struct move move = {.id = step->keys[LEVEL_FUNCTION] + IN_LINK_TOO};
+    move_add_rule(&move, step->keys[LEVEL_FUNCTION], 0);
+    move_touch(moves, &move, step->function);
+    move_spread(moves, &move);
+    for (uint32_t i = 0; i < move.footprint_count; i++) {
+        uint64_t key =
+            advice_named_key(step->kind, step->subject, base->functions[move.footprint[i]].name, 0);
+        move_add_rule(&move, step_key_in_unit(key, base->early_units), 0);
+    }
+    finish(moves, &move, step, IN_LINK_TOO);
 }
 
 /* A function's steps are chained from its last, so `last` is the pass's last run. */
@@ -43,7 +74,9 @@ static void propose_for_pass(struct moves *moves, const struct step *last)
         struct step running = *last;
         running.advice = 1;
         move_add_rule(&all, last->keys[LEVEL_FUNCTION], 0);
-        finish(moves, &all, &running, 0);
+        finish(moves, &all, &running, ALL_RUNS);
+        if (last->unit < moves->base->early_units)
+            propose_in_link_too(moves, &running);
     }
     for (uint32_t i = (uint32_t)(last - steps), run = 0;
          (count > 1 || skipped) && run < MOST_SINGLE_RUNS && i != NONE; i = steps[i].next_from) {

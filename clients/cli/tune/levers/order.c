@@ -10,7 +10,21 @@ enum { STOP, LONGEST_LIST = 24 };
 
 static const struct expectation expectations[] = {
     {"keep-frame-pointer", 5, 3},
-    {"", 0.15, 0.12},
+    {"schedule-in-order", 2, 0.3},
+    {"schedule-for-ilp", 0.8, 0.3},
+    {"lsr-post-indexed", 0.8, 0.3},
+    {"schedule-", 0.3, 0.2},
+    {"loop-rotate", 0.4, 0.15},
+    {"no-minsize", 0.2, 0.8},
+    {"even-branches", 0.8, 0.4},
+    {"sink", 0.3, 0.15},
+    {"slsr", 0.3, 0.1},
+    {"assign-in-reverse", 0.2, 0.2},
+    {"misched", 0.2, 0.2},
+    {"shake-branches", 0.25, 0.3},
+    {"shake", 0.12, 0.2},
+    {"layout-for-size", 1.5, 0.4},
+    {"", 0.1, 0.08},
 };
 
 /* The steps of the last unit that asks about the function, first to last. */
