@@ -14,6 +14,7 @@ struct option {
     struct {
         const char *name, *const *words;
     } values[MOST_VALUES - 1];
+    unsigned first_llvm;
 };
 
 /* Rows and values are only ever appended. */
@@ -23,11 +24,9 @@ static const struct option menu[] = {
     {"link-pipeline",
      "@(*newpm-passes*|-fsanitize=*|*whole-program-v*|*virtual-function-elim*|*cs-profile*|*lto-O*"
      ")",
-     {{"Oz", NAMES("--lto-newpm-passes=default<Oz>")},
-      {"lto-then-Oz", NAMES("--lto-newpm-passes=lto<O2>,default<Oz>")},
-      {"O3", NAMES("--lto-O3")}}},
-    /* Stock levels of the code generator. */
-    {"link-codegen", "*lto-CGO*", {{"O1", NAMES("--lto-CGO1")}, {"O3", NAMES("--lto-CGO3")}}},
+     {{"Oz", NAMES("--lto-newpm-passes=default<Oz>")}}},
+    /* A stock level of the code generator. */
+    {"link-codegen", "*lto-CGO*", {{"O1", NAMES("--lto-CGO1")}}, 17},
     /* The outliner is only turned off, or run again where it is on. */
     {"link-outliner",
      "*outline*",
@@ -35,6 +34,8 @@ static const struct option menu[] = {
       {"again", NAMES("-mllvm", "-machine-outliner-reruns=2")}}},
     /* A string literal may share its bytes with the end of another, as C and C++ allow. */
     {"link-strings", "-O*", {{"share-tails", NAMES("-O2")}}},
+    /* Another order of a function's blocks. */
+    {"link-layout", "*ext-tsp*", {{"for-size", NAMES("-mllvm", "-apply-ext-tsp-for-size")}}, 20},
 };
 
 static bool is_ruled_out(const struct option *option, const struct strv *words)
@@ -52,7 +53,7 @@ static bool enable(struct hookup *hookup, struct additions *additions, struct er
         int64_t advice, count = 1;
         while (count < MOST_VALUES && option->values[count - 1].name)
             count++;
-        if (is_ruled_out(option, hookup->link_words))
+        if (hookup->llvm < option->first_llvm || is_ruled_out(option, hookup->link_words))
             continue;
         if (!kind_ask(hookup, "", option->name, NAMES("option", "values"),
                       (int64_t[]){(int64_t)i, count}, &advice, err))
