@@ -93,7 +93,7 @@ $(BUILD)/tests/floor: tests/bench/floor.c
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(WARNINGS) -O2 $< -o $@
 
-bench-tune: all
+bench-tune: all $(BUILD)/venv/ready
 	tests/bench/tune $(BUILD)
 
 check: test-programs sanitized fuzzers with-halide

@@ -71,10 +71,11 @@ bool user_build_test_plain(struct user_build *build, struct err *err)
     return ok;
 }
 
-static bool has_had_jobs(const struct private_daemon *daemon)
+static bool has_had_jobs(struct user_build *build, const struct private_daemon *daemon)
 {
     json_t *status = connection_status(daemon->dir, &(struct err){""});
     bool has_jobs = json_get_count(json_object_get(status, "totals"), "jobs", 0);
+    build->stale = json_get_count(json_object_get(status, "totals"), "stale_modules", 0);
     json_decref(status);
     return has_jobs;
 }
@@ -94,7 +95,7 @@ bool user_build_advise(struct user_build *build, const char *advice, enum ending
     if (ok) {
         STRV_ADD(&environment, daemon.variable, build->built.variable);
         *ending = !run(build, build->argv, &environment, NO_LIMIT_MS, err) ? ENDING_BUILD_FAILED
-                  : !has_had_jobs(&daemon)                                 ? ENDING_IDLE
+                  : !has_had_jobs(build, &daemon)                          ? ENDING_IDLE
                   : !run_test(build, &environment, err)                    ? ENDING_TEST_FAILED
                                                                            : ENDING_PASSED;
         private_stop(&daemon);

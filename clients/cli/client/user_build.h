@@ -11,6 +11,7 @@ struct user_build {
     uint64_t build_ms, test_ms; /* that the plain ones took */
     struct buf said;            /* by whichever ran last */
     struct built built;         /* of the last advised build */
+    uint64_t stale;             /* its units whose advice was */
 };
 
 enum ending { ENDING_PASSED, ENDING_IDLE, ENDING_BUILD_FAILED, ENDING_TEST_FAILED };

@@ -59,7 +59,7 @@ static bool run_probe(struct probe *probe, const char *object, struct err *err)
     struct scratch scratch;
     struct buf out = {0};
     bool ok = scratch_open(&scratch, err);
-    probe->runner = (struct runner){&scratch, scratch.dir};
+    probe->runner = (struct runner){&scratch, 0, scratch.dir};
     if (ok)
         trial_run(first, &probe->corpus.workload, &probe->runner);
     ok = ok && (!*first->failure.text || FAIL(err, "%s", first->failure.text)) &&

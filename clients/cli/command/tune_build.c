@@ -1,32 +1,14 @@
 /* `ccgym tune -- BUILD`: it watches the build, searches, and then proves the result by building
  * again. */
-#include "base/file.h"
 #include "base/text.h"
-#include "clients/cli/client/user_build.h"
-#include "clients/cli/command/tuning.h"
+#include "clients/cli/command/tune_session.h"
 #include "clients/cli/system/say.h"
 #include "clients/cli/system/signals.h"
-#include "clients/cli/tune/culprit.h"
 #include "clients/cli/tune/filing.h"
 #include "clients/cli/tune/result.h"
 #include "clients/cli/tune/target_report.h"
 
 #include <inttypes.h>
-#include <unistd.h>
-
-struct session {
-    struct tuning *tuning;
-    struct user_build build;
-    struct scratch scratch;
-    struct journal journal;
-    struct target target;
-    struct pieces pieces;
-    struct build_workload work;
-    char *name; /* the target's, in the advice file */
-
-    struct advice_file draft;
-    enum ending ending; /* of the build under the draft */
-};
 
 static bool watch(struct session *session, struct err *err)
 {
@@ -115,133 +97,6 @@ static bool choose_levers(struct session *session, struct err *err)
     return true;
 }
 
-static void make_draft(struct session *session, struct snapshot *const *snapshots, int64_t size)
-{
-    const struct tuning *tuning = session->tuning;
-    const struct note *link = session->target.link;
-    struct advice_target target = {mem_string(session->name),
-                                   mem_string(session->work.workload.compiler)};
-    char *linked = link ? filing_name(&tuning->file, link->output) : NULL;
-    advice_set(&target, "measure", measure_names[session->target.measure]);
-    advice_set_number(&target, "plain", tuning->tuner.tally.plain.code);
-    advice_set_number(&target, "size", size);
-    advice_set(&target, "linked", linked);
-    advice_set(&target, "test", tuning->test);
-    advice_set(&target, "max-stack-growth", tuning->stack_growth);
-    advice_free(&session->draft);
-    session->draft = advice_copy(&tuning->file);
-    filing_store(&session->draft, &session->work, &session->journal, snapshots, target);
-    free(linked);
-}
-
-static bool build_draft(struct session *session, struct err *err)
-{
-    struct output *claim = &session->tuning->claim;
-    const char *name = text_basename(session->tuning->path);
-    struct buf text = {0};
-    char *path = file_resolve(claim->drafts, name);
-    advice_write(&text, &session->draft);
-    bool ok = output_write(claim, name, text.data, text.size, err) &&
-              user_build_advise(&session->build, path, &session->ending, err);
-    unlink(path);
-    buf_free(&text);
-    free(path);
-    return ok;
-}
-
-static bool still_overflows(const struct session *session)
-{
-    return session->ending == ENDING_BUILD_FAILED && user_build_overflowed(&session->build);
-}
-
-static bool examine(void *owner, const struct tryout *tryout, bool *passes, struct err *err)
-{
-    struct session *session = owner;
-    make_draft(session, tryout->snapshots, tryout->size.code);
-    bool ok =
-        build_draft(session, err) &&
-        (!still_overflows(session) ||
-         FAIL(
-             err,
-             "the advice at fault cannot be found, as the target does not fit without most of it"));
-    *passes = session->ending == ENDING_PASSED;
-    return ok;
-}
-
-static bool drop_culprits(struct session *session, struct err *err)
-{
-    struct tuner *tuner = &session->tuning->tuner;
-    bool is_test = session->ending == ENDING_TEST_FAILED;
-    say_lines(is_test ? "--test: " : "build: ", buf_text(&session->build.said));
-    say("%s under the advice (%s)", is_test ? "--test fails" : "the build fails", err->text);
-    return culprits_drop(tuner, (struct examiner){examine, session}, err) &&
-           (!tally_breaks_limit(&tuner->tally, tuner->tally.bests) ||
-            FAIL(err, "without that advice, a frame grows by more than --max-stack-growth"));
-}
-
-/* The rebuilt file has the last word. */
-static bool take_rebuilt_size(struct session *session, struct err *err)
-{
-    struct tally *tally = &session->tuning->tuner.tally;
-    int64_t size = built_size(&session->build.built, &session->draft,
-                              filing_find(&session->draft, session->name));
-    if (size >= 0 && size != tally->best.code) {
-        say("warning: the search made %s %" PRId64 " bytes, and the build %" PRId64
-            " (is the build repeatable?)",
-            session->work.about.name, tally->best.code, size);
-        tally_impose(tally, tally->bests, (struct weight){size});
-    }
-    if (tally->best.code <= tally->untuned.code)
-        return true;
-    tally_impose(tally, tally->plains, tally->untuned);
-    make_draft(session, tally->bests, tally->best.code);
-    return build_draft(session, err);
-}
-
-/* Other targets may take in units whose rules have changed. */
-static void measure_others(struct session *session)
-{
-    struct advice_file *draft = &session->draft;
-    for (struct advice_target *other = draft->targets; other < draft->targets + draft->target_count;
-         other++) {
-        int64_t size = strcmp(other->name, session->name) != 0
-                           ? built_size(&session->build.built, draft, other)
-                           : -1;
-        if (size < 0 || size == advice_number(other, "size"))
-            continue;
-        say("%s%s is now %" PRId64 " bytes, and was %" PRId64 " (tune it again)",
-            size > advice_number(other, "plain") ? "warning: larger than plain: " : "", other->name,
-            size, advice_number(other, "size"));
-        advice_set_number(other, "size", size);
-    }
-}
-
-/* Leaves the draft to be written. */
-static bool prove(struct session *session, struct err *err)
-{
-    struct tuner *tuner = &session->tuning->tuner;
-    struct tally *tally = &tuner->tally;
-    say_progress("building with the advice");
-    make_draft(session, tally->bests, tally->best.code);
-    if (!build_draft(session, err))
-        return false;
-    if (session->ending == ENDING_IDLE && session->build.test)
-        return FAIL(err, "the build compiled nothing the second time, so the advice is untested "
-                         "(it must be a clean build)");
-    if (session->ending == ENDING_IDLE)
-        say("warning: the build compiled nothing the second time, so %s is still plain (it should "
-            "be a clean build, as with make -B)",
-            session->work.about.name);
-    else if (still_overflows(session))
-        say_lines("build: ", buf_text(&session->build.said));
-    else if ((session->ending != ENDING_PASSED && !drop_culprits(session, err)) ||
-             !take_rebuilt_size(session, err))
-        return false;
-    make_draft(session, tally->bests, tally->best.code);
-    measure_others(session);
-    return true;
-}
-
 static bool conclude(struct session *session, struct err *err)
 {
     struct tuner *tuner = &session->tuning->tuner;
@@ -253,7 +108,7 @@ static bool conclude(struct session *session, struct err *err)
     target_report(&table, &page, &tuner->tally);
     target_report_summary(&summary, &tuner->tally);
     bool ok = tuning_conclude(session->tuning, &session->draft, &table, &page, summary.text, err) &&
-              (!still_overflows(session) ||
+              (!session_overflows(session) ||
                FAIL(err, "%s does not fit even so (tuning again goes on from here)",
                     session->work.about.name));
     buf_free(&table);
@@ -276,6 +131,26 @@ static void reserve_time(struct session *session)
             "search");
 }
 
+static bool is_reproduced(const struct session *session)
+{
+    const struct tally *tally = &session->tuning->tuner.tally;
+    return tally->untuned.code == tally->plain.code || session->work.about.has_fixed_rules;
+}
+
+static bool open_tuner(struct session *session, struct err *err)
+{
+    struct tuner *tuner = &session->tuning->tuner;
+    const struct tuner unopened = *tuner;
+    if (!tuner_open(tuner, session->tuning->levers, err))
+        return false;
+    if (is_reproduced(session) || tuner->workload->link)
+        return true;
+    tuner_free(tuner);
+    *tuner = unopened;
+    build_workload_use_sources(&session->work);
+    return tuner_open(tuner, session->tuning->levers, err);
+}
+
 static bool search(struct session *session, struct err *err)
 {
     struct tuning *tuning = session->tuning;
@@ -287,12 +162,12 @@ static bool search(struct session *session, struct err *err)
             shared, tuning->output);
     tuner->workload = &session->work.workload;
     tuning_compare_compilers(tuning, filing_find(&tuning->file, session->name));
-    if (!tuner_open(tuner, tuning->levers, err))
+    if (!open_tuner(session, err))
         return false;
     say("tuning %s: %" PRId64 " bytes, from %u compile%s%s", session->name, tally->plain.code,
         session->work.unit_count, text_plural(session->work.unit_count),
         tuner->workload->link ? "" : " and an LTO link");
-    if (tally->untuned.code != tally->plain.code && !session->work.about.has_fixed_rules)
+    if (!is_reproduced(session))
         say("warning: compiled and linked again, it has %" PRId64
             " bytes, so figures before the last may be off",
             tally->untuned.code);
@@ -302,12 +177,12 @@ static bool search(struct session *session, struct err *err)
     bool is_found = tuner_run(tuner, err);
     /* A first request ends the search, and a second whatever is left. */
     tuner->pool.is_interrupted = false;
-    if (is_found && prove(session, err))
+    if (is_found && session_prove(session, err))
         return conclude(session, err);
     if (is_found && !session->build.test &&
         (tuner->pool.is_interrupted = signals_take(session->build.cancel, 0)))
         return conclude(session, err);
-    make_draft(session, tally->bests, tally->best.code);
+    session_draft(session, tally->bests, tally->best.code);
     return tuning_keep_unchecked(tuning, &session->draft, err);
 }
 

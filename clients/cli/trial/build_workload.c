@@ -101,15 +101,26 @@ static bool link_whole(const struct build_workload *work, const struct relink *r
     return ok;
 }
 
+static bool warm(struct build_workload *work, struct runner *runner, struct trial *trial)
+{
+    trial->snapshot->is_real = true;
+    return unit_compile(&work->units[trial->warms - 1], trial->warms - 1, true, trial, runner,
+                        &trial->snapshot->bytes);
+}
+
 static bool run_whole(const struct workload *workload, struct runner *runner, struct trial *trial)
 {
     struct build_workload *work = owner_of(workload);
+    if (trial->warms)
+        return warm(work, runner, trial);
     struct snapshot *snapshot = trial->snapshot;
     struct buf *own = mem_alloc(work->unit_count * sizeof *own);
     const struct buf **objects = mem_alloc(work->pieces->count * sizeof(struct buf *));
     struct relink relink = {0};
     bool ok = true;
-    for (uint32_t i = 0; ok && i < work->unit_count; i++) {
+    /* Trials that run at once often need the same compiles, and from both ends they share them. */
+    for (uint32_t done = 0; ok && done < work->unit_count; done++) {
+        uint32_t i = runner->number % 2 ? work->unit_count - 1 - done : done;
         ok = unit_compile(&work->units[i], i, true, trial, runner, &own[i]);
         objects[piece_of(work, i)] = &own[i];
     }
@@ -261,6 +272,12 @@ void build_workload_fix(struct build_workload *work, uint32_t unit, const struct
     work->units[unit].fixed_rules = rules;
     work->workload.modules[0].units[unit].is_fixed = true;
     work->about.has_fixed_rules |= rules->count > 0;
+}
+
+void build_workload_use_sources(struct build_workload *work)
+{
+    for (uint32_t i = 0; i < work->unit_count; i++)
+        unit_use_source(&work->units[i]);
 }
 
 void build_workload_free(struct build_workload *work)

@@ -30,4 +30,6 @@ bool build_workload_open(struct build_workload *work, const struct target *targe
                          struct err *err);
 /* The unit is another target's. It always gets these rules, which must outlast the workload. */
 void build_workload_fix(struct build_workload *work, uint32_t unit, const struct map *rules);
+/* From now on, trials parse each source again. */
+void build_workload_use_sources(struct build_workload *work);
 void build_workload_free(struct build_workload *work);

@@ -51,7 +51,7 @@ bool pool_open(struct pool *pool, const struct workload *workload, unsigned widt
     for (unsigned i = 0; ok && i < width; i++) {
         struct worker *worker = &pool->workers[i];
         *worker =
-            (struct worker){{&pool->scratch, mem_format("%s/%u", pool->scratch.dir, i)}, pool};
+            (struct worker){{&pool->scratch, i, mem_format("%s/%u", pool->scratch.dir, i)}, pool};
         sem_init(&worker->go, 0, 0);
         worker->has_thread = pthread_create(&worker->thread, NULL, work, worker) == 0;
         ok = (worker->has_thread || FAIL(err, "cannot start a thread")) &&

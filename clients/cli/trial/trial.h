@@ -17,6 +17,9 @@ struct trial {
     const struct model *model;       /* scores each decision of its kind, or is NULL */
     bool obeys_model;                /* instead of the compiler, where no rule decides */
     bool keeps_observations;
+    /* If not 0, it compiles only the unit before this one, for later trials of the module to use.
+     */
+    uint32_t warms;
     bool has_settled_rules; /* they are a snapshot's or a move's, and so use only a step's own keys
                              */
     bool by_features;       /* rules for calls go by them even where there are names, and so need no
@@ -33,6 +36,7 @@ struct trial {
 /* Where one trial runs after another. */
 struct runner {
     const struct scratch *scratch;
+    unsigned number;
     char *dir;                /* its own, within that */
     atomic_bool is_cancelled; /* another thread may set it */
     struct buf said;          /* the stderr of its last job */

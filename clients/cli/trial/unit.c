@@ -16,47 +16,70 @@ static struct strv options_without_lto(const struct frontend *frontend)
     return kept;
 }
 
-/* Bitcode stands in for the source only if it gives the very same object. */
+/* For an ordinary object, bitcode stands in for the source only if it gives the very same bytes. An
+ * object for LTO would have names for its values, so there only the link can tell. */
 static bool try_bitcode(struct unit *unit, struct frontend *frontend, const char *path)
 {
     const struct piece *piece = unit->piece;
     const char *directory = piece->note->directory, *compiler = unit->compiler.path;
     struct frontend parser = piece->frontend;
     struct buf bitcode = {0}, object = {0};
-    struct err ignored;
+    struct err err = {""};
     parser.options = options_without_lto(&piece->frontend);
     frontend->language = mem_string("ir");
     frontend->source = mem_string(path);
     strv_extend(&frontend->options, piece->frontend.options.items);
     frontend_detach(frontend, directory);
-    bool ok = frontend_run(&parser, compiler, directory, FRONTEND_UNOPTIMISED, 0, &bitcode,
-                           &unit->failure) &&
-              *piece->hash && file_replace(path, bitcode.data, bitcode.size, &unit->failure) &&
-              frontend_run(frontend, compiler, directory, NAMES("-w"), 0, &object, &ignored) &&
-              !strcmp(journal_hash(&object).text, piece->hash);
+    bool is_parsed =
+        frontend_run(&parser, compiler, directory, FRONTEND_UNOPTIMISED, 0, &bitcode, &err);
+    /* The build may have deleted a header that it generated. */
+    if (!is_parsed)
+        frontend_run(&piece->frontend, compiler, directory, NAMES("-w"), 0, &object,
+                     &unit->failure);
+    bool ok = is_parsed && file_replace(path, bitcode.data, bitcode.size, &unit->failure) &&
+              (piece->is_for_lto ||
+               (*piece->hash &&
+                frontend_run(frontend, compiler, directory, NAMES("-w"), 0, &object, &err) &&
+                !strcmp(journal_hash(&object).text, piece->hash)));
     strv_free(&parser.options);
     buf_free(&bitcode);
     buf_free(&object);
     return ok;
 }
 
+static void make_command(struct unit *unit, const struct frontend *frontend)
+{
+    strv_free(&unit->argv);
+    strv_add(&unit->argv, unit->compiler.path);
+    strv_extend(&unit->argv, frontend->options.items);
+    STRV_ADD(&unit->argv, "-w", "-o", "-", "-x", frontend->language, frontend->source);
+    if (!unit->piece->is_for_lto)
+        strv_add(&unit->argv, "-fstack-size-section");
+}
+
 void unit_prepare(struct unit *unit, const char *bitcode)
 {
     struct frontend shortcut = {0};
     pthread_mutex_init(&unit->lock, NULL);
-    const struct frontend *frontend =
+    bool has_shortcut =
         compiler_identify(&unit->compiler, unit->piece->note->jobs.items[0], &unit->failure) &&
-                try_bitcode(unit, &shortcut, bitcode)
-            ? &shortcut
-            : &unit->piece->frontend;
-    if (!*unit->failure.text) {
-        strv_add(&unit->argv, unit->compiler.path);
-        strv_extend(&unit->argv, frontend->options.items);
-        STRV_ADD(&unit->argv, "-w", "-o", "-", "-x", frontend->language, frontend->source);
-    }
-    if (unit->argv.count && !unit->piece->is_for_lto)
-        strv_add(&unit->argv, "-fstack-size-section");
+        try_bitcode(unit, &shortcut, bitcode);
+    if (!*unit->failure.text)
+        make_command(unit, has_shortcut ? &shortcut : &unit->piece->frontend);
     frontend_free(&shortcut);
+}
+
+static void forget_kept(struct unit *unit)
+{
+    for (size_t i = 0; i < UNIT_MOST_KEPT; i++)
+        snapshot_release(unit->kept[i]);
+    memset(unit->kept, 0, sizeof unit->kept);
+}
+
+void unit_use_source(struct unit *unit)
+{
+    forget_kept(unit);
+    make_command(unit, &unit->piece->frontend);
 }
 
 static bool compile_anew(const struct unit *unit, uint32_t number, struct trial *part,
@@ -162,8 +185,7 @@ bool unit_compile(struct unit *unit, uint32_t number, bool keeps, struct trial *
 
 void unit_free(struct unit *unit)
 {
-    for (size_t i = 0; i < UNIT_MOST_KEPT; i++)
-        snapshot_release(unit->kept[i]);
+    forget_kept(unit);
     compiler_free(&unit->compiler);
     strv_free(&unit->argv);
 }

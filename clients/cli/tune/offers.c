@@ -137,7 +137,7 @@ static void offer_small(struct offer *offer, struct experience *experience, cons
     offer->promise = 1.0 / (1 + tries);
     offer->gain = odds[verdict].gain * worth_of(experience, move) / (tries > 1 ? tries : 1);
     /* This spreads a trial over many sorts. Twins draw alike, so that the link still folds them. */
-    uint64_t twin = experience->dice + move->sort + (uint64_t)(move->scale * 1e4);
+    uint64_t twin = experience->round_dice + move->sort + (uint64_t)(move->scale * 1e4);
     offer->priority = offer->gain / offer->load / crowding_of(move) *
                       exp2((double)(random_next(&twin) >> 11) * 0x1p-53 - 0.5);
 }
@@ -191,6 +191,7 @@ uint32_t offers_make(struct offer *offers, struct experience *experience,
     const struct snapshot *base = moves->base;
     uint64_t *marks = mem_alloc(base->function_count * sizeof *marks);
     uint32_t count = 0;
+    experience->round_dice = hash_bytes(experience->round_dice + experience->dice, NULL, 0);
     for (size_t i = 0; i < base->function_count; i++)
         marks[i] = mark_of(experience, history->module, &base->functions[i]);
     for (uint32_t i = 0; i < moves->count; i++) {
@@ -201,7 +202,6 @@ uint32_t offers_make(struct offer *offers, struct experience *experience,
         count += offers[count].promise > 0;
     }
     qsort(offers, count, sizeof *offers, by_priority);
-    experience_draw(experience); /* for the next batch's twins */
     free(marks);
     return count;
 }

@@ -17,6 +17,7 @@ struct experience {
     uint64_t dice;
 
     /* Private. */
+    uint64_t round_dice; /* the same for all offers of one batch */
     struct map sort_numbers;
     struct sort *sorts;
 };

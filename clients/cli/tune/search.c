@@ -37,7 +37,7 @@ static struct errand *start(struct search *search, struct module *module, enum p
     struct errand *errand = mem_alloc(sizeof *errand);
     *errand = (struct errand){{module->history.module, map_copy(rules), search->kinds,
                                search->model, .obeys_model = purpose == SEED,
-                               .has_settled_rules = purpose == EXPLORE || purpose == CONFIRM},
+                               .has_settled_rules = purpose != RESUME && purpose != SEED},
                               purpose};
     if (module->base) {
         errand->base = snapshot_hold(module->base);
@@ -64,9 +64,15 @@ static double early_cost(const struct snapshot *base, double left_ms)
 
 static struct trial *explore(struct search *search, struct module *module, double left_ms)
 {
-    if (search->model && !module->has_started) {
-        module->has_started = module->is_seeding = true;
-        return &start(search, module, SEED, &(struct map){0})->trial;
+    /* A link's options come first, and with one module other trials must not wait. */
+    enum { TRIALS_FOR_OPTIONS = 8 };
+    const struct snapshot *base = module->base;
+    if (search->model && !module->has_started &&
+        (!base->link_millis ||
+         (module->trials >= TRIALS_FOR_OPTIONS && left_ms > 3 * (double)base->millis))) {
+        module->has_started = true;
+        module->is_seeding = !base->link_millis;
+        return &start(search, module, SEED, &base->rules)->trial;
     }
     if (!module->moves)
         module->moves = moves_for(module->base, search->levers);

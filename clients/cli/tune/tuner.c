@@ -68,13 +68,36 @@ static bool start_each(struct tuner *tuner, const struct map *rules, struct err 
                                                            : "interrupted, with nothing written");
 }
 
+/* A module of many units would otherwise have its first trial on one core. A failure shows there.
+ */
+static void warm_up(struct tuner *tuner)
+{
+    struct pool *pool = &tuner->pool;
+    uint32_t left =
+        tuner->workload->module_count == 1 ? tuner->workload->modules->unit_count - 1 : 0;
+    while (pool->running || (left && !pool->is_interrupted)) {
+        if (left && !pool->is_interrupted && pool->running < pool->width) {
+            const struct trial trial = {
+                .kinds = tuner->search.kinds, .model = tuner->search.model, .warms = left--};
+            pool_start(pool, mem_copy(&trial, sizeof trial));
+            continue;
+        }
+        struct trial *done = pool_wait(pool);
+        if (done)
+            trial_free(done);
+        free(done);
+    }
+}
+
 bool tuner_open(struct tuner *tuner, const struct lever *const *chosen, struct err *err)
 {
     tuner->search.is_for_target = tuner->workload->target;
     search_open(&tuner->search, tuner->workload->module_count, chosen);
     tuner->tally = (struct tally){tuner->workload, &tuner->search, &tuner->pool, &tuner->budget};
-    return pool_open(&tuner->pool, tuner->workload, tuner->budget.width, err) &&
-           start_each(tuner, NULL, err) && tally_open(&tuner->tally, err) &&
+    if (!pool_open(&tuner->pool, tuner->workload, tuner->budget.width, err))
+        return false;
+    warm_up(tuner);
+    return start_each(tuner, NULL, err) && tally_open(&tuner->tally, err) &&
            (tuner->tally.plain.code || FAIL(err, "no module compiles to any code"));
 }
 

@@ -1,0 +1,140 @@
+/* The proof of what a search has found: the user's own build and tests, under its advice. */
+#include "base/file.h"
+#include "base/text.h"
+#include "clients/cli/command/tune_session.h"
+#include "clients/cli/system/say.h"
+#include "clients/cli/tune/culprit.h"
+#include "clients/cli/tune/filing.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+void session_draft(struct session *session, struct snapshot *const *snapshots, int64_t size)
+{
+    const struct tuning *tuning = session->tuning;
+    const struct note *link = session->target.link;
+    struct advice_target target = {mem_string(session->name),
+                                   mem_string(session->work.workload.compiler)};
+    char *linked = link ? filing_name(&tuning->file, link->output) : NULL;
+    advice_set(&target, "measure", measure_names[session->target.measure]);
+    advice_set_number(&target, "plain", tuning->tuner.tally.plain.code);
+    advice_set_number(&target, "size", size);
+    advice_set(&target, "linked", linked);
+    advice_set(&target, "test", tuning->test);
+    advice_set(&target, "max-stack-growth", tuning->stack_growth);
+    advice_free(&session->draft);
+    session->draft = advice_copy(&tuning->file);
+    filing_store(&session->draft, &session->work, &session->journal, snapshots, target);
+    free(linked);
+}
+
+static bool build_draft(struct session *session, struct err *err)
+{
+    struct output *claim = &session->tuning->claim;
+    const char *name = text_basename(session->tuning->path);
+    struct buf text = {0};
+    char *path = file_resolve(claim->drafts, name);
+    advice_write(&text, &session->draft);
+    bool ok = output_write(claim, name, text.data, text.size, err) &&
+              user_build_advise(&session->build, path, &session->ending, err);
+    unlink(path);
+    buf_free(&text);
+    free(path);
+    return ok;
+}
+
+bool session_overflows(const struct session *session)
+{
+    return session->ending == ENDING_BUILD_FAILED && user_build_overflowed(&session->build);
+}
+
+static bool examine(void *owner, const struct tryout *tryout, bool *passes, struct err *err)
+{
+    struct session *session = owner;
+    session_draft(session, tryout->snapshots, tryout->size.code);
+    bool ok =
+        build_draft(session, err) &&
+        (!session_overflows(session) ||
+         FAIL(
+             err,
+             "the advice at fault cannot be found, as the target does not fit without most of it"));
+    *passes = session->ending == ENDING_PASSED;
+    return ok;
+}
+
+static bool drop_culprits(struct session *session, struct err *err)
+{
+    struct tuner *tuner = &session->tuning->tuner;
+    bool is_test = session->ending == ENDING_TEST_FAILED;
+    say_lines(is_test ? "--test: " : "build: ", buf_text(&session->build.said));
+    say("%s under the advice (%s)", is_test ? "--test fails" : "the build fails", err->text);
+    return culprits_drop(tuner, (struct examiner){examine, session}, err) &&
+           (!tally_breaks_limit(&tuner->tally, tuner->tally.bests) ||
+            FAIL(err, "without that advice, a frame grows by more than --max-stack-growth"));
+}
+
+/* The rebuilt file has the last word. */
+static bool take_rebuilt_size(struct session *session, struct err *err)
+{
+    struct tally *tally = &session->tuning->tuner.tally;
+    int64_t size = built_size(&session->build.built, &session->draft,
+                              filing_find(&session->draft, session->name));
+    if (size >= 0 && size != tally->best.code) {
+        say("warning: the search made %s %" PRId64 " bytes, and the build %" PRId64
+            " (is the build repeatable?)",
+            session->work.about.name, tally->best.code, size);
+        tally_impose(tally, tally->bests, (struct weight){size});
+    }
+    if (tally->best.code <= tally->untuned.code)
+        return true;
+    tally_impose(tally, tally->plains, tally->untuned);
+    session_draft(session, tally->bests, tally->best.code);
+    return build_draft(session, err);
+}
+
+/* Other targets may take in units whose rules have changed. */
+static void measure_others(struct session *session)
+{
+    struct advice_file *draft = &session->draft;
+    for (struct advice_target *other = draft->targets; other < draft->targets + draft->target_count;
+         other++) {
+        int64_t size = strcmp(other->name, session->name) != 0
+                           ? built_size(&session->build.built, draft, other)
+                           : -1;
+        if (size < 0 || size == advice_number(other, "size"))
+            continue;
+        say("%s%s is now %" PRId64 " bytes, and was %" PRId64 " (tune it again)",
+            size > advice_number(other, "plain") ? "warning: larger than plain: " : "", other->name,
+            size, advice_number(other, "size"));
+        advice_set_number(other, "size", size);
+    }
+}
+
+bool session_prove(struct session *session, struct err *err)
+{
+    struct tuner *tuner = &session->tuning->tuner;
+    struct tally *tally = &tuner->tally;
+    say_progress("building with the advice");
+    session_draft(session, tally->bests, tally->best.code);
+    if (!build_draft(session, err))
+        return false;
+    if (session->ending == ENDING_IDLE && session->build.test)
+        return FAIL(err, "the build compiled nothing the second time, so the advice is untested "
+                         "(it must be a clean build)");
+    if (session->ending == ENDING_IDLE)
+        say("warning: the build compiled nothing the second time, so %s is still plain (it should "
+            "be a clean build, as with make -B)",
+            session->work.about.name);
+    else if (session_overflows(session))
+        say_lines("build: ", buf_text(&session->build.said));
+    else if ((session->ending != ENDING_PASSED && !drop_culprits(session, err)) ||
+             !take_rebuilt_size(session, err))
+        return false;
+    if (session->ending == ENDING_PASSED && session->build.stale)
+        say("warning: in the build, not every rule of %s matched, so --verify will fail (another "
+            "target may need tuning again)",
+            session->tuning->output);
+    session_draft(session, tally->bests, tally->best.code);
+    measure_others(session);
+    return true;
+}
