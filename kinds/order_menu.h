@@ -122,8 +122,6 @@
     SETTING("simple-addresses", "-disable-complex-addr-modes=true") \
     SETTING("no-two-address-rescheduling", "-twoaddr-reschedule=false") \
     SETTING("join-copies-in-order", "-join-globalcopies=false") \
-    SETTING("small-jump-tables", "-min-jump-table-entries=3") \
-    SETTING("sparse-jump-tables", "-optsize-jump-table-density=15") \
     SETTING("hoist-cheap-instructions", "-hoist-cheap-insts=true") \
     SETTING("hoist-constants-anywhere", "-consthoist-with-block-frequency=false") \
     SETTING("no-store-merging", "-combiner-store-merging=false") \

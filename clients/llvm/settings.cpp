@@ -6,15 +6,14 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/InstrTypes.h>
 
-#include <mutex>
-
 namespace ccgym
 {
 namespace
 {
 
-std::mutex optionsLock;
+std::shared_mutex optionsLock;
 std::vector<llvm::cl::Option *> optionsInForce;
+bool hasLeftOptions; // a module that takes no turns may have left some in force
 
 void resetOptions()
 {
@@ -22,10 +21,10 @@ void resetOptions()
         option->reset();
 }
 
-// Options are the whole process's, and ThinLTO generates code on several threads at once.
-bool hasOptionsToItself(const llvm::Module &module)
+// A link's merged module is done before its other threads start, and is destroyed after they end.
+bool hasOtherThreads(const llvm::Module &module)
 {
-    return !isLink() || module.getModuleIdentifier() == "ld-temp.o";
+    return isLink() && module.getModuleIdentifier() != "ld-temp.o";
 }
 
 // It may claim the frame pointer's register.
@@ -41,8 +40,15 @@ bool hasAssembly(const llvm::Function &function)
 
 Settings::Settings()
 {
-    const std::lock_guard<std::mutex> guard(optionsLock);
-    resetOptions();
+    static std::mutex starting;
+    const std::lock_guard guard(starting);
+    if (std::exchange(hasLeftOptions, false))
+        resetOptions();
+}
+
+std::shared_lock<std::shared_mutex> Settings::keepOptionsPlain()
+{
+    return std::shared_lock(optionsLock);
 }
 
 // With no option if this LLVM has none, or the user has set it.
@@ -69,7 +75,7 @@ bool Settings::suits(const llvm::Function &function, const char *spellings)
     if (*spellings != '-')
         return function.getFnAttribute(name).getValueAsString() != value &&
                !function.hasFnAttribute(llvm::Attribute::Naked) && !hasAssembly(function);
-    if (!function.hasName() || !hasOptionsToItself(*function.getParent()))
+    if (!function.hasName())
         return false;
     Choice wanted = choiceFor(spellings);
     auto found = chosen.find(function.getName());
@@ -92,13 +98,33 @@ void Settings::choose(llvm::Function &function, const char *spellings)
         chosen[function.getName()].push_back(choiceFor(spellings));
 }
 
+void Settings::Turn::end()
+{
+    if (sole)
+        resetOptions();
+    sole = {};
+    shared = {};
+    setValPtr(nullptr);
+}
+
 void Settings::enter(const llvm::Function &function)
 {
-    if (chosen.empty() || std::exchange(current, &function) == &function)
+    if (std::exchange(current, &function) == &function)
         return;
-    const std::lock_guard<std::mutex> guard(optionsLock);
-    resetOptions();
-    for (const Choice &choice : chosen.lookup(function.getName())) {
+    auto found = chosen.find(function.getName());
+    turn.end();
+    if (hasOtherThreads(*function.getParent())) {
+        turn.watch(function);
+        if (found == chosen.end())
+            turn.shared = keepOptionsPlain();
+        else
+            turn.sole = std::unique_lock(optionsLock);
+    } else {
+        resetOptions();
+        hasLeftOptions = true;
+    }
+    for (size_t i = 0; found != chosen.end() && i < found->second.size(); i++) {
+        const Choice &choice = found->second[i];
         choice.option->addOccurrence(0, choice.option->ArgStr, choice.value);
         optionsInForce.push_back(choice.option);
     }

@@ -4,7 +4,11 @@
 #pragma once
 
 #include <llvm/IR/Function.h>
+#include <llvm/IR/ValueHandle.h>
 #include <llvm/Support/CommandLine.h>
+
+#include <mutex>
+#include <shared_mutex>
 
 namespace ccgym
 {
@@ -14,6 +18,10 @@ class Settings
   public:
     // Takes back what the last module left in force.
     Settings();
+
+    // LLVM's options are the whole process's, and ThinLTO has several threads. Hold this for as
+    // long as any pass may read one that a setting changes.
+    static std::shared_lock<std::shared_mutex> keepOptionsPlain();
 
     // `spellings` has those of different LLVM versions, with | between them.
     bool suits(const llvm::Function &function, const char *spellings);
@@ -27,11 +35,30 @@ class Settings
         llvm::StringRef value;
     };
 
+    // A function's hold on the options. The last of a module lets go when the module is destroyed.
+    struct Turn final : llvm::CallbackVH {
+        void watch(const llvm::Function &function)
+        {
+            setValPtr(const_cast<llvm::Function *>(&function));
+        }
+
+        void deleted() override
+        {
+            end();
+        }
+
+        void end();
+
+        std::shared_lock<std::shared_mutex> shared;
+        std::unique_lock<std::shared_mutex> sole;
+    };
+
     Choice choiceFor(const char *spellings);
 
     llvm::DenseMap<const char *, Choice> known;
     llvm::StringMap<std::vector<Choice>> chosen;
     const llvm::Function *current = nullptr;
+    Turn turn;
 };
 
 } // namespace ccgym

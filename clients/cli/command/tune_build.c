@@ -5,6 +5,7 @@
 #include "clients/cli/system/say.h"
 #include "clients/cli/system/signals.h"
 #include "clients/cli/tune/filing.h"
+#include "clients/cli/tune/findings.h"
 #include "clients/cli/tune/result.h"
 #include "clients/cli/tune/target_report.h"
 

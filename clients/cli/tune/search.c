@@ -227,7 +227,7 @@ static void take_exploration(struct search *search, struct module *module, struc
     map_free(&unproven);
     rebase_on(module, &clusters);
     /* Moves that changed nothing would only lengthen the advice. */
-    if (!errand->batch.has_small_moves)
+    if (!errand->batch.has_small_moves || module->base == result)
         confirm_if_cheaper(search, module, result);
     module->unconfirmed += !module->base->is_real;
     /* No cluster sees what moves cost in functions that were decided alike. */
