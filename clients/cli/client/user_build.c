@@ -76,6 +76,7 @@ static bool has_had_jobs(struct user_build *build, const struct private_daemon *
     json_t *status = connection_status(daemon->dir, &(struct err){""});
     bool has_jobs = json_get_count(json_object_get(status, "totals"), "jobs", 0);
     build->stale = json_get_count(json_object_get(status, "totals"), "stale_modules", 0);
+    build->fallbacks = json_get_count(json_object_get(status, "totals"), "fallbacks", 0);
     json_decref(status);
     return has_jobs;
 }
@@ -93,7 +94,8 @@ bool user_build_advise(struct user_build *build, const char *advice, enum ending
                        err) ||
          FAIL_WITHIN(err, "cannot build under the advice"));
     if (ok) {
-        STRV_ADD(&environment, daemon.variable, build->built.variable);
+        STRV_ADD(&environment, daemon.variable, build->built.variable,
+                 build->is_strict ? "CCGYM_STRICT=1" : NULL);
         *ending = !run(build, build->argv, &environment, NO_LIMIT_MS, err) ? ENDING_BUILD_FAILED
                   : !has_had_jobs(build, &daemon)                          ? ENDING_IDLE
                   : !run_test(build, &environment, err)                    ? ENDING_TEST_FAILED

@@ -6,11 +6,13 @@
 struct user_build {
     char *const *argv;
     const char *test; /* for sh, or NULL */
+    bool is_strict;   /* a link that fails under advice is not run again without */
     int cancel;       /* a run gives up once this is readable */
 
     uint64_t build_ms, test_ms; /* that the plain ones took */
     struct buf said;            /* by whichever ran last */
     struct built built;         /* of the last advised build */
+    uint64_t fallbacks;         /* its jobs that could not take advice */
     uint64_t stale;             /* its units whose advice was */
 };
 

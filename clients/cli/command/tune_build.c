@@ -29,7 +29,7 @@ static bool watch(struct session *session, struct err *err)
         !target_choose(&session->target, &session->journal, session->tuning->target, !is_built,
                        err))
         return false;
-    if (!is_built)
+    if ((build->is_strict = !is_built))
         say("%s does not fit yet, so it is measured by a link that lets it overflow",
             text_basename(session->target.path));
     session->name = filing_name(&session->tuning->file, session->target.path);

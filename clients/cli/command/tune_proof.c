@@ -130,6 +130,10 @@ bool session_prove(struct session *session, struct err *err)
     else if ((session->ending != ENDING_PASSED && !drop_culprits(session, err)) ||
              !take_rebuilt_size(session, err))
         return false;
+    if (session->ending == ENDING_PASSED && session->build.fallbacks)
+        say("warning: %" PRIu64
+            " of the build's jobs could not take advice, so --verify will fail, and say why",
+            session->build.fallbacks);
     if (session->ending == ENDING_PASSED && session->build.stale)
         say("warning: in the build, not every rule of %s matched, so --verify will fail (another "
             "target may need tuning again)",
