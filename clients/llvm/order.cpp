@@ -156,10 +156,10 @@ struct OrderPass : llvm::PassInfoMixin<OrderPass> {
 
     llvm::PreservedAnalyses run(llvm::Module &module, llvm::ModuleAnalysisManager &analyses) const
     {
+        pipeline->settings.begin(module);
         watchCodeGenerator(module, pipeline);
         if (llvm::none_of(module, canOptimise))
             return llvm::PreservedAnalyses::all();
-        auto hold = Settings::keepOptionsPlain();
         pipeline->isAddingPasses = true;
         bool hasRun = isWhole ? orderModule(module, analyses) : orderFunctions(module, analyses);
         pipeline->isAddingPasses = false;

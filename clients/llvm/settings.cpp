@@ -3,6 +3,7 @@
 #include "clients/llvm/channel.hpp"
 #include "clients/llvm/shake.hpp"
 
+#include <llvm/IR/Constants.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/InstrTypes.h>
 
@@ -46,9 +47,12 @@ Settings::Settings()
         resetOptions();
 }
 
-std::shared_lock<std::shared_mutex> Settings::keepOptionsPlain()
+void Settings::begin(const llvm::Module &module)
 {
-    return std::shared_lock(optionsLock);
+    if (!hasOtherThreads(module) || turn.shared)
+        return;
+    turn.watch(llvm::ConstantInt::getTrue(module.getContext()));
+    turn.shared = std::shared_lock(optionsLock);
 }
 
 // With no option if this LLVM has none, or the user has set it.
@@ -104,7 +108,6 @@ void Settings::Turn::end()
         resetOptions();
     sole = {};
     shared = {};
-    setValPtr(nullptr);
 }
 
 void Settings::enter(const llvm::Function &function)
@@ -112,14 +115,13 @@ void Settings::enter(const llvm::Function &function)
     if (std::exchange(current, &function) == &function)
         return;
     auto found = chosen.find(function.getName());
+    bool takesTurns = turn.shared || turn.sole;
     turn.end();
-    if (hasOtherThreads(*function.getParent())) {
-        turn.watch(function);
-        if (found == chosen.end())
-            turn.shared = keepOptionsPlain();
-        else
-            turn.sole = std::unique_lock(optionsLock);
-    } else {
+    if (takesTurns && found == chosen.end()) {
+        turn.shared = std::shared_lock(optionsLock);
+    } else if (takesTurns) {
+        turn.sole = std::unique_lock(optionsLock);
+    } else if (!chosen.empty()) {
         resetOptions();
         hasLeftOptions = true;
     }

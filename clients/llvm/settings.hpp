@@ -19,9 +19,8 @@ class Settings
     // Takes back what the last module left in force.
     Settings();
 
-    // LLVM's options are the whole process's, and ThinLTO has several threads. Hold this for as
-    // long as any pass may read one that a setting changes.
-    static std::shared_lock<std::shared_mutex> keepOptionsPlain();
+    // Before any other call for the module, and before its code generator is put together.
+    void begin(const llvm::Module &module);
 
     // `spellings` has those of different LLVM versions, with | between them.
     bool suits(const llvm::Function &function, const char *spellings);
@@ -35,16 +34,18 @@ class Settings
         llvm::StringRef value;
     };
 
-    // A function's hold on the options. The last of a module lets go when the module is destroyed.
+    // LLVM's options are the whole process's, so ThinLTO's threads take turns to change them. A
+    // module's last turn ends with its context, which it knows by watching a constant.
     struct Turn final : llvm::CallbackVH {
-        void watch(const llvm::Function &function)
+        void watch(llvm::Value *constant)
         {
-            setValPtr(const_cast<llvm::Function *>(&function));
+            setValPtr(constant);
         }
 
         void deleted() override
         {
             end();
+            setValPtr(nullptr);
         }
 
         void end();
