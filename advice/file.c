@@ -135,13 +135,17 @@ const struct advice_unit *advice_find(const struct advice_file *file, const char
     return likest;
 }
 
+void advice_target_free(struct advice_target *target)
+{
+    free(target->name);
+    free(target->compiler);
+    strv_free(&target->settings);
+}
+
 void advice_free(struct advice_file *file)
 {
-    for (size_t i = 0; i < file->target_count; i++) {
-        free(file->targets[i].name);
-        free(file->targets[i].compiler);
-        strv_free(&file->targets[i].settings);
-    }
+    for (size_t i = 0; i < file->target_count; i++)
+        advice_target_free(&file->targets[i]);
     for (size_t i = 0; i < file->unit_count; i++) {
         free(file->units[i].path);
         free(file->units[i].output);

@@ -48,6 +48,7 @@ void advice_set_number(struct advice_target *target, const char *name, int64_t v
 struct advice_file advice_copy(const struct advice_file *file);
 /* Whether its target was tuned on a build, and so has a size. */
 bool advice_is_built(const struct advice_file *file, const struct advice_unit *unit);
+void advice_target_free(struct advice_target *target);
 void advice_free(struct advice_file *file);
 
 /* What follows the last folder that a tidy path shares with the file. This stays the same when a

@@ -116,7 +116,9 @@ static struct fit *fit_for(const struct player *player, const char *path)
                         .is_neighbour = unit && advice_is_neighbour(file, unit, path)};
     const char *tuned_with = unit ? file->targets[unit->target].compiler : NULL;
     char *compiler = text_escaped(episode->compiler);
-    if (*compiler && tuned_with && strcmp(compiler, tuned_with) != 0)
+    /* A link's program may be the linker itself. Its compiles tell of another compiler. */
+    if (*compiler && tuned_with && strcmp(path, episode->output) != 0 &&
+        strcmp(compiler, tuned_with) != 0)
         fit->other_compiler = mem_format("%s, and this is %s", tuned_with, compiler);
     free(compiler);
     list_append(&fits, &fit->link);

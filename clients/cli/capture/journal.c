@@ -43,12 +43,19 @@ static void take_field(struct note *note, const char *name, const char *value)
         char **text;
         struct strv *list;
         bool *flag;
-    } fields[] = {{"directory", &note->directory},    {"output", &note->output},
-                  {"compiler", &note->compiler},      {"obstacle", &note->obstacle},
-                  {"linked", &note->linked},          {"job", .list = &note->jobs},
-                  {"object", .list = &note->objects}, {"archive", .list = &note->archives},
-                  {"word", .list = &note->words},     {"variable", .list = &note->environment},
-                  {"input", .list = &note->inputs},   {"failed", .flag = &note->has_failed},
+    } fields[] = {{"directory", &note->directory},
+                  {"output", &note->output},
+                  {"compiler", &note->compiler},
+                  {"obstacle", &note->obstacle},
+                  {"linked", &note->linked},
+                  {"job", .list = &note->jobs},
+                  {"object", .list = &note->objects},
+                  {"source", .list = &note->sources},
+                  {"archive", .list = &note->archives},
+                  {"word", .list = &note->words},
+                  {"variable", .list = &note->environment},
+                  {"input", .list = &note->inputs},
+                  {"failed", .flag = &note->has_failed},
                   {"link", .flag = &note->is_link}};
     for (size_t i = 0; i < COUNT(fields); i++) {
         if (strcmp(fields[i].name, name) != 0)
@@ -103,6 +110,7 @@ void journal_free(struct journal *journal)
         free(note->linked);
         strv_free(&note->jobs);
         strv_free(&note->objects);
+        strv_free(&note->sources);
         strv_free(&note->archives);
         strv_free(&note->words);
         strv_free(&note->environment);

@@ -18,12 +18,13 @@ struct note {
     struct strv jobs; /* as clang_jobs gives them */
     struct strv
         objects; /* the hash of what each of those wrote, as journal_hash spells it, or "" */
+    struct strv sources; /* for each of those, a copy of its source if the build made that, or "" */
     struct strv archives; /* that an archiver was given */
 
     /* Only for a link. */
     struct strv words; /* from words_for_link */
     struct strv environment;
-    struct strv inputs; /* in pairs: an object or archive that this build made, and a copy of it */
+    struct strv inputs; /* in pairs: a file that this build made, and a copy of it */
     char *linked;       /* a copy of its output, or NULL */
 };
 

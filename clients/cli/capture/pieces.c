@@ -14,6 +14,15 @@ struct finder {
     const char *obstacle; /* why the last piece that was passed over cannot be tuned */
 };
 
+/* The build may have deleted or replaced a source that it generated. */
+static void use_copy(struct frontend *frontend, const char *copy)
+{
+    if (strchr(frontend->source, ';'))
+        return;
+    strv_add(&frontend->options, "-remap-file");
+    strv_adopt(&frontend->options, mem_format("%s;%s", frontend->source, copy));
+}
+
 static void add_compiles(struct finder *finder, const struct note *note)
 {
     struct pieces *pieces = finder->pieces;
@@ -27,6 +36,8 @@ static void add_compiles(struct finder *finder, const struct note *note)
         struct frontend native;
         frontend_parse(&native, at);
         at = frontend_parse(&piece.frontend, at);
+        if (job < note->sources.count && *note->sources.items[job])
+            use_copy(&piece.frontend, note->sources.items[job]);
         piece.is_for_lto = frontend_drop_lto(&native);
         const char *obstacle = frontend_obstacle(&native);
         finder->obstacle = obstacle ? obstacle : finder->obstacle;

@@ -7,6 +7,7 @@
 #include "clients/cli/measure/archive.h"
 #include "clients/cli/system/say.h"
 
+#include <fnmatch.h>
 #include <ftw.h>
 #include <unistd.h>
 
@@ -175,7 +176,7 @@ static bool take_built(struct target *target, const struct journal *journal, con
         ok = target->link ||
              FAIL(err,
                   "%s is not what a link through ccgym wrote, nor a copy or an exact "
-                  "raw image of that",
+                  "raw image of that (for a padded or encoded image, name its ELF file)",
                   name);
     }
     ok = ok && (target_size(&bytes, target->path, target->measure, &target->plain, err) ||
@@ -184,16 +185,20 @@ static bool take_built(struct target *target, const struct journal *journal, con
     return ok;
 }
 
-/* What a build makes of a link that has failed is not there to look at, and so is taken for an
- * image. */
+/* What the build would make of a link that has failed is not there to look at, so its name must
+ * tell. */
 static bool take_unlinked(struct target *target, const struct journal *journal,
                           const struct strv *failed, struct err *err)
 {
+    const char *name = text_basename(target->path);
     target->link = last_link_to(journal, target->path);
     target->measure = target->link && !is_raw(target->link) ? MEASURE_LOADED : MEASURE_IMAGE;
-    if (!target->link && failed->count == 1)
+    if (!target->link && failed->count == 1 && !fnmatch("*.@(bin|img|rom|raw)", name, FNM_EXTMATCH))
         target->link = last_link_to(journal, failed->items[0]);
-    return (target->link && target->link->has_failed) || FAIL(err, "the build failed");
+    return (target->link && target->link->has_failed) ||
+           FAIL(err,
+                "the link of %s failed, so --target must be that, or its raw image as a .bin file",
+                text_basename(failed->items[0]));
 }
 
 static bool explain_none(const struct journal *journal, struct err *err)
@@ -214,13 +219,23 @@ static bool explain_none(const struct journal *journal, struct err *err)
                      "CMAKE_C_LINKER_LAUNCHER=ccgym does, or give a static library as --target)");
 }
 
+bool target_may_be_too_large(const struct journal *journal, const char *wanted)
+{
+    struct strv failed = candidates_of(journal, true);
+    bool may_be = failed.count || (wanted && file_stamp(wanted) && last_link_to(journal, wanted));
+    for (size_t i = 0; i < journal->count; i++)
+        may_be &= journal->notes[i].is_link || !journal->notes[i].has_failed ||
+                  note_is_probe(&journal->notes[i]);
+    strv_free(&failed);
+    return may_be;
+}
+
 bool target_choose(struct target *target, const struct journal *journal, const char *wanted,
                    bool has_build_failed, struct err *err)
 {
     struct strv paths = candidates_of(journal, has_build_failed);
-    bool ok = paths.count ||
-              (has_build_failed ? FAIL(err, "the build failed")
-                                : (wanted && journal->count) || explain_none(journal, err));
+    bool has_link_failed = has_build_failed && paths.count;
+    bool ok = paths.count || (wanted && journal->count) || explain_none(journal, err);
     *target = (struct target){0};
     if (ok && !wanted && paths.count > 1) {
         say_each(&paths);
@@ -229,8 +244,8 @@ bool target_choose(struct target *target, const struct journal *journal, const c
     if (ok) {
         char *real = past_libtool(wanted ? wanted : paths.items[0]);
         target->path = file_resolve(NULL, real);
-        ok = has_build_failed ? take_unlinked(target, journal, &paths, err)
-                              : take_built(target, journal, real, err);
+        ok = has_link_failed ? take_unlinked(target, journal, &paths, err)
+                             : take_built(target, journal, real, err);
         if (!ok && wanted && !target->link && paths.count && !has_build_failed)
             say_each(&paths);
         free(real);

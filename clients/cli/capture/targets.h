@@ -11,7 +11,10 @@ struct target {
     const struct note *link; /* NULL for a static library */
 };
 
+/* After a build that failed: whether a link did, or else something after the link that `wanted`
+ * names. */
+bool target_may_be_too_large(const struct journal *journal, const char *wanted);
 /* `wanted` is the user's path, or NULL if there had better be only one. Where there are several, it
- * says what they are. After a build that failed, only a link that failed will do. */
+ * says what they are. */
 bool target_choose(struct target *target, const struct journal *journal, const char *wanted,
                    bool has_build_failed, struct err *err);

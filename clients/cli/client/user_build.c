@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "clients/cli/capture/journal.h"
+#include "clients/cli/client/built.h"
 #include "clients/cli/client/connection.h"
 #include "clients/cli/client/verify.h"
 
@@ -81,29 +82,45 @@ static bool has_had_jobs(struct user_build *build, const struct private_daemon *
     return has_jobs;
 }
 
-bool user_build_advise(struct user_build *build, const char *advice, enum ending *ending,
-                       struct err *err)
+/* The sizes are taken before the tests, which may build again. */
+static enum ending build_and_test(struct user_build *build, const struct advice_file *advice,
+                                  const struct built *built, const struct private_daemon *daemon,
+                                  struct strv *environment, struct err *err)
+{
+    STRV_ADD(environment, daemon->variable, built->variable,
+             build->is_strict ? "CCGYM_STRICT=1" : NULL);
+    if (!run(build, build->argv, environment, NO_LIMIT_MS, err))
+        return ENDING_BUILD_FAILED;
+    for (size_t i = 0; i < advice->target_count; i++)
+        build->sizes[i] = built_size(built, advice, &advice->targets[i]);
+    if (!has_had_jobs(build, daemon))
+        return ENDING_IDLE;
+    strv_add(environment, "CCGYM_STRICT=0");
+    return run_test(build, environment, err) ? ENDING_PASSED : ENDING_TEST_FAILED;
+}
+
+bool user_build_advise(struct user_build *build, const struct advice_file *advice, const char *path,
+                       enum ending *ending, struct err *err)
 {
     struct private_daemon daemon;
-    char *policy = mem_format("replay:%s", advice);
+    struct built built;
+    char *policy = mem_format("replay:%s", path);
     struct strv environment = environment_for(policy);
-    built_free(&build->built);
+    build->sizes = mem_resize(build->sizes, advice->target_count, sizeof *build->sizes);
+    for (size_t i = 0; i < advice->target_count; i++)
+        build->sizes[i] = -1;
     bool ok =
-        built_begin(&build->built, err) &&
+        built_begin(&built, err) &&
         (private_start(&daemon, &(struct daemon_settings){.policy = policy, .log_level = "error"},
                        err) ||
          FAIL_WITHIN(err, "cannot build under the advice"));
     if (ok) {
-        STRV_ADD(&environment, daemon.variable, build->built.variable,
-                 build->is_strict ? "CCGYM_STRICT=1" : NULL);
-        *ending = !run(build, build->argv, &environment, NO_LIMIT_MS, err) ? ENDING_BUILD_FAILED
-                  : !has_had_jobs(build, &daemon)                          ? ENDING_IDLE
-                  : !run_test(build, &environment, err)                    ? ENDING_TEST_FAILED
-                                                                           : ENDING_PASSED;
+        *ending = build_and_test(build, advice, &built, &daemon, &environment, err);
         private_stop(&daemon);
         ok =
             poll(&(struct pollfd){build->cancel, POLLIN, 0}, 1, 0) <= 0 || FAIL(err, "interrupted");
     }
+    built_free(&built);
     if (ok && *ending == ENDING_BUILD_FAILED) {
         struct err cause;
         process_describe(build->argv[0], 1 << 8, &build->said, &cause);
@@ -114,14 +131,8 @@ bool user_build_advise(struct user_build *build, const char *advice, enum ending
     return ok;
 }
 
-bool user_build_overflowed(const struct user_build *build)
-{
-    const char *said = buf_text(&build->said);
-    return strstr(said, "will not fit in region") || strstr(said, " overflowed ");
-}
-
 void user_build_free(struct user_build *build)
 {
     buf_free(&build->said);
-    built_free(&build->built);
+    free(build->sizes);
 }

@@ -1,19 +1,20 @@
 /* The user's build and tests, as `ccgym tune` runs them: with their output held back. */
 #pragma once
 
-#include "clients/cli/client/built.h"
+#include "advice/file.h"
 
 struct user_build {
     char *const *argv;
     const char *test; /* for sh, or NULL */
-    bool is_strict;   /* a link that fails under advice is not run again without */
+    bool is_strict;   /* what fails under advice is not run again without */
     int cancel;       /* a run gives up once this is readable */
 
     uint64_t build_ms, test_ms; /* that the plain ones took */
     struct buf said;            /* by whichever ran last */
-    struct built built;         /* of the last advised build */
-    uint64_t fallbacks;         /* its jobs that could not take advice */
-    uint64_t stale;             /* its units whose advice was */
+    /* Of the last advised build. */
+    int64_t *sizes;     /* for each target of its advice, as built_size gives it */
+    uint64_t fallbacks; /* its jobs that could not take advice */
+    uint64_t stale;     /* its units whose advice was */
 };
 
 enum ending { ENDING_PASSED, ENDING_IDLE, ENDING_BUILD_FAILED, ENDING_TEST_FAILED };
@@ -22,11 +23,9 @@ enum ending { ENDING_PASSED, ENDING_IDLE, ENDING_BUILD_FAILED, ENDING_TEST_FAILE
 bool user_build_watch(struct user_build *build, const char *journal, struct err *err);
 /* On what that has built. */
 bool user_build_test_plain(struct user_build *build, struct err *err);
-/* Builds under an advice file, and tests. A build that compiles nothing is idle, and is not tested.
- * `err` says why it did not pass. This fails only if it is cancelled, or the machine is at fault.
- */
-bool user_build_advise(struct user_build *build, const char *advice, enum ending *ending,
-                       struct err *err);
-/* Whether the last build failed because its target was too large. */
-bool user_build_overflowed(const struct user_build *build);
+/* Builds under the advice, which is also at `path`, and tests. A build that compiles nothing is
+ * idle, and is not tested. `err` says why it did not pass. This fails only if it is cancelled, or
+ * the machine is at fault. */
+bool user_build_advise(struct user_build *build, const struct advice_file *advice, const char *path,
+                       enum ending *ending, struct err *err);
 void user_build_free(struct user_build *build);

@@ -22,6 +22,7 @@ static const char usage[] =
     "  --verify               the same, and fail unless the build really got the policy's advice,\n"
     "                         all of it and none stale, and a tuned target has its tuned size.\n"
     "                         This is the one for CI.\n"
+    "  --quiet                leave out the closing summary\n"
     "  --log-level LEVEL      error, warning, info or debug\n"
     "\n";
 
@@ -30,10 +31,11 @@ int run_main(char **args)
     struct daemon_settings settings = {0};
     struct advised_run run = {0};
     struct strv environment = {0};
-    bool verifies = false;
+    bool verifies = false, is_quiet = false;
     const struct flag flags[] = {DAEMON_FLAGS(settings),
                                  {"--strict", .present = &run.strict},
                                  {"--verify", .present = &verifies},
+                                 {"--quiet", .present = &is_quiet},
                                  {0}};
     struct command_line line = {
         .usage = kind_usage(usage), .flags = flags, .stop_at_operand = true};
@@ -59,7 +61,8 @@ int run_main(char **args)
             say_failure(&err);
         process_exit_as(run.status);
     }
-    advised_run_summarise(&run);
+    if (!is_quiet)
+        advised_run_summarise(&run);
     if (verifies && !run.status &&
         (!verify_run(&run, &err) || !verify_sizes(&settings, &built, &err))) {
         say("error: --verify: %s", err.text);

@@ -21,17 +21,24 @@ static bool watch(struct session *session, struct err *err)
     bool is_built = user_build_watch(build, session->scratch.dir, &failure);
     if (signals_take(build->cancel, 0))
         return FAIL(err, "interrupted, with nothing written");
-    if (!is_built && !user_build_overflowed(build)) {
+    if (!journal_read(&session->journal, session->scratch.dir, err))
+        return false;
+    if ((session->has_plain_failed = !is_built))
         say_lines("build: ", buf_text(&build->said));
+    if (!is_built && !target_may_be_too_large(&session->journal, session->tuning->target))
         return FAIL(err, "the build fails without advice: %s", failure.text);
-    }
-    if (!journal_read(&session->journal, session->scratch.dir, err) ||
-        !target_choose(&session->target, &session->journal, session->tuning->target, !is_built,
+    if (!target_choose(&session->target, &session->journal, session->tuning->target, !is_built,
                        err))
         return false;
-    if ((build->is_strict = !is_built))
-        say("%s does not fit yet, so it is measured by a link that lets it overflow",
+    if (tuning_is_same_file(session->target.path, session->tuning->output))
+        return FAIL(err, "-o would overwrite the target with its advice");
+    if (!is_built)
+        say("the build fails, so it is taken that %s does not fit yet",
             text_basename(session->target.path));
+    /* Unless some compile can never take advice, one that does not is the advice's fault. */
+    build->is_strict = true;
+    for (size_t i = 0; i < session->journal.count; i++)
+        build->is_strict &= !is_built || !session->journal.notes[i].obstacle;
     session->name = filing_name(&session->tuning->file, session->target.path);
     return pieces_find(&session->pieces, &session->journal, &session->target, err);
 }
@@ -55,7 +62,7 @@ static bool take_settings(struct session *session, struct err *err)
     if (!tuning_take_command(tuning, "--test", &tuning->test, advice_setting(filed, "test"), err))
         return false;
     session->build.test = tuning->test;
-    if (!session->target.plain || user_build_test_plain(&session->build, err))
+    if (session->has_plain_failed || user_build_test_plain(&session->build, err))
         return true;
     say_lines("--test: ", buf_text(&session->build.said));
     return FAIL_WITHIN(err, "--test fails without advice");
@@ -108,10 +115,16 @@ static bool conclude(struct session *session, struct err *err)
         findings_credit_levers(tuner, &(struct err){""});
     target_report(&table, &page, &tuner->tally);
     target_report_summary(&summary, &tuner->tally);
+    const char *name = session->work.about.name;
     bool ok = tuning_conclude(session->tuning, &session->draft, &table, &page, summary.text, err) &&
               (!session_overflows(session) ||
-               FAIL(err, "%s does not fit even so (tuning again goes on from here)",
-                    session->work.about.name));
+               FAIL(err, "%s does not fit even so (tuning again goes on from here)", name)) &&
+              (tuner->tally.best.code <= tuner->tally.plain.code ||
+               !session->work.about.has_fixed_rules ||
+               FAIL(err,
+                    "the other target's advice leaves %s larger than plain (tune this one first, "
+                    "or give it a file of its own)",
+                    name));
     buf_free(&table);
     buf_free(&page);
     return ok;
@@ -132,24 +145,50 @@ static void reserve_time(struct session *session)
             "search");
 }
 
-static bool is_reproduced(const struct session *session)
-{
-    const struct tally *tally = &session->tuning->tuner.tally;
-    return tally->untuned.code == tally->plain.code || session->work.about.has_fixed_rules;
-}
-
-static bool open_tuner(struct session *session, struct err *err)
+static bool reopen_tuner(struct session *session, const struct tuner *unopened, struct err *err)
 {
     struct tuner *tuner = &session->tuning->tuner;
-    const struct tuner unopened = *tuner;
-    if (!tuner_open(tuner, session->tuning->levers, err))
-        return false;
-    if (is_reproduced(session) || tuner->workload->link)
-        return true;
+    struct stacks *stacks = &tuner->search.experience.prices.stacks;
+    struct map frames =
+        session->work.about.has_fixed_rules ? map_copy(&stacks->plain) : (struct map){0};
     tuner_free(tuner);
-    *tuner = unopened;
-    build_workload_use_sources(&session->work);
+    *tuner = *unopened;
+    stacks->plain = frames;
+    stacks->is_complete = session->work.about.has_fixed_rules;
     return tuner_open(tuner, session->tuning->levers, err);
+}
+
+/* Other targets' advice comes last, so that frames are compared with those of a build that has
+ * none. */
+static bool open_tuner(struct session *session, struct err *err)
+{
+    struct tuning *tuning = session->tuning;
+    const struct tuner unopened = tuning->tuner;
+    const struct tally *tally = &tuning->tuner.tally;
+    if (!tuner_open(&tuning->tuner, tuning->levers, err))
+        return false;
+    if (tally->untuned.code != tally->plain.code && !unopened.workload->link) {
+        build_workload_use_sources(&session->work);
+        if (!reopen_tuner(session, &unopened, err))
+            return false;
+    }
+    say("tuning %s: %" PRId64 " bytes, from %u compile%s%s", session->name, tally->plain.code,
+        session->work.unit_count, text_plural(session->work.unit_count),
+        unopened.workload->link ? "" : " and an LTO link");
+    if (tally->untuned.code != tally->plain.code)
+        say("warning: compiled and linked again, it has %" PRId64
+            " bytes, so figures before the last may be off",
+            tally->untuned.code);
+    size_t shared = filing_fix_shared(&tuning->file, session->name, &session->work);
+    if (!shared)
+        return true;
+    say("it shares %zu compile%s with another target of %s, whose advice stays", shared,
+        text_plural(shared), tuning->output);
+    session->work.about.plain = tally->plain.code;
+    return reopen_tuner(session, &unopened, err) &&
+           (!tally_breaks_limit(tally, tally->plains) ||
+            FAIL(err, "that advice grows a frame by more than --max-stack-growth (tune the other "
+                      "target with it too)"));
 }
 
 static bool search(struct session *session, struct err *err)
@@ -157,22 +196,9 @@ static bool search(struct session *session, struct err *err)
     struct tuning *tuning = session->tuning;
     struct tuner *tuner = &tuning->tuner;
     struct tally *tally = &tuner->tally;
-    size_t shared = filing_fix_shared(&tuning->file, session->name, &session->work);
-    if (shared)
-        say("%zu of its compiles are shared with another target of %s, whose advice they keep",
-            shared, tuning->output);
     tuner->workload = &session->work.workload;
     tuning_compare_compilers(tuning, filing_find(&tuning->file, session->name));
-    if (!open_tuner(session, err))
-        return false;
-    say("tuning %s: %" PRId64 " bytes, from %u compile%s%s", session->name, tally->plain.code,
-        session->work.unit_count, text_plural(session->work.unit_count),
-        tuner->workload->link ? "" : " and an LTO link");
-    if (!is_reproduced(session))
-        say("warning: compiled and linked again, it has %" PRId64
-            " bytes, so figures before the last may be off",
-            tally->untuned.code);
-    if (!result_resume(&tuning->file, tuner, err))
+    if (!open_tuner(session, err) || !result_resume(&tuning->file, tuner, err))
         return false;
     reserve_time(session);
     bool is_found = tuner_run(tuner, err);
@@ -180,11 +206,15 @@ static bool search(struct session *session, struct err *err)
     tuner->pool.is_interrupted = false;
     if (is_found && session_prove(session, err))
         return conclude(session, err);
-    if (is_found && !session->build.test &&
-        (tuner->pool.is_interrupted = signals_take(session->build.cancel, 0)))
-        return conclude(session, err);
     session_draft(session, tally->bests, tally->best.code);
-    return tuning_keep_unchecked(tuning, &session->draft, err);
+    if (!(tuner->pool.is_interrupted = signals_take(session->build.cancel, 0)) || !is_found ||
+        session->build.test)
+        return tuning_keep_unchecked(tuning, &session->draft, err);
+    say("interrupted, so the build is unfinished, and %s is not tuned until it runs with the "
+        "advice",
+        session->work.about.name);
+    session->ending = ENDING_IDLE;
+    return conclude(session, err);
 }
 
 bool tune_build(struct tuning *tuning, char *const *command, struct err *err)
@@ -199,6 +229,7 @@ bool tune_build(struct tuning *tuning, char *const *command, struct err *err)
          build_workload_open(&session.work, &session.target, &session.pieces, session.scratch.dir,
                              tuning->tuner.budget.width, session.build.cancel, err) &&
          choose_levers(&session, err) && search(&session, err);
+    signals_take(session.build.cancel, 0);
     tuner_free(&tuning->tuner);
     advice_free(&session.draft);
     build_workload_free(&session.work);

@@ -7,7 +7,6 @@
 #include "clients/cli/tune/filing.h"
 
 #include <inttypes.h>
-#include <unistd.h>
 
 void session_draft(struct session *session, struct snapshot *const *snapshots, int64_t size)
 {
@@ -30,14 +29,11 @@ void session_draft(struct session *session, struct snapshot *const *snapshots, i
 
 static bool build_draft(struct session *session, struct err *err)
 {
-    struct output *claim = &session->tuning->claim;
-    const char *name = text_basename(session->tuning->path);
     struct buf text = {0};
-    char *path = file_resolve(claim->drafts, name);
+    char *path = file_resolve(session->scratch.dir, "draft.advice");
     advice_write(&text, &session->draft);
-    bool ok = output_write(claim, name, text.data, text.size, err) &&
-              user_build_advise(&session->build, path, &session->ending, err);
-    unlink(path);
+    bool ok = file_replace(path, text.data, text.size, err) &&
+              user_build_advise(&session->build, &session->draft, path, &session->ending, err);
     buf_free(&text);
     free(path);
     return ok;
@@ -45,7 +41,7 @@ static bool build_draft(struct session *session, struct err *err)
 
 bool session_overflows(const struct session *session)
 {
-    return session->ending == ENDING_BUILD_FAILED && user_build_overflowed(&session->build);
+    return session->ending == ENDING_BUILD_FAILED && session->has_plain_failed;
 }
 
 static bool examine(void *owner, const struct tryout *tryout, bool *passes, struct err *err)
@@ -68,7 +64,18 @@ static bool drop_culprits(struct session *session, struct err *err)
     bool is_test = session->ending == ENDING_TEST_FAILED;
     say_lines(is_test ? "--test: " : "build: ", buf_text(&session->build.said));
     say("%s under the advice (%s)", is_test ? "--test fails" : "the build fails", err->text);
-    return culprits_drop(tuner, (struct examiner){examine, session}, err) &&
+    if (!build_draft(session, err))
+        return false;
+    if (session->ending == ENDING_PASSED) {
+        say("warning: it passed the second time, so the advice stays, but the failure is worth a "
+            "look");
+        return true;
+    }
+    const char *if_none = session->work.about.has_fixed_rules
+                              ? "it fails under the advice of another target, on compiles that the "
+                                "two share (tune that one with this --test too)"
+                              : "it now fails with no advice too";
+    return culprits_drop(tuner, (struct examiner){examine, session, if_none}, err) &&
            (!tally_breaks_limit(&tuner->tally, tuner->tally.bests) ||
             FAIL(err, "without that advice, a frame grows by more than --max-stack-growth"));
 }
@@ -77,15 +84,19 @@ static bool drop_culprits(struct session *session, struct err *err)
 static bool take_rebuilt_size(struct session *session, struct err *err)
 {
     struct tally *tally = &session->tuning->tuner.tally;
-    int64_t size = built_size(&session->build.built, &session->draft,
-                              filing_find(&session->draft, session->name));
+    int64_t size =
+        session->build.sizes[filing_find(&session->draft, session->name) - session->draft.targets];
+    if (!session->target.plain && !file_stamp(session->target.path))
+        return FAIL(err, "the build now passes, but has not made %s", session->target.path);
     if (size >= 0 && size != tally->best.code) {
         say("warning: the search made %s %" PRId64 " bytes, and the build %" PRId64
             " (is the build repeatable?)",
             session->work.about.name, tally->best.code, size);
         tally_impose(tally, tally->bests, (struct weight){size});
     }
-    if (tally->best.code <= tally->untuned.code)
+    if (tally->best.code < tally->untuned.code ||
+        !memcmp(tally->bests, tally->plains,
+                tally->search->module_count * sizeof(struct snapshot *)))
         return true;
     tally_impose(tally, tally->plains, tally->untuned);
     session_draft(session, tally->bests, tally->best.code);
@@ -99,7 +110,7 @@ static void measure_others(struct session *session)
     for (struct advice_target *other = draft->targets; other < draft->targets + draft->target_count;
          other++) {
         int64_t size = strcmp(other->name, session->name) != 0
-                           ? built_size(&session->build.built, draft, other)
+                           ? session->build.sizes[other - draft->targets]
                            : -1;
         if (size < 0 || size == advice_number(other, "size"))
             continue;

@@ -9,8 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Neither need exist yet, and `other` may be NULL. */
-static bool is_same_file(const char *one, const char *other)
+bool tuning_is_same_file(const char *one, const char *other)
 {
     char *ends[] = {file_follow(one), file_follow(other ? other : "/")};
     char *dirs[] = {file_dirname(ends[0]), file_dirname(ends[1])};
@@ -27,9 +26,9 @@ static bool check_report(const struct tuning *tuning, struct err *err)
 {
     char *dir = file_dirname(tuning->report);
     bool ok = (access(dir, W_OK) == 0 || FAIL_SYSTEM(err, "cannot write in %s", dir)) &&
-              (!is_same_file(tuning->report, tuning->output) ||
+              (!tuning_is_same_file(tuning->report, tuning->output) ||
                FAIL(err, "--report would overwrite the advice")) &&
-              (!is_same_file(tuning->report, tuning->model_path) ||
+              (!tuning_is_same_file(tuning->report, tuning->model_path) ||
                FAIL(err, "--report would overwrite the model"));
     free(dir);
     return ok;

@@ -25,6 +25,8 @@ struct tuning {
 bool tune_corpus(struct tuning *tuning, const char *dir, struct err *err);
 bool tune_build(struct tuning *tuning, char *const *command, struct err *err);
 
+/* Neither need exist yet, and `other` may be NULL. */
+bool tuning_is_same_file(const char *one, const char *other);
 /* Before minutes are spent, and so that no other file is overwritten. It reads the file. */
 bool tuning_claim_output(struct tuning *tuning, struct err *err);
 /* Settles an option that is a command, given what the file has for it. "none" becomes NULL. */

@@ -24,7 +24,7 @@ static bool is_dropped(const char *option)
 {
     return text_starts(option, "-fembed-bitcode") || text_starts(option, "-ftime-trace") ||
            text_starts(option, "-fthinlto-index=") || text_starts(option, "-stats-file=") ||
-           strstr(option, "/" PLUGIN_STEM) ||
+           text_starts(option, "-coverage-notes-file=") || strstr(option, "/" PLUGIN_STEM) ||
            text_among(option, NAMES("-MP", "-MG", "-MV", "-sys-header-deps", "-H",
                                     "-module-file-deps", "-fcolor-diagnostics"));
 }
@@ -123,7 +123,8 @@ void frontend_detach(struct frontend *frontend, const char *directory)
     struct strv kept = {0};
     for (char *const *at = frontend->options.items; at && *at; at++) {
         size_t prefix = directory ? prefix_among(*at, for_optimiser) : 0;
-        if (at[1] && text_among(*at, NAMES("-ivfsoverlay", "-vfsoverlay", "-include-pch"))) {
+        if (at[1] &&
+            text_among(*at, NAMES("-ivfsoverlay", "-vfsoverlay", "-include-pch", "-remap-file"))) {
             at++;
         } else if (prefix) {
             char *path = file_resolve(directory, *at + prefix);

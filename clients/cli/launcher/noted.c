@@ -60,14 +60,14 @@ static char *keep_copy(struct writer *writer, const struct buf *bytes)
     return copy;
 }
 
+/* It may be an object, an archive, or a script. */
 static void note_input(struct writer *writer, const char *path)
 {
     struct buf bytes = {0}, whole = {0};
     struct err ignored;
     if (file_is_since(path, writer->start) && file_read(path, SIZE_MAX / 2, &bytes, &ignored) &&
-        (archive_is(&bytes) ? archive_rewrite(&bytes, path, NULL, NULL, &whole, &ignored)
-                            : text_starts(buf_text(&bytes), "\177ELF") ||
-                                  text_starts(buf_text(&bytes), "BC\xc0\xde"))) {
+        bytes.size &&
+        (!archive_is(&bytes) || archive_rewrite(&bytes, path, NULL, NULL, &whole, &ignored))) {
         STRV_ADD(&writer->fields, "input", path, "input");
         strv_adopt(&writer->fields, keep_copy(writer, whole.size ? &whole : &bytes));
     }
@@ -139,6 +139,13 @@ static void note_products(struct writer *writer, const char *linked)
         bool is_there = frontend.output && file_is_since(frontend.output, writer->start) &&
                         file_read(frontend.output, SIZE_MAX / 2, &bytes, &ignored);
         STRV_ADD(&writer->fields, "object", is_there ? journal_hash(&bytes).text : "");
+        buf_clear(&bytes);
+        strv_add(&writer->fields, "source");
+        strv_adopt(&writer->fields,
+                   frontend.source && file_is_since(frontend.source, writer->start) &&
+                           file_read(frontend.source, SIZE_MAX / 2, &bytes, &ignored)
+                       ? keep_copy(writer, &bytes)
+                       : mem_string(""));
         frontend_free(&frontend);
     }
     if (linked && file_is_since(linked, writer->start) &&

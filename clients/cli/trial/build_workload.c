@@ -269,7 +269,7 @@ bool build_workload_open(struct build_workload *work, const struct target *targe
 
 void build_workload_fix(struct build_workload *work, uint32_t unit, const struct map *rules)
 {
-    work->units[unit].fixed_rules = rules;
+    unit_fix(&work->units[unit], rules);
     work->workload.modules[0].units[unit].is_fixed = true;
     work->about.has_fixed_rules |= rules->count > 0;
 }

@@ -16,9 +16,10 @@
     "time-trace-file|opt-remarks-filename|thinlto-cache-dir|lto-obj-path|retain-symbols-file)"
 #define SIDE_FLAGS                                                                                 \
     "@(" SIDE_OPTIONS                                                                              \
-    "=*|-s|--strip-all|--discard-all|?(-)-save-temps*|?(-)-plugin-opt=@(cache-dir=|obj-path=|"     \
-    "save-temps|stats-file=)*|--print-@(map|gc-sections|icf-sections|memory-usage)|--cref|-@(M|"   \
-    "MM)D|--orphan-handling=*)"
+    "=*|-s|--strip-all|--discard-all|--cref|--orphan-handling=*|?(-)-save-@(temps|stats)*|"        \
+    "?(-)-plugin-opt=@(cache-dir=|obj-path=|dwo_dir=|opt-remarks|save-temps|stats-file=)*|"        \
+    "--print-@(map|gc-sections|icf-sections|memory-usage)|-@(M|MM)D|-gsplit-dwarf*|"               \
+    "-f?(save-)optimization-record*|-ftime-trace*|--time-trace*|-fstack-usage)"
 
 struct mirror {
     const struct note *link;

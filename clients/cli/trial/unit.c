@@ -76,6 +76,12 @@ static void forget_kept(struct unit *unit)
     memset(unit->kept, 0, sizeof unit->kept);
 }
 
+void unit_fix(struct unit *unit, const struct map *rules)
+{
+    forget_kept(unit);
+    unit->fixed_rules = rules;
+}
+
 void unit_use_source(struct unit *unit)
 {
     forget_kept(unit);

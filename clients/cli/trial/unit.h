@@ -22,7 +22,8 @@ struct unit {
 
 /* Needs `piece`. It may leave a file at `bitcode`, which spares trials the parsing. */
 void unit_prepare(struct unit *unit, const char *bitcode);
-/* Gives that up. */
+void unit_fix(struct unit *unit, const struct map *rules);
+/* Gives up the bitcode. */
 void unit_use_source(struct unit *unit);
 /* Adds its steps to the trial's snapshot as those of unit `number`, and its time. With `keeps`, a
  * recent compile that the trial's rules would repeat is used again. */

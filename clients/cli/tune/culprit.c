@@ -65,9 +65,12 @@ bool culprits_drop(struct tuner *tuner, struct examiner examiner, struct err *er
     struct inquiry inquiry = {tuner, examiner, findings_of(tuner)};
     bool ok = true, passes = false;
     for (unsigned culprits = 1; ok && !passes; culprits++) {
-        ok = (inquiry.sound < inquiry.findings.count ||
-              FAIL(err, "the build or its tests fail now, under advice that passed before")) &&
-             bisect(&inquiry, err);
+        bool is_sound = inquiry.sound < inquiry.findings.count;
+        ok = bisect(&inquiry, err) &&
+             (inquiry.sound || !is_sound || try_first(&inquiry, 0, &is_sound, err)) &&
+             (is_sound || FAIL(err, "%s",
+                               inquiry.sound ? "it now fails under advice that passed before"
+                                             : examiner.if_none_passes));
         if (ok)
             drop_next(&inquiry);
         size_t rest = inquiry.findings.count - inquiry.sound;

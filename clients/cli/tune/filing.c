@@ -3,8 +3,6 @@
 #include "base/file.h"
 #include "clients/cli/tune/result.h"
 
-#include <unistd.h>
-
 char *filing_name(const struct advice_file *file, const char *path)
 {
     char *tidy = file_tidy(NULL, path), *name = mem_string(advice_place(file, tidy));
@@ -79,7 +77,7 @@ static void list_others(struct advice_file *file, const struct pieces *pieces,
         const struct piece *twin =
             piece->stands_for == NO_PIECE ? NULL : &pieces->all[piece->stands_for];
         has_lto |= piece->is_for_lto;
-        if (piece->can_tune && !note_is_probe(piece->note) && access(piece->path, F_OK) == 0)
+        if (piece->can_tune && !note_is_probe(piece->note))
             add_if_new(file, piece->path, piece->output,
                        twin ? unit_at(file, twin->path, twin->output) : NULL);
     }
@@ -90,6 +88,18 @@ static void list_others(struct advice_file *file, const struct pieces *pieces,
             add_if_new(file, path, NULL, NULL);
         free(path);
     }
+}
+
+/* A target that is tuned again stays where it was, to keep the diff small. */
+static void move_last_target(struct advice_file *file, size_t place)
+{
+    size_t last = file->target_count - 1;
+    if (place == last)
+        return;
+    advice_target_free(&file->targets[place]);
+    file->targets[place] = file->targets[--file->target_count];
+    for (struct advice_unit *unit = file->units; unit < file->units + file->unit_count; unit++)
+        unit->target = unit->target == last ? place : unit->target;
 }
 
 void filing_store(struct advice_file *file, const struct build_workload *work,
@@ -105,6 +115,9 @@ void filing_store(struct advice_file *file, const struct build_workload *work,
             make_room(file, piece->path, piece->output);
     if (!work->workload.link)
         make_room(file, work->workload.modules[0].units[work->unit_count].path, NULL);
+    struct advice_target *old = filing_find(file, target.name);
+    size_t place = old ? (size_t)(old - file->targets) : file->target_count;
     result_store(file, &work->workload, snapshots, target);
+    move_last_target(file, place);
     list_others(file, pieces, journal);
 }

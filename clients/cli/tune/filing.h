@@ -1,5 +1,4 @@
-/* A built target's place in an advice file, among those of other targets. No I/O but to see which
- * sources are still there. */
+/* A built target's place in an advice file, among those of other targets. */
 #pragma once
 
 #include "advice/file.h"

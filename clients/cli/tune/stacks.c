@@ -3,7 +3,7 @@
 /* A shared function that is new to a module goes by another module's copy. */
 void stacks_note_plain(struct stacks *stacks, size_t module, const struct snapshot *plain)
 {
-    for (uint32_t i = 0; i < plain->function_count; i++) {
+    for (uint32_t i = 0; !stacks->is_complete && i < plain->function_count; i++) {
         const struct function *function = &plain->functions[i];
         if (function->is_emitted)
             *map_at(&stacks->plain, function->hash + module + 1) = (uint64_t)function->stack;

@@ -7,7 +7,7 @@ struct stacks {
     bool has_limit;
     int64_t most_growth;
 
-    /* Private. */
+    bool is_complete; /* no more plain frames are noted */
     struct map plain; /* from a function to its frame in the plain build */
 };
 

@@ -1,5 +1,6 @@
 #include "clients/cli/tune/tuner.h"
 
+#include "base/text.h"
 #include "clients/cli/system/say.h"
 
 #include <inttypes.h>
@@ -115,10 +116,11 @@ static void show_progress(struct tuner *tuner)
         return;
     tuner->next_progress_ms =
         clock_millis() + say_progress("%" PRId64 " %s saved (%.1f%%), %" PRIu64
-                                      " trials, %.0f s left",
+                                      " trial%s, %.0f s left",
                                       tally->plain.code - tally->best.code,
                                       tuner->workload->target ? "bytes" : "bytes of code",
                                       tally->curve[tally->curve_count - 1].y, tuner->budget.trials,
+                                      text_plural(tuner->budget.trials),
                                       ceil(fmax(budget_left_ms(&tuner->budget), 0) / 1000));
 }
 
