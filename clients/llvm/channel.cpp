@@ -1,6 +1,7 @@
 #include "clients/llvm/channel.hpp"
 
 #include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/Threading.h>
 
 #include <atomic>
 #include <chrono>
@@ -112,6 +113,9 @@ void Channel::pollBriefly()
 {
     constexpr std::chrono::microseconds patience(50);
     constexpr unsigned mostSkipped = 255;
+    static const bool hasOneCore = llvm::hardware_concurrency().compute_thread_count() < 2;
+    if (hasOneCore)
+        return;
     if (pollsToSkip) {
         pollsToSkip--;
         return;

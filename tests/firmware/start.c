@@ -1,4 +1,5 @@
-/* What a Cortex-M4 runs before and after main, on QEMU's mps2-an386. QEMU exits with main's verdict.
+/* What a Cortex-M4 runs before and after main, on QEMU's mps2-an386. QEMU exits with main's
+ * verdict.
  */
 #include <stddef.h>
 #include <stdint.h>

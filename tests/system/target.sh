@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034 # what it shares with the scenarios
 # What the scenarios for `ccgym tune -- BUILD` share.
 
 SMALL="-Oz -ffunction-sections -fdata-sections"

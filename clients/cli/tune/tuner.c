@@ -20,10 +20,9 @@ static void note_ending(struct tuner *tuner, const struct trial *trial)
         return;
     }
     err_set(&failure, "%s: %s", tuner->workload->modules[trial->module].name, trial->failure.text);
+    bool is_whole_target = tuner->workload->target && !tuner->workload->link;
     if (process_blames_machine(trial->failure.text) || purpose == RESUME ||
-        (purpose != PLAIN && ++tuner->failures_in_a_row >= MOST_FAILURES_IN_A_ROW))
-        tuner->breakdown = failure;
-    else if (purpose == PLAIN && tuner->workload->target && !tuner->workload->link)
+        (purpose == PLAIN ? is_whole_target : ++tuner->failures_in_a_row >= MOST_FAILURES_IN_A_ROW))
         tuner->breakdown = failure;
     else if (purpose == PLAIN)
         say("leaving out %s", failure.text);

@@ -15,7 +15,8 @@ static const struct expectation expectations[] = {
     {"lsr-post-indexed", 0.8, 0.3},
     {"schedule-", 0.3, 0.2},
     {"loop-rotate", 0.4, 0.15},
-    {"no-minsize", 0.2, 0.8},
+    {"no-minsize", 0.4, 0.8},
+    {"lower-switch", 0.25, 0.1},
     {"even-branches", 0.8, 0.4},
     {"sink", 0.3, 0.15},
     {"slsr", 0.3, 0.1},
@@ -60,7 +61,12 @@ static struct pass *list_passes(const struct kind *kind, int32_t *count)
     struct pass *passes = NULL;
     const char *name;
     for (*count = 0; (name = kind->choice_name("", (size_t)*count)); ++*count) {
-        struct pass pass = {{.id = hash_text(0, name)}};
+        /* The shakes of one part differ only by a number, and are of one sort. */
+        struct pass pass = {
+            {.id = hash_text(0, name),
+             .sort = hash_bytes(0, name,
+                                text_starts(name, "shake") ? strcspn(name, "0123456789")
+                                                           : strlen(name))}};
         move_expect(&pass.move, expectations, name);
         for (const char *const *family = NAMES("schedule-*", "misched-*", "split-@(for|by)-*",
                                                "lsr-*-indexed", "*-branches");
@@ -77,7 +83,6 @@ static void propose_addition(struct moves *moves, const struct step *stop, const
                              int32_t action)
 {
     struct move move = pass->move;
-    move.sort = move.id;
     move.id ^= stop->keys[LEVEL_FUNCTION];
     move.slot = pass->family ? pass->family ^ stop->keys[LEVEL_FUNCTION] : 0;
     move.appends_at = stop;
