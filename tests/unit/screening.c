@@ -15,7 +15,7 @@ static struct snapshot *compile(const struct map *rules)
     struct snapshot *snapshot = snapshot_new();
     int64_t bytes = PLAIN_BYTES, stack = PLAIN_STACK;
     for (int i = 0; i < PASSES; i++) {
-        char pass[16];
+        char pass[24];
         snprintf(pass, sizeof pass, "pass-%d", i);
         struct step step = {kind,
                             intern("f"),
