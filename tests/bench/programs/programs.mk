@@ -50,6 +50,11 @@ else ifeq ($(PROGRAM),camera)
 VPATH := $(HERE)
 UNITS := camera
 OPTIONS += -idirafter /usr/include/stb
+else ifeq ($(PROGRAM),settings)
+VPATH := $(HERE) $(PROJECTS)/libyaml.source/src
+UNITS := settings api dumper emitter loader parser reader scanner writer
+OPTIONS += -I$(PROJECTS)/libyaml.source/include -DYAML_VERSION_STRING=0 \
+	$(foreach part,MAJOR MINOR PATCH,-DYAML_VERSION_$(part)=0)
 endif
 
 ifndef WORK
