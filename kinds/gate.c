@@ -5,20 +5,10 @@
 #define NAME_OF(name, title) name,
 static const char *const passes[] = {GATE_MENU(NAME_OF, NAME_OF)};
 
-static bool bind(struct binding *binding, const struct log_header *header, struct err *err)
-{
-    *binding = (struct binding){
-        .choices = 2, .high = 1, .blind_advice = 1, .features = {kind_feature(header, "pass")}};
-    return binding->features[0].count || FAIL(err, "a gate needs the feature \"pass\"");
-}
-
 static double observe(struct binding *binding, char *observation, uint8_t *legal)
 {
-    double pass = ccgym_value(&binding->features[0], observation, 0);
-    const size_t count = COUNT(passes);
-    bool is_known = pass >= 0 && pass < (double)count;
-    binding->subject = is_known ? passes[(size_t)pass] : "unknown";
-    legal[0] = legal[1] = 1;
+    size_t pass = kind_observe_gate(binding, observation, legal, COUNT(passes));
+    binding->subject = pass < COUNT(passes) ? passes[pass] : "unknown";
     return 1;
 }
 
@@ -36,7 +26,7 @@ const struct kind kind_gate = {.name = "llvm-gate",
                                .safe_is_default = true,
                                .asker = ASKER_PLUGIN,
                                .enable = kind_enable_plugin,
-                               .bind = bind,
+                               .bind = kind_bind_gate,
                                .observe = observe,
                                .choice_name = choice_name,
                                .noted = {"instructions", "is_machine"}};

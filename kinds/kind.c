@@ -4,6 +4,7 @@
 #include "proto/log_writer.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <pthread.h>
 
 /* clang-format off */
@@ -14,7 +15,8 @@
     ROW(kind_halide) \
     ROW(kind_gate) \
     ROW(kind_order) \
-    ROW(kind_options)
+    ROW(kind_options) \
+    ROW(kind_gcc_gate)
 /* clang-format on */
 
 #define DECLARE(name) extern const struct kind name;
@@ -149,22 +151,58 @@ double kind_observe_masked(struct binding *binding, char *observation, uint8_t *
     return 0;
 }
 
+bool kind_bind_gate(struct binding *binding, const struct log_header *header, struct err *err)
+{
+    *binding = (struct binding){
+        .choices = 2, .high = 1, .blind_advice = 1, .features = {kind_feature(header, "pass")}};
+    return binding->features[0].count || FAIL(err, "a gate needs the feature \"pass\"");
+}
+
+size_t kind_observe_gate(const struct binding *binding, const char *observation, uint8_t *legal,
+                         size_t count)
+{
+    double pass = ccgym_value(&binding->features[0], observation, 0);
+    legal[0] = legal[1] = 1;
+    return pass >= 0 && pass < (double)count ? (size_t)pass : count;
+}
+
+bool kind_is_ruled_out(const char *patterns, const struct strv *words)
+{
+    char *any = mem_format("@(%s)", patterns);
+    size_t at = 0;
+    while (at < words->count && fnmatch(any, words->items[at], FNM_EXTMATCH) != 0)
+        at++;
+    free(any);
+    return at < words->count;
+}
+
+static void write_header(struct buf *log, const struct hookup *hookup, const char *const *features)
+{
+    struct ccgym_tensor tensor = {hookup->kind->advice_name, CCGYM_INT64, 1, &(int64_t){1}, 1};
+    struct log_header header = {.advice = tensor_copy(&tensor),
+                                .unit = hookup->is_for_link ? mem_string("") : NULL};
+    while ((tensor.name = *features++))
+        log_header_add(&header, &tensor);
+    log_write_header(log, &header);
+    log_header_free(&header);
+}
+
 bool kind_ask(struct hookup *hookup, const char *function, const char *subject,
               const char *const *features, const int64_t *values, int64_t *advice, struct err *err)
 {
-    struct ccgym_tensor tensor = {hookup->kind->advice_name, CCGYM_INT64, 1, &(int64_t){1}, 1};
-    struct log_header header = {.advice = tensor_copy(&tensor)};
     struct buf log = {0};
-    header.unit = hookup->kind->asker == ASKER_LINK ? mem_string("") : NULL;
-    while ((tensor.name = *features++))
-        log_header_add(&header, &tensor);
+    size_t count = 0;
+    while (features[count])
+        count++;
     if (!hookup->has_asked)
-        log_write_header(&log, &header);
+        write_header(&log, hookup, features);
     hookup->has_asked = true;
-    log_write_detailed_context(&log, function, &(struct log_details){subject});
-    log_write_observation(&log, 0, values, header.observation_size);
+    if (function) {
+        log_write_detailed_context(&log, function, &(struct log_details){subject});
+        hookup->asked_in_context = 0;
+    }
+    log_write_observation(&log, hookup->asked_in_context++, values, count * sizeof *values);
     bool ok = hookup->exchange(hookup, &log, advice, err);
-    log_header_free(&header);
     buf_free(&log);
     return ok;
 }
@@ -175,4 +213,5 @@ void additions_free(struct additions *additions)
     strv_free(&additions->options);
     strv_free(&additions->linker_options);
     strv_free(&additions->environment);
+    strv_free(&additions->backend_options);
 }

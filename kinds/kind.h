@@ -18,7 +18,53 @@ enum asker {
     ASKER_LAUNCHER = 2, /* before it starts the compiler */
     ASKER_HALIDE = 4,
     ASKER_PLUGIN = 8, /* ccgym's own, in clang or lld */
-    ASKER_LINK = 16,  /* the launcher, before it starts an LTO link by lld */
+    ASKER_LINK = 16,  /* the launcher, before it starts an LTO link */
+    ASKER_GCC = 32,   /* the launcher, once it has had gcc list the command's functions */
+};
+
+/* What a command does, which decides the questions that the launcher asks about it. */
+enum stage {
+    STAGE_CLANG = 1,      /* clang optimises its one source */
+    STAGE_CLANG_CODE = 2, /* and generates the code too */
+    STAGE_CLANG_LINK = 4, /* clang has lld optimise */
+    STAGE_LLD = 8,        /* the same, or it is lld itself */
+    STAGE_GCC = 16,       /* gcc optimises sources */
+    STAGE_GCC_LINK = 32,  /* gcc optimises in a link */
+    STAGE_GCC_CODE = 64,  /* gcc generates code, either way */
+};
+
+/* What a compiler's command gains. Only clients make these, so a daemon can name a kind but can
+ * never put an option of its own on a user's command line. */
+struct additions {
+    struct strv llvm_options, options, linker_options, environment;
+    struct strv backend_options; /* for gcc's compiler proper, and not its driver */
+    bool needs_plugin;
+};
+
+/* A function that gcc generates code for. */
+struct gcc_function {
+    char *name, *title; /* as the assembler has it, and as diagnostics do */
+    int64_t bytes, frame, calls;
+};
+
+/* The command that the launcher asks about. */
+struct site {
+    unsigned stages;
+    bool links;
+    /* The user's options, and the same with those for the linker as it gets them. */
+    struct strv words, link_words;
+    /* Takes out the options that the compiler refuses. clang's are those for -mllvm. */
+    void (*sift)(const struct site *site, struct strv *options);
+    /* The functions that it has with those additions, in order of name. */
+    const struct gcc_function *(*survey)(struct site *site, const struct additions *additions,
+                                         size_t *count);
+};
+
+/* One decision, as an advice file has it. */
+struct choice {
+    const char *subject, *function;
+    size_t value;
+    bool is_for_link;
 };
 
 /* A kind's pair in one job, as the client has it. */
@@ -34,16 +80,9 @@ struct hookup {
     void *owner;
     bool has_asked, has_plugin;
     unsigned llvm; /* the compiler's major version, or 0 */
-    /* For ASKER_LINK: the user's options, with those for the linker as it gets them. NULL if the
-     * command has no such link. */
-    const struct strv *link_words;
-};
-
-/* What a compiler's command gains. Only clients make these, so a daemon can name a kind but can
- * never put an option of its own on a user's command line. */
-struct additions {
-    struct strv llvm_options, options, linker_options, environment;
-    bool needs_plugin;
+    struct site *site;
+    bool is_for_link; /* the questions are about the command's output, and not its source */
+    uint64_t asked_in_context;
 };
 
 /* What a kind makes of one stream's header. */
@@ -93,6 +132,9 @@ struct kind {
     /* The rest is for a kind that can be tuned. A choice's word in advice files, or NULL past the
      * last choice. */
     const char *(*choice_name)(const char *subject, size_t choice);
+    /* Optional, where a choice is a plain option: adds that. Returns the shell patterns, between
+     * bars, for words of the user's that rule it out. */
+    const char *(*spell)(const struct choice *choice, struct additions *additions);
     bool is_about_calls;                /* its subject is a callee, and 1 inlines it */
     const char *noted[KIND_MOST_NOTED]; /* features that its lever reads */
 };
@@ -122,7 +164,14 @@ bool kind_enable_plugin(struct hookup *hookup, struct additions *additions, stru
 /* `bind` and `observe`, where "mask" says which choices are legal, and 0 always is and is safe. */
 bool kind_bind_masked(struct binding *binding, const struct log_header *header, struct err *err);
 double kind_observe_masked(struct binding *binding, char *observation, uint8_t *legal);
-/* For `enable` under ASKER_LAUNCHER: asks one question, given the features' names and values. */
+/* The same where a pass is run or skipped. The second gives its number, or else `count`. */
+bool kind_bind_gate(struct binding *binding, const struct log_header *header, struct err *err);
+size_t kind_observe_gate(const struct binding *binding, const char *observation, uint8_t *legal,
+                         size_t count);
+/* Whether any word matches any of the patterns, which are as `spell` gives them. */
+bool kind_is_ruled_out(const char *patterns, const struct strv *words);
+/* For `enable` under ASKER_LAUNCHER: asks one question, given the features' names and values. With
+ * a NULL function, it and the subject are those of the last question. */
 bool kind_ask(struct hookup *hookup, const char *function, const char *subject,
               const char *const *features, const int64_t *values, int64_t *advice, struct err *err);
 void additions_free(struct additions *additions);

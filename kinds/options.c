@@ -1,68 +1,93 @@
-/* options: a value for each option on a menu. The launcher asks before it starts an LTO link by
- * lld. The first value leaves the command as it is, and is the safe advice. */
+/* options: a value for each option on a menu. The launcher asks before it starts a compiler or an
+ * LTO link. The first value leaves the command as it is, and is the safe advice. */
 #include "base/text.h"
-#include "kinds/kind.h"
+#include "kinds/option_menu.h"
 
-#include <fnmatch.h>
-
-enum { MOST_VALUES = 4 };
+enum { MOST_VALUES = OPTION_MOST_VALUES };
 enum { VALUES };
 
-struct option {
-    const char *name;
-    const char *set_by; /* a pattern for words of the user's that rule it out */
-    struct {
-        const char *name, *const *words;
-    } values[MOST_VALUES - 1];
-    unsigned first_llvm;
-};
-
-/* Rows and values are only ever appended. */
-static const struct option menu[] = {
-    /* LLVM's stock pipelines. That of a compile does not lower what sanitizers, whole-program
-     * vtables and profiling leave for the link. */
-    {"link-pipeline",
-     "@(*newpm-passes*|-fsanitize=*|*whole-program-v*|*virtual-function-elim*|*cs-profile*|*lto-O*"
-     ")",
-     {{"Oz", NAMES("--lto-newpm-passes=default<Oz>")}}},
-    /* A stock level of the code generator. */
-    {"link-codegen", "*lto-CGO*", {{"O1", NAMES("--lto-CGO1")}}, 17},
-    /* The outliner is only turned off, or run again where it is on. */
-    {"link-outliner",
-     "*outline*",
-     {{"never", NAMES("-mllvm", "-enable-machine-outliner=never")},
-      {"again", NAMES("-mllvm", "-machine-outliner-reruns=2")}}},
-    /* A string literal may share its bytes with the end of another, as C and C++ allow. */
-    {"link-strings", "-O*", {{"share-tails", NAMES("-O2")}}},
-    /* Another order of a function's blocks. */
-    {"link-layout", "*ext-tsp*", {{"for-size", NAMES("-mllvm", "-apply-ext-tsp-for-size")}}, 20},
-};
-
-static bool is_ruled_out(const struct option *option, const struct strv *words)
+static const struct option *option_named(const char *name)
 {
-    for (size_t i = 0; i < words->count; i++)
-        if (!fnmatch(option->set_by, words->items[i], FNM_EXTMATCH))
-            return true;
-    return false;
+    for (size_t i = 0; i < option_count; i++)
+        if (!strcmp(option_menu[i].name, name))
+            return &option_menu[i];
+    return NULL;
 }
 
+static const char *spell(const struct choice *choice, struct additions *additions)
+{
+    const struct option *option = option_named(choice->subject);
+    const char *word = choice->value ? option->values[choice->value - 1].word : NULL;
+    if (word && option->form == FOR_LLVM && choice->is_for_link)
+        STRV_ADD(&additions->linker_options, "-mllvm", word);
+    else if (word)
+        strv_add(option->form == FOR_LLVM     ? &additions->llvm_options
+                 : option->form == FOR_LINKER ? &additions->linker_options
+                                              : &additions->options,
+                 word);
+    return option->set_by;
+}
+
+static bool is_tried(const struct option *option)
+{
+    return option->stages != STAGE_LLD;
+}
+
+/* The words of the family's whole menu that the compiler takes, so that it is tried only once. */
+static struct strv words_taken(const struct site *site)
+{
+    const unsigned gcc = STAGE_GCC | STAGE_GCC_LINK;
+    struct strv words = {0};
+    for (const struct option *option = option_menu; option < option_menu + option_count; option++)
+        for (size_t i = 0; i + 1 < MOST_VALUES && option->values[i].word; i++)
+            if (is_tried(option) && !(option->stages & gcc) == !(site->stages & gcc))
+                strv_add(&words, option->values[i].word);
+    site->sift(site, &words);
+    return words;
+}
+
+/* With the one that leaves it alone. */
+static int64_t count_values(const struct option *option, const struct strv *taken)
+{
+    int64_t count = 1;
+    while (count < MOST_VALUES && option->values[count - 1].word &&
+           (!is_tried(option) || strv_contains(taken, option->values[count - 1].word)))
+        count++;
+    return count;
+}
+
+static bool ask_about(struct hookup *hookup, unsigned stages, bool is_for_link,
+                      struct additions *additions, struct err *err)
+{
+    const struct site *site = hookup->site;
+    struct strv taken = stages & ~(unsigned)STAGE_LLD ? words_taken(site) : (struct strv){0};
+    bool ok = true;
+    hookup->has_asked = false;
+    hookup->is_for_link = is_for_link;
+    for (size_t i = 0; ok && i < option_count; i++) {
+        const struct option *option = &option_menu[i];
+        int64_t advice, count = option->stages & stages ? count_values(option, &taken) : 0;
+        if (count < 2 || hookup->llvm < option->first_llvm ||
+            kind_is_ruled_out(option->set_by,
+                              stages & STAGE_LLD ? &site->link_words : &site->words))
+            continue;
+        ok = kind_ask(hookup, "", option->name, NAMES("option", "values", "crosses_units"),
+                      (int64_t[]){(int64_t)i, count, option->crosses_units}, &advice, err);
+        if (ok && advice > 0 && advice < count)
+            spell(&(struct choice){option->name, "", (size_t)advice, is_for_link}, additions);
+    }
+    strv_free(&taken);
+    return ok;
+}
+
+/* clang's compile and its link are two units. A command of gcc's is one. */
 static bool enable(struct hookup *hookup, struct additions *additions, struct err *err)
 {
-    for (size_t i = 0; hookup->link_words && i < COUNT(menu); i++) {
-        const struct option *option = &menu[i];
-        int64_t advice, count = 1;
-        while (count < MOST_VALUES && option->values[count - 1].name)
-            count++;
-        if (hookup->llvm < option->first_llvm || is_ruled_out(option, hookup->link_words))
-            continue;
-        if (!kind_ask(hookup, "", option->name, NAMES("option", "values"),
-                      (int64_t[]){(int64_t)i, count}, &advice, err))
-            return false;
-        if (advice > 0 && advice < count)
-            strv_extend(&additions->linker_options,
-                        (char *const *)option->values[advice - 1].words);
-    }
-    return true;
+    unsigned stages = hookup->site->stages;
+    return ask_about(hookup, stages & (STAGE_CLANG | STAGE_CLANG_CODE), false, additions, err) &&
+           ask_about(hookup, stages & (STAGE_CLANG_LINK | STAGE_LLD), true, additions, err) &&
+           ask_about(hookup, stages & (STAGE_GCC | STAGE_GCC_LINK), hookup->site->links, additions,
+                     err);
 }
 
 static bool bind(struct binding *binding, const struct log_header *header, struct err *err)
@@ -82,18 +107,18 @@ static double observe(struct binding *binding, char *observation, uint8_t *legal
 
 static const char *choice_name(const char *subject, size_t choice)
 {
-    for (size_t i = 0; i < COUNT(menu) && choice < MOST_VALUES; i++)
-        if (!strcmp(menu[i].name, subject))
-            return choice ? menu[i].values[choice - 1].name : "leave";
-    return NULL;
+    const struct option *option = choice < MOST_VALUES ? option_named(subject) : NULL;
+    return !option ? NULL : choice ? option->values[choice - 1].name : "leave";
 }
 
 const struct kind kind_options = {.name = "options",
                                   .advice_name = "option_value",
                                   .advice_type = CCGYM_INT64,
                                   .safe_is_default = true,
-                                  .asker = ASKER_LINK,
+                                  .asker = ASKER_LAUNCHER | ASKER_LINK,
                                   .enable = enable,
                                   .bind = bind,
                                   .observe = observe,
-                                  .choice_name = choice_name};
+                                  .choice_name = choice_name,
+                                  .spell = spell,
+                                  .noted = {"option", "values"}};

@@ -9,7 +9,7 @@ static const double exploring_growth = 10;
 /* A function has a hundred times as many gates as calls. */
 static uint64_t decisions_for(const struct kind *kind)
 {
-    return kind && kind->asker == ASKER_PLUGIN ? 100000000 : 1000000;
+    return kind && (kind->asker == ASKER_PLUGIN || kind->asker == ASKER_GCC) ? 100000000 : 1000000;
 }
 
 static void environment_init(struct environment *environment, const char *name,

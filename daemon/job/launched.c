@@ -230,13 +230,14 @@ static void follow_policies(struct route *route)
 /* Why the compiler cannot ask, or "" if it can, or NULL if the kind is for another sort. */
 static const char *lack_of(const struct kind *kind, const struct job_request *request)
 {
+    const json_t *lack = json_object_get(request->kinds, kind->name);
     if (request->kinds)
-        return json_get_text(request->kinds, kind->name, NULL);
+        return json_string_value(json_is_object(lack) ? json_object_get(lack, "alone") : lack);
     return kind->asker & (request->is_generator ? ASKER_HALIDE : ASKER_ADVISOR) ? "" : NULL;
 }
 
 /* Returns why a kind had to go, or NULL if none did that had a policy. If all would, they stay, and
- * that is the job's obstacle.
+ * that is the job's obstacle. A kind for another family of compilers otherwise goes in silence.
  */
 static const char *keep_what_it_asks(struct route *route, struct job_request *request)
 {
@@ -247,13 +248,15 @@ static const char *keep_what_it_asks(struct route *route, struct job_request *re
         if (lack)
             side->environments[side->count++] = route->environments[i];
     }
-    const char *lack = unable.count ? lack_of(unable.environments[0]->kind, request) : NULL;
     *route = able.count || request->is_link ? able : unable;
-    if (!able.count && !request->obstacle)
-        request->obstacle = mem_string(lack);
-    for (size_t i = 0; i < unable.count; i++)
-        if (!unable.environments[i]->policy->is_default || request->agent)
-            return lack;
+    if (!able.count && unable.count && !request->obstacle)
+        request->obstacle = mem_string(lack_of(unable.environments[0]->kind, request));
+    for (size_t i = 0; i < unable.count; i++) {
+        const struct kind *kind = unable.environments[i]->kind;
+        bool is_foreign = able.count && json_is_object(json_object_get(request->kinds, kind->name));
+        if (!is_foreign && (!unable.environments[i]->policy->is_default || request->agent))
+            return lack_of(kind, request);
+    }
     return NULL;
 }
 

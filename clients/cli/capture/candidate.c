@@ -34,8 +34,9 @@ static uint64_t twin_key(const struct candidate *one)
                                             "-dwarf-debug-flags", "-record-command-line")) ||
                       (!strcmp(*at, "-D") && !fnmatch("@(PIC|*_EXPORTS)", at[1], FNM_EXTMATCH))))
             at++;
-        else if (fnmatch("@(-pic-is-pie|-f*semantic-interposition|-object-file-name=*)", *at,
-                         FNM_EXTMATCH) != 0)
+        else if (fnmatch("@(-f@(pic|PIC|pie|PIE)|-pic-is-pie|-f*semantic-interposition|-object-"
+                         "file-name=*)",
+                         *at, FNM_EXTMATCH) != 0)
             key = hash_text(key, *at);
     }
     return key;
@@ -43,19 +44,28 @@ static uint64_t twin_key(const struct candidate *one)
 
 static bool is_for_shared_library(const struct candidate *one)
 {
-    return strv_contains(&one->frontend.options, "-pic-level") &&
-           !strv_contains(&one->frontend.options, "-pic-is-pie");
+    const struct strv *options = &one->frontend.options;
+    return strv_contains(options, "-fPIC") || strv_contains(options, "-fpic") ||
+           (strv_contains(options, "-pic-level") && !strv_contains(options, "-pic-is-pie"));
 }
 
+/* A corpus is for one compiler: its first clang, or else its first gcc. */
 static void skip_misfits(const struct candidates *all)
 {
     struct map seen = {0};
-    unsigned llvm = 0;
+    const struct compiler *first = NULL;
     EACH_KEPT (all, one) {
-        llvm = llvm ? llvm : one->compiler->llvm;
-        if (one->compiler->llvm != llvm)
-            one->skipped = mem_format("it is for clang %u, and the corpus for clang %u",
-                                      one->compiler->llvm, llvm);
+        first = !first || (first->gcc && !one->compiler->gcc) ? one->compiler : first;
+    }
+    EACH_KEPT (all, one) {
+        const struct compiler *own = one->compiler;
+        if (own->gcc && strcmp(own->version, first->version) != 0)
+            one->skipped =
+                mem_format("it is for %s, and the corpus for %s (--compiler names one for all)",
+                           own->version, first->version);
+        else if (own->llvm != first->llvm)
+            one->skipped = mem_format("it is for clang %u, and the corpus for clang %u", own->llvm,
+                                      first->llvm);
         else if ((*map_at(&seen, one->content))++)
             one->skipped = mem_string("it is a duplicate");
     }

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "clients/cli/compiler/frontend.h"
+#include "clients/cli/compiler/gcc.h"
 #include "clients/cli/system/json_file.h"
 #include "clients/cli/system/output.h"
 #include "clients/cli/system/process.h"
@@ -39,12 +40,13 @@ static bool read_description(struct corpus *corpus, const json_t *json, struct e
 {
     const json_t *ours = json_object_get(json, "ccgym");
     const json_t *override = json_object_get(json, "global_command_override");
-    uint64_t format = json_get_count(ours, "format", CORPUS_FORMAT);
+    uint64_t format = json_get_count(ours, "format", CORPUS_FORMAT_FOR_CLANG);
     if (format > CORPUS_FORMAT)
         return FAIL(err, "it has format %" PRIu64 ", and this ccgym reads up to %d (upgrade it)",
                     format, CORPUS_FORMAT);
     override = json_is_null(override) ? NULL : override;
     corpus->has_override = override;
+    corpus->is_for_gcc = !strcmp(json_get_text(ours, "family", ""), "gcc");
     corpus->has_thinlto = json_get_flag(json, "has_thinlto");
     corpus->captured_with = mem_string(json_get_text(ours, "compiler", NULL));
     if (!read_strings(json_object_get(json, "modules"), "modules", &corpus->modules, err) ||
@@ -81,6 +83,11 @@ bool corpus_open(struct corpus *corpus, const char *dir, struct err *err)
     return ok;
 }
 
+const char *corpus_suffix(bool is_for_gcc)
+{
+    return is_for_gcc ? ".i" : ".bc";
+}
+
 char *corpus_path(const struct corpus *corpus, size_t module, const char *suffix)
 {
     return mem_format("%s/%s%s", corpus->dir, corpus->modules.items[module], suffix);
@@ -103,8 +110,9 @@ static bool read_options(const struct corpus *corpus, size_t module, struct strv
     }
     bool ok = file_read(path, LARGEST_FILE, &packed, err);
     strv_unpack(options, packed.data, packed.size);
-    ok = ok && ((options->count && !strcmp(options->items[0], "-cc1")) ||
-                FAIL(err, "%s does not start with -cc1", path));
+    const char *first = corpus->is_for_gcc ? "-c" : "-cc1";
+    ok = ok && ((options->count && !strcmp(options->items[0], first)) ||
+                FAIL(err, "%s does not start with %s", path, first));
     buf_free(&packed);
     free(path);
     return ok;
@@ -127,7 +135,9 @@ static char *option_of(const struct corpus *corpus, size_t module, const char *n
 
 char *corpus_source(const struct corpus *corpus, size_t module, bool with_folder)
 {
-    char *name = option_of(corpus, module, "-main-file-name", corpus->modules.items[module]);
+    bool has_source = corpus->is_for_gcc && module < corpus->sources.count;
+    char *name = option_of(corpus, module, "-main-file-name",
+                           (has_source ? corpus->sources : corpus->modules).items[module]);
     if (with_folder && module < corpus->sources.count &&
         !strcmp(text_basename(corpus->sources.items[module]), name))
         mem_replace(&name, corpus->sources.items[module]);
@@ -151,8 +161,21 @@ static bool try_compiler(struct corpus *corpus, const char *name, unsigned versi
            (!version || corpus->compiler.llvm == version);
 }
 
+static bool choose_gcc(struct corpus *corpus, const char *name, struct err *err)
+{
+    const char *known = corpus->captured_with ? text_basename(corpus->captured_with) : "";
+    if (!name)
+        name = compiler_is_named(known) ? known : "gcc";
+    return (compiler_identify(&corpus->compiler, name, err) &&
+            compiler_runs_here(&corpus->compiler, err) &&
+            (corpus->compiler.gcc || FAIL(err, "%s is not gcc", text_basename(name)))) ||
+           FAIL(err, "%s (the corpus is for gcc, and --compiler names one)", err->text);
+}
+
 bool corpus_choose_compiler(struct corpus *corpus, const char *name, struct err *err)
 {
+    if (corpus->is_for_gcc)
+        return choose_gcc(corpus, name, err);
     if (name)
         return try_compiler(corpus, name, 0, err);
     unsigned version = version_that_made(corpus);
@@ -184,7 +207,8 @@ ptrdiff_t corpus_find(const struct corpus *corpus, const char *name, struct err 
 
 uint64_t corpus_stamp(const struct corpus *corpus, size_t module)
 {
-    char *paths[] = {corpus_path(corpus, module, ".bc"), corpus_path(corpus, module, ".cmd"),
+    char *paths[] = {corpus_path(corpus, module, corpus_suffix(corpus->is_for_gcc)),
+                     corpus_path(corpus, module, ".cmd"),
                      file_resolve(corpus->dir, CORPUS_DESCRIPTION),
                      mem_string(corpus->compiler.path)};
     uint64_t stamp = hash_bytes(0, corpus->compiler.version, strlen(corpus->compiler.version));
@@ -204,18 +228,35 @@ static bool loads_code(const char *option)
            text_starts(option, "fplugin=");
 }
 
-bool corpus_command(const struct corpus *corpus, size_t module, const char *remarks,
-                    struct strv *argv, struct err *err)
+/* gcc has many ways to run a program that an option names, so only harmless options get through. */
+static bool command_for_gcc(const struct corpus *corpus, size_t module,
+                            const struct frontend *frontend, struct strv *argv, struct err *err)
 {
-    struct strv words = {0};
-    struct frontend frontend = {0};
-    bool ok = read_options(corpus, module, &words, err);
-    if (ok)
-        frontend_parse(&frontend, words.items);
-    frontend_detach(&frontend, NULL);
+    const char *name = corpus->modules.items[module];
+    const char *language =
+        frontend->language ? gcc_preprocessed_language(frontend->language) : NULL;
     strv_add(argv, corpus->compiler.path);
-    for (size_t i = 0; ok && i < frontend.options.count; i++) {
-        const char *option = frontend.options.items[i];
+    for (size_t i = 0; i < frontend->options.count; i++) {
+        const char *option = frontend->options.items[i];
+        if (!gcc_is_for_code(option))
+            return FAIL(err, "%s has an option that a corpus may not have (%s)", name, option);
+        strv_add(argv, option);
+    }
+    if (!language)
+        return FAIL(err, "%s.cmd does not say -x c or -x c++", name);
+    STRV_ADD(argv, "-w", "-o", GCC_STDOUT, "-x", language);
+    strv_adopt(argv, corpus_path(corpus, module, corpus_suffix(true)));
+    return true;
+}
+
+static bool command_for_clang(const struct corpus *corpus, size_t module, struct frontend *frontend,
+                              const char *remarks, struct strv *argv, struct err *err)
+{
+    bool ok = true;
+    frontend_detach(frontend, NULL);
+    strv_add(argv, corpus->compiler.path);
+    for (size_t i = 0; ok && i < frontend->options.count; i++) {
+        const char *option = frontend->options.items[i];
         ok = !loads_code(option) || FAIL(err, "%s would load a compiler plugin (%s)",
                                          corpus->modules.items[module], option);
         strv_add(argv, option);
@@ -233,6 +274,20 @@ bool corpus_command(const struct corpus *corpus, size_t module, const char *rema
         STRV_ADD(argv, "-opt-record-file", remarks, "-opt-record-passes", "inline-ml");
     STRV_ADD(argv, "-w", "-o", "-", "-x", "ir");
     strv_adopt(argv, corpus_path(corpus, module, ".bc"));
+    return ok;
+}
+
+bool corpus_command(const struct corpus *corpus, size_t module, const char *remarks,
+                    struct strv *argv, struct err *err)
+{
+    struct strv words = {0};
+    struct frontend frontend = {0};
+    bool ok = read_options(corpus, module, &words, err);
+    if (ok)
+        frontend_parse(&frontend, words.items);
+    ok = ok &&
+         (corpus->is_for_gcc ? command_for_gcc(corpus, module, &frontend, argv, err)
+                             : command_for_clang(corpus, module, &frontend, remarks, argv, err));
     frontend_free(&frontend);
     strv_free(&words);
     return ok;
@@ -255,9 +310,12 @@ void corpus_describe(const struct corpus *corpus, struct buf *text)
         json_array_append_new(modules, json_text(corpus->modules.items[i]));
         json_array_append_new(sources, json_text(corpus->sources.items[i]));
     }
-    json_t *json = json_pack("{s{si ss so so} sb so}", "ccgym", "format", CORPUS_FORMAT, "version",
-                             CCGYM_VERSION, "compiler", json_text(corpus->captured_with), "sources",
-                             sources, "has_thinlto", false, "modules", modules);
+    json_t *json = json_pack("{s{si ss so so} sb so}", "ccgym", "format",
+                             corpus->is_for_gcc ? CORPUS_FORMAT : CORPUS_FORMAT_FOR_CLANG,
+                             "version", CCGYM_VERSION, "compiler", json_text(corpus->captured_with),
+                             "sources", sources, "has_thinlto", false, "modules", modules);
+    if (corpus->is_for_gcc)
+        json_object_set_new(json_object_get(json, "ccgym"), "family", json_string("gcc"));
     json_append(text, json, JSON_INDENT(2));
     buf_puts(text, "\n");
     json_decref(json);

@@ -37,8 +37,10 @@ bool driver_identify(struct compiler *compiler, const char *name, struct err *er
             !compiler_identify(compiler, name, err))
             return false;
     }
-    return (compiler_can_ask(compiler, err) && compiler_family(name)->has_frontend) ||
-           FAIL(err, "%s is not clang 17 or later (--compiler names one to use instead)",
+    return (compiler->gcc ? compiler_runs_here(compiler, err)
+                          : compiler_can_ask(compiler, err) && compiler->family->jobs) ||
+           FAIL(err,
+                "%s is neither gcc nor clang 17 or later (--compiler names one to use instead)",
                 text_basename(name));
 }
 
@@ -97,7 +99,9 @@ bool driver_plan(struct driver *driver, const struct entry *entry, const char *o
     bool ok = driver_identify(&driver->compiler, other ? other : own, err);
     if (ok)
         strv_add(&argv, driver->compiler.path);
-    if (ok && other) {
+    if (ok && other && driver->compiler.gcc && strstr(text_basename(given), "++"))
+        STRV_ADD(&argv, "-x", "c++");
+    if (ok && other && !driver->compiler.gcc) {
         if (strstr(text_basename(given), "++"))
             strv_add(&argv, "--driver-mode=g++");
         strv_add(&argv, "-w"); /* or -Werror would refuse another compiler's options */
@@ -107,7 +111,7 @@ bool driver_plan(struct driver *driver, const struct entry *entry, const char *o
         strv_extend(&argv, words.items + 1);
         remove_options(&argv, SPLITTERS, NULL, &splitters);
         do
-            ok = clang_jobs(argv.items, entry->directory, &driver->jobs, err);
+            ok = driver->compiler.family->jobs(argv.items, entry->directory, &driver->jobs, err);
         while (!ok && remove_refused(&argv, other, err, &driver->unknown));
     }
     driver->links = !strv_contains(&words, "-c");

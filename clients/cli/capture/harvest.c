@@ -59,7 +59,7 @@ static char *excuse(struct harvest *harvest, const char *source, const struct er
     if (strstr(err->text, "\xc2\xa0"))
         return mem_format("%s (that has a no-break space in it; type a plain one)", err->text);
     /* A precompiled header, a module, or a generated source or header. */
-    bool is_unbuilt = !fnmatch("*error: *@(file*not found|no such file|PCH file|precompiled "
+    bool is_unbuilt = !fnmatch("*error: *@(file*not found|[Nn]o such file|PCH file|precompiled "
                                "header|has been modified since|module*not found)*",
                                err->text, FNM_EXTMATCH);
     return mem_format("%s%s", err->text,
@@ -89,9 +89,11 @@ static void take_bitcode(struct harvest *harvest, struct candidate *candidate)
 {
     struct buf bitcode = {0}, command = {0};
     struct err err;
-    if (frontend_run(&candidate->frontend, candidate->compiler->path, candidate->directory,
-                     FRONTEND_UNOPTIMISED, 0, &bitcode, &err)) {
+    if (frontend_freeze(&candidate->frontend, candidate->compiler->path, candidate->directory, 0,
+                        &bitcode, &err)) {
         frontend_detach(&candidate->frontend, candidate->directory);
+        if (candidate->compiler->gcc)
+            STRV_ADD(&candidate->frontend.options, "-x", candidate->frontend.language);
         strv_pack(&candidate->frontend.options, &command);
         candidate->content =
             hash_bytes(hash_bytes(0, bitcode.data, bitcode.size), command.data, command.size);

@@ -55,6 +55,7 @@ static void take_field(struct note *note, const char *name, const char *value)
                   {"word", .list = &note->words},
                   {"variable", .list = &note->environment},
                   {"input", .list = &note->inputs},
+                  {"gcc", .flag = &note->is_gcc},
                   {"failed", .flag = &note->has_failed},
                   {"link", .flag = &note->is_link}};
     for (size_t i = 0; i < COUNT(fields); i++) {

@@ -12,13 +12,15 @@
 
 struct note {
     char *directory, *output; /* the output is absolute, or NULL if the command names none */
-    bool has_failed, is_link;
+    bool has_failed, is_link, is_gcc;
     char *compiler;   /* its path */
     char *obstacle;   /* why its compiles cannot be tuned, or NULL */
-    struct strv jobs; /* as clang_jobs gives them */
-    struct strv
-        objects; /* the hash of what each of those wrote, as journal_hash spells it, or "" */
-    struct strv sources; /* for each of those, a copy of its source if the build made that, or "" */
+    struct strv jobs; /* as its family gives them */
+    /* For each of those: the hash of what it wrote, as journal_hash spells it, or "". */
+    struct strv objects;
+    /* And a copy of its source if the build made that, or "". gcc's is there always, preprocessed.
+     */
+    struct strv sources;
     struct strv archives; /* that an archiver was given */
 
     /* Only for a link. */

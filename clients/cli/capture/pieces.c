@@ -28,7 +28,7 @@ static void add_compiles(struct finder *finder, const struct note *note)
     struct pieces *pieces = finder->pieces;
     size_t job = 0;
     finder->obstacle = note->obstacle ? note->obstacle : finder->obstacle;
-    for (char *const *at = note->jobs.items; at && *at; job++) {
+    for (char *const *at = note->jobs.items; at && *at && !(note->is_gcc && note->is_link); job++) {
         struct piece piece = {
             note,
             .hash = job < note->objects.count && !note->is_link ? note->objects.items[job] : "",
@@ -36,10 +36,15 @@ static void add_compiles(struct finder *finder, const struct note *note)
         struct frontend native;
         frontend_parse(&native, at);
         at = frontend_parse(&piece.frontend, at);
-        if (job < note->sources.count && *note->sources.items[job])
-            use_copy(&piece.frontend, note->sources.items[job]);
+        const char *copy = job < note->sources.count ? note->sources.items[job] : "";
+        if (note->is_gcc)
+            piece.frozen = copy;
+        else if (*copy)
+            use_copy(&piece.frontend, copy);
         piece.is_for_lto = frontend_drop_lto(&native);
         const char *obstacle = frontend_obstacle(&native);
+        if (!obstacle && note->is_gcc && !*copy)
+            obstacle = "gcc could not preprocess it";
         finder->obstacle = obstacle ? obstacle : finder->obstacle;
         piece.can_tune = !obstacle;
         piece.path = file_tidy(note->directory, native.source ? native.source : "");
@@ -132,7 +137,7 @@ bool pieces_find(struct pieces *pieces, const struct journal *journal, const str
 {
     const struct note *link = target->link;
     struct finder finder = {pieces, link};
-    *pieces = (struct pieces){0};
+    *pieces = (struct pieces){.link_compiles = link && link->is_gcc && link->jobs.count};
     for (size_t i = 0; i < journal->count; i++)
         add_compiles(&finder, &journal->notes[i]);
     for (uint32_t i = 0; i < pieces->count; i++)
@@ -144,7 +149,7 @@ bool pieces_find(struct pieces *pieces, const struct journal *journal, const str
     bool ok = link || add_file(&finder, target->path, target->path, err);
     for (size_t i = 0; ok && link && i + 1 < link->inputs.count; i += 2)
         ok = add_file(&finder, link->inputs.items[i], link->inputs.items[i + 1], err);
-    return ok && (pieces->used_count ||
+    return ok && (pieces->used_count || pieces->link_compiles ||
                   FAIL(err, "nothing in %s can be tuned: %s", text_basename(target->path),
                        finder.obstacle ? finder.obstacle
                                        : "the build compiled none of its objects through ccgym (it "

@@ -10,6 +10,7 @@
 struct piece {
     const struct note *note;
     struct frontend frontend;
+    const char *frozen;  /* for gcc, the path of its preprocessed source */
     const char *hash;    /* of its object, or "" if that went straight into a link */
     char *path, *output; /* as file_tidy gives them. The output is the command's, or NULL. */
     bool can_tune, is_for_lto;
@@ -30,6 +31,7 @@ struct pieces {
     uint32_t *used;       /* those of the target, in the link's order */
     uint32_t count, used_count;
     size_t input_count;
+    bool link_compiles; /* the link is gcc's, and has sources of its own */
 };
 
 /* Fails if none of the target can be tuned. Free it whether or not this succeeds. */

@@ -222,22 +222,18 @@ static bool read_folder(struct entries *entries, const char *dir, struct err *er
     return ok;
 }
 
-bool watch_build(struct entries *entries, char *const *command, bool sees_gcc, struct err *err)
+bool watch_build(struct entries *entries, char *const *command, struct err *err)
 {
     struct strv environment = {0};
     char *dir = file_make_temp_dir(err);
     strv_add(&environment, "CCACHE_DISABLE=1");
-    bool ok = dir && watch_clang(dir, &environment, err) &&
-              (!sees_gcc || watch_gcc(dir, &environment, err)) &&
+    bool ok = dir && watch_clang(dir, &environment, err) && watch_gcc(dir, &environment, err) &&
               run_build(command, environment.items, err) && read_folder(entries, dir, err);
     if (dir)
         file_remove(AT_FDCWD, dir);
     free(dir);
     strv_free(&environment);
-    if (!ok || entries->count)
-        return ok;
-    return sees_gcc ? FAIL(err, "the build ran no clang or gcc (make it a clean build)")
-                    : FAIL(err, "the build ran no clang (make it a clean build, with CC=clang; "
-                                "to capture a gcc build, add --compiler clang; if it passes -MJ, "
-                                "capture from those files)");
+    return ok && (entries->count ||
+                  FAIL(err, "the build ran no clang or gcc (make it a clean build; if it passes "
+                            "-MJ, capture from those files)"));
 }

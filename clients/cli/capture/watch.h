@@ -3,6 +3,6 @@
 
 #include "clients/cli/capture/entries.h"
 
-/* Runs the build, and adds each compile that any clang did for it, or with `sees_gcc` any gcc.
- * Fails if the build does. */
-bool watch_build(struct entries *entries, char *const *command, bool sees_gcc, struct err *err);
+/* Runs the build, and adds each compile that any clang or gcc did for it. Fails if the build does.
+ */
+bool watch_build(struct entries *entries, char *const *command, struct err *err);

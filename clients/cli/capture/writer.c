@@ -10,7 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Among the drafts, and no module's file, as those end in .bc or .cmd. */
+/* Among the drafts, and no module's file, as those end in .bc, .i or .cmd. */
 #define UNNAMED ".unnamed"
 /* What ccgym 0.1.0 leaves if it is killed. */
 #define OLD_STAGING ".capturing"
@@ -41,7 +41,8 @@ bool writer_claim(struct writer *writer, const char *dir, struct err *err)
 bool writer_draft(const struct writer *writer, const struct candidate *candidate,
                   const struct buf *bitcode, const struct buf *command, struct err *err)
 {
-    char *bc = mem_format(UNNAMED "/%s.bc", candidate->draft),
+    char *bc =
+             mem_format(UNNAMED "/%s%s", candidate->draft, corpus_suffix(candidate->compiler->gcc)),
          *cmd = mem_format(UNNAMED "/%s.cmd", candidate->draft);
     bool ok = (output_write(&writer->output, bc, bitcode->data, bitcode->size, err) &&
                output_write(&writer->output, cmd, command->data, command->size, err)) ||
@@ -56,7 +57,8 @@ static bool give_name(const struct writer *writer, const struct candidate *candi
 {
     const char *drafts = writer->output.drafts;
     bool ok = true;
-    for (const char *const *suffix = NAMES(".bc", ".cmd"); ok && *suffix; suffix++) {
+    for (const char *const *suffix = NAMES(corpus_suffix(candidate->compiler->gcc), ".cmd");
+         ok && *suffix; suffix++) {
         char *from = mem_format("%s/" UNNAMED "/%s%s", drafts, candidate->draft, *suffix);
         char *to = mem_format("%s/%s%s", drafts, candidate->name, *suffix), *dir = file_dirname(to);
         ok = (file_make_dirs(dir, 0777, err) && rename(from, to) == 0) ||
@@ -75,13 +77,16 @@ static void remove_in(const char *dir, const char *name)
     free(path);
 }
 
-static void remove_outdated(const struct corpus *old, struct strv *names)
+static void remove_outdated(const struct corpus *old, struct corpus *corpus)
 {
+    struct strv *names = &corpus->modules;
     strv_sort(names);
     for (size_t i = 0; i < old->modules.count; i++) {
-        for (const char *const *suffix = NAMES(".bc", ".cmd"); *suffix; suffix++) {
+        for (const char *const *suffix = NAMES(corpus_suffix(old->is_for_gcc), ".cmd"); *suffix;
+             suffix++) {
             char *path = corpus_path(old, i, *suffix);
-            if (strv_search(names, old->modules.items[i]) < 0)
+            if (strv_search(names, old->modules.items[i]) < 0 ||
+                (suffix[1] && old->is_for_gcc != corpus->is_for_gcc))
                 unlink(path);
             free(path);
         }
@@ -103,6 +108,7 @@ bool writer_commit(const struct writer *writer, const struct candidates *all, st
             continue;
         if (!corpus.captured_with)
             corpus.captured_with = mem_string(candidate->compiler->path);
+        corpus.is_for_gcc = candidate->compiler->gcc;
         strv_add(&corpus.modules, candidate->name);
         strv_adopt(&corpus.sources, file_tidy(candidate->directory, candidate->source));
         ok = give_name(writer, candidate, err);
@@ -112,7 +118,7 @@ bool writer_commit(const struct writer *writer, const struct candidates *all, st
     ok = ok && output_write(&writer->output, CORPUS_DESCRIPTION, text.data, text.size, err) &&
          output_commit(&writer->output, err);
     if (ok)
-        remove_outdated(&old, &corpus.modules);
+        remove_outdated(&old, &corpus);
     buf_free(&text);
     corpus_free(&corpus);
     corpus_free(&old);

@@ -14,10 +14,11 @@ static const char usage[] =
     "       ccgym corpus -o DIR -- BUILD-COMMAND...\n"
     "       ccgym corpus --describe DIR [--sizes]\n"
     "\n"
-    "Captures each module's unoptimised bitcode and options, in MLGO's layout.\n"
+    "Captures each module's unoptimised bitcode and options, in MLGO's layout. For gcc it\n"
+    "captures the preprocessed source.\n"
     "\n"
     "  -o DIR             a new folder, or a corpus to replace\n"
-    "  --compiler CLANG   use this one, whichever compiler the commands name\n"
+    "  --compiler NAME    use this one, whichever compiler the commands name\n"
     "  --exclude PATTERN  leave out the objects or sources whose path matches, such as 'tests/*'\n"
     "  --keep-twins       keep a source's static object as well as its -fPIC one\n"
     "  -j N               how many compiles at once (one for each core)\n"
@@ -82,7 +83,7 @@ int corpus_main(char **args)
     options.width = parallel_width(width);
 
     bool ok = harvest_check(&options, &err) &&
-              (line.command ? watch_build(&entries, line.command, options.compiler, &err)
+              (line.command ? watch_build(&entries, line.command, &err)
                             : entries_read(&entries, line.operands.items[0], &err)) &&
               harvest(&entries, &options, &err);
     strv_free(&options.excluded);

@@ -4,7 +4,7 @@
 #include "clients/cli/client/connection.h"
 #include "clients/cli/command/commands.h"
 #include "clients/cli/command/doctor_sample.h"
-#include "clients/cli/compiler/plugin.h"
+#include "clients/cli/compiler/compile.h"
 #include "clients/cli/records/log_file.h"
 #include "clients/cli/records/record_dir.h"
 #include "clients/cli/system/say.h"
@@ -113,7 +113,7 @@ static void examine_default(struct exam *exam, const char *kind)
         report("", "the default policy gives the same bytes as a plain compile");
     else
         report("", "the default policy gives OTHER bytes than a plain compile");
-    if (!exam->has_block_count)
+    if (kind_named(kind)->is_about_calls && !exam->has_block_count)
         report("", "this LLVM overwrites callee_basic_block_count, so policies do not get it");
     buf_free(&output);
 }
@@ -126,16 +126,15 @@ static bool examine_kinds(struct exam *exam, const struct compiler *compiler)
             continue;
         struct err err;
         uint64_t decisions;
-        bool is_able = (*kind)->asker != ASKER_PLUGIN || compiler->plugin;
-        if (!is_able)
-            plugin_explain_lack(compiler, &err);
+        bool is_able = compile_can_ask(
+            &(struct compile){.family = compiler->family, .compiler = *compiler}, *kind, &err);
         bool works = is_able && try_policy(exam, (*kind)->name, "random", &decisions, &err);
         if (works)
             err_set(&err, "yes: %" PRIu64 " decisions on %zu features", decisions, exam->features);
         else
             err_prefix(&err, "no");
         report((*kind)->name, err.text);
-        if (works && kind == kinds)
+        if (works && (kind == kinds || (*kind)->asker == ASKER_GCC))
             examine_default(exam, (*kind)->name);
         any |= works;
     }
@@ -144,14 +143,14 @@ static bool examine_kinds(struct exam *exam, const struct compiler *compiler)
 
 static bool examine(const struct compiler *compiler, struct err *err)
 {
-    struct exam exam = {compiler_family(compiler->path)->askers};
+    struct exam exam = {compiler->family->askers};
     struct buf output = {0};
     report("compiler", compiler->path);
     report("version", compiler->version);
     if (compiler->plugin)
         report("plugin", compiler->plugin);
-    bool ok = compiler_can_ask(compiler, err) &&
-              (compiler_family(compiler->path)->language ||
+    bool ok = (compiler->family->jobs ? compiler_takes_options : compiler_can_ask)(compiler, err) &&
+              (compiler->family->language ||
                FAIL(err, "a linker is tried through its compiler, so name that")) &&
               (exam.dir = file_make_temp_dir(err)) &&
               doctor_sample(compiler, exam.dir, &exam.argv, err) &&

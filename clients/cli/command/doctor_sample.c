@@ -57,7 +57,7 @@ static void repeat(struct buf *out, const char *line)
 bool doctor_sample(const struct compiler *compiler, const char *dir, struct strv *argv,
                    struct err *err)
 {
-    const struct family *family = compiler_family(compiler->path);
+    const struct family *family = compiler->family;
     const struct language *language = &ir;
     strv_add(argv, compiler->path);
     if (!strcmp(family->language, "c")) {

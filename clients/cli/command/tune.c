@@ -21,8 +21,8 @@ static const char usage[] =
     "  --budget TIME      for the whole run (5m)\n"
     "  --trials N         stop after about this many trials\n"
     "  -j N               how many trials at once (one for each core)\n"
-    "  --levers LIST      any of inline, gate, order and options (for a corpus inline, or else "
-    "all)\n"
+    "  --levers LIST      for clang any of inline, gate, order and options, and for gcc options\n"
+    "                     and gcc-gate (all, but for clang's corpus only inline)\n"
     "  --model FILE       the model to start from, instead of the shipped one\n"
     "  --report FILE      the HTML report (the advice file's name and .html)\n"
     "  --without IDEA     for benchmarks: batches, ordering, bundles, revisits, copies or model\n"
@@ -127,9 +127,9 @@ int tune_main(char **args)
     search->experience.dice = settings.seed;
     search->model = strv_contains(&without, "model") ? NULL : &tuning.model;
     choose_ideas(&search->experience, &without);
-    if ((tuning.has_levers = lever_list) || !line.command)
-        choose_levers(tuning.levers, lever_list ? lever_list : levers[0]->kind);
-    for (size_t i = 0; line.command && !lever_list && levers[i]; i++)
+    if ((tuning.has_levers = lever_list))
+        choose_levers(tuning.levers, lever_list);
+    for (size_t i = 0; !lever_list && levers[i]; i++)
         tuning.levers[i] = levers[i];
 
     struct err err;

@@ -76,28 +76,38 @@ static bool is_asked(const struct session *session, const struct lever *lever)
     return session->work.asks[kind];
 }
 
+static const char *why_unasked(const struct session *session, const struct kind *kind)
+{
+    const struct build_workload *work = &session->work;
+    bool is_gcc = (work->unit_count ? work->units[0].compiler : work->link.compiler).gcc;
+    return is_gcc != (kind->asker == ASKER_GCC) && kind->asker != (ASKER_LAUNCHER | ASKER_LINK)
+               ? (is_gcc ? "gcc's levers are options and gcc-gate" : "they are for gcc")
+               : work->lack.text;
+}
+
 static bool choose_levers(struct session *session, struct err *err)
 {
     const struct lever **chosen = session->tuning->levers, **kept = chosen;
     const struct err *lack = &session->work.lack;
-    bool lacks_any = false;
+    bool gates = false;
     for (; *chosen; chosen++) {
+        const struct kind *kind = kind_named((*chosen)->kind);
         if (!is_asked(session, *chosen) && session->tuning->has_levers)
-            return FAIL(err, "this build has no %s decisions: %s", (*chosen)->kind,
-                        kind_named((*chosen)->kind)->asker == ASKER_LINK
-                            ? "they are made in an LTO link by lld"
-                            : lack->text);
-        if (is_asked(session, *chosen))
-            *kept++ = *chosen;
-        else
-            lacks_any |= kind_named((*chosen)->kind)->asker == ASKER_PLUGIN;
+            return FAIL(err, "this build has no %s decisions: %s", kind->name,
+                        why_unasked(session, kind));
+        if (!is_asked(session, *chosen))
+            continue;
+        *kept++ = *chosen;
+        gates |= kind->asker == ASKER_PLUGIN || kind->asker == ASKER_GCC;
     }
     *kept = NULL;
-    if (lacks_any)
+    if (!*lack->text || session->tuning->has_levers)
+        return true;
+    if (!gates)
         say("warning: %s; so no passes are skipped or added, which is where most of the gain comes "
             "from",
             lack->text);
-    else if (*lack->text &&
+    else if (session->work.unit_count &&
              !session->work.link.compiler.plugin == !session->work.units[0].compiler.plugin)
         say("warning: %s; so only the compiles are tuned, and not the link, where most of the gain "
             "is",
@@ -174,7 +184,9 @@ static bool open_tuner(struct session *session, struct err *err)
     }
     say("tuning %s: %" PRId64 " bytes, from %u compile%s%s", session->name, tally->plain.code,
         session->work.unit_count, text_plural(session->work.unit_count),
-        unopened.workload->link ? "" : " and an LTO link");
+        unopened.workload->link         ? ""
+        : session->pieces.link_compiles ? " and a link with sources of its own"
+                                        : " and an LTO link");
     if (tally->untuned.code != tally->plain.code)
         say("warning: compiled and linked again, it has %" PRId64
             " bytes, so figures before the last may be off",

@@ -23,6 +23,21 @@ static bool take_settings(struct tuning *tuning, struct corpus_workload *corpus,
            FAIL_WITHIN(err, "%s", tuning->output);
 }
 
+static bool choose_levers(struct tuning *tuning, const struct corpus *corpus, struct err *err)
+{
+    const struct compile compile = {.family = corpus->compiler.family,
+                                    .compiler = corpus->compiler};
+    const struct lever **kept = tuning->levers;
+    for (const struct lever **lever = kept; *lever; lever++) {
+        if (compile_can_ask(&compile, kind_named((*lever)->kind), err))
+            *kept++ = *lever;
+        else if (tuning->has_levers)
+            return FAIL_WITHIN(err, "this corpus has no %s decisions", (*lever)->kind);
+    }
+    *(tuning->has_levers || corpus->is_for_gcc ? kept : tuning->levers + 1) = NULL;
+    return true;
+}
+
 static void store(struct tuning *tuning, const struct corpus_workload *corpus,
                   struct snapshot *const *snapshots)
 {
@@ -66,8 +81,9 @@ bool tune_corpus(struct tuning *tuning, const char *dir, struct err *err)
     struct tuner *tuner = &tuning->tuner;
     tuner->workload = &corpus.workload;
     bool ok = corpus_workload_open(&corpus, dir, tuning->compiler, err) &&
-              tuning_claim_output(tuning, err) && take_settings(tuning, &corpus, err) &&
-              tuner_open(tuner, tuning->levers, err) && result_resume(&tuning->file, tuner, err) &&
+              choose_levers(tuning, &corpus.corpus, err) && tuning_claim_output(tuning, err) &&
+              take_settings(tuning, &corpus, err) && tuner_open(tuner, tuning->levers, err) &&
+              result_resume(&tuning->file, tuner, err) &&
               (tuner_run(tuner, err) ? conclude(tuning, &corpus, err)
                                      : keep_unchecked(tuning, &corpus, err));
     tuner_free(tuner);

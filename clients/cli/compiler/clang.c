@@ -1,42 +1,11 @@
-/* clang, and whatever else takes gcc's options. */
+/* clang, and whatever else takes gcc's options and is not gcc. */
 #include "base/text.h"
 #include "clients/cli/compiler/compile.h"
 #include "clients/cli/compiler/frontend.h"
+#include "clients/cli/compiler/gnu_options.h"
 #include "clients/cli/compiler/lto.h"
 
 #include <string.h>
-
-static bool takes_value(const char *arg)
-{
-    return text_among(arg, NAMES("-o", "-x", "-I", "-D", "-U", "-L", "-l", "-F", "-B", "-T", "-u",
-                                 "-z", "-e", "-MF", "-MT", "-MQ", "-MJ", "-include", "-include-pch",
-                                 "-imacros", "-isystem", "-iquote", "-idirafter", "-iprefix",
-                                 "-iwithprefix", "-iwithprefixbefore", "-isysroot", "-ivfsoverlay",
-                                 "--sysroot", "-target", "-arch", "-framework", "-rpath", "-mllvm",
-                                 "-Xclang", "-Xlinker", "-Xassembler", "-Xpreprocessor", "--param",
-                                 "--config", "--output", "--language", "--serialize-diagnostics",
-                                 "-main-file-name", "-dependency-file", "-dwarf-debug-flags",
-                                 "-record-command-line", "-triple", "-working-directory"));
-}
-
-static bool stops_before_code(const char *arg)
-{
-    return text_starts(arg, "-print-") || text_starts(arg, "--print-") ||
-           text_among(arg, NAMES("-E", "-M", "-MM", "-fsyntax-only", "-###", "--version", "--help",
-                                 "-help", "-dumpversion", "-dumpmachine", "--precompile",
-                                 "--analyze", "-emit-ast", "-emit-pch", "-cc1as", "--preprocess"));
-}
-
-static bool is_source(const char *arg, const char *language)
-{
-    if (language && strcmp(language, "none") != 0)
-        return !text_starts(language, "assembler") && !text_ends(language, "-header");
-    const char *dot = strrchr(arg, '.');
-    return dot &&
-           text_among(dot + 1, NAMES("c", "cc", "cp", "cpp", "cxx", "c++", "C", "CC", "CPP", "CXX",
-                                     "C++", "i", "ii", "m", "mm", "M", "mi", "mii", "ll", "bc",
-                                     "cu", "hip", "cl", "cppm", "ccm", "cxxm", "c++m", "pcm"));
-}
 
 /* These put the command line in their output, in ways that cannot be undone. */
 static const char *obstacle_in(const char *arg)
@@ -52,37 +21,23 @@ static const char *obstacle_in(const char *arg)
 
 static void read_command(const struct strv *words, struct reading *reading)
 {
-    const char *language = NULL, *name = text_basename(words->items[0]);
-    bool stops = false, only_inputs = false, stops_early = false;
-    for (size_t i = 1; i < words->count; i++) {
-        const char *arg = words->items[i];
-        if (only_inputs || *arg != '-' || !arg[1]) {
-            if (is_source(arg, language))
-                strv_add(&reading->sources, arg);
-            continue;
-        }
-        const char *value = takes_value(arg) && i + 1 < words->count ? words->items[++i] : NULL;
-        const char *option = value && !strcmp(arg, "-Xclang") ? value : arg;
-        only_inputs = !strcmp(arg, "--");
-        stops |= stops_before_code(arg);
-        stops_early |= text_among(arg, NAMES("-c", "-S", "-cc1", "--compile", "--assemble"));
-        if (text_among(arg, NAMES("-flto", "-fno-lto")) || text_starts(arg, "-flto="))
-            reading->is_lto = strcmp(arg, "-fno-lto") != 0;
-
-        if (!reading->obstacle)
-            reading->obstacle = obstacle_in(option);
-        if (text_starts(arg, "-x") || text_starts(arg, "--language"))
-            language = value ? value : arg + (arg[1] == 'x' ? 2 : strcspn(arg, "=") + 1);
-        if (!strcmp(arg, "--output") || (text_starts(arg, "-o") && !text_starts(arg, "-obj")))
-            reading->output = value ? value : arg + 2;
-        if (text_starts(arg, "--output="))
-            reading->output = strchr(arg, '=') + 1;
-    }
-
-    if (strstr(name, "clang-cl"))
+    gnu_read_command(words, reading);
+    for (size_t i = 1; !reading->obstacle && i < words->count; i++)
+        if (!gnu_takes_value(words->items[i - 1]) || !strcmp(words->items[i - 1], "-Xclang"))
+            reading->obstacle = obstacle_in(words->items[i]);
+    if (strstr(text_basename(words->items[0]), "clang-cl"))
         reading->obstacle = "clang-cl is not supported";
-    reading->compiles = reading->sources.count && !stops;
-    reading->links = words->count > 1 && !stops && !stops_early;
+}
+
+static unsigned stages_of(const struct compile *compile)
+{
+    const struct reading *reading = &compile->reading;
+    const char *level = gnu_level(&compile->words);
+    bool is_for_lto = reading->is_for_lto || strv_contains(&compile->words, "-emit-llvm");
+    bool optimises = !reading->only_links && reading->sources.count == 1 && !compile->has_company &&
+                     level && strcmp(level, "-O0") != 0;
+    return (optimises ? STAGE_CLANG | (is_for_lto ? 0 : STAGE_CLANG_CODE) : 0) |
+           (compile->has_lld ? STAGE_CLANG_LINK | STAGE_LLD : 0);
 }
 
 /* Whether the command line may end up in the object. It takes a process to be sure. */
@@ -188,9 +143,10 @@ const struct family family_clang = {
     .language = "c",
     .version_flag = "--version",
     .version_marker = "clang version ",
-    .has_frontend = true,
     .quoting = QUOTING_GNU,
     .read = read_command,
+    .stages = stages_of,
+    .jobs = clang_jobs,
     .advise = advise,
     .sample = {"sample.c",
                "int tick(int);\n"

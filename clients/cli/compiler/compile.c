@@ -2,8 +2,10 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "clients/cli/compiler/gcc.h"
 #include "clients/cli/compiler/lto.h"
 #include "clients/cli/compiler/plugin.h"
+#include "clients/cli/compiler/site.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -52,7 +54,7 @@ static void read_link(struct compile *compile)
     struct reading *reading = &compile->reading;
     reading->is_lto =
         reading->links && (reading->is_lto || lto_has_bitcode(&compile->words, compile->directory));
-    if (reading->is_lto && !reading->output)
+    if (reading->links && (reading->is_lto || reading->compiles) && !reading->output)
         reading->output = "a.out";
     if (reading->is_lto && !reading->compiles) {
         reading->compiles = reading->only_links = true;
@@ -80,39 +82,79 @@ void compile_read_as(struct compile *compile, const struct family *family, char 
     check_sources(compile, directory);
     check_other_inputs(compile, directory);
     read_link(compile);
+    compile->output_is_data =
+        compile->reading.output && !strcmp(compile->reading.output, GCC_STDOUT);
     /* It has a host already, such as another launcher. */
     for (size_t i = 1; i < compile->words.count; i++)
         compile->reading.compiles &=
             !strstr(compile->words.items[i], "-interactive-channel-base") &&
             !strstr(compile->words.items[i], "llvm-args=@/proc/self/fd/") &&
+            !text_starts(compile->words.items[i], "-specs=/proc/self/fd/") &&
             !strstr(compile->words.items[i], "/" PLUGIN_STEM);
+}
+
+bool compile_identify(struct compile *compile, struct err *err)
+{
+    const struct family *family = compile->family;
+    compiler_free(&compile->compiler);
+    if (!family->version_flag)
+        compile->compiler =
+            (struct compiler){mem_string(compile->argv[0]), mem_string(family->version_marker),
+                              .family = family, .is_untried = true};
+    else if (!compiler_identify_head(&compile->compiler, compile->argv, compile->head, err))
+        return false;
+    compile->family = compile->compiler.family;
+    return true;
+}
+
+void compile_borrow(struct compile *compile, const struct compiler *compiler)
+{
+    compile->compiler = *compiler;
+    compile->family = compiler->family;
+    compile->is_compiler_borrowed = true;
 }
 
 bool compile_check_link(struct compile *compile)
 {
-    compile->has_lld = compile->reading.is_lto && (!compile->family->has_frontend ||
-                                                   lto_check_linker(compile, &compile->link_lack));
+    if (compile->compiler.gcc)
+        return compile->reading.is_lto;
+    compile->has_lld = compile->reading.is_lto &&
+                       (!compile->family->jobs || lto_check_linker(compile, &compile->link_lack));
     if (compile->reading.is_lto && !compile->compiler.plugin)
         plugin_explain_lack(&compile->compiler, &compile->link_lack);
     return compile->reading.is_lto && !*compile->link_lack.text;
 }
 
+bool compile_is_foreign(const struct compile *compile, const struct kind *kind)
+{
+    return compile->compiler.gcc ? kind->asker & (ASKER_ADVISOR | ASKER_PLUGIN)
+                                 : kind->asker == ASKER_GCC && compile->family->version_flag;
+}
+
 bool compile_can_ask(const struct compile *compile, const struct kind *kind, struct err *lack)
 {
-    unsigned askers =
-        kind->asker & compile->family->askers & (compile->has_lld ? ~0U : ~(unsigned)ASKER_LINK);
+    const struct compiler *compiler = &compile->compiler;
+    bool is_misplaced = compile_is_foreign(compile, kind) && !compile->reading.only_links;
+    bool links = compile->has_lld || compiler->gcc;
+    unsigned askers = kind->asker & compile->family->askers & (links ? ~0U : ~(unsigned)ASKER_LINK);
     *lack->text = '\0';
     if (compile->reading.only_links)
-        askers &= ASKER_PLUGIN | ASKER_LINK;
+        askers &= ASKER_PLUGIN | ASKER_LINK | ASKER_GCC;
     if (compile->reading.only_links && askers == ASKER_PLUGIN)
         *lack = compile->link_lack;
-    else if (askers & ASKER_ADVISOR)
-        compiler_can_ask(&compile->compiler, lack);
+    else if (is_misplaced && !compiler->gcc)
+        err_set(lack, "only gcc is asked about %s", kind->name);
+    else if (is_misplaced || askers & ASKER_ADVISOR)
+        compiler_can_ask(compiler, lack);
     else if (kind->asker == ASKER_PLUGIN && !askers && !compile->reading.only_links &&
              compile->family->version_flag)
         err_set(lack, "only clang and lld ask about %s", kind->name);
-    else if (askers == ASKER_PLUGIN && !compile->compiler.plugin)
-        plugin_explain_lack(&compile->compiler, lack);
+    else if (askers == ASKER_PLUGIN && !compiler->plugin)
+        plugin_explain_lack(compiler, lack);
+    else if (askers == ASKER_GCC && compiler->gcc < FIRST_GCC_WITH_CALL_GRAPH)
+        err_set(lack, "%s needs gcc %d or later", kind->name, FIRST_GCC_WITH_CALL_GRAPH);
+    else if (askers & (ASKER_LAUNCHER | ASKER_GCC) || (askers && compiler->gcc))
+        compiler_takes_options(compiler, lack);
     return askers && !*lack->text;
 }
 
@@ -122,18 +164,16 @@ static json_t *kinds_of(const struct compile *compile)
     struct err lack;
     for (const struct kind *const *kind = kinds; *kind; kind++)
         if (compile_can_ask(compile, *kind, &lack) || *lack.text)
-            json_object_set_new(reasons, (*kind)->name, json_text(lack.text));
+            json_object_set_new(reasons, (*kind)->name,
+                                compile_is_foreign(compile, *kind)
+                                    ? json_pack("{so}", "alone", json_text(lack.text))
+                                    : json_text(lack.text));
     return reasons;
 }
 
 bool compile_request(struct compile *compile, struct buf *out, struct err *err)
 {
-    const struct family *family = compile->family;
-    compiler_free(&compile->compiler);
-    if (!family->version_flag)
-        compile->compiler = (struct compiler){
-            mem_string(compile->argv[0]), mem_string(family->version_marker), .is_untried = true};
-    else if (!compiler_identify_head(&compile->compiler, compile->argv, compile->head, err))
+    if (!compile_identify(compile, err))
         return false;
     uint64_t agent = 0;
     const char *named = getenv("CCGYM_AGENT");
@@ -142,23 +182,24 @@ bool compile_request(struct compile *compile, struct buf *out, struct err *err)
     char *directory = file_resolve(NULL, ".");
     compile_check_link(compile);
     json_t *reasons = kinds_of(compile);
-    job_request_write(
-        out,
-        &(struct job_request){.directory = directory,
-                              .compiler = compile->compiler.path,
-                              .compiler_version = compile->compiler.version,
-                              .llvm = compiler_stream_version(&compile->compiler),
-                              .command = compile->words,
-                              .sources = compile->reading.sources,
-                              .obstacle = *compile->obstacle.text ? compile->obstacle.text : NULL,
-                              .same_names = compile->reading.same_path,
-                              .output = (char *)compile->reading.output,
-                              .kinds = reasons,
-                              .is_link = compile->reading.only_links,
-                              .streams = compile->reading.is_lto ? lto_streams(&compile->words) : 1,
-                              .is_generator = family->askers & ASKER_HALIDE,
-                              .agent = agent,
-                              .tag = getenv("CCGYM_TAG")});
+    job_request_write(out, &(struct job_request){
+                               .directory = directory,
+                               .compiler = compile->compiler.path,
+                               .compiler_version = compile->compiler.version,
+                               .llvm = compiler_stream_version(&compile->compiler),
+                               .command = compile->words,
+                               .sources = compile->reading.sources,
+                               .obstacle = *compile->obstacle.text ? compile->obstacle.text : NULL,
+                               .same_names = compile->reading.same_path,
+                               .output = (char *)compile->reading.output,
+                               .kinds = reasons,
+                               .is_link = compile->reading.only_links,
+                               .streams = compile->reading.is_lto && !compile->compiler.gcc
+                                              ? lto_streams(&compile->words)
+                                              : 1,
+                               .is_generator = compile->family->askers & ASKER_HALIDE,
+                               .agent = agent,
+                               .tag = getenv("CCGYM_TAG")});
     json_decref(reasons);
     free(directory);
     return true;
@@ -190,36 +231,32 @@ static bool leaves_advisor_alone(const struct compile *compile, const struct kin
     return true;
 }
 
-/* The driver's own -O is not the linker's. */
-static struct strv link_words_of(const struct compile *compile)
+static bool enable(const struct compile *compile, struct hookup *hookup, struct site *site,
+                   struct additions *additions, struct err *err)
 {
-    struct strv all = words_for_link(&compile->words), kept = {0};
-    for (size_t i = 1; i < all.count; i++)
-        if (!compile->family->has_frontend || !text_starts(all.items[i], "-O") ||
-            !strcmp(all.items[i - 1], "-Xlinker"))
-            strv_add(&kept, all.items[i]);
-    strv_free(&all);
-    return kept;
+    hookup->has_plugin = compile->compiler.plugin;
+    hookup->llvm = compile->compiler.llvm;
+    hookup->site = site;
+    return (hookup->kind->asker & compile->family->askers ||
+            FAIL(err, "%s makes no %s decisions", text_basename(compile->argv[0]),
+                 hookup->kind->name)) &&
+           leaves_advisor_alone(compile, hookup->kind, err) &&
+           hookup->kind->enable(hookup, additions, err);
 }
 
 bool compile_advise(const struct compile *compile, struct hookup *hookups, size_t count,
                     struct advised *advised, struct err *err)
 {
     struct additions additions = {0};
+    struct compile_site site;
     bool ok = true;
-    *advised = (struct advised){0};
-    struct strv link_words = compile->has_lld ? link_words_of(compile) : (struct strv){0};
-    for (size_t i = 0; i < count; i++) {
-        hookups[i].has_plugin = compile->compiler.plugin;
-        hookups[i].llvm = compile->compiler.llvm;
-        hookups[i].link_words = compile->has_lld ? &link_words : NULL;
-    }
-    for (struct hookup *hookup = hookups; ok && hookup < hookups + count; hookup++)
-        ok = (hookup->kind->asker & compile->family->askers ||
-              FAIL(err, "%s makes no %s decisions", text_basename(compile->argv[0]),
-                   hookup->kind->name)) &&
-             leaves_advisor_alone(compile, hookup->kind, err) &&
-             hookup->kind->enable(hookup, &additions, err);
+    site_open(&site, compile);
+    /* Which functions gcc has depends on the other kinds' answers. */
+    for (int is_last = 0; is_last < 2; is_last++)
+        for (struct hookup *hookup = hookups; ok && hookup < hookups + count; hookup++)
+            if ((hookup->kind->asker == ASKER_GCC) == is_last)
+                ok = enable(compile, hookup, &site.site, &additions, err);
+    *advised = (struct advised){.doubt = site.failure};
     strv_extend(&advised->environment, compile->environment);
     strv_extend(&advised->environment, additions.environment.items);
     if (ok && count)
@@ -227,7 +264,7 @@ bool compile_advise(const struct compile *compile, struct hookup *hookups, size_
     else if (ok)
         strv_extend(&advised->argv, compile->argv);
     additions_free(&additions);
-    strv_free(&link_words);
+    site_close(&site);
     return ok;
 }
 
@@ -253,6 +290,7 @@ void compile_free(struct compile *compile)
 {
     strv_free(&compile->words);
     strv_free(&compile->reading.sources);
-    compiler_free(&compile->compiler);
+    if (!compile->is_compiler_borrowed)
+        compiler_free(&compile->compiler);
     buf_free(&compile->input);
 }

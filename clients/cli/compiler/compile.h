@@ -1,6 +1,7 @@
 /* One compile as the user asked for it: the command, what it means, and its input. */
 #pragma once
 
+#include "clients/cli/compiler/call_graph.h"
 #include "clients/cli/compiler/compiler.h"
 #include "clients/cli/system/process.h"
 #include "proto/job_message.h"
@@ -12,11 +13,14 @@ struct compile {
     const struct family *family;
     struct strv words; /* with response files expanded */
     struct reading reading;
-    struct compiler compiler; /* set by compile_request */
-    struct err obstacle;      /* empty if there is none */
-    struct err link_lack;     /* why its link cannot load the plugin, or empty */
-    bool has_lld;             /* its link optimises, by an lld of its own LLVM */
-    char *const *environment; /* NAME=VALUE to add, or NULL */
+    struct compiler compiler; /* set by compile_identify */
+    bool is_compiler_borrowed;
+    struct err obstacle;                /* empty if there is none */
+    struct err link_lack;               /* why its link cannot load the plugin, or empty */
+    bool has_lld;                       /* its link optimises, by an lld of its own LLVM */
+    bool has_company;                   /* it stands for one of a command's several sources */
+    const struct call_graph *functions; /* for gcc, or NULL to find them by compiling */
+    char *const *environment;           /* NAME=VALUE to add, or NULL */
     bool reads_stdin;
     struct buf input; /* what was on stdin, once it has been taken */
     bool has_input;
@@ -32,10 +36,16 @@ struct compile {
 void compile_read(struct compile *compile, char *const *argv, const char *directory);
 void compile_read_as(struct compile *compile, const struct family *family, char *const *argv,
                      const char *directory);
+/* Fails if there is no such compiler. */
+bool compile_identify(struct compile *compile, struct err *err);
+/* In place of that, for a compiler that outlasts the compile. */
+void compile_borrow(struct compile *compile, const struct compiler *compiler);
 /* Identifies the compiler, and appends the JOB message. Fails if there is no such compiler. */
 bool compile_request(struct compile *compile, struct buf *out, struct err *err);
 /* Whether its link optimises, and can load the plugin. Otherwise `link_lack` may say why not. */
 bool compile_check_link(struct compile *compile);
+/* Whether the kind is gcc's and the compiler is not, or the other way round. */
+bool compile_is_foreign(const struct compile *compile, const struct kind *kind);
 /* Whether it asks about a kind. If the kind is for its sort of command, `lack` says why not. */
 bool compile_can_ask(const struct compile *compile, const struct kind *kind, struct err *lack);
 /* Takes all of stdin if it is a source, so that the compile can be run again. */

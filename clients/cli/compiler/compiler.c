@@ -14,13 +14,10 @@
 
 enum { PROBE_TIMEOUT_MS = 60000, NEWEST_LIKELY_LLVM = 40 };
 
-/* The first also stands for any name that says nothing. */
-#define FAMILIES(ROW) ROW(family_clang) ROW(family_rustc) ROW(family_llvm_tool) ROW(family_lld)
-
-#define DECLARE(name) extern const struct family name;
-#define POINT_AT(name) &(name),
-FAMILIES(DECLARE)
-static const struct family *const families[] = {FAMILIES(POINT_AT)};
+extern const struct family family_rustc, family_llvm_tool, family_lld;
+/* The first also stands for any name that says nothing. gcc is known by its version alone. */
+static const struct family *const families[] = {&family_clang, &family_rustc, &family_llvm_tool,
+                                                &family_lld};
 
 /* One of its names, with perhaps a target before it and a version after it. */
 static const struct family *family_named(const char *path)
@@ -98,6 +95,20 @@ static uint64_t cache_key(const char *path)
     return is_real ? hash_bytes(file_stamp(path), path, strlen(path)) : 0;
 }
 
+/* Its line is "NAME (PACKAGE) VERSION", where NAME is whatever it was called by. */
+static void recognise_gcc(struct compiler *compiler)
+{
+    const char *package = strstr(compiler->version, " ("), *end = package;
+    while (end && (end = strstr(end + 1, ") ")) && !compiler->gcc)
+        compiler->gcc = (unsigned)strtoul(end + 2, NULL, 10);
+    if (!compiler->gcc)
+        return;
+    char *version = mem_format("gcc%s", package);
+    free(compiler->version);
+    compiler->version = version;
+    compiler->family = &family_gcc;
+}
+
 bool compiler_identify(struct compiler *compiler, const char *name, struct err *err)
 {
     return compiler_identify_head(compiler, (char *const[]){(char *)name}, 1, err);
@@ -107,7 +118,7 @@ bool compiler_identify_head(struct compiler *compiler, char *const *argv, size_t
                             struct err *err)
 {
     const struct family *family = compiler_family(argv[head - 1]);
-    *compiler = (struct compiler){.path = compiler_find(argv[0])};
+    *compiler = (struct compiler){.path = compiler_find(argv[0]), .family = family};
     if (!compiler->path)
         return FAIL(err, "cannot find the compiler %s", argv[0]);
 
@@ -134,9 +145,11 @@ bool compiler_identify_head(struct compiler *compiler, char *const *argv, size_t
     compiler->llvm_minor = *minor == '.' ? (unsigned)strtoul(minor + 1, NULL, 10) : 0;
     command[head] = NULL;
     uint64_t identity = hash_bytes(file_stamp(compiler->path), text, answer.size);
-    if (!leads_to(compiler->path, NAMES(CACHES)) || head == 1)
-        capability_find(compiler, family, command,
-                        hash_bytes(identity, command[head - 1], strlen(command[head - 1])));
+    compiler->identity = hash_bytes(identity, command[head - 1], strlen(command[head - 1]));
+    if (family == &family_clang && !marker && strstr(text, "Free Software Foundation"))
+        recognise_gcc(compiler);
+    if (!compiler->gcc && (!leads_to(compiler->path, NAMES(CACHES)) || head == 1))
+        capability_find(compiler, family, command, compiler->identity);
     buf_free(&answer);
     return true;
 }
@@ -151,15 +164,33 @@ unsigned compiler_stream_version(const struct compiler *compiler)
     return compiler->llvm > FIRST ? compiler->llvm : FIRST;
 }
 
-bool compiler_can_ask(const struct compiler *compiler, struct err *err)
+bool compiler_runs_here(const struct compiler *compiler, struct err *err)
 {
     const char *name = text_basename(compiler->path);
     if (!strcmp(name, "ccache"))
         return FAIL(err, "ccache goes before ccgym (set CCACHE_PREFIX=ccgym instead)");
     if (text_among(name, NAMES(CACHES)))
         return FAIL(err, "%s goes before ccgym, as advice needs the compiler to run here", name);
+    return true;
+}
+
+bool compiler_can_ask(const struct compiler *compiler, struct err *err)
+{
+    const char *name = text_basename(compiler->path);
+    if (!compiler_runs_here(compiler, err))
+        return false;
+    if (compiler->gcc)
+        return FAIL(err, "%s has no interactive mode (its kinds are options and gcc-gate)", name);
     return compiler->asks || FAIL(err, "%s has no interactive mode (it needs LLVM %d or later)",
                                   name, FIRST_INTERACTIVE_LLVM);
+}
+
+bool compiler_takes_options(const struct compiler *compiler, struct err *err)
+{
+    return compiler_runs_here(compiler, err) &&
+           (compiler->gcc ||
+            (compiler->family == &family_clang && (compiler->llvm || compiler->asks)) ||
+            FAIL(err, "%s is neither gcc nor clang", text_basename(compiler->path)));
 }
 
 char *compiler_newest_clang(struct err *err)

@@ -8,6 +8,9 @@ struct compiler {
     char *version; /* the first line of what it says of itself */
     unsigned llvm; /* its LLVM's major version, or 0 */
     unsigned llvm_minor;
+    unsigned gcc; /* its major version if it is gcc, and otherwise 0 */
+    const struct family *family;
+    uint64_t identity;      /* a hash that changes whenever it does */
     char *plugin;           /* the path of ccgym's pass plugin, if it can load one */
     bool has_config;        /* a file of its own may add options to a command */
     bool asks;              /* it has LLVM's interactive mode */
@@ -15,7 +18,7 @@ struct compiler {
     bool misplaces_default; /* it sends the inliner's default as LLVM 20 does */
 };
 
-/* By name alone. A name that says nothing is taken for a C compiler's. */
+/* By name alone, which does not tell gcc from clang. One that says nothing is taken for those. */
 const struct family *compiler_family(const char *name);
 /* Whether the name is one that compilers have. */
 bool compiler_is_named(const char *name);
@@ -33,8 +36,12 @@ bool compiler_identify_head(struct compiler *compiler, char *const *argv, size_t
  * if that is not known.
  */
 unsigned compiler_stream_version(const struct compiler *compiler);
+/* Fails for a cache or the like, which may not run the compiler at all. */
+bool compiler_runs_here(const struct compiler *compiler, struct err *err);
 /* Whether it has LLVM's interactive mode. */
 bool compiler_can_ask(const struct compiler *compiler, struct err *err);
+/* Whether it is a gcc or a clang that runs here, and so takes at least some advice. */
+bool compiler_takes_options(const struct compiler *compiler, struct err *err);
 /* The newest clang on PATH that can ask, or NULL. */
 char *compiler_newest_clang(struct err *err);
 void compiler_free(struct compiler *compiler);

@@ -13,6 +13,7 @@ struct reading {
     const char *obstacle; /* why it cannot take advice, or NULL */
     bool links;           /* it ends with a link */
     bool is_lto;          /* which optimises */
+    bool is_for_lto;      /* its sources are compiled for such a link */
     bool only_links;      /* so its one "source" is its output */
     bool same_path;       /* the pair's path must be the same from run to run */
     const char *awaited;  /* how a line of stderr ends that the caller is waiting for, or NULL */
@@ -21,7 +22,9 @@ struct reading {
 /* The command as it runs with advice. */
 struct advised {
     struct strv argv, environment;
-    int inherited[3]; /* descriptors that it needs, or 0 */
+    int inherited[3];                 /* descriptors that it needs, or 0 */
+    void (*tidy)(struct buf *errors); /* optional: takes out what only the advice made it say */
+    struct err doubt; /* why it has less advice than it should, unless the source is at fault */
 };
 
 struct compile;
@@ -34,10 +37,13 @@ struct family {
     const char *version_flag;
     const char *version_marker; /* what stands before LLVM's version in the answer */
     bool has_own_version;       /* on the answer's first line, apart from LLVM's */
-    bool has_frontend;          /* clang's -cc1, which corpora and rewards need */
     enum quoting quoting;
     /* `words` is the command with response files expanded. */
     void (*read)(const struct strv *words, struct reading *reading);
+    /* Optional: any of enum stage. */
+    unsigned (*stages)(const struct compile *compile);
+    /* Only for drivers of C and C++, as corpora, rewards and tuning need it: see frontend.h. */
+    bool (*jobs)(char *const *argv, const char *directory, struct strv *words, struct err *err);
     /* Makes the command, with the additions' options in it. */
     bool (*advise)(const struct compile *compile, const struct additions *additions,
                    struct advised *advised, struct err *err);
@@ -46,3 +52,5 @@ struct family {
         const char *name, *text, *const *args;
     } sample;
 };
+
+extern const struct family family_clang, family_gcc;

@@ -2,6 +2,8 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "clients/cli/compiler/gcc.h"
+#include "clients/cli/compiler/gnu_options.h"
 #include "clients/cli/compiler/plugin.h"
 #include "clients/cli/system/process.h"
 
@@ -32,7 +34,7 @@ static bool is_dropped(const char *option)
 char *const *frontend_parse(struct frontend *frontend, char *const *words)
 {
     *frontend = (struct frontend){0};
-    words += *words && words[1] && !strcmp(words[1], "-cc1");
+    words += *words && words[1] && text_among(words[1], NAMES("-cc1", "-c"));
     for (; *words && **words; words++) {
         const char *word = *words, *value = words[1];
         if (value && !strcmp(word, "-o")) {
@@ -59,6 +61,7 @@ bool frontend_drop_lto(struct frontend *frontend)
     bool has_lto = false;
     for (char *const *at = frontend->options.items; at && *at; at++) {
         has_lto |= text_starts(*at, "-flto=") || !strcmp(*at, "-flto");
+        has_lto &= strcmp(*at, "-fno-lto") != 0;
         if (!text_starts(*at, "-flto") &&
             !text_among(*at, NAMES("-fwhole-program-vtables", "-fvirtual-function-elimination",
                                    "-fsplit-lto-unit", "-funified-lto", "-ffat-lto-objects")))
@@ -70,19 +73,32 @@ bool frontend_drop_lto(struct frontend *frontend)
     return has_lto;
 }
 
+bool frontend_is_gcc(const struct frontend *frontend)
+{
+    return frontend->options.count && !strcmp(frontend->options.items[0], "-c");
+}
+
 const char *frontend_obstacle(const struct frontend *frontend)
 {
     const char *level = "-O0";
     for (size_t i = 0; i < frontend->options.count; i++) {
         const char *option = frontend->options.items[i];
-        if (text_starts(option, "-flto=") || !strcmp(option, "-flto"))
+        if ((text_starts(option, "-flto=") || !strcmp(option, "-flto")) &&
+            !strv_contains(&frontend->options, "-fno-lto"))
             return "under -flto its code is generated in the link";
         if (text_starts(option, "-O") && !text_starts(option, "-Obj"))
             level = option;
     }
-    if (!frontend->source || !strv_contains(&frontend->options, "-emit-obj"))
+    bool is_gcc = frontend_is_gcc(frontend);
+    if (is_gcc && (!frontend->source || !gcc_preprocessed_language(frontend->language)))
+        return "it is neither C nor C++";
+    if (is_gcc && strv_contains(&frontend->options, "-S"))
+        return "gcc does not take it to an object";
+    if (!is_gcc && (!frontend->source || !strv_contains(&frontend->options, "-emit-obj")))
         return "clang does not take it to an object in one step";
-    return strcmp(level, "-O0") != 0 ? NULL : "it is not optimised, so there is nothing to decide";
+    return strcmp(level, "-O0") != 0 && (!is_gcc || strcmp(level, "-Og") != 0)
+               ? NULL
+               : "it is not optimised, so there is nothing to decide";
 }
 
 bool frontend_run(const struct frontend *frontend, const char *compiler, const char *directory,
@@ -92,12 +108,45 @@ bool frontend_run(const struct frontend *frontend, const char *compiler, const c
     strv_add(&argv, compiler);
     strv_extend(&argv, frontend->options.items);
     strv_extend(&argv, (char *const *)extra);
-    STRV_ADD(&argv, "-o", "-", "-x", frontend->language, frontend->source);
+    STRV_ADD(&argv, "-o", frontend_is_gcc(frontend) ? GCC_STDOUT : "-", "-x", frontend->language,
+             frontend->source);
     bool ok = process_output(
         (struct process_setup){.argv = argv.items, .directory = directory, .input = input},
         COMPILE_TIMEOUT_MS, output, err);
     strv_free(&argv);
     return ok;
+}
+
+bool frontend_freeze(const struct frontend *frontend, const char *compiler, const char *directory,
+                     int input, struct buf *frozen, struct err *err)
+{
+    /* The order of a value's uses sways the optimiser, and bitcode forgets it unless asked. */
+    if (!frontend_is_gcc(frontend))
+        return frontend_run(
+            frontend, compiler, directory,
+            NAMES("-emit-llvm-bc", "-emit-llvm-uselists", "-disable-llvm-passes", "-w"), input,
+            frozen, err);
+    if (!text_ends(frontend->language, "cpp-output"))
+        return frontend_run(frontend, compiler, directory, NAMES("-E", "-w"), input, frozen, err);
+    char *path = file_resolve(directory, frontend->source);
+    bool ok = input ? file_read_fd(input, SIZE_MAX / 2, frozen, err)
+                    : file_read(path, SIZE_MAX / 2, frozen, err);
+    free(path);
+    return ok;
+}
+
+static void detach_gcc(struct frontend *frontend)
+{
+    struct strv kept = {0};
+    for (char *const *at = frontend->options.items; *at;
+         at += 1 + (gnu_takes_value(*at) && at[1])) {
+        if (!strcmp(*at, "-Xassembler") && at[1])
+            strv_adopt(&kept, mem_format("-Wa,%s", at[1]));
+        else if (gcc_is_for_code(*at))
+            strv_add(&kept, *at);
+    }
+    strv_free(&frontend->options);
+    frontend->options = kept;
 }
 
 /* The length of the prefix that `option` has among `prefixes`, or 0. */
@@ -121,6 +170,10 @@ void frontend_detach(struct frontend *frontend, const char *directory)
         "-fsanitize-system-ignorelist=", "-fsanitize-coverage-allowlist=",
         "-fsanitize-coverage-ignorelist=", "-fexperimental-sanitize-metadata-ignorelist=");
     struct strv kept = {0};
+    if (frontend_is_gcc(frontend)) {
+        detach_gcc(frontend);
+        return;
+    }
     for (char *const *at = frontend->options.items; at && *at; at++) {
         size_t prefix = directory ? prefix_among(*at, for_optimiser) : 0;
         if (at[1] &&

@@ -1,4 +1,5 @@
-/* clang's -cc1 commands, which say all that the driver decided. */
+/* One source's compile. For clang it is a -cc1 command, which says all that the driver decided. For
+ * gcc it is the driver's own, with -c first. */
 #pragma once
 
 #include "base/buf.h"
@@ -6,18 +7,13 @@
 #include "base/strv.h"
 #include "base/text.h"
 
-/* For frontend_run, to get bitcode as the parser leaves it. The order of a value's uses sways the
- * optimiser, and bitcode forgets it unless asked. */
-#define FRONTEND_UNOPTIMISED                                                                       \
-    NAMES("-emit-llvm-bc", "-emit-llvm-uselists", "-disable-llvm-passes", "-w")
-
 /* One source's compile to an object. */
 struct frontend {
-    struct strv options; /* from "-cc1" on, without the input, the outputs or any advisor */
+    struct strv options; /* from "-cc1" or "-c" on, without the input, the outputs or any advisor */
     char *language, *source, *output;
 };
 
-/* Takes apart a command that starts at "-cc1" or just before. It stops at an empty word, unless
+/* Takes apart a command that starts at either or just before. It stops at an empty word, unless
  * that is a value. Returns what follows. */
 char *const *frontend_parse(struct frontend *frontend, char *const *words);
 /* Makes a compile for LTO one that generates code itself. Says whether it was one. */
@@ -28,7 +24,12 @@ const char *frontend_obstacle(const struct frontend *frontend);
  * descriptor for stdin, or 0. */
 bool frontend_run(const struct frontend *frontend, const char *compiler, const char *directory,
                   const char *const *extra, int input, struct buf *output, struct err *err);
-/* Readies the options for compiling the bitcode from any folder. Those that name a file for the
+/* The same for what stands in for the source and all its headers: bitcode as the parser leaves it,
+ * or for gcc preprocessed source. */
+bool frontend_freeze(const struct frontend *frontend, const char *compiler, const char *directory,
+                     int input, struct buf *frozen, struct err *err);
+bool frontend_is_gcc(const struct frontend *frontend);
+/* Readies the options for compiling that from any folder. Those that name a file for the
  * parser are dropped. The optimiser's files get absolute paths, unless `directory` is NULL. */
 void frontend_detach(struct frontend *frontend, const char *directory);
 void frontend_free(struct frontend *frontend);

@@ -15,6 +15,11 @@ static void read_command(const struct strv *words, struct reading *reading)
     }
 }
 
+static unsigned stages_of(const struct compile *compile)
+{
+    return compile->has_lld ? STAGE_LLD : 0;
+}
+
 static bool advise(const struct compile *compile, const struct additions *additions,
                    struct advised *advised, struct err *err)
 {
@@ -32,4 +37,5 @@ const struct family family_lld = {.names = NAMES("ld.lld"),
                                   .version_marker = "LLD ",
                                   .quoting = QUOTING_GNU,
                                   .read = read_command,
+                                  .stages = stages_of,
                                   .advise = advise};

@@ -3,28 +3,45 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "clients/cli/compiler/frontend.h"
+#include "clients/cli/system/elf.h"
 #include "clients/cli/system/parallel.h"
 
 #include <ar.h>
 #include <fcntl.h>
 #include <unistd.h>
 
+/* gcc's objects for LTO are ELF, with their code in sections of its own. */
+static bool is_gimple(int fd, off_t at, size_t size)
+{
+    struct buf bytes = {0};
+    struct elf elf;
+    ssize_t got = pread(fd, buf_reserve(&bytes, size), size, at);
+    buf_commit(&bytes, got > 0 ? (size_t)got : 0);
+    bool has_code = elf_open(&elf, &bytes) && elf_find_section(&elf, ".gnu.lto_.opts");
+    elf_close(&elf);
+    buf_free(&bytes);
+    return has_code;
+}
+
 /* An archive is judged by its first member, past the tables that come before it. */
 static bool is_bitcode(int fd)
 {
     char magic[SARMAG];
     struct ar_hdr member;
-    off_t at = 0;
+    off_t at = 0, size = lseek(fd, 0, SEEK_END);
     if (pread(fd, magic, SARMAG, 0) == SARMAG && !memcmp(magic, ARMAG, SARMAG)) {
         for (at = SARMAG; pread(fd, &member, sizeof member, at) == sizeof member;) {
             at += (off_t)sizeof member;
+            member.ar_fmag[0] = '\0';
+            size = (off_t)((strtoul(member.ar_size, NULL, 10) + 1) & 0x7ffffffe);
             if (*member.ar_name != '/' || (member.ar_name[1] != ' ' && member.ar_name[1] != '/'))
                 break;
-            member.ar_fmag[0] = '\0';
-            at += (off_t)((strtoul(member.ar_size, NULL, 10) + 1) & 0x7ffffffe);
+            at += size;
         }
     }
-    return pread(fd, magic, 4, at) == 4 && !memcmp(magic, "BC\xc0\xde", 4);
+    return pread(fd, magic, 4, at) == 4 &&
+           (!memcmp(magic, "BC\xc0\xde", 4) ||
+            (!memcmp(magic, ELFMAG, SELFMAG) && is_gimple(fd, at, (size_t)size)));
 }
 
 bool lto_has_bitcode(const struct strv *words, const char *directory)

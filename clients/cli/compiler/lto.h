@@ -3,7 +3,7 @@
 
 #include "clients/cli/compiler/compile.h"
 
-/* Whether any of a link's words names an object or archive of LLVM bitcode. */
+/* Whether any of a link's words names an object or archive of LLVM's bitcode, or gcc's. */
 bool lto_has_bitcode(const struct strv *words, const char *directory);
 /* Fails, with the way out, unless the linker that a driver's command runs can load the plugin. */
 bool lto_check_linker(const struct compile *compile, struct err *err);

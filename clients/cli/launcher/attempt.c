@@ -21,6 +21,7 @@ struct watch {
     int signals, request; /* the signal that asked this process to stop, or 0 */
     enum host host;
     bool has_exited;
+    struct err doubt; /* as struct advised has it */
 };
 
 static void hear_daemon(struct watch *watch)
@@ -91,6 +92,8 @@ static bool run_compiler(struct watch *watch, const struct compile *compile,
     }
     if (input > 0)
         close(input);
+    void (*tidy)(struct buf *) = advised.tidy;
+    watch->doubt = advised.doubt;
     advised_free(&advised);
     held_detach(&attempt->held);
     if (pid < 0)
@@ -107,7 +110,9 @@ static bool run_compiler(struct watch *watch, const struct compile *compile,
         process_end_children(0);
     if (!watch->has_exited)
         attempt->status = SIGTERM;
-    held_read(&attempt->held);
+    held_read_last(&attempt->held);
+    if (tidy)
+        tidy(&attempt->held.bytes[HELD_ERRORS]);
     return true;
 }
 
@@ -190,9 +195,9 @@ static void judge(struct watch *watch, const struct compile *compile, const stru
         attempt->verdict = VERDICT_SUSPECT;
         job_exit_describe(&ending, &attempt->cause);
         err_set(&attempt->cause, "%s under advice", attempt->cause.text);
-    } else if (result.error) {
+    } else if (result.error || (!attempt->status && *watch->doubt.text)) {
         attempt->verdict = VERDICT_VOID;
-        err_set(&attempt->cause, "%s", result.error);
+        err_set(&attempt->cause, "%s", result.error ? result.error : watch->doubt.text);
     }
     if (result.record)
         err_set(&attempt->cause, "%s (record: %s)", attempt->cause.text, result.record);

@@ -32,7 +32,7 @@ static bool open_terminal(int like, int *ours, int *theirs)
 static bool open_stream(int like, int *ours, int *theirs)
 {
     int ends[2];
-    if (like < 0 || !isatty(like) || !open_terminal(like, ours, theirs)) {
+    if (!isatty(like) || !open_terminal(like, ours, theirs)) {
         if (pipe2(ends, O_CLOEXEC) < 0)
             return false;
         *ours = ends[0];
@@ -53,10 +53,13 @@ bool held_open(struct held_output *held, bool is_data, struct err *err)
     *held = (struct held_output){.ours = {-1, -1}, .theirs = {-1, -1}};
     int *ours = held->ours, *theirs = held->theirs;
     bool ok = open_stream(STDERR_FILENO, &ours[HELD_ERRORS], &theirs[HELD_ERRORS]);
-    if (ok && !is_data && share_a_place())
+    if (ok && is_data)
+        ok = (held->file = file_in_memory("stdout", "", 0, err)) > 0 &&
+             (theirs[HELD_OUTPUT] = fcntl(held->file, F_DUPFD_CLOEXEC, 3)) >= 0;
+    else if (ok && share_a_place())
         ok = (theirs[HELD_OUTPUT] = fcntl(theirs[HELD_ERRORS], F_DUPFD_CLOEXEC, 3)) >= 0;
     else if (ok)
-        ok = open_stream(is_data ? -1 : STDOUT_FILENO, &ours[HELD_OUTPUT], &theirs[HELD_OUTPUT]);
+        ok = open_stream(STDOUT_FILENO, &ours[HELD_OUTPUT], &theirs[HELD_OUTPUT]);
     return ok || FAIL_SYSTEM(err, "cannot hold the compiler's output");
 }
 
@@ -80,6 +83,14 @@ void held_read(struct held_output *held)
                 file_close(&held->ours[i]);
         }
     }
+}
+
+void held_read_last(struct held_output *held)
+{
+    held_read(held);
+    if (held->file > 0)
+        file_read(file_fd_path(held->file).text, SIZE_MAX / 2, &held->bytes[HELD_OUTPUT],
+                  &(struct err){""});
 }
 
 void held_release_through(struct held_output *held, const char *ending, bool again)
@@ -106,6 +117,8 @@ bool held_release(const struct held_output *held)
 void held_close(struct held_output *held)
 {
     held_detach(held);
+    if (held->file > 0)
+        file_close(&held->file);
     for (size_t i = 0; i < HELD_STREAMS; i++) {
         file_close(&held->ours[i]);
         buf_free(&held->bytes[i]);

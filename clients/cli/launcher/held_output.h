@@ -12,15 +12,19 @@ struct held_output {
     int ours[HELD_STREAMS];   /* to poll; -1 once it has ended */
     int theirs[HELD_STREAMS]; /* for the child */
     struct buf bytes[HELD_STREAMS];
+    int file;        /* that takes stdout in place of a pipe, or 0 */
     size_t released; /* how much of stderr is no longer held */
 };
 
-/* With `is_data`, stdout is a pipe of its own. Close it whether or not this succeeds. */
+/* With `is_data`, stdout is a file, as an assembler needs. Close it whether or not this succeeds.
+ */
 bool held_open(struct held_output *held, bool is_data, struct err *err);
 /* Once the child has its copies. */
 void held_detach(struct held_output *held);
 /* Takes what is there without waiting. */
 void held_read(struct held_output *held);
+/* The same once the child has ended. */
+void held_read_last(struct held_output *held);
 /* Once a line of stderr has come that ends so, lets go of everything up to there. With `again`, an
  * earlier run has said it all, and it is dropped. */
 void held_release_through(struct held_output *held, const char *ending, bool again);

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "clients/cli/capture/journal.h"
 #include "clients/cli/compiler/frontend.h"
+#include "clients/cli/compiler/gcc.h"
 #include "clients/cli/measure/archive.h"
 #include "clients/cli/system/say.h"
 #include "clients/cli/system/signals.h"
@@ -118,18 +119,31 @@ static void note_link(struct writer *writer, const struct compile *compile, cons
 static void note_jobs(struct writer *writer, struct compile *compile)
 {
     struct err why = compile->obstacle;
-    if (!*why.text && !compile->family->has_frontend)
+    if (!*why.text && !compile->family->jobs)
         err_set(&why, "%s is not a compiler of C or C++", text_basename(compile->argv[0]));
-    if (!*why.text &&
-        compiler_identify_head(&compile->compiler, compile->argv, compile->head, &why) &&
-        compiler_can_ask(&compile->compiler, &why) &&
-        clang_jobs(compile->argv, NULL, &writer->jobs, &why))
+    if (!*why.text && compile->compiler.gcc && !compile->reading.links &&
+        compile->reading.sources.count > 1)
+        err_set(&why, "gcc compiles several sources with one -c (give it one at a time)");
+    if (!*why.text && compiler_takes_options(&compile->compiler, &why) &&
+        compile->family->jobs(compile->argv, NULL, &writer->jobs, &why))
         add_each(writer, "job", writer->jobs.items);
     else
         STRV_ADD(&writer->fields, "obstacle", why.text);
 }
 
-static void note_products(struct writer *writer, const char *linked)
+/* A link of gcc's compiles its own sources again. */
+static bool read_source(const struct writer *writer, const struct compile *compile,
+                        const struct frontend *frontend, struct buf *bytes)
+{
+    struct err ignored;
+    if (frontend_is_gcc(frontend))
+        return !compile->reading.links && gcc_preprocessed_language(frontend->language) &&
+               frontend_freeze(frontend, compile->compiler.path, NULL, 0, bytes, &ignored);
+    return frontend->source && file_is_since(frontend->source, writer->start) &&
+           file_read(frontend->source, SIZE_MAX / 2, bytes, &ignored);
+}
+
+static void note_products(struct writer *writer, const struct compile *compile, const char *linked)
 {
     struct buf bytes = {0};
     struct err ignored;
@@ -141,11 +155,9 @@ static void note_products(struct writer *writer, const char *linked)
         STRV_ADD(&writer->fields, "object", is_there ? journal_hash(&bytes).text : "");
         buf_clear(&bytes);
         strv_add(&writer->fields, "source");
-        strv_adopt(&writer->fields,
-                   frontend.source && file_is_since(frontend.source, writer->start) &&
-                           file_read(frontend.source, SIZE_MAX / 2, &bytes, &ignored)
-                       ? keep_copy(writer, &bytes)
-                       : mem_string(""));
+        strv_adopt(&writer->fields, read_source(writer, compile, &frontend, &bytes)
+                                        ? keep_copy(writer, &bytes)
+                                        : mem_string(""));
         frontend_free(&frontend);
     }
     if (linked && file_is_since(linked, writer->start) &&
@@ -202,6 +214,10 @@ bool noted_run(struct compile *compile, const char *journal, int *status)
         for (size_t i = 1; is_archiver(compile) && i < compile->words.count; i++)
             if (text_ends(compile->words.items[i], ".a"))
                 add_path(&writer, "archive", compile->words.items[i]);
+        if (compile->family->jobs && (compiles || compiler_is_named(compile->argv[0])))
+            compile_identify(compile, &compile->obstacle);
+        if (compile->compiler.gcc)
+            STRV_ADD(&writer.fields, "gcc", "");
         if (compiles)
             note_jobs(&writer, compile);
         if (linked)
@@ -209,7 +225,7 @@ bool noted_run(struct compile *compile, const char *journal, int *status)
         if ((*status = run_plain(compile)))
             STRV_ADD(&writer.fields, "failed", "");
         else
-            note_products(&writer, linked);
+            note_products(&writer, compile, linked);
         write_note(&writer, started);
     }
     if (*writer.failure.text)

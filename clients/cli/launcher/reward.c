@@ -62,14 +62,14 @@ static bool measure(struct source *source, enum reward reward, const struct buf 
 bool launcher_reward(const struct compile *compile, const struct job_grant *grant,
                      const struct buf *output, double *reward)
 {
-    if (!grant->reward || !compile->family->has_frontend || compile->reading.sources.count != 1 ||
+    if (!grant->reward || !compile->family->jobs || compile->reading.sources.count != 1 ||
         !strv_contains(&compile->words, "-c"))
         return false;
     struct source source = {compile};
     struct strv jobs = {0};
     struct score score = {0};
     struct err err = {""};
-    bool ok = clang_jobs(compile->argv, NULL, &jobs, &err) && jobs.count &&
+    bool ok = compile->family->jobs(compile->argv, NULL, &jobs, &err) && jobs.count &&
               !*frontend_parse(&source.frontend, jobs.items) &&
               !frontend_obstacle(&source.frontend) && source.frontend.output &&
               measure(&source, grant->reward, output, &score, &err);

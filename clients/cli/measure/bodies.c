@@ -36,10 +36,11 @@ static int by_place(const void *a, const void *b)
     const struct body *one = a, *other = b;
     if (one->place != other->place)
         return one->place < other->place ? -1 : 1;
-    return strcmp(other->name, one->name);
+    return one->is_known != other->is_known ? other->is_known - one->is_known
+                                            : strcmp(other->name, one->name);
 }
 
-static void list_bodies(struct survey *survey)
+static void list_bodies(struct survey *survey, const struct map *known)
 {
     size_t all = 0;
     survey->bodies = mem_alloc(survey->elf->symbol_count * sizeof *survey->bodies);
@@ -50,8 +51,10 @@ static void list_bodies(struct survey *survey)
         /* On average, half of its alignment goes in padding. */
         uint64_t alignment = elf_section(survey->elf, symbol.section).sh_addralign;
         int64_t padding = alignment ? (int64_t)(alignment - 1) / 2 : 0;
-        survey->bodies[all++] = (struct body){symbol.name, symbol.size, symbol.size + padding,
-                                              .is_local = symbol.is_local, .place = symbol.place};
+        survey->bodies[all++] = (struct body){
+            symbol.name,           symbol.size,
+            symbol.size + padding, .is_local = symbol.is_local,
+            .place = symbol.place, .is_known = map_find(known, hash_text(0, symbol.name))};
     }
     qsort(survey->bodies, all, sizeof *survey->bodies, by_place);
     for (size_t i = 0; i < all; i++)
@@ -148,11 +151,12 @@ static void follow_relocations(const struct survey *survey, uint32_t *uses, bool
     }
 }
 
-struct body *bodies_of(const struct elf *object, struct unwinding unwinding, size_t *count)
+struct body *bodies_of(const struct elf *object, struct unwinding unwinding,
+                       const struct map *known, size_t *count)
 {
     struct survey survey = {object, unwinding};
     uint32_t *uses = mem_alloc(object->section_count * sizeof *uses);
-    list_bodies(&survey);
+    list_bodies(&survey, known);
     if (unwinding.has_entries)
         elf_each_unwind_entry(object, add_unwind_entry, &survey);
     add_tables(&survey);

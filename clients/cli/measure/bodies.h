@@ -1,7 +1,8 @@
 /* What each function of an object adds to a target: its code, and all that is there only for it. */
 #pragma once
 
-#include "clients/cli/measure/elf.h"
+#include "base/map.h"
+#include "clients/cli/system/elf.h"
 
 /* Which unwind tables a link keeps. */
 struct unwinding {
@@ -9,7 +10,7 @@ struct unwinding {
 };
 
 struct body {
-    const char *name; /* of aliases, the one that sorts last */
+    const char *name; /* of aliases, one that is known, or else the one that sorts last */
     int64_t code;     /* its symbol's size */
     int64_t own;      /* with its padding and tables */
     double shared;    /* its part of what the compiler has made for several functions */
@@ -18,8 +19,10 @@ struct body {
 
     /* Private. */
     uint64_t place;
+    bool is_known;
 };
 
 struct unwinding unwinding_of(const struct buf *linked);
-/* The names point into the object. Free the result. */
-struct body *bodies_of(const struct elf *object, struct unwinding unwinding, size_t *count);
+/* `known` has hashes of names. The result's names point into the object. Free the result. */
+struct body *bodies_of(const struct elf *object, struct unwinding unwinding,
+                       const struct map *known, size_t *count);

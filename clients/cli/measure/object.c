@@ -2,7 +2,7 @@
 
 #include "base/hash.h"
 #include "base/list.h"
-#include "clients/cli/measure/elf.h"
+#include "clients/cli/system/elf.h"
 
 struct reader {
     struct elf elf;

@@ -3,8 +3,8 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "clients/cli/measure/archive.h"
-#include "clients/cli/measure/elf.h"
 #include "clients/cli/measure/object.h"
+#include "clients/cli/system/elf.h"
 
 const char *const measure_names[] = {"loaded", "image", NULL};
 

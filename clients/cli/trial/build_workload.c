@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "clients/cli/system/parallel.h"
 #include "clients/cli/system/say.h"
+#include "clients/cli/trial/homes.h"
 #include "clients/cli/trial/relink.h"
 #include "clients/cli/trial/weighing.h"
 
@@ -88,16 +89,28 @@ static bool link_whole(const struct build_workload *work, const struct relink *r
     struct buf ignored = {0};
     compile_read(&link, relink->argv.items, relink->directory);
     link.reading.is_lto = link.reading.only_links = true;
-    link.compiler = work->link.compiler;
+    compile_borrow(&link, &work->link.compiler);
     link.link_lack = work->link.link_lack;
     link.has_lld = work->link.has_lld;
     link.environment = work->target->link->environment.items;
     bool ok = trial_offer(trial, runner, work->unit_count, &link, &ignored) &&
               relink_collect(relink, work->target, buf_text(&runner->said), &trial->snapshot->bytes,
                              &trial->failure);
-    link.compiler = (struct compiler){0};
     compile_free(&link);
     buf_free(&ignored);
+    return ok;
+}
+
+static bool link_with_gcc(struct build_workload *work, const struct relink *relink,
+                          const struct buf *own, struct runner *runner, struct trial *trial)
+{
+    const struct gcc_job job = {&work->link.compiler, relink->argv.items, relink->directory,
+                                work->target->link->environment.items, &work->roster};
+    bool ok = gcc_job_run(&job, trial, runner, work->unit_count, NULL) &&
+              relink_collect(relink, work->target, buf_text(&runner->said), &trial->snapshot->bytes,
+                             &trial->failure) &&
+              weigh_by_symbols(trial->snapshot, work->about.measure, &trial->failure);
+    homes_find(trial->snapshot, own, work->unit_count);
     return ok;
 }
 
@@ -128,7 +141,9 @@ static bool run_whole(const struct workload *workload, struct runner *runner, st
     ok = ok &&
          relink_prepare(&relink, work->target, work->pieces, objects, true, runner->dir,
                         &trial->failure) &&
-         link_whole(work, &relink, runner, trial) && weigh_whole(work, &relink, own, trial);
+         (work->link.compiler.gcc
+              ? link_with_gcc(work, &relink, own, runner, trial)
+              : link_whole(work, &relink, runner, trial) && weigh_whole(work, &relink, own, trial));
     snapshot->early_units = work->unit_count;
     snapshot->link_millis = clock_millis() - started_ms + 1;
     snapshot->millis += snapshot->link_millis;
@@ -182,7 +197,7 @@ static bool prepare_units(struct preparation *preparation, unsigned width, struc
             say("leaving out %s: %s", unit->piece->path, unit->failure.text);
         unit_free(unit);
     }
-    return ok && (work->unit_count ||
+    return ok && (work->unit_count || pieces->link_compiles ||
                   FAIL(err, "none of the sources of %s compiles again", work->about.name));
 }
 
@@ -191,7 +206,8 @@ static void find_kinds(struct build_workload *work, const struct compile *compil
     struct err lack;
     for (size_t i = 0; i < kind_count; i++) {
         work->asks[i] |= compile_can_ask(compile, kinds[i], &lack);
-        if (*lack.text && kinds[i]->choice_name && !*work->lack.text)
+        if (*lack.text && kinds[i]->choice_name && !*work->lack.text &&
+            !compile_is_foreign(compile, kinds[i]))
             work->lack = lack;
     }
 }
@@ -209,7 +225,7 @@ static bool read_link(struct build_workload *work, struct err *err)
                 mem_replace(&work->link_argv.items[i], note->inputs.items[k + 1]);
     compile_read(link, work->link_argv.items, note->directory);
     link->reading.is_lto = link->reading.only_links = true;
-    if (!compiler_identify_head(&link->compiler, link->argv, link->head, err))
+    if (!compile_identify(link, err))
         return false;
     compile_check_link(link);
     find_kinds(work, link);
@@ -220,15 +236,16 @@ static void list_modules(struct build_workload *work, bool is_whole)
 {
     struct workload *workload = &work->workload;
     struct workload_unit *units = mem_alloc((work->unit_count + 1) * sizeof *units);
-    *workload = (struct workload){mem_alloc(work->unit_count * sizeof *workload->modules),
-                                  is_whole ? 1 : work->unit_count,
-                                  work->units[0].compiler.version,
-                                  is_whole ? run_whole : run_apart,
-                                  is_whole ? NULL : link_apart,
-                                  &work->about};
+    *workload = (struct workload){
+        mem_alloc((work->unit_count + 1) * sizeof *workload->modules),
+        is_whole ? 1 : work->unit_count,
+        (work->unit_count ? work->units[0].compiler : work->link.compiler).version,
+        is_whole ? run_whole : run_apart,
+        is_whole ? NULL : link_apart,
+        &work->about};
     for (uint32_t i = 0; i < work->unit_count; i++) {
         const struct piece *piece = work->units[i].piece;
-        const struct compile compile = {.family = compiler_family("clang"),
+        const struct compile compile = {.family = work->units[i].compiler.family,
                                         .compiler = work->units[i].compiler};
         units[i] = (struct workload_unit){piece->path, piece->output};
         workload->modules[i] = (struct workload_module){piece->path, &units[i], 1};
@@ -250,7 +267,7 @@ bool build_workload_open(struct build_workload *work, const struct target *targe
         .target = target,
         .pieces = pieces};
     struct buf linked = {0};
-    bool is_whole = false;
+    bool is_whole = pieces->link_compiles;
     for (uint32_t i = 0; i < pieces->used_count; i++)
         is_whole |= pieces->all[pieces->used[i]].is_for_lto;
     if (target->link && target->link->linked)
@@ -263,8 +280,10 @@ bool build_workload_open(struct build_workload *work, const struct target *targe
             work->about.name);
     if (!prepare_units(&(struct preparation){work, dir, cancel}, width, err))
         return false;
+    if (is_whole && !read_link(work, err))
+        return false;
     list_modules(work, is_whole);
-    return !is_whole || read_link(work, err);
+    return true;
 }
 
 void build_workload_fix(struct build_workload *work, uint32_t unit, const struct map *rules)
@@ -290,6 +309,7 @@ void build_workload_free(struct build_workload *work)
     }
     free(work->workload.modules);
     free(work->units);
+    roster_free(&work->roster);
     compile_free(&work->link);
     strv_free(&work->link_argv);
 }

@@ -1,7 +1,8 @@
 /* A target of the user's build as something to run trials on.
  *
- * Without LTO, each compile is a module, and the link judges them from time to time. With it, the
- * whole target is one module, whose units are its compiles and then its link. */
+ * Without LTO, each compile is a module, and the link judges them from time to time. With it, or
+ * where gcc's link has sources, the whole target is one module, whose units are its compiles and
+ * then its link. */
 #pragma once
 
 #include "clients/cli/measure/bodies.h"
@@ -20,6 +21,7 @@ struct build_workload {
     /* Private. */
     struct compile link;
     struct strv link_argv;
+    struct roster roster;
     struct unwinding unwinding;
 };
 

@@ -11,19 +11,23 @@ enum { LINK_TIMEOUT_MS = 3600 * 1000 };
 
 static bool run(const struct workload *workload, struct runner *runner, struct trial *trial)
 {
-    const struct corpus *corpus = &OWNER(workload, struct corpus_workload, workload)->corpus;
+    const struct corpus_workload *work = OWNER(workload, struct corpus_workload, workload);
+    const struct corpus *corpus = &work->corpus;
     trial->by_features = !trial->kinds[1];
     struct strv argv = {0};
     struct buf remarks = {0};
     char *path = file_resolve(runner->dir, "remarks.yaml");
     bool ok = corpus_command(corpus, trial->module, corpus->compiler.plugin ? NULL : path, &argv,
                              &trial->failure);
-    if (ok) {
+    if (ok && corpus->is_for_gcc) {
+        const struct gcc_job job = {&corpus->compiler, argv.items,
+                                    .roster = &work->rosters[trial->module]};
+        ok = gcc_job_run(&job, trial, runner, 0, &trial->snapshot->bytes);
+    } else if (ok) {
         struct compile compile;
         compile_read(&compile, argv.items, NULL);
-        compile.compiler = corpus->compiler;
+        compile_borrow(&compile, &corpus->compiler);
         ok = trial_compile(trial, runner, 0, &compile, &trial->snapshot->bytes);
-        compile.compiler = (struct compiler){0};
         compile_free(&compile);
     }
     file_read(path, SIZE_MAX / 2, &remarks, &(struct err){""});
@@ -80,6 +84,7 @@ bool corpus_workload_open(struct corpus_workload *work, const char *dir, const c
         !corpus_choose_compiler(&work->corpus, compiler, err))
         return false;
     size_t count = corpus->modules.count;
+    work->rosters = mem_alloc(count * sizeof *work->rosters);
     work->workload = (struct workload){mem_alloc(count * sizeof(struct workload_module)), count,
                                        corpus->compiler.version, run};
     for (size_t i = 0; i < count; i++) {
@@ -100,9 +105,11 @@ void corpus_workload_link_with(struct corpus_workload *work, const char *command
 void corpus_workload_free(struct corpus_workload *work)
 {
     for (size_t i = 0; i < work->workload.module_count; i++) {
+        roster_free(&work->rosters[i]);
         free(work->workload.modules[i].units->path);
         free(work->workload.modules[i].units);
     }
     free(work->workload.modules);
+    free(work->rosters);
     corpus_free(&work->corpus);
 }

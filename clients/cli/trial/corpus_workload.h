@@ -2,12 +2,13 @@
 #pragma once
 
 #include "clients/cli/capture/corpus.h"
-#include "clients/cli/trial/trial.h"
+#include "clients/cli/trial/gcc_job.h"
 
 struct corpus_workload {
     struct workload workload;
     struct corpus corpus;
-    const char *link; /* the user's command */
+    const char *link;       /* the user's command */
+    struct roster *rosters; /* for each module, if the corpus is gcc's */
 };
 
 /* `compiler` is as for corpus_choose_compiler. Free it whether or not this succeeds. */

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "clients/cli/compiler/gnu_options.h"
 #include "clients/cli/measure/archive.h"
 
 #include <fcntl.h>
@@ -9,17 +10,6 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-/* The linker's options that write other files, or that hide what is to be measured. */
-#define SIDE_OPTIONS                                                                               \
-    "?(-)-@(Map|dependency-file|out-implib|why-extract|print-archive-stats|reproduce|oformat|"     \
-    "time-trace-file|opt-remarks-filename|thinlto-cache-dir|lto-obj-path|retain-symbols-file)"
-#define SIDE_FLAGS                                                                                 \
-    "@(" SIDE_OPTIONS                                                                              \
-    "=*|-s|--strip-all|--discard-all|--cref|--orphan-handling=*|?(-)-save-@(temps|stats)*|"        \
-    "?(-)-plugin-opt=@(cache-dir=|obj-path=|dwo_dir=|opt-remarks|save-temps|stats-file=)*|"        \
-    "--print-@(map|gc-sections|icf-sections|memory-usage)|-@(M|MM)D|-gsplit-dwarf*|"               \
-    "-f?(save-)optimization-record*|-ftime-trace*|--time-trace*|-fstack-usage)"
 
 struct mirror {
     const struct note *link;
@@ -131,20 +121,6 @@ static void tell_linker(struct relink *relink, const struct note *link, const ch
     strv_add(&relink->argv, option);
 }
 
-/* How many words to leave out, from this one on. */
-static size_t side_words(char *const *at)
-{
-    bool is_passed_on = !strcmp(*at, "-Xlinker") && at[1];
-    const char *word = at[is_passed_on];
-    if (!fnmatch(SIDE_OPTIONS, word, FNM_EXTMATCH) ||
-        text_among(word, NAMES("-o", "--output", "-MF", "-MT", "-MQ")))
-        return (size_t)2 << is_passed_on;
-    if (!fnmatch(SIDE_FLAGS, word, FNM_EXTMATCH) || (is_passed_on && !strcmp(word, "-x")) ||
-        text_starts(word, "--output="))
-        return (size_t)1 << is_passed_on;
-    return 0;
-}
-
 static void add_word(struct relink *relink, struct mirror *mirror, const struct pieces *pieces,
                      const struct strv *copies, char *const *at)
 {
@@ -177,12 +153,12 @@ static void make_command(struct relink *relink, struct mirror *mirror, const str
     for (size_t i = 1, skipped; i < words->count; i += skipped ? skipped : 1) {
         if (!strcmp(words->items[i], "-o") && i + 1 < words->count)
             output = words->items[i + 1];
-        if (!(skipped = side_words(&words->items[i])))
+        if (!(skipped = gnu_side_words(&words->items[i])))
             add_word(relink, mirror, pieces, copies, &words->items[i]);
     }
     strv_add(&relink->argv, "-o");
     strv_adopt(&relink->argv, spelling_of(relink, output, mem_string(relink->output)));
-    if (link->jobs.count)
+    if (link->jobs.count && !link->is_gcc)
         strv_add(&relink->argv, "-Qunused-arguments");
     tell_linker(relink, link, "--strip-debug");
     if (link->has_failed) {
@@ -190,7 +166,7 @@ static void make_command(struct relink *relink, struct mirror *mirror, const str
         tell_linker(relink, link, "--no-fatal-warnings");
         tell_linker(relink, link, "--no-check-sections");
     }
-    if (is_lto) {
+    if (is_lto && !link->is_gcc) {
         char *objects = mem_format("-plugin-opt=obj-path=%s/o", relink->objects);
         tell_linker(relink, link, objects);
         tell_linker(relink, link, "-plugin-opt=jobs=1");

@@ -96,11 +96,12 @@ const struct function *snapshot_find(const struct snapshot *snapshot, uint64_t h
 
 struct weighing {
     struct snapshot *snapshot;
+    uint32_t known;    /* how many functions the compiler has listed */
     struct map places; /* to the function that has the weight there, plus 1 */
 };
 
-/* Of aliases, the name that sorts last gets the weight: a constructor's body is C2, and C1 an
- * alias. */
+/* Of aliases, one that is known or else the one that sorts last gets the weight: a constructor's
+ * body is C2, and C1 an alias. */
 static void add_function(void *owner, const struct symbol *symbol)
 {
     struct weighing *weighing = owner;
@@ -108,7 +109,9 @@ static void add_function(void *owner, const struct symbol *symbol)
     struct function *all = weighing->snapshot->functions;
     uint64_t *place = map_at(&weighing->places, symbol->place);
     struct function *rival = *place ? &all[*place - 1] : NULL;
-    if (rival && strcmp(rival->name, function->name) > 0)
+    bool is_known = function - all < weighing->known,
+         has_known = rival && rival - all < weighing->known;
+    if (rival && (is_known != has_known ? has_known : strcmp(rival->name, function->name) > 0))
         return;
     if (rival)
         rival->is_emitted = false;
@@ -122,7 +125,7 @@ static void add_function(void *owner, const struct symbol *symbol)
 
 bool snapshot_weigh(struct snapshot *snapshot, struct err *err)
 {
-    struct weighing weighing = {snapshot};
+    struct weighing weighing = {snapshot, snapshot->function_count};
     bool ok =
         object_survey(&snapshot->object, &snapshot->bytes, false, add_function, &weighing, err);
     map_free(&weighing.places);
@@ -141,12 +144,25 @@ static uint32_t number_of(struct snapshot *snapshot, struct map *numbers, const 
     return (uint32_t)(*number - 1);
 }
 
+static uint32_t number_of_unit(struct snapshot *snapshot, uint32_t unit)
+{
+    char *name = mem_format("unit %u", unit);
+    struct function *function = snapshot_function(snapshot, name);
+    function->is_unit = true;
+    function->home = unit + 1;
+    free(name);
+    return (uint32_t)(function - snapshot->functions);
+}
+
 static void link_steps(struct snapshot *snapshot)
 {
     struct map numbers = {0};
     for (uint32_t i = 0; i < snapshot->step_count; i++) {
         struct step *step = &snapshot->steps[i];
-        step->function = number_of(snapshot, &numbers, step->context);
+        step->function =
+            step->stays_in_unit && snapshot->has_homes && step->unit < snapshot->early_units
+                ? number_of_unit(snapshot, step->unit)
+                : number_of(snapshot, &numbers, step->context);
         step->callee =
             step->kind->is_about_calls ? number_of(snapshot, &numbers, step->subject) : NONE;
         struct function *function = &snapshot->functions[step->function];

@@ -13,11 +13,12 @@ struct step {
     uint64_t keys[ADVICE_LEVELS]; /* which differ between a module's units */
     uint32_t unit, ordinal;
     int32_t advice, by_default, noted[KIND_MOST_NOTED];
-    const char *legal; /* a 1 or a 0 for each choice, or NULL if there are only two */
-    float lean;        /* a model's score for advice of 1 over 0, or 0 */
-    int level;         /* of the rule that decided it, or -1 */
-    bool by_name;      /* its keys are from names, and not from features */
-    bool was_idle;     /* the next question said that it changed nothing */
+    const char *legal;  /* a 1 or a 0 for each choice, or NULL if there are only two */
+    float lean;         /* a model's score for advice of 1 over 0, or 0 */
+    int level;          /* of the rule that decided it, or -1 */
+    bool by_name;       /* its keys are from names, and not from features */
+    bool stays_in_unit; /* it names no function, and bears only on those of its own unit */
+    bool was_idle;      /* the next question said that it changed nothing */
 
     /* Once the snapshot is settled. The callee is NONE unless the step is about a call. */
     uint32_t function, callee, next_from, next_to;
@@ -33,6 +34,9 @@ struct function {
     uint32_t departures; /* its steps about passes that do not take the default */
     int64_t stack;       /* the size of its frame, where that is known */
     bool is_emitted;
+    bool is_noisy; /* the compiler warns of more in it than it does without advice */
+    uint32_t home; /* the unit before the link that it is from, plus 1, or 0 if that is not known */
+    bool is_unit;  /* it is no function, and has the steps that stay in its home */
     uint64_t signature;            /* the same wherever it was decided alike */
     uint32_t first_from, first_to; /* its own steps, and the calls to it */
 };
@@ -49,6 +53,7 @@ struct snapshot {
      */
     uint32_t early_units;
     uint64_t link_millis;
+    bool has_homes;
 
     /* The rest is only in one that was really compiled, and not pieced together from others. */
     bool is_real;

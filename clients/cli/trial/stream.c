@@ -26,6 +26,7 @@ static void begin_episode(struct stream *stream)
     for (size_t i = 0; i < KIND_MOST_NOTED; i++)
         stream->noted[i] = kind->noted[i] ? ccgym_feature(&stream->view, kind->noted[i]) : NULL;
     stream->last_changed = ccgym_feature(&stream->view, "last_changed");
+    stream->crosses_units = ccgym_feature(&stream->view, "crosses_units");
     stream->last_step = NONE;
     if (trial->model && !strcmp(trial->model->kind, kind->name))
         stream->executor =
@@ -86,6 +87,8 @@ static struct step decide(struct stream *stream, const struct ccgym_decision *de
             step.noted[i] = (int32_t)fmax(
                 fmin(ccgym_value(stream->noted[i], decision->observation, 0), INT32_MAX),
                 INT32_MIN);
+    step.stays_in_unit = stream->crosses_units && stream->crosses_units->count &&
+                         ccgym_value(stream->crosses_units, decision->observation, 0) == 0;
     if (stream->executor)
         ask_model(stream, &step, decision);
     step.level = advice_look_up(&stream->trial->rules, step.keys, &step.advice);

@@ -19,7 +19,7 @@ struct stream {
     struct ccgym_episode view;
     struct advice_keyer keyer;
     const struct ccgym_tensor *noted[KIND_MOST_NOTED];
-    const struct ccgym_tensor *last_changed;
+    const struct ccgym_tensor *last_changed, *crosses_units;
     uint32_t last_step; /* of this episode, or NONE */
     const char *context;
     struct executor *executor;

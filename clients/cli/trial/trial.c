@@ -59,7 +59,7 @@ static bool serve(struct run *run, int errors)
     return false;
 }
 
-static bool supervise(struct run *run, struct process_setup setup)
+static bool supervise(struct run *run, struct process_setup setup, const struct advised *advised)
 {
     struct err *err = &run->trial->failure;
     int errors[2];
@@ -81,6 +81,8 @@ static bool supervise(struct run *run, struct process_setup setup)
         kill(-pid, SIGKILL);
     int status = process_wait(pid);
     scratch_note_group(run->runner->scratch, pid, false);
+    if (advised->tidy)
+        advised->tidy(&run->runner->said);
     if (ok && status)
         process_describe(setup.argv[0], status, &run->runner->said, err);
     return ok && !status;
@@ -108,8 +110,8 @@ bool trial_compile(struct trial *trial, struct runner *runner, uint32_t unit,
     struct process_setup setup = advised_setup(&advised);
     setup.directory = compile->directory;
     setup.output = sink;
-    ok = ok && supervise(&run, setup) &&
-         file_read(file_fd_path(sink).text, SIZE_MAX / 2, output, err);
+    ok = ok && (!output || (supervise(&run, setup, &advised) &&
+                            file_read(file_fd_path(sink).text, SIZE_MAX / 2, output, err)));
     while (run.stream_count)
         stream_close(&run.streams[--run.stream_count]);
     advised_free(&advised);

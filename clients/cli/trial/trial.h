@@ -78,7 +78,8 @@ struct workload {
 void trial_bound(struct trial *trial, const struct snapshot *base);
 /* Leaves a settled snapshot, or a failure. */
 void trial_run(struct trial *trial, const struct workload *workload, struct runner *runner);
-/* For a workload's `run`: one unit's job. Its stdout is added to `output`. */
+/* For a workload's `run`: one unit's job. Its stdout is added to `output`. If that is NULL,
+ * the launcher's questions are asked and nothing is run. */
 bool trial_compile(struct trial *trial, struct runner *runner, uint32_t unit,
                    const struct compile *compile, struct buf *output);
 /* The same, with only those of the trial's kinds that the job can ask about. */

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "clients/cli/compiler/gcc.h"
 #include "clients/cli/trial/remarks.h"
 
 #include <unistd.h>
@@ -30,8 +31,7 @@ static bool try_bitcode(struct unit *unit, struct frontend *frontend, const char
     frontend->source = mem_string(path);
     strv_extend(&frontend->options, piece->frontend.options.items);
     frontend_detach(frontend, directory);
-    bool is_parsed =
-        frontend_run(&parser, compiler, directory, FRONTEND_UNOPTIMISED, 0, &bitcode, &err);
+    bool is_parsed = frontend_freeze(&parser, compiler, directory, 0, &bitcode, &err);
     /* The build may have deleted a header that it generated. */
     if (!is_parsed)
         frontend_run(&piece->frontend, compiler, directory, NAMES("-w"), 0, &object,
@@ -52,6 +52,11 @@ static void make_command(struct unit *unit, const struct frontend *frontend)
     strv_free(&unit->argv);
     strv_add(&unit->argv, unit->compiler.path);
     strv_extend(&unit->argv, frontend->options.items);
+    if (unit->compiler.gcc) {
+        STRV_ADD(&unit->argv, "-x", gcc_preprocessed_language(frontend->language),
+                 unit->piece->frozen);
+        return;
+    }
     STRV_ADD(&unit->argv, "-w", "-o", "-", "-x", frontend->language, frontend->source);
     if (!unit->piece->is_for_lto)
         strv_add(&unit->argv, "-fstack-size-section");
@@ -59,11 +64,13 @@ static void make_command(struct unit *unit, const struct frontend *frontend)
 
 void unit_prepare(struct unit *unit, const char *bitcode)
 {
+    const struct note *note = unit->piece->note;
     struct frontend shortcut = {0};
     pthread_mutex_init(&unit->lock, NULL);
     bool has_shortcut =
-        compiler_identify(&unit->compiler, unit->piece->note->jobs.items[0], &unit->failure) &&
-        try_bitcode(unit, &shortcut, bitcode);
+        compiler_identify(&unit->compiler, note->is_gcc ? note->compiler : note->jobs.items[0],
+                          &unit->failure) &&
+        !note->is_gcc && try_bitcode(unit, &shortcut, bitcode);
     if (!*unit->failure.text)
         make_command(unit, has_shortcut ? &shortcut : &unit->piece->frontend);
     frontend_free(&shortcut);
@@ -88,29 +95,39 @@ void unit_use_source(struct unit *unit)
     make_command(unit, &unit->piece->frontend);
 }
 
-static bool compile_anew(const struct unit *unit, uint32_t number, struct trial *part,
-                         struct runner *runner)
+static bool run_clang(const struct unit *unit, uint32_t number, struct trial *part,
+                      struct runner *runner)
 {
     struct compile compile;
     struct strv argv = {0};
     struct buf remarks = {0};
     char *path = file_resolve(runner->dir, "remarks.yaml");
-    uint64_t started_ms = clock_millis();
     strv_extend(&argv, unit->argv.items);
-    if (!unit->compiler.plugin)
+    if (!unit->compiler.plugin && unit->compiler.asks)
         STRV_ADD(&argv, "-opt-record-file", path, "-opt-record-passes", "inline-ml");
-    compile_read_as(&compile, compiler_family("clang"), argv.items, unit->piece->note->directory);
-    compile.compiler = unit->compiler;
+    compile_read_as(&compile, &family_clang, argv.items, unit->piece->note->directory);
+    compile_borrow(&compile, &unit->compiler);
+    compile.has_company = unit->piece->note->objects.count > 1;
     bool ok = trial_offer(part, runner, number, &compile, &part->snapshot->bytes);
     if (!unit->compiler.plugin && file_read(path, SIZE_MAX / 2, &remarks, &(struct err){""}))
         remarks_name_calls(part->snapshot, &remarks);
-    part->snapshot->millis = clock_millis() - started_ms;
-    compile.compiler = (struct compiler){0};
     compile_free(&compile);
     unlink(path);
     free(path);
     buf_free(&remarks);
     strv_free(&argv);
+    return ok;
+}
+
+static bool compile_anew(struct unit *unit, uint32_t number, struct trial *part,
+                         struct runner *runner)
+{
+    const struct gcc_job job = {&unit->compiler, unit->argv.items, unit->piece->note->directory,
+                                .roster = &unit->roster};
+    uint64_t started_ms = clock_millis();
+    bool ok = unit->compiler.gcc ? gcc_job_run(&job, part, runner, number, &part->snapshot->bytes)
+                                 : run_clang(unit, number, part, runner);
+    part->snapshot->millis = clock_millis() - started_ms;
     return ok;
 }
 
@@ -140,6 +157,12 @@ static void hand_over(const struct unit *unit, const struct snapshot *made, stru
     for (uint32_t i = 0; !unit->fixed_rules && i < made->step_count; i++) {
         struct step *step = snapshot_add_step(snapshot, &made->steps[i]);
         step->level = advice_look_up(&trial->rules, step->keys, &(int32_t){0});
+    }
+    for (const struct function *one = made->functions; one < made->functions + made->function_count;
+         one++) {
+        struct function *function = snapshot_function(snapshot, one->name);
+        function->stack = one->stack > function->stack ? one->stack : function->stack;
+        function->is_noisy |= one->is_noisy;
     }
     snapshot->millis += unit->fixed_rules ? 0 : made->millis;
     snapshot->mark = made->mark;
@@ -192,6 +215,7 @@ bool unit_compile(struct unit *unit, uint32_t number, bool keeps, struct trial *
 void unit_free(struct unit *unit)
 {
     forget_kept(unit);
+    roster_free(&unit->roster);
     compiler_free(&unit->compiler);
     strv_free(&unit->argv);
 }

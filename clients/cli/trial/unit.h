@@ -2,7 +2,7 @@
 #pragma once
 
 #include "clients/cli/capture/pieces.h"
-#include "clients/cli/trial/trial.h"
+#include "clients/cli/trial/gcc_job.h"
 
 #include <pthread.h>
 
@@ -17,6 +17,7 @@ struct unit {
 
     /* Private. */
     pthread_mutex_t lock;
+    struct roster roster;
     struct snapshot *kept[UNIT_MOST_KEPT]; /* the latest to be used comes first */
 };
 

@@ -1,6 +1,7 @@
 #include "clients/cli/trial/weighing.h"
 
 #include "base/hash.h"
+#include "base/text.h"
 
 #include <math.h>
 
@@ -21,21 +22,49 @@ static void note_group(void *groups, const struct symbol *symbol)
     *map_at(groups, hash_text(0, symbol->name)) = symbol->group ? symbol->group->name : 0;
 }
 
+/* gcc puts the unlikely part of a function under a name of its own. */
+static struct function *add_body(struct snapshot *snapshot, const struct body *body)
+{
+    char *name = mem_copy(body->name, strlen(body->name) -
+                                          (text_ends(body->name, ".cold") ? strlen(".cold") : 0));
+    struct function *function = snapshot_function(snapshot, name);
+    function->is_emitted = true;
+    function->weight.code += body->own + llround(body->shared);
+    function->own_bytes += body->own;
+    function->stack = body->stack > function->stack ? body->stack : function->stack;
+    free(name);
+    return function;
+}
+
+bool weigh_by_symbols(struct snapshot *snapshot, enum measure measure, struct err *err)
+{
+    struct elf elf;
+    size_t count = 0;
+    struct body *bodies =
+        elf_open(&elf, &snapshot->bytes)
+            ? bodies_of(&elf, unwinding_of(&snapshot->bytes), &snapshot->by_name, &count)
+            : NULL;
+    for (size_t i = 0; i < count; i++)
+        if (bodies[i].is_known || text_ends(bodies[i].name, ".cold"))
+            add_body(snapshot, &bodies[i]);
+    free(bodies);
+    elf_close(&elf);
+    snapshot->is_real = true;
+    return target_size(&snapshot->bytes, "", measure, &snapshot->object.own.code, err);
+}
+
 bool weigh_object(struct snapshot *snapshot, struct unwinding unwinding, struct err *err)
 {
     struct map groups = {0};
     struct elf elf = {0};
     size_t count = 0;
     bool ok = object_survey(&snapshot->object, &snapshot->bytes, true, note_group, &groups, err);
-    struct body *bodies =
-        ok && elf_open(&elf, &snapshot->bytes) ? bodies_of(&elf, unwinding, &count) : NULL;
+    struct body *bodies = ok && elf_open(&elf, &snapshot->bytes)
+                              ? bodies_of(&elf, unwinding, &snapshot->by_name, &count)
+                              : NULL;
     for (size_t i = 0; i < count; i++) {
-        struct function *function = snapshot_function(snapshot, bodies[i].name);
-        function->is_emitted = true;
+        struct function *function = add_body(snapshot, &bodies[i]);
         function->group = map_get(&groups, function->hash);
-        function->weight.code = bodies[i].own + llround(bodies[i].shared);
-        function->own_bytes = bodies[i].own;
-        function->stack = bodies[i].stack;
     }
     free(bodies);
     elf_close(&elf);
@@ -84,7 +113,8 @@ static void add_object(struct snapshot *snapshot, struct survivors *survivors,
 {
     struct elf elf;
     size_t count = 0;
-    struct body *bodies = elf_open(&elf, object) ? bodies_of(&elf, unwinding, &count) : NULL;
+    struct body *bodies =
+        elf_open(&elf, object) ? bodies_of(&elf, unwinding, &(struct map){0}, &count) : NULL;
     for (const struct body *body = bodies; count--; body++) {
         /* A link that relaxes code changes its size. */
         uint64_t place = map_get(&survivors->places, hash_text((uint64_t)body->code, body->name));

@@ -12,5 +12,8 @@ bool weigh_object(struct snapshot *snapshot, struct unwinding unwinding, struct 
  * is not emitted, and those that it folded into one share that one's weight. */
 bool weigh_linked(struct snapshot *snapshot, const struct buf *objects, size_t count,
                   enum measure measure, struct err *err);
+/* The same where the link leaves no objects. Only the functions that the snapshot has are weighed.
+ */
+bool weigh_by_symbols(struct snapshot *snapshot, enum measure measure, struct err *err);
 /* Without the suffixes that a link adds to tell private functions apart. Free the result. */
 NEVER_NULL char *lasting_name(const char *symbol);

@@ -121,6 +121,26 @@ static bool follow_calls(struct comparison *comparison, int side)
     return has_spread;
 }
 
+/* A unit's own decisions bear on all of its functions. */
+static void join_units(struct comparison *comparison)
+{
+    const struct clusters *out = comparison->out;
+    struct map changed = {0}; /* from a home to its unit's node, plus 1 */
+    for (uint32_t i = 0; i < out->base->function_count; i++)
+        if (out->base->functions[i].is_unit && comparison->differs[i])
+            *map_at(&changed, out->base->functions[i].home + 1ULL) = i + 1;
+    for (int side = 0; changed.count && side < 2; side++) {
+        for (uint32_t i = 0; i < side_of(out, side)->function_count; i++) {
+            uint64_t unit = map_get(&changed, side_of(out, side)->functions[i].home + 1ULL);
+            if (!unit)
+                continue;
+            join(comparison->groups, node_of(out, side, i), (uint32_t)unit - 1);
+            join(comparison->clusters, node_of(out, side, i), (uint32_t)unit - 1);
+        }
+    }
+    map_free(&changed);
+}
+
 /* Decisions that name no function bear on them all. */
 static bool join_all_if_unnamed(struct comparison *comparison)
 {
@@ -222,6 +242,7 @@ struct clusters clusters_between(const struct prices *prices, size_t module, str
         has_spread = follow_calls(&comparison, 0);
         has_spread |= follow_calls(&comparison, 1);
     }
+    join_units(&comparison);
     bool is_one = join_all_if_unnamed(&comparison);
     number_clusters(&comparison);
     if (is_one && base->is_real && result->is_real)
@@ -262,6 +283,7 @@ struct snapshot *clusters_merge(const struct clusters *clusters)
     struct snapshot *merged = snapshot_new();
     merged->millis = clusters->base->millis;
     merged->early_units = clusters->base->early_units;
+    merged->has_homes = clusters->base->has_homes;
     merged->link_millis = clusters->base->link_millis;
     for (int side = 0; side < 2; side++) {
         const struct snapshot *snapshot = side_of(clusters, side);

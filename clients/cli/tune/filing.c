@@ -83,7 +83,9 @@ static void list_others(struct advice_file *file, const struct pieces *pieces,
     }
     for (const struct note *note = journal->notes; note < journal->notes + journal->count; note++) {
         char *path =
-            has_lto && note->is_link && !note_is_probe(note) ? file_tidy(NULL, note->output) : NULL;
+            (has_lto || (note->is_gcc && note->jobs.count)) && note->is_link && !note_is_probe(note)
+                ? file_tidy(NULL, note->output)
+                : NULL;
         if (path)
             add_if_new(file, path, NULL, NULL);
         free(path);

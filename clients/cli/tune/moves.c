@@ -10,7 +10,8 @@
     ROW(lever_inline) \
     ROW(lever_gate) \
     ROW(lever_order) \
-    ROW(lever_options)
+    ROW(lever_options) \
+    ROW(lever_gcc_gate)
 /* clang-format on */
 
 #define DECLARE(name) extern const struct lever name;
@@ -49,8 +50,10 @@ bool move_spread(struct moves *moves, struct move *move)
     for (size_t at = 0; at < move->footprint_count; at++) {
         const struct function *function = &base->functions[move->footprint[at]];
         matters |= function->is_emitted || !*function->name;
-        for (uint32_t i = 0; !*function->name && i < base->function_count; i++)
-            move_touch(moves, move, i);
+        for (uint32_t i = 0; (!*function->name || function->is_unit) && i < base->function_count;
+             i++)
+            if (!function->is_unit || base->functions[i].home == function->home)
+                move_touch(moves, move, i);
         for (uint32_t i = function->first_to; i != NONE; i = base->steps[i].next_to)
             if (base->steps[i].advice)
                 move_touch(moves, move, base->steps[i].function);
@@ -71,12 +74,22 @@ void moves_finish(struct moves *moves, struct move *move, bool is_kept)
     moves->items[moves->count++] = *move;
 }
 
+static float scale_of(float instructions)
+{
+    return powf(instructions / 100, 0.7F);
+}
+
+float move_scale_of_bytes(int64_t bytes)
+{
+    return scale_of((float)bytes / BYTES_PER_INSTRUCTION);
+}
+
 void moves_finish_in(struct moves *moves, struct move *move, const struct step *step,
                      int32_t instructions)
 {
     move->reads = NONE;
     move->is_early = step->unit < moves->base->early_units;
-    move->scale = powf((float)(instructions + 1) / 100, 0.7F);
+    move->scale = scale_of((float)instructions + 1);
     move_touch(moves, move, step->function);
     moves_finish(moves, move, move_spread(moves, move));
 }

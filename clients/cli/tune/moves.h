@@ -4,6 +4,8 @@
 
 #include "clients/cli/trial/snapshot.h"
 
+enum { BYTES_PER_INSTRUCTION = 4 };
+
 struct moves;
 
 /* A kind, as the search sees it. */
@@ -29,6 +31,9 @@ struct move {
     bool adds_or_drops_function;
     bool is_early; /* it is for a unit before the module's link, which has to be compiled again */
     bool is_wholesale; /* it alters all functions, and is tried once, before all others */
+    /* It is small for each function of a unit, and leaves no room there for other moves. What those
+     * have found holds less well after it, so it is best tried early. */
+    bool is_sweeping;
     /* Not 0 only for a small move, about one pass in one function: how many times the gain of its
      * sort it stands to make. Its `likely_odds` are those of changing anything. */
     float scale;
@@ -68,6 +73,8 @@ bool move_spread(struct moves *moves, struct move *move);
  * `likely_gain` is for a function of a hundred. */
 void moves_finish_in(struct moves *moves, struct move *move, const struct step *step,
                      int32_t instructions);
+/* What that makes of the scale, for a function whose bytes are known. */
+float move_scale_of_bytes(int64_t bytes);
 /* Every move ends with this, which takes it over. */
 void moves_finish(struct moves *moves, struct move *move, bool is_kept);
 

@@ -142,6 +142,17 @@ static void offer_small(struct offer *offer, struct experience *experience, cons
                       exp2((double)(random_next(&twin) >> 11) * 0x1p-53 - 0.5);
 }
 
+static void offer_sweep(struct offer *offer, struct experience *experience, const struct move *move,
+                        uint64_t verdict, unsigned tries)
+{
+    const double ahead_of_all = 1e7;
+    bool is_due = (!tries || verdict == WON) && move->likely_gain > 0;
+    offer->promise = 1.0 / (1 + tries * tries);
+    offer->gain = worth_of(experience, move) * (is_due ? 1 : offer->promise / 4) *
+                  (is_due && experience->sweeps_first ? ahead_of_all : 1);
+    offer->priority = offer->gain / move->scale / 1e3;
+}
+
 /* With a promise of 0 if there is no use in trying it. */
 static struct offer offer_for(struct experience *experience, const struct history *history,
                               const struct move *move, const uint64_t *marks)
@@ -155,6 +166,9 @@ static struct offer offer_for(struct experience *experience, const struct histor
     if (move->is_wholesale) {
         offer.promise = !tries || (tries < MOST_WHOLESALE_TRIES && verdict == WON);
         offer.priority = 1e9;
+    } else if (move->is_sweeping) {
+        if (!is_repeat)
+            offer_sweep(&offer, experience, move, verdict, tries);
     } else if (move->scale > 0 && (!is_repeat || verdict == MASKED || verdict > SUSPECT)) {
         offer_small(&offer, experience, move, verdict, tries);
     } else if (!is_repeat) {

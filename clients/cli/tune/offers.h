@@ -13,6 +13,7 @@ struct ideas {
 struct experience {
     struct ideas ideas;
     bool is_curious; /* it tries the broad moves that a model is least sure of */
+    bool sweeps_first;
     struct prices prices;
     uint64_t dice;
 

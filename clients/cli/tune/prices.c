@@ -1,6 +1,6 @@
 #include "clients/cli/tune/prices.h"
 
-/* More than any gain, so that no frame goes over its limit. */
+/* More than any gain, so that no frame goes over its limit, and no warning is added. */
 static const double price_of_overgrowth = 1e9;
 
 static bool is_dead(const struct prices *prices, const struct function *function)
@@ -12,14 +12,15 @@ static bool is_dead(const struct prices *prices, const struct function *function
 static bool is_overgrown(const struct prices *prices, size_t module,
                          const struct function *function)
 {
-    return stacks_is_over(&prices->stacks, module, function) &&
-           (!map_find(&prices->dead, function->hash) || map_get(&prices->dead, function->hash));
+    return function->is_noisy ||
+           (stacks_is_over(&prices->stacks, module, function) &&
+            (!map_find(&prices->dead, function->hash) || map_get(&prices->dead, function->hash)));
 }
 
 bool snapshot_breaks_limit(const struct prices *prices, size_t module,
                            const struct snapshot *snapshot)
 {
-    for (size_t i = 0; prices->stacks.has_limit && i < snapshot->function_count; i++)
+    for (size_t i = 0; i < snapshot->function_count; i++)
         if (is_overgrown(prices, module, &snapshot->functions[i]))
             return true;
     return false;

@@ -29,6 +29,8 @@ void search_open(struct search *search, size_t module_count, const struct lever 
             (search->other_kinds && strv_contains(search->other_kinds, levers[i]->kind)))
             search->kinds[kind++] = kind_named(levers[i]->kind);
     }
+    if (search->model && search->kinds[0] != kind_named(search->model->kind))
+        search->model = NULL;
 }
 
 static struct errand *start(struct search *search, struct module *module, enum purpose purpose,
@@ -123,12 +125,23 @@ static double time_to_explore(const struct search *search, const struct budget *
     return left;
 }
 
+/* LLVM's gates can do most of what options do, and more finely. */
+static bool sweeps_first(const struct search *search, const struct budget *budget)
+{
+    const double share_of_budget = 0.3;
+    for (const struct kind *const *kind = search->kinds; *kind; kind++)
+        if ((*kind)->asker == ASKER_PLUGIN)
+            return false;
+    return budget_progress(budget) < share_of_budget;
+}
+
 /* Each module gets time in proportion to its bytes and its promise. */
 struct trial *search_next(struct search *search, const struct budget *budget)
 {
     enum { LEAST_BYTES = 64 };
     struct module *neediest = NULL;
     double least = INFINITY, left = time_to_explore(search, budget);
+    search->experience.sweeps_first = sweeps_first(search, budget);
     if (search->experience.ideas.copies && (search->module_count > 1 || !search->is_for_target))
         search->experience.prices.copy = copy_price(budget);
     for (size_t i = 0; i < search->module_count; i++) {

@@ -1,4 +1,4 @@
-#include "clients/cli/measure/elf.h"
+#include "clients/cli/system/elf.h"
 
 #include <string.h>
 
@@ -115,13 +115,44 @@ bool elf_relocation(const struct elf *elf, size_t section, int index,
     return true;
 }
 
+static uint64_t place_of_code(const struct elf *elf, uint64_t address)
+{
+    for (size_t i = 1; i < elf->section_count; i++) {
+        GElf_Shdr header = elf_section(elf, i);
+        if (header.sh_flags & SHF_EXECINSTR && address - header.sh_addr < header.sh_size)
+            return elf_place(i, address);
+    }
+    return 0;
+}
+
+/* Compilers write the address as four bytes, counted from where they stand. */
+static void each_linked_entry(const struct elf *elf,
+                              void (*visit)(void *owner, const struct elf_relocation *to,
+                                            int64_t size),
+                              void *owner)
+{
+    size_t section = elf_find_section(elf, ".eh_frame");
+    const Elf_Data *entries = section ? elf_content(elf, section) : NULL;
+    uint64_t start = elf_section(elf, section).sh_addr;
+    for (size_t at = 0, size; entries && at + 12 <= entries->d_size; at += size) {
+        size = 4 + elf_number(elf, entries, at, 4);
+        uint64_t address = start + at + 8 + (uint64_t)(int32_t)elf_number(elf, entries, at + 8, 4);
+        if (elf_number(elf, entries, at + 4, 4))
+            visit(owner, &(struct elf_relocation){.place = place_of_code(elf, address)},
+                  (int64_t)size);
+    }
+}
+
 /* An entry is its length, a second word, and then its function's address. */
 void elf_each_unwind_entry(const struct elf *elf,
                            void (*visit)(void *owner, const struct elf_relocation *to,
                                          int64_t size),
                            void *owner)
 {
-    for (size_t section = 1; section < elf->section_count; section++) {
+    if (elf->header.e_type != ET_REL)
+        each_linked_entry(elf, visit, owner);
+    for (size_t section = 1; elf->header.e_type == ET_REL && section < elf->section_count;
+         section++) {
         GElf_Shdr header = elf_section(elf, section);
         if ((header.sh_type != SHT_REL && header.sh_type != SHT_RELA) ||
             strcmp(elf_section_name(elf, header.sh_info), ".eh_frame") != 0)

@@ -54,7 +54,8 @@ struct elf_relocation {
 bool elf_relocation(const struct elf *elf, size_t section, int index,
                     struct elf_relocation *relocation);
 
-/* Gives the size of each entry of .eh_frame, and the relocation that leads to its function. */
+/* Gives the size of each entry of .eh_frame, and the relocation that leads to its function. A
+ * linked file's has only a place. */
 void elf_each_unwind_entry(const struct elf *elf,
                            void (*visit)(void *owner, const struct elf_relocation *to,
                                          int64_t size),

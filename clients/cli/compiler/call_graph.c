@@ -1,0 +1,109 @@
+#include "clients/cli/compiler/call_graph.h"
+
+#include "base/file.h"
+#include "base/text.h"
+
+#include <fcntl.h>
+
+static int by_name(const void *a, const void *b)
+{
+    return strcmp(((const struct gcc_function *)a)->name, ((const struct gcc_function *)b)->name);
+}
+
+static void append(struct call_graph *graph, struct gcc_function function)
+{
+    graph->functions = mem_resize(graph->functions, graph->count + 1, sizeof function);
+    graph->functions[graph->count++] = function;
+}
+
+/* Private functions of several sources may have one name, and then share their advice. */
+static void put_in_order(struct call_graph *graph)
+{
+    size_t kept = 0;
+    if (graph->count)
+        qsort(graph->functions, graph->count, sizeof *graph->functions, by_name);
+    for (struct gcc_function *one = graph->functions; graph->count--; one++) {
+        struct gcc_function *last = kept ? &graph->functions[kept - 1] : NULL;
+        if (!last || by_name(last, one) != 0) {
+            graph->functions[kept++] = *one;
+            continue;
+        }
+        last->frame = one->frame > last->frame ? one->frame : last->frame;
+        last->calls += one->calls;
+        free(one->name);
+        free(one->title);
+    }
+    graph->count = kept;
+}
+
+/* node: { title: "[FILE:]NAME" label: "TITLE\nPLACE\nN bytes (static)" }, and then an edge for each
+ * call. A function that is only called has no size. */
+static void read_lines(struct call_graph *graph, char *text)
+{
+    static const char start[] = "node: { title: \"", label[] = "\" label: \"";
+    for (char *line; (line = text_next_line(&text));) {
+        char *name = line + strlen(start), *title = strstr(line, label);
+        if (text_starts(line, "edge:") && graph->count)
+            graph->functions[graph->count - 1].calls++;
+        char *size = text_starts(line, start) && title ? strstr(title, " bytes (") : NULL;
+        char *end = size ? strstr(title, "\\n") : NULL;
+        if (!end)
+            continue;
+        while (size[-1] >= '0' && size[-1] <= '9')
+            size--;
+        *title = *end = '\0';
+        append(graph, (struct gcc_function){
+                          mem_string(strchr(name, ':') ? strrchr(name, ':') + 1 : name),
+                          mem_string(title + strlen(label)), .frame = strtoll(size, NULL, 10)});
+    }
+}
+
+bool call_graph_read(struct call_graph *graph, const char *dir, struct err *err)
+{
+    struct strv names = {0};
+    bool ok = file_list(AT_FDCWD, dir, &names) || FAIL_SYSTEM(err, "cannot read %s", dir);
+    for (size_t i = 0; ok && i < names.count; i++) {
+        struct buf text = {0};
+        char *path = file_resolve(dir, names.items[i]);
+        if (text_ends(path, ".ci") && (ok = file_read(path, SIZE_MAX / 2, &text, err)) && text.size)
+            read_lines(graph, text.data);
+        buf_free(&text);
+        free(path);
+    }
+    put_in_order(graph);
+    strv_free(&names);
+    return ok;
+}
+
+struct gcc_function *call_graph_find(const struct call_graph *graph, const char *name)
+{
+    return graph->count ? bsearch(&(struct gcc_function){(char *)name}, graph->functions,
+                                  graph->count, sizeof *graph->functions, by_name)
+                        : NULL;
+}
+
+void call_graph_add(struct call_graph *graph, const struct call_graph *from,
+                    const struct call_graph *except)
+{
+    struct call_graph fresh = {0};
+    for (size_t i = 0; i < from->count; i++)
+        if (!call_graph_find(except, from->functions[i].name))
+            append(&fresh, from->functions[i]);
+    for (size_t i = 0; i < fresh.count; i++) {
+        fresh.functions[i].name = mem_string(fresh.functions[i].name);
+        fresh.functions[i].title = mem_string(fresh.functions[i].title);
+        append(graph, fresh.functions[i]);
+    }
+    put_in_order(graph);
+    free(fresh.functions);
+}
+
+void call_graph_free(struct call_graph *graph)
+{
+    for (size_t i = 0; i < graph->count; i++) {
+        free(graph->functions[i].name);
+        free(graph->functions[i].title);
+    }
+    free(graph->functions);
+    *graph = (struct call_graph){0};
+}

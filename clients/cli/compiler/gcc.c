@@ -1,0 +1,203 @@
+/* gcc. It asks nothing itself, so all of its advice is options. Its commands are read as clang's
+ * are, as only its version line tells it from clang. */
+#include "clients/cli/compiler/gcc.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "clients/cli/compiler/gnu_options.h"
+
+#include <fnmatch.h>
+#include <regex.h>
+#include <string.h>
+
+static unsigned stages_of(const struct compile *compile)
+{
+    const struct reading *reading = &compile->reading;
+    const char *level = gnu_level(&compile->words);
+    bool has_sources = reading->sources.count && !reading->only_links;
+    /* A link with no level takes that of its objects. */
+    if (!reading->compiles || (level ? text_among(level, NAMES("-O0", "-Og")) : has_sources))
+        return 0;
+    bool has_graph =
+        compile->compiler.gcc >=
+            (has_sources && reading->links ? FIRST_GCC_WITH_DUMPDIR : FIRST_GCC_WITH_CALL_GRAPH) &&
+        (reading->links || reading->sources.count == 1);
+    return (has_sources ? STAGE_GCC : 0) | (reading->is_lto ? STAGE_GCC_LINK : 0) |
+           (has_graph && (reading->links || !reading->is_for_lto) ? STAGE_GCC_CODE : 0);
+}
+
+/* A note has no place in a source, and in any language it names its pass. It may be in colour. */
+static void drop_notes(struct buf *errors)
+{
+    struct buf kept = {0};
+    regex_t note;
+    if (regcomp(&note, "^(\033\\[[0-9;]*[mK])*(cc1[a-z]*|lto1):.* (tree|rtl)-[a-z]",
+                REG_EXTENDED | REG_NOSUB) != 0)
+        return;
+    for (char *line = errors->data, *end = line + errors->size, *next; line < end; line = next) {
+        next = memchr(line, '\n', (size_t)(end - line));
+        next = next ? next + 1 : end;
+        char *copy = mem_copy(line, (size_t)(next - line));
+        if (regexec(&note, copy, 0, NULL, 0) != 0)
+            buf_append(&kept, line, (size_t)(next - line));
+        free(copy);
+    }
+    regfree(&note);
+    buf_free(errors);
+    *errors = kept;
+}
+
+/* The driver passes its own options on in one variable, which holds only 128 KB. A spec file has no
+ * such limit. The order shows in debug information, so it is the one that an export has too. */
+static bool add_spec(const struct strv *options, struct advised *advised, struct err *err)
+{
+    struct strv sorted = {0};
+    struct buf spec = {0};
+    strv_extend(&sorted, options->items);
+    strv_sort(&sorted);
+    buf_puts(&spec, "*cc1_options:\n+");
+    for (size_t i = 0; i < sorted.count; i++)
+        buf_printf(&spec, " %s", sorted.items[i]);
+    buf_puts(&spec, "\n\n");
+    int fd = file_in_memory("specs", spec.data, spec.size, err);
+    if (fd >= 0) {
+        advised->inherited[0] = fd;
+        advised->tidy = drop_notes;
+        strv_adopt(&advised->argv, mem_format("-specs=%s", file_fd_path(fd).text));
+        strv_add(&advised->environment, "CCACHE_DISABLE=1");
+    }
+    strv_free(&sorted);
+    buf_free(&spec);
+    return fd >= 0;
+}
+
+static bool advise(const struct compile *compile, const struct additions *additions,
+                   struct advised *advised, struct err *err)
+{
+    struct strv sorted = {0};
+    strv_extend(&sorted, additions->options.items);
+    strv_sort(&sorted);
+    strv_extend(&advised->argv, compile->argv);
+    strv_extend(&advised->argv, sorted.items);
+    strv_free(&sorted);
+    /* gcc runs itself again in an LTO link, and may find a launcher under its own name. */
+    strv_add(&advised->environment, "CCGYM_JOURNAL=");
+    return !additions->backend_options.count || add_spec(&additions->backend_options, advised, err);
+}
+
+void gcc_add_harmless(struct strv *argv, const struct strv *words)
+{
+    for (size_t i = 0, side; i < words->count; i += side) {
+        const char *word = words->items[i];
+        if ((side = gnu_side_words(&words->items[i])))
+            continue;
+        side = gnu_takes_value(word) && i + 1 < words->count ? 2 : 1;
+        if (text_starts(word, "-Werror="))
+            strv_adopt(argv, mem_format("-W%s", word + strlen("-Werror=")));
+        else if (strcmp(word, "-Werror") != 0)
+            strv_add(argv, word);
+        if (side > 1)
+            strv_add(argv, words->items[i + 1]);
+    }
+}
+
+void gcc_add_graph_options(const struct compiler *compiler, const char *dir, struct strv *argv,
+                           struct strv *environment)
+{
+    if (compiler->gcc >= FIRST_GCC_WITH_CALL_GRAPH)
+        strv_add(argv, "-fcallgraph-info=su");
+    STRV_ADD(argv, "-g0", "-fdiagnostics-color=never", "-dumpdir");
+    strv_adopt(argv, mem_format("%s/", dir));
+    STRV_ADD(environment, "LC_ALL=C", "CCACHE_DISABLE=1");
+    strv_adopt(environment, mem_format("TMPDIR=%s", dir));
+}
+
+bool gcc_is_for_code(const char *option)
+{
+    return !fnmatch("-@(c|w|ansi|pthread|p?(g)|pedantic*|std=*|-param=*|[Omg]*|W!([lp],*)|"
+                    "f!(plugin*|module*|use-ld=*|offload*|compare-debug*|self-test*))",
+                    option, FNM_EXTMATCH) &&
+           !gnu_side_words((char *const[]){(char *)option, NULL});
+}
+
+const char *gcc_preprocessed_language(const char *language)
+{
+    return text_among(language, NAMES("c", "cpp-output"))         ? "cpp-output"
+           : text_among(language, NAMES("c++", "c++-cpp-output")) ? "c++-cpp-output"
+                                                                  : NULL;
+}
+
+/* `given` is the last -x, or "none". g++ takes a C file for C++. */
+static const char *language_of(const char *source, const char *given, const char *driver)
+{
+    const char *dot = strrchr(source, '.');
+    bool is_for_cxx = strstr(text_basename(driver), "++");
+    if (strcmp(given, "none") != 0 || !dot)
+        return given;
+    if (text_among(dot, NAMES(".i", ".ii")))
+        return dot[2] || is_for_cxx ? "c++-cpp-output" : "cpp-output";
+    if (!strcmp(dot, ".c") && !is_for_cxx)
+        return "c";
+    return !fnmatch(".@(c|cc|cp|cpp|cxx|c++|C|CPP)", dot, FNM_EXTMATCH) ? "c++" : "none";
+}
+
+/* Without its inputs, its outputs, and what is for the linker. */
+static struct strv options_of(const struct compile *compile)
+{
+    struct strv all = words_for_link(&compile->words), harmless = {0}, options = {0};
+    gcc_add_harmless(&harmless, &all);
+    for (size_t i = compile->head; i < harmless.count; i++) {
+        const char *word = harmless.items[i];
+        const char *value =
+            gnu_takes_value(word) && i + 1 < harmless.count ? harmless.items[++i] : NULL;
+        if (value && !strcmp(word, "--param"))
+            strv_adopt(&options, mem_format("--param=%s", value));
+        else if (*word == '-' && word[1] && !text_starts(word, "-x") &&
+                 !text_among(word, NAMES("-c", "-Xlinker", "-l", "-L", "-T", "-u", "-z", "-e")))
+            strv_extend(&options, (char *const *)NAMES(word, value));
+    }
+    strv_free(&all);
+    strv_free(&harmless);
+    return options;
+}
+
+static bool list_jobs(char *const *argv, const char *directory, struct strv *jobs, struct err *err)
+{
+    (void)err;
+    struct compile compile;
+    compile_read_as(&compile, &family_gcc, argv, directory);
+    const struct reading *reading = &compile.reading;
+    struct strv options = options_of(&compile);
+    const char *given = "none";
+    for (char *const *at = compile.words.items + compile.head; *at; at++) {
+        if (text_starts(*at, "-x") && ((*at)[2] || at[1]))
+            given = (*at)[2] ? *at + 2 : at[1];
+        if (gnu_takes_value(*at) && at[1]) {
+            at++;
+        } else if (!reading->only_links && strv_contains(&reading->sources, *at)) {
+            const char *name = text_basename(*at), *dot = strrchr(name, '.');
+            STRV_ADD(jobs, argv[0], "-c");
+            strv_extend(jobs, options.items);
+            strv_add(jobs, "-o");
+            strv_adopt(
+                jobs,
+                reading->output && !reading->links
+                    ? mem_string(reading->output)
+                    : mem_format("%.*s.o", (int)(dot ? (size_t)(dot - name) : strlen(name)), name));
+            STRV_ADD(jobs, "-x", language_of(*at, given, argv[compile.head - 1]), *at, "");
+        }
+    }
+    strv_free(&options);
+    compile_free(&compile);
+    return true;
+}
+
+const struct family family_gcc = {.names = (const char *const[]){NULL},
+                                  .askers = ASKER_LAUNCHER | ASKER_LINK | ASKER_GCC,
+                                  .language = "c",
+                                  .version_flag = "--version",
+                                  .quoting = QUOTING_GNU,
+                                  .read = gnu_read_command,
+                                  .stages = stages_of,
+                                  .jobs = list_jobs,
+                                  .advise = advise};

@@ -1,0 +1,14 @@
+/* The command line that gcc and clang share. */
+#pragma once
+
+#include "clients/cli/compiler/family.h"
+
+/* A family's `read`. */
+void gnu_read_command(const struct strv *words, struct reading *reading);
+/* Whether the next word belongs to it. */
+bool gnu_takes_value(const char *arg);
+/* The -O that counts, or NULL. */
+const char *gnu_level(const struct strv *words);
+/* How many words from this one on name the output, write other files, or hide what is to be
+ * measured. They are as words_for_link leaves them. */
+size_t gnu_side_words(char *const *at);

@@ -1,0 +1,47 @@
+#include "clients/cli/trial/homes.h"
+
+#include "base/hash.h"
+#include "base/text.h"
+#include "clients/cli/system/elf.h"
+
+/* gcc names its copies of a function by adding to it after a dot. */
+static uint64_t stem_of(const char *name)
+{
+    return hash_bytes(0, name, strcspn(name, "."));
+}
+
+/* A function's section is .gnu.lto_NAME.NUMBER.ID. Of several copies, the link takes the first. */
+static void read_object(struct map *homes, const struct buf *object, uint32_t unit)
+{
+    static const char start[] = ".gnu.lto_";
+    struct elf elf;
+    bool is_elf = elf_open(&elf, object);
+    for (size_t i = 1; is_elf && i < elf.section_count; i++) {
+        const char *name = elf_section_name(&elf, i);
+        uint64_t *home =
+            text_starts(name, start) ? map_at(homes, stem_of(name + strlen(start))) : NULL;
+        if (home && !*home)
+            *home = unit + 1;
+    }
+    for (size_t i = 1; is_elf && i < elf.symbol_count; i++) {
+        struct elf_symbol symbol = elf_symbol(&elf, i);
+        uint64_t *home =
+            symbol.section && symbol.type == STT_FUNC ? map_at(homes, stem_of(symbol.name)) : NULL;
+        if (home && !*home)
+            *home = unit + 1;
+    }
+    elf_close(&elf);
+}
+
+void homes_find(struct snapshot *snapshot, const struct buf *objects, uint32_t count)
+{
+    struct map homes = {0};
+    for (uint32_t i = 0; i < count; i++)
+        read_object(&homes, &objects[i], i);
+    for (uint32_t i = 0; i < snapshot->function_count; i++) {
+        struct function *function = &snapshot->functions[i];
+        function->home = (uint32_t)map_get(&homes, stem_of(function->name));
+        snapshot->has_homes |= function->home > 0;
+    }
+    map_free(&homes);
+}

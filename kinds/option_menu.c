@@ -1,0 +1,130 @@
+#include "kinds/option_menu.h"
+
+/* clang-format off */
+#define LLVM_IR (STAGE_CLANG | STAGE_CLANG_LINK), FOR_LLVM
+#define LLVM_CODE (STAGE_CLANG_CODE | STAGE_CLANG_LINK), FOR_LLVM
+#define GCC STAGE_GCC, FOR_DRIVER
+#define GCC_OFF(flag) "gcc-" flag, GCC, "-f" flag "|-fno-" flag, {{"off", "-fno-" flag}}
+#define GCC_ON(flag) "gcc-" flag, GCC, "-f" flag "|-fno-" flag, {{"on", "-f" flag}}
+#define GCC_PARAM(name, value) {#value, "--param=" name "=" #value}
+
+const struct option option_menu[] = {
+    /* LLVM's stock pipelines. That of a compile does not lower what sanitizers, whole-program
+     * vtables and profiling leave for the link. */
+    {"link-pipeline", STAGE_LLD, FOR_LINKER,
+     "*newpm-passes*|-fsanitize=*|*whole-program-v*|*virtual-function-elim*|*cs-profile*|*lto-O*",
+     {{"Oz", "--lto-newpm-passes=default<Oz>"}}},
+    /* A stock level of the code generator. */
+    {"link-codegen", STAGE_LLD, FOR_LINKER, "*lto-CGO*", {{"O1", "--lto-CGO1"}}, .first_llvm = 17},
+    /* The outliner is only turned off, or run again where it is on. */
+    {"link-outliner", STAGE_LLD, FOR_LLVM, "*outline*",
+     {{"never", "-enable-machine-outliner=never"}, {"again", "-machine-outliner-reruns=2"}}},
+    /* A string literal may share its bytes with the end of another, as C and C++ allow. */
+    {"link-strings", STAGE_LLD, FOR_LINKER, "-O*", {{"share-tails", "-O2"}}},
+    /* Another order of a function's blocks. */
+    {"link-layout", STAGE_LLD, FOR_LLVM, "*ext-tsp*", {{"for-size", "-apply-ext-tsp-for-size"}},
+     .first_llvm = 20},
+
+    /* Instructions stay in their loop. */
+    {"machine-licm", LLVM_CODE, "*machine-licm*", {{"off", "-disable-machine-licm"}}},
+    /* A value is computed again. */
+    {"machine-cse", LLVM_CODE, "*machine-cse*", {{"off", "-disable-machine-cse"}}},
+    /* Instructions stay in their block. */
+    {"machine-sink", LLVM_CODE, "*machine-sink*", {{"off", "-disable-machine-sink"}}},
+    /* Blocks keep their order. */
+    {"block-placement", LLVM_CODE, "*block-placement*", {{"off", "-disable-block-placement"}}},
+    /* A loop keeps its own counters. */
+    {"loop-reduce", LLVM_CODE, "*lsr*", {{"off", "-disable-lsr"}}},
+    /* A constant is made where it is used. */
+    {"consthoist", LLVM_CODE, "*constant-hoisting*", {{"off", "-disable-constant-hoisting"}}},
+    /* Instructions keep their order. */
+    {"misched", LLVM_CODE, "*misched*", {{"off", "-enable-misched=false"}}},
+    /* The prologue stays at the entry. */
+    {"shrink-wrap", LLVM_CODE, "*shrink-wrap*", {{"off", "-enable-shrink-wrap=false"}}},
+    /* Shorter runs of equal instructions are shared. */
+    {"tail-merge-size", LLVM_CODE, "*tail-merge*", {{"1", "-tail-merge-size=1"}}},
+    /* Small switches use branches. Larger ones have a table only if they had one. */
+    {"jump-table-entries", LLVM_CODE, "*jump-table*", {{"8", "-min-jump-table-entries=8"}}},
+    /* Another choice among free registers. */
+    {"local-assignment", LLVM_CODE, "*local-assignment*",
+     {{"reverse", "-greedy-reverse-local-assignment"}}},
+    /* Another place for a spill. */
+    {"split-spill-mode", LLVM_CODE, "*split-spill-mode*", {{"size", "-split-spill-mode=size"}}},
+    /* A value is computed again on the paths that lack it. */
+    {"pre", LLVM_IR, "*enable-pre*", {{"off", "-enable-pre=false"}}},
+    /* The same for a load. */
+    {"load-pre", LLVM_IR, "*load-pre*", {{"off", "-enable-load-pre=false"}}},
+    /* No block is copied to spare a branch. */
+    {"jump-threading", LLVM_IR, "*jump-threading*", {{"0", "-jump-threading-threshold=0"}}},
+    /* A branch stays a branch. */
+    {"phi-folding", LLVM_IR, "*phi-node-folding*", {{"0", "-phi-node-folding-threshold=0"}}},
+    /* A loop's stores stay in it. */
+    {"licm-promotion", LLVM_IR, "*licm-promotion*", {{"off", "-disable-licm-promotion"}}},
+    /* A loop's test is not copied. */
+    {"loop-rotation", LLVM_IR, "*rotation-max-header*", {{"0", "-rotation-max-header-size=0"}}},
+    /* A loop's result comes from the loop, and not from a formula. */
+    {"exit-values", LLVM_IR, "*replexitval*", {{"never", "-replexitval=never"}}},
+    /* Instructions stay in their block. */
+    {"code-sinking", LLVM_IR, "*code-sinking*", {{"off", "-instcombine-code-sinking=false"}}},
+    /* Another limit on what is inlined by choice. */
+    {"inline-threshold", LLVM_IR, "*inline*-threshold*",
+     {{"0", "-inline-threshold=0"}, {"25", "-inline-threshold=25"}}, true},
+
+    /* The same code in one assembly file, where functions know each other's registers. */
+    {"gcc-lto-partition", STAGE_GCC_LINK, FOR_DRIVER, "*lto-*partition*|-flto-incremental*",
+     {{"one", "-flto-partition=one"}}, true},
+    /* A closer analysis of what pointers point to. */
+    {"gcc-ipa-pta", STAGE_GCC_LINK, FOR_DRIVER, "-fipa-pta|-fno-ipa-pta", {{"on", "-fipa-pta"}}, true},
+    /* Another choice of variables that share a register. */
+    {GCC_OFF("tree-coalesce-vars")},
+    /* Less leaves a loop where registers are scarce. */
+    {GCC_ON("ira-loop-pressure")},
+    /* More is hoisted where registers are scarce. */
+    {GCC_OFF("ira-hoist-pressure")},
+    /* The register allocator's other method. */
+    {"gcc-ira-algorithm", GCC, "-fira-algorithm=*", {{"priority", "-fira-algorithm=priority"}}},
+    /* Registers are allocated loop by loop, as at -O2. */
+    {"gcc-ira-region", GCC, "-fira-region=*", {{"all", "-fira-region=all"}}},
+    /* A value that lives across a call avoids the registers that the call may change. */
+    {GCC_OFF("caller-saves")},
+    /* Equal blocks stay apart until later. */
+    {GCC_OFF("tree-tail-merge")},
+    /* Blocks are ordered as at -O2. */
+    {"gcc-reorder-blocks", GCC, "-f*reorder-blocks*", {{"stc", "-freorder-blocks-algorithm=stc"}}},
+    /* A branch stays a branch. */
+    {GCC_OFF("ssa-phiopt")},
+    /* All branches count as equally likely. */
+    {"gcc-guess-branch-probability", GCC, "-f*guess-branch-probability|-f*profile*",
+     {{"off", "-fno-guess-branch-probability"}}, true},
+    /* No block is copied to spare a branch. */
+    {GCC_OFF("thread-jumps")},
+    /* A value is computed again after a jump. */
+    {GCC_OFF("cse-follow-jumps")},
+    /* An expression is computed where it was written. */
+    {GCC_OFF("tree-ter")},
+    /* Each branch computes its own value. */
+    {GCC_OFF("code-hoisting")},
+    /* A function is not split for inlining. */
+    {GCC_OFF("partial-inlining"), true},
+    /* A call stays a call, unless its function says inline. */
+    {GCC_OFF("inline-small-functions"), true},
+    /* A private function keeps its parameters. */
+    {GCC_OFF("ipa-sra"), true},
+    /* Another guess at the size of a prologue, which sways inlining. */
+    {"gcc-uninlined-function-insns", GCC, "*uninlined-function-insns=*",
+     {GCC_PARAM("uninlined-function-insns", 6), GCC_PARAM("uninlined-function-insns", 0)}, true},
+    /* Slightly larger functions are inlined. */
+    {"gcc-max-inline-insns-size", GCC, "*max-inline-insns-size=*",
+     {GCC_PARAM("max-inline-insns-size", 4)}, true},
+    /* Small switches use branches. It has no effect where tables are turned off. */
+    {"gcc-case-values-threshold", GCC, "*case-values-threshold=*",
+     {GCC_PARAM("case-values-threshold", 8)}},
+    /* A function gains a frame pointer, with which its unwind table may be shorter. */
+    {"gcc-frame-pointer", GCC, "-f*omit-frame-pointer|-m*omit-leaf-frame-pointer|-ffixed-*",
+     {{"keep", "-fno-omit-frame-pointer"}}},
+    /* Instructions are also ordered before they get registers. */
+    {GCC_ON("schedule-insns")},
+};
+/* clang-format on */
+
+const size_t option_count = COUNT(option_menu);

@@ -1,0 +1,25 @@
+/* The options that the launcher asks about. None changes the ABI, floating point, hardening, debug
+ * information or the identity of addresses. A row's place is its number, so rows and their values
+ * are only ever appended. */
+#pragma once
+
+#include "kinds/kind.h"
+
+enum { OPTION_MOST_VALUES = 4 };
+
+enum option_form { FOR_DRIVER, FOR_LLVM, FOR_LINKER };
+
+struct option {
+    const char *name;
+    unsigned stages; /* of the commands that have it */
+    enum option_form form;
+    const char *set_by; /* as kind_is_ruled_out takes it */
+    struct {
+        const char *name, *word;
+    } values[OPTION_MOST_VALUES - 1]; /* after the one that leaves the command as it is */
+    bool crosses_units;               /* it bears on which functions there are */
+    unsigned first_llvm;              /* for lld's own, which cannot be tried without a link */
+};
+
+extern const struct option option_menu[];
+extern const size_t option_count;
