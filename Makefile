@@ -49,6 +49,7 @@ $(BUILD)/obj/%.o: %.c Makefile | needs
 # The model plugin takes these in, and exports none of them.
 $(BUILD)/obj/base/%.o $(BUILD)/obj/proto/%.o $(BUILD)/obj/model/%.o: INCLUDES += -fPIC -fvisibility=hidden
 $(BUILD)/obj/model/load.o: models/inline.safetensors
+$(BUILD)/obj/clients/cli/export/script.o: clients/cli/export/launcher.sh
 
 # A plugin knows the daemon by the public header alone.
 $(BUILD)/obj/plugins/%.o: INCLUDES = -I. -Iproto $(call flags_of,$(LUA)) -fPIC -fvisibility=hidden

@@ -147,6 +147,11 @@ void advice_free(struct advice_file *file)
     for (size_t i = 0; i < file->target_count; i++)
         advice_target_free(&file->targets[i]);
     for (size_t i = 0; i < file->unit_count; i++) {
+        for (size_t k = 0; k < file->units[i].plain_count; k++) {
+            free((char *)file->units[i].plain_rules[k].subject);
+            free((char *)file->units[i].plain_rules[k].function);
+        }
+        free(file->units[i].plain_rules);
         free(file->units[i].path);
         free(file->units[i].output);
         map_free(&file->units[i].rules);

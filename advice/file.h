@@ -13,6 +13,16 @@ struct advice_target {
     struct strv settings; /* a name, its value, and so on */
 };
 
+/* A rule has a key by features, or else names as advice_named_key takes them. */
+struct advice_rule {
+    const struct kind *kind;
+    int32_t advice;
+    uint64_t key;
+    const char *subject, *function;
+    uint32_t ordinal;
+    const char *note; /* for people */
+};
+
 struct advice_unit {
     size_t target;
     /* Escaped, and as advice_place gives them. Format 1 has only a file's name, and no output. */
@@ -21,6 +31,9 @@ struct advice_unit {
     uint64_t decisions;
     struct map rules; /* from a key to its advice */
     struct buf lines; /* those rules as text, with their comments */
+    /* As the reader finds them: those of kinds whose choices are plain options. */
+    struct advice_rule *plain_rules;
+    size_t plain_count;
 };
 
 struct advice_file {
@@ -62,16 +75,6 @@ const struct advice_unit *advice_find(const struct advice_file *file, const char
 /* Whether `path` lies beside the file and yet is not the unit's, and so is another source. */
 bool advice_is_neighbour(const struct advice_file *file, const struct advice_unit *unit,
                          const char *path);
-
-/* A rule has a key by features, or else names as advice_named_key takes them. */
-struct advice_rule {
-    const struct kind *kind;
-    int32_t advice;
-    uint64_t key;
-    const char *subject, *function;
-    uint32_t ordinal;
-    const char *note; /* for people */
-};
 
 /* Adds to a unit's lines. `last` is the rule before it, or NULL. */
 void advice_write_rule(struct buf *lines, const struct advice_rule *rule,

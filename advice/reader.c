@@ -85,7 +85,18 @@ static bool parse_rule(struct parser *parser, const char *word, char *rest, stru
     if (is_named)
         key = advice_named_key(kind, subject, function || !ordinal ? function : "",
                                (uint32_t)ordinal);
-    *map_at(&parser->unit->rules, key) = choice;
+    struct advice_unit *unit = parser->unit;
+    *map_at(&unit->rules, key) = choice;
+    if (kind->spell) {
+        unit->plain_rules =
+            mem_grow(unit->plain_rules, unit->plain_count, sizeof *unit->plain_rules);
+        unit->plain_rules[unit->plain_count++] = (struct advice_rule){kind,
+                                                                      (int32_t)choice,
+                                                                      key,
+                                                                      mem_string(subject),
+                                                                      mem_string(function),
+                                                                      (uint32_t)ordinal};
+    }
     if (!strv_contains(&parser->file->levers, kind->name))
         strv_add(&parser->file->levers, kind->name);
     return true;

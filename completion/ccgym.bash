@@ -24,10 +24,11 @@ _ccgym() {
     case $before:$word in
     --policy:*) choices="default random replay: sequence: script: model onnx: anneal example" ;;
     --env:*) choices=$("${command[@]}" --help 2>/dev/null | sed -n '/^Kinds/{n;p}') ;;
+    --for:*) choices="make cmake" ;;
     --log-level:*) choices="error warning info debug" ;;
     *:-*) choices=$("${command[@]}" --help 2>/dev/null | grep -oE -- '--[a-z][a-z-]*') ;;
     *ccgym:* | --strict:* | doctor:*)
-        choices=$(compgen -c -- "$word" | grep -E '^(clang(\+\+)?|rustc|opt|llc)(-[0-9]+)?$')
+        choices=$(compgen -c -- "$word" | grep -E '^(clang(\+\+)?|(.*-)?g(cc|\+\+)|rustc|opt|llc)(-[0-9]+)?$')
         ((COMP_CWORD > 1)) || choices+=" ${commands[*]}"
         ;;
     *) return ;;

@@ -217,7 +217,12 @@ void replay_end_job(uint64_t job, bool is_complete)
 static int wants_jobs(void *instance)
 {
     const struct replay *replay = instance;
-    return strv_contains(&replay->file.levers, replay->kind->name);
+    bool is_wanted = strv_contains(&replay->file.levers, replay->kind->name);
+    for (size_t i = 0; i < replay->file.target_count; i++) {
+        const char *asks = advice_setting(&replay->file.targets[i], "asks");
+        is_wanted |= asks && !strcmp(asks, replay->kind->name);
+    }
+    return is_wanted;
 }
 
 const struct ccgym_policy policy_replay = {

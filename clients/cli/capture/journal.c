@@ -56,6 +56,7 @@ static void take_field(struct note *note, const char *name, const char *value)
                   {"variable", .list = &note->environment},
                   {"input", .list = &note->inputs},
                   {"gcc", .flag = &note->is_gcc},
+                  {"mute", .flag = &note->is_mute},
                   {"failed", .flag = &note->has_failed},
                   {"link", .flag = &note->is_link}};
     for (size_t i = 0; i < COUNT(fields); i++) {

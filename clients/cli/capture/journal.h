@@ -13,6 +13,7 @@
 struct note {
     char *directory, *output; /* the output is absolute, or NULL if the command names none */
     bool has_failed, is_link, is_gcc;
+    bool is_mute;     /* its compiler has no interactive mode */
     char *compiler;   /* its path */
     char *obstacle;   /* why its compiles cannot be tuned, or NULL */
     struct strv jobs; /* as its family gives them */

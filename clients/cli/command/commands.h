@@ -10,6 +10,7 @@ int rerun_main(char **args);
 int corpus_main(char **args);
 int rollout_main(char **args);
 int tune_main(char **args);
+int export_main(char **args);
 int train_main(char **args);
 int model_main(char **args);
 int probe_main(char **args);

@@ -37,8 +37,9 @@ static bool watch(struct session *session, struct err *err)
             text_basename(session->target.path));
     /* Unless some compile can never take advice, one that does not is the advice's fault. */
     build->is_strict = true;
-    for (size_t i = 0; i < session->journal.count; i++)
-        build->is_strict &= !is_built || !session->journal.notes[i].obstacle;
+    for (const struct note *note = session->journal.notes;
+         note < session->journal.notes + session->journal.count; note++)
+        build->is_strict &= !is_built || (!note->obstacle && (!note->is_mute || note->is_gcc));
     session->name = filing_name(&session->tuning->file, session->target.path);
     return pieces_find(&session->pieces, &session->journal, &session->target, err);
 }
@@ -115,6 +116,21 @@ static bool choose_levers(struct session *session, struct err *err)
     return true;
 }
 
+/* Options come first among the levers, so their saving is the one that they make alone. */
+static void note_exported_size(struct session *session)
+{
+    const struct tally *tally = &session->tuning->tuner.tally;
+    int64_t size = tally->untuned.code;
+    bool is_all = true;
+    for (size_t i = 0; i < tally->saving_count; i++) {
+        is_all &= kind_named(tally->savings[i].lever)->spell != NULL;
+        size -= is_all ? tally->savings[i].bytes : 0;
+    }
+    struct advice_target *target = filing_find(&session->draft, session->name);
+    if (target && !is_all)
+        advice_set_number(target, "exported", size);
+}
+
 static bool conclude(struct session *session, struct err *err)
 {
     struct tuner *tuner = &session->tuning->tuner;
@@ -123,6 +139,7 @@ static bool conclude(struct session *session, struct err *err)
     say_progress("finding what each lever saved");
     if (!signals_take(session->build.cancel, 0) && !tuner->pool.is_interrupted)
         findings_credit_levers(tuner, &(struct err){""});
+    note_exported_size(session);
     target_report(&table, &page, &tuner->tally);
     target_report_summary(&summary, &tuner->tally);
     const char *name = session->work.about.name;

@@ -45,6 +45,7 @@ static void store(struct tuning *tuning, const struct corpus_workload *corpus,
                                    mem_string(corpus->workload.compiler)};
     advice_set(&target, "data-weight", tuning->data_weight);
     advice_set(&target, "link", tuning->link);
+    advice_set(&target, "asks", corpus->corpus.is_for_gcc ? "options" : NULL);
     result_store(&tuning->file, &corpus->workload, snapshots, target);
 }
 

@@ -21,6 +21,10 @@ void session_draft(struct session *session, struct snapshot *const *snapshots, i
     advice_set(&target, "linked", linked);
     advice_set(&target, "test", tuning->test);
     advice_set(&target, "max-stack-growth", tuning->stack_growth);
+    /* Such a compiler would otherwise fall back wherever the file has no rules of its kinds. */
+    for (size_t i = 0; i < session->journal.count; i++)
+        if (session->journal.notes[i].is_mute && !session->journal.notes[i].obstacle)
+            advice_set(&target, "asks", "options");
     advice_free(&session->draft);
     session->draft = advice_copy(&tuning->file);
     filing_store(&session->draft, &session->work, &session->journal, snapshots, target);

@@ -40,7 +40,7 @@ static bool stops_before_code(const char *arg)
                                  "--analyze", "-emit-ast", "-emit-pch", "-cc1as", "--preprocess"));
 }
 
-static bool is_source(const char *arg, const char *language)
+bool gnu_is_source(const char *arg, const char *language)
 {
     if (language && strcmp(language, "none") != 0)
         return !text_starts(language, "assembler") && !text_ends(language, "-header");
@@ -58,7 +58,7 @@ void gnu_read_command(const struct strv *words, struct reading *reading)
     for (size_t i = 1; i < words->count; i++) {
         const char *arg = words->items[i];
         if (only_inputs || *arg != '-' || !arg[1]) {
-            if (is_source(arg, language))
+            if (gnu_is_source(arg, language))
                 strv_add(&reading->sources, arg);
             continue;
         }

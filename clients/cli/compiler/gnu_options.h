@@ -7,6 +7,8 @@
 void gnu_read_command(const struct strv *words, struct reading *reading);
 /* Whether the next word belongs to it. */
 bool gnu_takes_value(const char *arg);
+/* `language` is that of the last -x, or NULL. */
+bool gnu_is_source(const char *arg, const char *language);
 /* The -O that counts, or NULL. */
 const char *gnu_level(const struct strv *words);
 /* How many words from this one on name the output, write other files, or hide what is to be

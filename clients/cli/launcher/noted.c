@@ -218,6 +218,8 @@ bool noted_run(struct compile *compile, const char *journal, int *status)
             compile_identify(compile, &compile->obstacle);
         if (compile->compiler.gcc)
             STRV_ADD(&writer.fields, "gcc", "");
+        if (compiles && !compile->compiler.asks)
+            STRV_ADD(&writer.fields, "mute", "");
         if (compiles)
             note_jobs(&writer, compile);
         if (linked)

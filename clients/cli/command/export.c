@@ -1,0 +1,121 @@
+#include "base/file.h"
+#include "base/text.h"
+#include "clients/cli/command/commands.h"
+#include "clients/cli/export/hooks.h"
+#include "clients/cli/export/script.h"
+#include "clients/cli/system/say.h"
+
+#include <inttypes.h>
+#include <sys/stat.h>
+
+static const char usage[] =
+    "usage: ccgym export FILE --for make|cmake [-o OUTPUT]\n"
+    "\n"
+    "Writes a file to include in a build, which applies the advice in FILE with no ccgym on the\n"
+    "machine. For gcc that is all of the advice. For clang it is the part that is plain options.\n"
+    "\n"
+    "  --for SYSTEM   make or cmake\n"
+    "  -o OUTPUT      where it goes (FILE.mk or FILE.cmake), or - for stdout\n";
+
+enum { LARGEST_FILE = 256 << 20 };
+
+static const struct hook *hook_or_exit(const char *name)
+{
+    struct strv names = {0};
+    for (const struct hook *hook = hooks; hook->name; hook++) {
+        if (name && !strcmp(hook->name, name)) {
+            strv_free(&names);
+            return hook;
+        }
+        strv_add(&names, hook->name);
+    }
+    if (!name)
+        exit_with_usage("say which build system it is for, with --for make or --for cmake");
+    exit_with_usage("unknown build system \"%s\"%s", name,
+                    text_hint(name, (const char *const *)names.items).text);
+}
+
+static bool is_all_plain(const struct advice_file *file, size_t target)
+{
+    for (const struct advice_unit *unit = file->units; unit < file->units + file->unit_count;
+         unit++)
+        if (unit->target == target && unit->rules.count > unit->plain_count)
+            return false;
+    return true;
+}
+
+/* Returns whether that is all of its gain. */
+static bool say_share(const struct advice_file *file, size_t number)
+{
+    const struct advice_target *target = &file->targets[number];
+    int64_t plain = advice_number(target, "plain"), saved = plain - advice_number(target, "size"),
+            exported = advice_number(target, "exported");
+    bool is_all = is_all_plain(file, number);
+    if (is_all && plain)
+        say("%s: options save all %" PRId64 " bytes that the advice saves (%.1f%% of %" PRId64 ")",
+            target->name, saved, 100.0 * (double)saved / (double)plain, plain);
+    else if (!is_all && exported && exported <= plain && saved > 0)
+        say("%s: options save %" PRId64 " of the %" PRId64 " bytes that the advice saves (%.0f%%)",
+            target->name, plain - exported, saved,
+            100.0 * (double)(plain - exported) / (double)saved);
+    else if (!is_all && exported)
+        say("warning: %s: options alone add %" PRId64 " bytes", target->name, exported - plain);
+    else if (!is_all)
+        say("%s: some advice needs ccgym, and what the options save alone was not measured",
+            target->name);
+    return is_all;
+}
+
+static bool may_replace(const char *path, struct err *err)
+{
+    struct stat status;
+    struct buf old = {0};
+    bool ok = stat(path, &status) < 0 || !S_ISREG(status.st_mode) || !status.st_size ||
+              (file_read(path, LARGEST_FILE, &old, err) &&
+               (strstr(buf_text(&old), HOOK_MARK) ||
+                FAIL(err, "%s is not an earlier export, so it stays (choose another -o)", path)));
+    buf_free(&old);
+    return ok;
+}
+
+static bool export(const char *path, const struct hook *hook, const char *output, struct err *err)
+{
+    struct advice_file file = {0};
+    struct buf text = {0}, script = {0}, result = {0};
+    bool ok = file_read(path, LARGEST_FILE, &text, err) &&
+              (advice_parse(&file, buf_text(&text), text.size, err) ||
+               FAIL(err, "%s:%s", path, err->text));
+    bool is_all = true;
+    for (size_t i = 0; ok && i < file.target_count; i++)
+        is_all &= say_share(&file, i);
+    if (!is_all)
+        say("to tune for options alone, run ccgym tune --levers options with a new -o");
+    ok = ok && (script_write(&script, &file, err) || FAIL_WITHIN(err, "%s", path));
+    if (ok)
+        hook->write(&result, script.data);
+    if (ok && !strcmp(output, "-"))
+        print_buf(&result);
+    else if (ok &&
+             (ok = may_replace(output, err) && file_replace(output, result.data, result.size, err)))
+        say("wrote %s: %s%s%s, and build from clean", output, hook->before, output, hook->after);
+    advice_free(&file);
+    buf_free(&text);
+    buf_free(&script);
+    buf_free(&result);
+    return ok;
+}
+
+int export_main(char **args)
+{
+    const char *system = NULL, *output = NULL;
+    const struct flag flags[] = {{"--for", .value = &system}, {"-o", .value = &output}, {0}};
+    struct command_line line = {.usage = usage, .flags = flags};
+    struct err err;
+    parse_or_exit(&line, args, 1, 1);
+    const struct hook *hook = hook_or_exit(system);
+    char *beside = mem_format("%s%s", line.operands.items[0], hook->suffix);
+    bool ok = export(line.operands.items[0], hook, output ? output : beside, &err);
+    free(beside);
+    strv_free(&line.operands);
+    return ok ? 0 : say_failure(&err);
+}

@@ -1,0 +1,8 @@
+/* An advice file's plain options, as a shell script that goes before a compiler. No I/O. */
+#pragma once
+
+#include "advice/file.h"
+
+/* Fails if the file has no such options, or a rule that options cannot say. No line of the script
+ * starts with a text of the user's, and no such text has a control character. */
+bool script_write(struct buf *out, const struct advice_file *file, struct err *err);
