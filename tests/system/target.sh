@@ -17,6 +17,23 @@ make_project() { # [OPTIONS]
     MAKE=(make -sB CXX="ccgym $CLANGXX")
 }
 
+GCC=${GCC:-gcc}
+GXX=${GCC/%gcc/g++}
+
+# The same for gcc, with a C file too.
+make_gcc_project() { # OPTIONS
+    project
+    sample
+    printf '%s\n' "CC = $GCC" "CXX = $GXX" "CFLAGS = -Os -Wall -Werror -ffunction-sections $1" \
+        $'CXXFLAGS = $(CFLAGS)\nsample.o: CFLAGS += -Dmain=other' 'app: left.o main.o right.o sample.o' \
+        $'\t$(CXX) $(CXXFLAGS) -Wl,--gc-sections,-u,other $^ -o $@' >Makefile
+    MAKE=(make -sB CC="ccgym $GCC" CXX="ccgym $GXX")
+}
+
+without_ccgym() { # COMMAND...
+    PATH=/usr/bin:/bin bash -c '! command -v ccgym && "$@"' - "$@"
+}
+
 # The budget is in trials, so that a slow machine finds as much as a fast one.
 tune() { # OPTIONS... -- BUILD...
     ccgym tune -o app.advice -j 1 --trials "${TRIALS:-14}" "$@" >table 2>said ||

@@ -51,7 +51,7 @@ static bool say_share(const struct advice_file *file, size_t number)
     int64_t plain = advice_number(target, "plain"), saved = plain - advice_number(target, "size"),
             exported = advice_number(target, "exported");
     bool is_all = is_all_plain(file, number);
-    if (is_all && plain)
+    if (is_all && plain && saved > 0)
         say("%s: options save all %" PRId64 " bytes that the advice saves (%.1f%% of %" PRId64 ")",
             target->name, saved, 100.0 * (double)saved / (double)plain, plain);
     else if (!is_all && exported && exported <= plain && saved > 0)
@@ -88,6 +88,11 @@ static bool export(const char *path, const struct hook *hook, const char *output
     bool is_all = true;
     for (size_t i = 0; ok && i < file.target_count; i++)
         is_all &= say_share(&file, i);
+    size_t rules = 0;
+    for (size_t i = 0; i < file.unit_count; i++)
+        rules += file.units[i].plain_count;
+    if (ok && !rules)
+        say("warning: none of the advice is plain options, so the export changes nothing");
     if (!is_all)
         say("to tune for options alone, run ccgym tune --levers options with a new -o");
     ok = ok && (script_write(&script, &file, err) || FAIL_WITHIN(err, "%s", path));

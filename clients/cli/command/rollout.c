@@ -17,7 +17,7 @@ static const char usage[] =
     "    ccgym run --policy random -- ccgym rollout corpus main.o\n"
     "\n"
     "  --reward NAME      size (in the corpus's link; the default), object-size, command or none\n"
-    "  --compiler CLANG   instead of the version that made the corpus\n"
+    "  --compiler NAME    instead of the version that made the corpus\n"
     "  -o FILE            keep the object\n"
     "  --remarks FILE     keep LLVM's remark on each inlining decision, as YAML\n"
     "  --leash            stop as soon as stdin is closed\n";

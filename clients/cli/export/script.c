@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "clients/cli/compiler/gnu_options.h"
 
+#include <math.h>
+
 __asm__(".pushsection .rodata\n"
         ".globl export_launcher\n"
         ".hidden export_launcher\n"
@@ -117,9 +119,10 @@ static bool share_name(const struct entry *one, const struct entry *other)
            !strcmp(text_basename(one->unit->path), text_basename(other->unit->path));
 }
 
-static void raise_to(size_t *count, double agreement)
+static void outnumber_agreement(size_t *parts, const char *ours, const char *theirs)
 {
-    *count = (size_t)agreement + 1 > *count ? (size_t)agreement + 1 : *count;
+    size_t least = (size_t)fmax(advice_agreement(ours, theirs), advice_agreement(theirs, ours)) + 1;
+    *parts = least > *parts ? least : *parts;
 }
 
 /* A checkout or its build folder may be anywhere, so a path counts only as far as it must. */
@@ -131,9 +134,9 @@ static void tell_apart(struct entry *entry, const struct entry *first, const str
         if (other == entry)
             continue;
         if (strcmp(ours->path, theirs->path) != 0)
-            raise_to(&entry->path_parts, advice_agreement(ours->path, theirs->path));
+            outnumber_agreement(&entry->path_parts, ours->path, theirs->path);
         else if (ours->output && theirs->output)
-            raise_to(&entry->output_parts, advice_agreement(ours->output, theirs->output));
+            outnumber_agreement(&entry->output_parts, ours->output, theirs->output);
     }
 }
 
@@ -219,16 +222,14 @@ static bool is_link(const struct advice_file *file, const struct advice_unit *un
 bool script_write(struct buf *out, const struct advice_file *file, struct err *err)
 {
     struct entry *entries = mem_alloc(file->unit_count * sizeof *entries);
-    bool ok = true, has_any = false;
+    bool ok = true;
     for (size_t i = 0; ok && i < file->unit_count; i++) {
         const struct advice_unit *unit = &file->units[i];
         entries[i] = (struct entry){unit, is_link(file, unit), 1};
         ok = write_lines(&entries[i], err) &&
              (!entries[i].lines.size || file->targets[unit->target].compiler ||
               FAIL(err, "it does not say which compiler the rules for %s are for", unit->path));
-        has_any |= entries[i].lines.size > 0;
     }
-    ok = ok && (has_any || FAIL(err, "none of its advice is plain options"));
     if (ok) {
         qsort(entries, file->unit_count, sizeof *entries, by_name);
         write_function(out, file, entries, false);

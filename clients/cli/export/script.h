@@ -3,6 +3,6 @@
 
 #include "advice/file.h"
 
-/* Fails if the file has no such options, or a rule that options cannot say. No line of the script
+/* Fails if the file has a rule that options cannot say. No line of the script
  * starts with a text of the user's, and no such text has a control character. */
 bool script_write(struct buf *out, const struct advice_file *file, struct err *err);

@@ -24,6 +24,17 @@ const char *intern(const char *text)
     return copy;
 }
 
+char *lasting_name(const char *symbol)
+{
+    const char *promoted = strstr(symbol, ".llvm.");
+    promoted = promoted ? promoted : strstr(symbol, ".lto_priv.");
+    char *name = mem_copy(symbol, promoted ? (size_t)(promoted - symbol) : strlen(symbol));
+    char *dot = strrchr(name, '.');
+    if (dot && dot[1] && !dot[1 + strspn(dot + 1, "0123456789")])
+        *dot = '\0';
+    return name;
+}
+
 bool step_allows(const struct step *step, int32_t advice)
 {
     return !step->legal || (strnlen(step->legal, (size_t)advice + 1) > (size_t)advice &&
@@ -79,10 +90,12 @@ struct function *snapshot_function(struct snapshot *snapshot, const char *name)
 {
     uint64_t hash = hash_text(0, name), *number = map_at(&snapshot->by_name, hash);
     if (!*number) {
+        char *lasting = lasting_name(name);
         snapshot->functions =
             mem_grow(snapshot->functions, snapshot->function_count, sizeof *snapshot->functions);
-        snapshot->functions[snapshot->function_count] =
-            (struct function){intern(name), hash, .first_from = NONE, .first_to = NONE};
+        snapshot->functions[snapshot->function_count] = (struct function){
+            intern(name), hash, hash_text(0, lasting), .first_from = NONE, .first_to = NONE};
+        free(lasting);
         *number = ++snapshot->function_count;
     }
     return &snapshot->functions[*number - 1];

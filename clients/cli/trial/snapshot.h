@@ -25,8 +25,9 @@ struct step {
 };
 
 struct function {
-    const char *name;     /* interned; "" for decisions that bear on the whole module */
-    uint64_t hash, group; /* the group is 0 if it is not shared */
+    const char *name;            /* interned; "" for decisions that bear on the whole module */
+    uint64_t hash, lasting_hash; /* of that, and of its lasting name */
+    uint64_t group;              /* 0 if it is not shared */
     struct weight weight;
     /* Where it is known: its weight without its part in what the compiler has made for several
      * functions, which moves elsewhere change. */
@@ -68,6 +69,8 @@ struct snapshot {
 
 /* A copy that lasts for as long as the process, and is the same for equal texts. */
 const char *intern(const char *text);
+/* Without the suffixes that a link adds to tell private functions apart. Free the result. */
+NEVER_NULL char *lasting_name(const char *symbol);
 bool step_allows(const struct step *step, int32_t advice);
 /* Makes a key from an advice file that of a module's unit, and back. */
 uint64_t step_key_in_unit(uint64_t key, uint32_t unit);

@@ -7,16 +7,6 @@
 
 #define ANY_SIZE UINT64_MAX
 
-char *lasting_name(const char *symbol)
-{
-    const char *promoted = strstr(symbol, ".llvm.");
-    char *name = mem_copy(symbol, promoted ? (size_t)(promoted - symbol) : strlen(symbol));
-    char *dot = strrchr(name, '.');
-    if (dot && dot[1] && !dot[1 + strspn(dot + 1, "0123456789")])
-        *dot = '\0';
-    return name;
-}
-
 static void note_group(void *groups, const struct symbol *symbol)
 {
     *map_at(groups, hash_text(0, symbol->name)) = symbol->group ? symbol->group->name : 0;

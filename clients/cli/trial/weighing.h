@@ -15,5 +15,3 @@ bool weigh_linked(struct snapshot *snapshot, const struct buf *objects, size_t c
 /* The same where the link leaves no objects. Only the functions that the snapshot has are weighed.
  */
 bool weigh_by_symbols(struct snapshot *snapshot, enum measure measure, struct err *err);
-/* Without the suffixes that a link adds to tell private functions apart. Free the result. */
-NEVER_NULL char *lasting_name(const char *symbol);

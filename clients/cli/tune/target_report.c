@@ -2,7 +2,6 @@
 
 #include "base/hash.h"
 #include "base/text.h"
-#include "clients/cli/trial/weighing.h"
 #include "clients/cli/tune/demangle.h"
 #include "clients/cli/tune/page.h"
 
@@ -110,7 +109,7 @@ static struct rows frame_rows(const struct tally *tally, const struct rows *func
     for (size_t i = 0; i < tally->search->module_count; i++) {
         for (uint32_t f = 0; tally->bests[i] && f < tally->bests[i]->function_count; f++) {
             const struct function *function = &tally->bests[i]->functions[f];
-            uint64_t number = map_get(&functions->numbers, function->hash);
+            uint64_t number = map_get(&functions->numbers, function->lasting_hash);
             int64_t plain = stacks_plain(stacks, i, function);
             if (!function->is_emitted || function->stack <= plain ||
                 (functions->count && (!number || !functions->items[number - 1].trials)))
