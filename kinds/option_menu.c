@@ -112,13 +112,25 @@ const struct option option_menu[] = {
     {GCC_OFF("ipa-sra"), true},
     /* Another guess at the size of a prologue, which sways inlining. */
     {"gcc-uninlined-function-insns", GCC, "*uninlined-function-insns=*",
-     {GCC_PARAM("uninlined-function-insns", 6), GCC_PARAM("uninlined-function-insns", 0)}, true},
+     {GCC_PARAM("uninlined-function-insns", 10), GCC_PARAM("uninlined-function-insns", 5)}, true},
     /* Slightly larger functions are inlined. */
     {"gcc-max-inline-insns-size", GCC, "*max-inline-insns-size=*",
      {GCC_PARAM("max-inline-insns-size", 4)}, true},
     /* Small switches use branches. It has no effect where tables are turned off. */
     {"gcc-case-values-threshold", GCC, "*case-values-threshold=*",
-     {GCC_PARAM("case-values-threshold", 8)}},
+     {GCC_PARAM("case-values-threshold", 16)}, true},
+    /* Sparse switches use branches. */
+    {"gcc-jump-table-ratio", GCC, "*jump-table-max-growth-ratio-for-size=*",
+     {GCC_PARAM("jump-table-max-growth-ratio-for-size", 100)}, true},
+    /* Equal instructions are shared among more of the branches that meet at one place. */
+    {"gcc-max-crossjump-edges", GCC, "*max-crossjump-edges=*", {GCC_PARAM("max-crossjump-edges", 1000)}},
+    /* A branch is spared only where no statement has to be copied for it. */
+    {"gcc-jump-thread-copies", GCC, "*max-jump-thread-duplication-stmts=*",
+     {GCC_PARAM("max-jump-thread-duplication-stmts", 0)}},
+    /* Statements also sink to blocks that are just as likely. */
+    {"gcc-sink-frequency", GCC, "*sink-frequency-threshold=*", {GCC_PARAM("sink-frequency-threshold", 100)}},
+    /* gcc assumes less about pointers. */
+    {GCC_OFF("strict-aliasing"), true},
     /* A function gains a frame pointer, with which its unwind table may be shorter. */
     {"gcc-frame-pointer", GCC, "-f*omit-frame-pointer|-m*omit-leaf-frame-pointer|-ffixed-*",
      {{"keep", "-fno-omit-frame-pointer"}}},

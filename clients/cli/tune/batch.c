@@ -70,11 +70,13 @@ static void try_to_pick(struct packer *packer, struct experience *experience,
     batch->picks[batch->count++] = *offer;
     batch->promise = fmax(batch->promise, offer->promise);
     batch->has_small_moves |= move->scale > 0;
-    batch->gain += offer->gain;
+    batch->gain += offer->gain * (move->is_sweeping ? experience->sweep_weight : 1);
+    batch->is_early |= move->is_early;
 }
 
 static struct batch pack(struct experience *experience, struct moves *moves,
-                         const struct offer *offers, uint32_t count, bool takes_early)
+                         const struct offer *offers, uint32_t count, bool takes_early,
+                         bool takes_sweeps)
 {
     size_t functions = moves->base->function_count;
     struct packer packer = {{moves},
@@ -82,7 +84,8 @@ static struct batch pack(struct experience *experience, struct moves *moves,
                             mem_alloc(functions * sizeof(bool)),
                             mem_alloc(count * sizeof(struct bundle))};
     for (uint32_t i = 0; i < count && (experience->ideas.batches || !packer.batch.count); i++)
-        if (takes_early || !moves->items[offers[i].move].is_early)
+        if ((takes_early || !moves->items[offers[i].move].is_early) &&
+            (takes_sweeps || !moves->items[offers[i].move].is_sweeping))
             try_to_pick(&packer, experience, &offers[i]);
     free(packer.owners);
     free(packer.is_read);
@@ -91,18 +94,27 @@ static struct batch pack(struct experience *experience, struct moves *moves,
     return packer.batch;
 }
 
+static void keep_better(struct batch *chosen, struct batch other, double early_cost)
+{
+    bool is_better = !chosen->count || other.gain / (other.is_early ? early_cost : 1) >
+                                           chosen->gain / (chosen->is_early ? early_cost : 1);
+    free((is_better ? *chosen : other).picks);
+    *chosen = is_better ? other : *chosen;
+}
+
 struct batch batch_pack(struct experience *experience, struct history *history, struct moves *moves,
                         double early_cost)
 {
     struct offer *offers = mem_alloc(moves->count * sizeof *offers);
     uint32_t count = offers_make(offers, experience, history, moves);
-    struct batch chosen = pack(experience, moves, offers, count, false);
-    if (moves->base->early_units && isfinite(early_cost)) {
-        struct batch all = pack(experience, moves, offers, count, true);
-        bool is_better = all.gain > early_cost * chosen.gain || !chosen.count;
-        free((is_better ? chosen : all).picks);
-        chosen = is_better ? all : chosen;
-    }
+    struct batch chosen = pack(experience, moves, offers, count, false, false);
+    bool takes_early = moves->base->early_units && isfinite(early_cost), has_sweeps = false;
+    for (uint32_t i = 0; i < count; i++)
+        has_sweeps |= moves->items[offers[i].move].is_sweeping;
+    if (takes_early)
+        keep_better(&chosen, pack(experience, moves, offers, count, true, false), early_cost);
+    if (has_sweeps)
+        keep_better(&chosen, pack(experience, moves, offers, count, takes_early, true), early_cost);
     for (size_t i = 0; i < chosen.count; i++)
         offer_note_tried(&chosen.picks[i], &moves->items[chosen.picks[i].move], history);
     moves->users++;

@@ -10,12 +10,13 @@ struct batch {
     struct offer *picks;
     size_t count;
     double promise; /* 1 for moves never tried, less for those tried before, 0 for none */
-    bool has_small_moves;
+    bool has_small_moves, is_early;
     double gain; /* as its offers have it */
 };
 
 /* Holds `moves`, and marks its picks as tried. Early moves are taken only if they promise more than
- * `early_cost` times what the rest do alone. */
+ * `early_cost` times what the rest do alone, and sweeping ones if they promise more than what they
+ * displace. */
 struct batch batch_pack(struct experience *experience, struct history *history, struct moves *moves,
                         double early_cost);
 /* Adds the batch's rules. */

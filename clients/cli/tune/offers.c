@@ -145,12 +145,10 @@ static void offer_small(struct offer *offer, struct experience *experience, cons
 static void offer_sweep(struct offer *offer, struct experience *experience, const struct move *move,
                         uint64_t verdict, unsigned tries)
 {
-    const double ahead_of_all = 1e7;
-    bool is_due = (!tries || verdict == WON) && move->likely_gain > 0;
-    offer->promise = 1.0 / (1 + tries * tries);
-    offer->gain = worth_of(experience, move) * (is_due ? 1 : offer->promise / 4) *
-                  (is_due && experience->sweeps_first ? ahead_of_all : 1);
-    offer->priority = offer->gain / move->scale / 1e3;
+    const double ahead_of_small_moves = 1e6;
+    offer->promise = verdict == WON ? 1 : 1.0 / (1 + 8 * tries * tries);
+    offer->gain = offer->promise * worth_of(experience, move);
+    offer->priority = ahead_of_small_moves * (1 + offer->gain / move->scale);
 }
 
 /* With a promise of 0 if there is no use in trying it. */

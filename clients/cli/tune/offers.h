@@ -12,8 +12,8 @@ struct ideas {
 /* What trials have shown, over all modules. */
 struct experience {
     struct ideas ideas;
-    bool is_curious; /* it tries the broad moves that a model is least sure of */
-    bool sweeps_first;
+    bool is_curious;     /* it tries the broad moves that a model is least sure of */
+    double sweep_weight; /* what the gain of a sweeping move counts for, against that of others */
     struct prices prices;
     uint64_t dice;
 

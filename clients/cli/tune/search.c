@@ -125,14 +125,14 @@ static double time_to_explore(const struct search *search, const struct budget *
     return left;
 }
 
-/* LLVM's gates can do most of what options do, and more finely. */
-static bool sweeps_first(const struct search *search, const struct budget *budget)
+/* Options change what gates are worth, so they are favoured at first. LLVM's gates can do most of
+ * what its options do, and more finely. */
+static double sweep_weight(const struct search *search, const struct budget *budget)
 {
-    const double share_of_budget = 0.3;
-    for (const struct kind *const *kind = search->kinds; *kind; kind++)
-        if ((*kind)->asker == ASKER_PLUGIN)
-            return false;
-    return budget_progress(budget) < share_of_budget;
+    for (const struct lever *const *lever = search->levers; *lever; lever++)
+        if (kind_named((*lever)->kind)->asker == ASKER_PLUGIN)
+            return 0.05;
+    return budget_progress(budget) < 0.25 ? 10 : 1;
 }
 
 /* Each module gets time in proportion to its bytes and its promise. */
@@ -141,7 +141,7 @@ struct trial *search_next(struct search *search, const struct budget *budget)
     enum { LEAST_BYTES = 64 };
     struct module *neediest = NULL;
     double least = INFINITY, left = time_to_explore(search, budget);
-    search->experience.sweeps_first = sweeps_first(search, budget);
+    search->experience.sweep_weight = sweep_weight(search, budget);
     if (search->experience.ideas.copies && (search->module_count > 1 || !search->is_for_target))
         search->experience.prices.copy = copy_price(budget);
     for (size_t i = 0; i < search->module_count; i++) {
