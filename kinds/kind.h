@@ -45,6 +45,7 @@ struct additions {
 struct gcc_function {
     char *name, *title; /* as the assembler has it, and as diagnostics do */
     int64_t bytes, frame, calls;
+    uint64_t caller; /* the hash of the name of one that calls it, or 0 */
 };
 
 /* The command that the launcher asks about. */

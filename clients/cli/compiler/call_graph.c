@@ -1,6 +1,8 @@
 #include "clients/cli/compiler/call_graph.h"
 
 #include "base/file.h"
+#include "base/hash.h"
+#include "base/map.h"
 #include "base/text.h"
 
 #include <fcntl.h>
@@ -36,15 +38,31 @@ static void put_in_order(struct call_graph *graph)
     graph->count = kept;
 }
 
+static const char *without_file(const char *name)
+{
+    return strchr(name, ':') ? strrchr(name, ':') + 1 : name;
+}
+
+static void read_edge(struct gcc_function *caller, const char *line, struct map *callers)
+{
+    static const char start[] = "targetname: \"";
+    const char *at = strstr(line, start) ? strstr(line, start) + strlen(start) : "";
+    char *callee = mem_copy(at, strcspn(at, "\""));
+    caller->calls++;
+    if (strcmp(without_file(callee), caller->name) != 0)
+        *map_at(callers, hash_text(0, without_file(callee))) = hash_text(0, caller->name);
+    free(callee);
+}
+
 /* node: { title: "[FILE:]NAME" label: "TITLE\nPLACE\nN bytes (static)" }, and then an edge for each
  * call. A function that is only called has no size. */
-static void read_lines(struct call_graph *graph, char *text)
+static void read_lines(struct call_graph *graph, char *text, struct map *callers)
 {
     static const char start[] = "node: { title: \"", label[] = "\" label: \"";
     for (char *line; (line = text_next_line(&text));) {
         char *name = line + strlen(start), *title = strstr(line, label);
         if (text_starts(line, "edge:") && graph->count)
-            graph->functions[graph->count - 1].calls++;
+            read_edge(&graph->functions[graph->count - 1], line, callers);
         char *size = text_starts(line, start) && title ? strstr(title, " bytes (") : NULL;
         char *end = size ? strstr(title, "\\n") : NULL;
         if (!end)
@@ -52,25 +70,29 @@ static void read_lines(struct call_graph *graph, char *text)
         while (size[-1] >= '0' && size[-1] <= '9')
             size--;
         *title = *end = '\0';
-        append(graph, (struct gcc_function){
-                          mem_string(strchr(name, ':') ? strrchr(name, ':') + 1 : name),
-                          mem_string(title + strlen(label)), .frame = strtoll(size, NULL, 10)});
+        append(graph, (struct gcc_function){mem_string(without_file(name)),
+                                            mem_string(title + strlen(label)),
+                                            .frame = strtoll(size, NULL, 10)});
     }
 }
 
 bool call_graph_read(struct call_graph *graph, const char *dir, struct err *err)
 {
     struct strv names = {0};
+    struct map callers = {0};
     bool ok = file_list(AT_FDCWD, dir, &names) || FAIL_SYSTEM(err, "cannot read %s", dir);
     for (size_t i = 0; ok && i < names.count; i++) {
         struct buf text = {0};
         char *path = file_resolve(dir, names.items[i]);
         if (text_ends(path, ".ci") && (ok = file_read(path, SIZE_MAX / 2, &text, err)) && text.size)
-            read_lines(graph, text.data);
+            read_lines(graph, text.data, &callers);
         buf_free(&text);
         free(path);
     }
     put_in_order(graph);
+    for (size_t i = 0; i < graph->count; i++)
+        graph->functions[i].caller = map_get(&callers, hash_text(0, graph->functions[i].name));
+    map_free(&callers);
     strv_free(&names);
     return ok;
 }

@@ -117,6 +117,7 @@ static bool add_functions(struct roster *roster, struct trial *trial, const char
         struct function *function = snapshot_function(trial->snapshot, made->name);
         uint64_t title = hash_text(0, made->title);
         function->stack = made->frame > function->stack ? made->frame : function->stack;
+        function->caller = made->caller;
         function->is_noisy |= map_get(&counts, title) > map_get(&roster->warnings, title);
         map_at(&blamed, title);
     }

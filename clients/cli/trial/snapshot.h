@@ -37,7 +37,8 @@ struct function {
     bool is_emitted;
     bool is_noisy; /* the compiler warns of more in it than it does without advice */
     uint32_t home; /* the unit before the link that it is from, plus 1, or 0 if that is not known */
-    bool is_unit;  /* it is no function, and has the steps that stay in its home */
+    uint64_t caller;               /* the hash of one that calls it, where that is known */
+    bool is_unit;                  /* it is no function, and has the steps that stay in its home */
     uint64_t signature;            /* the same wherever it was decided alike */
     uint32_t first_from, first_to; /* its own steps, and the calls to it */
 };

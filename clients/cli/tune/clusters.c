@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+enum { DEEPEST_INLINING = 8 };
 static const double least_gain = 0.01;
 
 /* A function that changes does so along with all that it is inlined into: those are a group. One
@@ -121,6 +122,19 @@ static bool follow_calls(struct comparison *comparison, int side)
     return has_spread;
 }
 
+/* A function that only one side has is part of its caller on the other. */
+static uint32_t home_of(const struct comparison *comparison, int side, uint32_t index)
+{
+    const struct snapshot *snapshot = side_of(comparison->out, side);
+    for (int depth = 0;
+         depth < DEEPEST_INLINING && comparison->comes[node_of(comparison->out, side, index)];
+         depth++) {
+        const struct function *caller = snapshot_find(snapshot, snapshot->functions[index].caller);
+        index = caller ? (uint32_t)(caller - snapshot->functions) : index;
+    }
+    return snapshot->functions[index].home;
+}
+
 /* A unit's own decisions bear on all of its functions. */
 static void join_units(struct comparison *comparison)
 {
@@ -131,7 +145,7 @@ static void join_units(struct comparison *comparison)
             *map_at(&changed, out->base->functions[i].home + 1ULL) = i + 1;
     for (int side = 0; changed.count && side < 2; side++) {
         for (uint32_t i = 0; i < side_of(out, side)->function_count; i++) {
-            uint64_t unit = map_get(&changed, side_of(out, side)->functions[i].home + 1ULL);
+            uint64_t unit = map_get(&changed, home_of(comparison, side, i) + 1ULL);
             if (!unit)
                 continue;
             join(comparison->groups, node_of(out, side, i), (uint32_t)unit - 1);
