@@ -231,6 +231,11 @@ static void derive_rules(struct snapshot *snapshot)
 
 void snapshot_settle(struct snapshot *snapshot)
 {
+    if (snapshot->is_real && snapshot->link_millis) {
+        snapshot->other_bytes = snapshot->object.own.code;
+        for (uint32_t i = 0; i < snapshot->function_count; i++)
+            snapshot->other_bytes -= snapshot->functions[i].weight.code;
+    }
     link_steps(snapshot);
     derive_rules(snapshot);
 }

@@ -56,6 +56,7 @@ struct snapshot {
     uint32_t early_units;
     uint64_t link_millis;
     bool has_homes;
+    int64_t other_bytes; /* of the target, which no function has */
 
     /* The rest is only in one that was really compiled, and not pieced together from others. */
     bool is_real;

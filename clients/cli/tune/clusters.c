@@ -262,6 +262,8 @@ struct clusters clusters_between(const struct prices *prices, size_t module, str
     if (is_one && base->is_real && result->is_real)
         out.whole_gain[0] =
             snapshot_price(prices, module, base) - snapshot_price(prices, module, result);
+    else if (is_one)
+        out.whole_gain[0] += (double)(base->other_bytes - result->other_bytes);
     if (!is_one)
         choose_groups(&comparison);
     choose(&out);
@@ -297,6 +299,7 @@ struct snapshot *clusters_merge(const struct clusters *clusters)
     struct snapshot *merged = snapshot_new();
     merged->millis = clusters->base->millis;
     merged->early_units = clusters->base->early_units;
+    merged->other_bytes = clusters->base->other_bytes;
     merged->has_homes = clusters->base->has_homes;
     merged->link_millis = clusters->base->link_millis;
     for (int side = 0; side < 2; side++) {

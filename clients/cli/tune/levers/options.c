@@ -41,8 +41,10 @@ static bool is_joint(const struct snapshot *base, const struct step *step)
 static void propose_value(struct moves *moves, const struct step *step, int32_t value)
 {
     const struct snapshot *base = moves->base;
-    struct move move = {.id = step->keys[LEVEL_FUNCTION] + (uint64_t)value,
-                        .sort = hash_text((uint64_t)value, step->subject),
+    uint64_t sort = hash_text((uint64_t)value, step->subject);
+    struct move move = {.id = is_joint(base, step) ? sort
+                                                   : step->keys[LEVEL_FUNCTION] + (uint64_t)value,
+                        .sort = sort,
                         .reads = NONE,
                         .is_early = step->unit < base->early_units,
                         .is_wholesale = text_starts(step->subject, "link-")};
