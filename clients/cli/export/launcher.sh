@@ -13,6 +13,7 @@ add() { # PATTERNS OPTION...
     done
 }
 
+# shellcheck disable=SC2317 # the advice calls it
 whole_path() { # PATH
     case $1 in */*) folder=${1%/*}/ ;; *) folder=. ;; esac
     (cd -P . && CDPATH='' cd -- "$folder" && printf '%s/%s' "${PWD%/}" "${1##*/}") 2>/dev/null

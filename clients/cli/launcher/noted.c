@@ -124,7 +124,7 @@ static void note_jobs(struct writer *writer, struct compile *compile)
     if (!*why.text && compile->compiler.gcc && !compile->reading.links &&
         compile->reading.sources.count > 1)
         err_set(&why, "gcc compiles several sources with one -c (give it one at a time)");
-    if (!*why.text && compiler_takes_options(&compile->compiler, &why) &&
+    if (!*why.text && compile->family->jobs && compiler_takes_options(&compile->compiler, &why) &&
         compile->family->jobs(compile->argv, NULL, &writer->jobs, &why))
         add_each(writer, "job", writer->jobs.items);
     else
