@@ -95,10 +95,14 @@ static uint64_t cache_key(const char *path)
     return is_real ? hash_bytes(file_stamp(path), path, strlen(path)) : 0;
 }
 
-/* Its line is "NAME (PACKAGE) VERSION", where NAME is whatever it was called by. */
-static void recognise_gcc(struct compiler *compiler)
+/* Its line is "NAME (PACKAGE) VERSION", where NAME is whatever it was called by. GNU's other
+ * programs have a name of two words, or say where their licence is. */
+static void recognise_gcc(struct compiler *compiler, const char *answer)
 {
-    const char *package = strstr(compiler->version, " ("), *end = package;
+    const char *package = strchr(compiler->version, ' '), *end = package;
+    if (!package || package[1] != '(' || !strstr(answer, "Free Software Foundation") ||
+        strstr(answer, "gnu.org/licenses"))
+        return;
     while (end && (end = strstr(end + 1, ") ")) && !compiler->gcc)
         compiler->gcc = (unsigned)strtoul(end + 2, NULL, 10);
     if (!compiler->gcc)
@@ -146,8 +150,8 @@ bool compiler_identify_head(struct compiler *compiler, char *const *argv, size_t
     command[head] = NULL;
     uint64_t identity = hash_bytes(file_stamp(compiler->path), text, answer.size);
     compiler->identity = hash_bytes(identity, command[head - 1], strlen(command[head - 1]));
-    if (family == &family_clang && !marker && strstr(text, "Free Software Foundation"))
-        recognise_gcc(compiler);
+    if (family == &family_clang && !marker)
+        recognise_gcc(compiler, text);
     if (!compiler->gcc && (!leads_to(compiler->path, NAMES(CACHES)) || head == 1))
         capability_find(compiler, family, command, compiler->identity);
     buf_free(&answer);

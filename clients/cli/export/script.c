@@ -68,8 +68,8 @@ static bool write_lines(struct entry *entry, struct err *err)
     struct map seen = {0};
     size_t count = 0;
     bool ok = true;
-    for (const struct advice_rule *rule = unit->plain_rules + unit->plain_count;
-         ok && rule-- > unit->plain_rules;) {
+    for (size_t left = unit->plain_count; ok && left; left--) {
+        const struct advice_rule *rule = &unit->plain_rules[left - 1];
         ok =
             (!rule->ordinal && !rule->function == (rule->kind->asker != ASKER_GCC)) ||
             FAIL(err,
