@@ -73,6 +73,8 @@ static bool parse_rule(struct parser *parser, const char *word, char *rest, stru
     const char *name;
     while ((name = kind->choice_name(subject, choice)) && strcmp(name, word) != 0)
         choice++;
+    if (!name && !choice && *subject && !text_starts(word, "<<<"))
+        return FAIL(err, "%s has no \"%.60s\" on its menu", kind->name, subject);
     if (!name)
         return FAIL(
             err, "unexpected \"%.40s\"%s", word,

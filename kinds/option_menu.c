@@ -16,9 +16,9 @@ const struct option option_menu[] = {
      {{"Oz", "--lto-newpm-passes=default<Oz>"}}},
     /* A stock level of the code generator. */
     {"link-codegen", STAGE_LLD, FOR_LINKER, "*lto-CGO*", {{"O1", "--lto-CGO1"}}, .first_llvm = 17},
-    /* The outliner is only turned off, or run again where it is on. */
-    {"link-outliner", STAGE_LLD, FOR_LLVM, "*outline*",
-     {{"never", "-enable-machine-outliner=never"}, {"again", "-machine-outliner-reruns=2"}}},
+    /* The outliner is only turned off. It must not be run again: on Thumb, a second round puts calls
+     * into the first round's functions without saving their return address. */
+    {"link-outliner", STAGE_LLD, FOR_LLVM, "*outline*", {{"never", "-enable-machine-outliner=never"}}},
     /* A string literal may share its bytes with the end of another, as C and C++ allow. */
     {"link-strings", STAGE_LLD, FOR_LINKER, "-O*", {{"share-tails", "-O2"}}},
     /* Another order of a function's blocks. */

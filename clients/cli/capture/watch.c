@@ -226,7 +226,7 @@ bool watch_build(struct entries *entries, char *const *command, struct err *err)
 {
     struct strv environment = {0};
     char *dir = file_make_temp_dir(err);
-    strv_add(&environment, "CCACHE_DISABLE=1");
+    STRV_ADD(&environment, "CCACHE_DISABLE=1", "CCGYM_EXPORT=off");
     bool ok = dir && watch_clang(dir, &environment, err) && watch_gcc(dir, &environment, err) &&
               run_build(command, environment.items, err) && read_folder(entries, dir, err);
     if (dir)

@@ -36,7 +36,7 @@ bool advised_run(struct advised_run *run, const struct daemon_settings *settings
         strv_add(&argv, "--");
     strv_extend(&argv, setup.argv);
     strv_extend(&environment, setup.environment);
-    strv_add(&environment, daemon.variable);
+    STRV_ADD(&environment, daemon.variable, "CCGYM_EXPORT=off");
     if (run->strict)
         strv_add(&environment, "CCGYM_STRICT=1");
     advised_run_find_launcher(&environment);

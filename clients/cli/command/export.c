@@ -52,10 +52,10 @@ static bool say_share(const struct advice_file *file, size_t number)
             exported = advice_number(target, "exported");
     bool is_all = is_all_plain(file, number);
     if (is_all && plain && saved > 0)
-        say("%s: options save all %" PRId64 " bytes that the advice saves (%.1f%% of %" PRId64 ")",
+        say("%s: the export gives all %" PRId64 " bytes that tuning saved (%.1f%% of %" PRId64 ")",
             target->name, saved, 100.0 * (double)saved / (double)plain, plain);
     else if (!is_all && exported && exported <= plain && saved > 0)
-        say("%s: options save %" PRId64 " of the %" PRId64 " bytes that the advice saves (%.0f%%)",
+        say("%s: the export gives %" PRId64 " of the %" PRId64 " bytes that tuning saved (%.0f%%)",
             target->name, plain - exported, saved,
             100.0 * (double)(plain - exported) / (double)saved);
     else if (!is_all && exported)

@@ -89,7 +89,6 @@ void compile_read_as(struct compile *compile, const struct family *family, char 
         compile->reading.compiles &=
             !strstr(compile->words.items[i], "-interactive-channel-base") &&
             !strstr(compile->words.items[i], "llvm-args=@/proc/self/fd/") &&
-            !text_starts(compile->words.items[i], "-specs=/proc/self/fd/") &&
             !strstr(compile->words.items[i], "/" PLUGIN_STEM);
 }
 

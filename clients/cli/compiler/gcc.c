@@ -31,7 +31,7 @@ static void drop_notes(struct buf *errors)
 {
     struct buf kept = {0};
     regex_t note;
-    if (regcomp(&note, "^(\033\\[[0-9;]*[mK])*(cc1[a-z]*|lto1):.* (tree|rtl)-[a-z]",
+    if (regcomp(&note, "^(\033\\[[0-9;]*[mK])*(cc1[a-z]*|lto1):.* (tree|rtl)-[a-z0-9_-]+( |$)",
                 REG_EXTENDED | REG_NOSUB) != 0)
         return;
     for (char *line = errors->data, *end = line + errors->size, *next; line < end; line = next) {
@@ -47,42 +47,67 @@ static void drop_notes(struct buf *errors)
     *errors = kept;
 }
 
-/* The driver passes its own options on in one variable, which holds only 128 KB. A spec file has no
- * such limit. The order shows in debug information, so it is the one that an export has too. */
-static bool add_spec(const struct strv *options, struct advised *advised, struct err *err)
+static bool add_spec(const char *options, struct advised *advised, struct err *err)
 {
-    struct strv sorted = {0};
-    struct buf spec = {0};
-    strv_extend(&sorted, options->items);
-    strv_sort(&sorted);
-    buf_puts(&spec, "*cc1_options:\n+");
-    for (size_t i = 0; i < sorted.count; i++)
-        buf_printf(&spec, " %s", sorted.items[i]);
-    buf_puts(&spec, "\n\n");
-    int fd = file_in_memory("specs", spec.data, spec.size, err);
-    if (fd >= 0) {
-        advised->inherited[0] = fd;
-        advised->tidy = drop_notes;
-        strv_adopt(&advised->argv, mem_format("-specs=%s", file_fd_path(fd).text));
-        strv_add(&advised->environment, "CCACHE_DISABLE=1");
-    }
-    strv_free(&sorted);
-    buf_free(&spec);
-    return fd >= 0;
+    char *spec = mem_format("*cc1_options:\n+%s\n\n", options);
+    int fd = file_in_memory("specs", spec, strlen(spec), err);
+    free(spec);
+    if (fd < 0)
+        return false;
+    advised->inherited[0] = fd;
+    strv_adopt(&advised->argv, mem_format("-specs=%s", file_fd_path(fd).text));
+    return true;
+}
+
+/* The order shows in debug information, so it is the one that an export has too. */
+static struct strv sorted(const struct strv *options)
+{
+    struct strv copy = {0};
+    strv_extend(&copy, options->items);
+    strv_sort(&copy);
+    return copy;
 }
 
 static bool advise(const struct compile *compile, const struct additions *additions,
                    struct advised *advised, struct err *err)
 {
-    struct strv sorted = {0};
-    strv_extend(&sorted, additions->options.items);
-    strv_sort(&sorted);
+    /* The driver passes its options on in one variable, which holds only 128 KB. A spec file has no
+     * such limit. An export draws the line at the same length. */
+    enum { LONGEST_WITHOUT_SPEC = 32768 };
+    struct strv options = sorted(&additions->options), gates = sorted(&additions->backend_options);
+    struct buf line = {0};
+    for (size_t i = 0; i < gates.count; i++)
+        buf_printf(&line, " %s", gates.items[i]);
     strv_extend(&advised->argv, compile->argv);
-    strv_extend(&advised->argv, sorted.items);
-    strv_free(&sorted);
+    strv_extend(&advised->argv, options.items);
+    if (line.size <= LONGEST_WITHOUT_SPEC)
+        strv_extend(&advised->argv, gates.items);
+    bool ok = line.size <= LONGEST_WITHOUT_SPEC || add_spec(line.data, advised, err);
+    advised->tidy = gates.count ? drop_notes : NULL;
     /* gcc runs itself again in an LTO link, and may find a launcher under its own name. */
     strv_add(&advised->environment, "CCGYM_JOURNAL=");
-    return !additions->backend_options.count || add_spec(&additions->backend_options, advised, err);
+    strv_free(&options);
+    strv_free(&gates);
+    buf_free(&line);
+    return ok;
+}
+
+static bool is_listing(const char *option)
+{
+    return !fnmatch("-a*([cdghilmns])?(=*)", option, FNM_EXTMATCH);
+}
+
+/* `list` is what follows -Wa, with its first comma. */
+static void add_for_assembler(struct strv *argv, const char *list)
+{
+    char *copy = mem_string(list + 1), *rest = copy;
+    for (const char *part; (part = strsep(&rest, ","));) {
+        if (!strcmp(part, "--MD"))
+            strsep(&rest, ",");
+        else if (!is_listing(part))
+            strv_adopt(argv, mem_format("-Wa,%s", part));
+    }
+    free(copy);
 }
 
 void gcc_add_harmless(struct strv *argv, const struct strv *words)
@@ -92,7 +117,11 @@ void gcc_add_harmless(struct strv *argv, const struct strv *words)
         if ((side = gnu_side_words(&words->items[i])))
             continue;
         side = gnu_takes_value(word) && i + 1 < words->count ? 2 : 1;
-        if (text_starts(word, "-Werror="))
+        if (side > 1 && !strcmp(word, "-Xassembler") && is_listing(words->items[i + 1]))
+            continue;
+        if (text_starts(word, "-Wa,"))
+            add_for_assembler(argv, word + strlen("-Wa"));
+        else if (text_starts(word, "-Werror="))
             strv_adopt(argv, mem_format("-W%s", word + strlen("-Werror=")));
         else if (strcmp(word, "-Werror") != 0)
             strv_add(argv, word);
@@ -114,7 +143,8 @@ void gcc_add_graph_options(const struct compiler *compiler, const char *dir, str
 
 bool gcc_is_for_code(const char *option)
 {
-    return !fnmatch("-@(c|w|ansi|pthread|p?(g)|pedantic*|std=*|-param=*|[Omg]*|W!([lp],*)|"
+    return !fnmatch("-@(c|w|ansi|pthread|p?(g)|pedantic*|std=*|-param=*|[Omg]*|W!([lp],*|a?(,*),-@("
+                    "a*([cdghilmns])?([=,]*)|-MD*))|"
                     "f!(plugin*|module*|use-ld=*|offload*|compare-debug*|self-test*))",
                     option, FNM_EXTMATCH) &&
            !gnu_side_words((char *const[]){(char *)option, NULL});

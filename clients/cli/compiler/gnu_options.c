@@ -15,7 +15,7 @@
     "?(-)-plugin-opt=@(cache-dir=|obj-path=|dwo_dir=|opt-remarks|save-temps|stats-file=)*|"        \
     "--print-@(map|gc-sections|icf-sections|memory-usage)|-@(M|MM)D|-gsplit-dwarf*|"               \
     "-f?(save-)optimization-record*|-ftime-trace*|--time-trace*|-fstack-usage|-M[PG]|-M[FTQ]?*|"   \
-    "-Wp,-M*|-Wa,-a*([cdghilmns])?(=*)|-fdump-*|-fopt-info*|-fcallgraph-info*|-fdeps-*|"           \
+    "-Wp,-M*|-fdump-*|-fopt-info*|-fcallgraph-info*|-fdeps-*|"                                     \
     "-ftest-coverage|-flto-incremental*|-fdiagnostics-@(format|*-output)=*|--output=*)"
 
 bool gnu_takes_value(const char *arg)

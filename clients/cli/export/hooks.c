@@ -8,28 +8,32 @@
 
 /* The file is a makefile and a script. make takes the line after a comment's backslash for more of
  * the comment, and sh does not. make expands GPATH once, when it has read every makefile, so it
- * does not matter where CC is set. */
+ * does not matter where CC is set. An @ that silences a recipe has to stay in front. */
+static const char makefile[] = HEADING
+    "#\\\n"
+    ": <<'the script'\n"
+    "ccgym_scripts += sh '$(subst ','\\'',$(abspath $(lastword $(MAKEFILE_LIST))))'\n"
+    "ccgym_scripts := $(ccgym_scripts)\n"
+    "ccgym_quiet = @$(ccgym_scripts) $(patsubst @%,%,$(firstword $1)) $(wordlist 2,9999,$1)\n"
+    "ccgym_command = $(if $(filter @%,$(firstword $1)),$(ccgym_quiet),$(ccgym_scripts) $1)\n"
+    "define ccgym_wrap\n"
+    "define ccgym_$1\n"
+    "$(if $(filter simple,$(flavor $1)),$(subst $$,$$$$,$($1)),$(value $1))\n"
+    "endef\n"
+    "override $1 = $$(call ccgym_command,$$(ccgym_$1))\n"
+    "endef\n"
+    "ifndef ccgym_is_hooked\n"
+    "ccgym_is_hooked := yes\n"
+    "ccgym_once = $(if $(value ccgym_$1),,$(if $(value $1),$(eval $(ccgym_wrap))))\n"
+    "GPATH += $(foreach name,CC CXX LD,$(call ccgym_once,$(name)))\n"
+    "endif\n"
+    "ifeq (make,sh)\n"
+    "define script\n"
+    "the script\n\n";
+
 static void write_for_make(struct buf *out, const char *script)
 {
-    buf_printf(
-        out,
-        HEADING
-        "#\\\n"
-        ": <<'the script'\n"
-        "ccgym_scripts += sh '$(subst ','\\'',$(abspath $(lastword $(MAKEFILE_LIST))))'\n"
-        "ccgym_scripts := $(ccgym_scripts)\n"
-        "ccgym_wrap = $(if $(value $1),$(eval override $1 = $$(ccgym_scripts) $(value $1)))\n"
-        "ifndef ccgym_is_hooked\n"
-        "ccgym_is_hooked := yes\n"
-        "GPATH += $(foreach name,CC CXX LD,$(call ccgym_wrap,$(name)))\n"
-        "endif\n"
-        "ifeq (make,sh)\n"
-        "define script\n"
-        "the script\n\n"
-        "%s"
-        "endef\n"
-        "endif\n",
-        script);
+    buf_printf(out, "%s%sendef\nendif\n", makefile, script);
 }
 
 static void write_for_cmake(struct buf *out, const char *script)

@@ -19,8 +19,46 @@ whole_path() { # PATH
     (cd -P . && CDPATH='' cd -- "$folder" && printf '%s/%s' "${PWD%/}" "${1##*/}") 2>/dev/null
 }
 
+# Calls a function on each word, with response files read. A quoted blank in one still splits a word.
+each_word() { # FUNCTION WORD...
+    visit=$1
+    shift
+    for each; do
+        # shellcheck disable=SC2046
+        if [ "${each#@}" != "$each" ] && [ -f "${each#@}" ] && [ $((files += 1)) -lt 100 ]; then
+            each_word "$visit" $(tr -d "\"'\r" <"${each#@}")
+        else
+            "$visit" "$each"
+            before=$each
+        fi
+    done
+}
+
+# shellcheck disable=SC2317 # each_word calls it
+read_option() { # WORD
+    case $before:$1 in
+    -o:*) output=$1 ;;
+    -X*:* | -mllvm:*) given="$given $1" ;;
+    *:-E | *:-M | *:-MM | *:-fsyntax-only | *:--version | *:-###) makes_code= ;;
+    *:-c | *:-S) links= ;;
+    *:-o?*) output=${1#-o} ;;
+    *:-O*) level=$1 ;;
+    *:-Wl,*) given="$given $(IFS=, && for part in $1; do printf '%s ' "$part"; done)" ;;
+    *:-*) given="$given $1" ;;
+    esac
+}
+
+# shellcheck disable=SC2317
+read_source() { # WORD
+    case $before in
+    -o | -M[FTQ] | -include | -imacros) ;;
+    *) advise_source "$1" "$output" ;;
+    esac
+}
+
+case ${1%%=*} in "$1" | *[!A-Za-z0-9_]*) ;; *) set -- env "$@" ;; esac
 # ccgym has the last word, and a command that is wrapped twice gets its advice once.
-[ -z "${CCGYM_JOURNAL+set}" ] || exec "$@"
+if [ "${CCGYM_EXPORT-}" = off ] || [ -n "${CCGYM_JOURNAL+set}" ]; then exec "$@"; fi
 for word; do
     case $word in
     "$0" | ccgym | */ccgym) exec "$@" ;;
@@ -29,29 +67,11 @@ for word; do
 done
 
 set -f
-output=a.out links=yes level='' given='' before='' options='' gates='' compiler=''
-for word; do
-    case $before:$word in
-    -o:*) output=$word ;;
-    -X*:* | -mllvm:*) given="$given $word" ;;
-    *:-E | *:-M | *:-MM | *:-fsyntax-only | *:--version | *:-###) exec "$@" ;;
-    *:-c | *:-S) links= ;;
-    *:-o?*) output=${word#-o} ;;
-    *:-O*) level=$word ;;
-    *:-Wl,*) given="$given $(IFS=, && for part in $word; do printf '%s ' "$part"; done)" ;;
-    *:-*) given="$given $word" ;;
-    esac
-    before=$word
-done
-case $level in -O0 | -Og) exec "$@" ;; esac
-before=
-for source; do
-    case $before in
-    -o | -M[FTQ] | -include | -imacros) ;;
-    *) [ -z "$level" ] || advise_source "$source" "$output" ;;
-    esac
-    before=$source
-done
+output=a.out links=yes makes_code=yes level='' given='' before='' options='' gates='' compiler='' files=0
+each_word read_option "$@"
+case $makes_code:$level in :* | *:-O0 | *:-Og) exec "$@" ;; esac
+before='' files=0
+[ -z "$level" ] || each_word read_source "$@"
 [ -z "$links" ] || advise_link "$output"
 [ -n "$options$gates" ] || exec "$@"
 
@@ -74,11 +94,16 @@ case $compiler in
 gcc*) ;;
 *) options="--start-no-unused-arguments $options --end-no-unused-arguments" ;;
 esac
-printf '*cc1_options:\n+%s\n\n' "$gates" >"$scratch/specs"
+# More would not fit the variable in which gcc passes its options on.
+specs=
+if [ ${#gates} -gt 32768 ]; then
+    printf '*cc1_options:\n+%s\n\n' "$gates" >"$scratch/specs"
+    specs=-specs=$scratch/specs gates=
+fi
 # shellcheck disable=SC2086 # the options are a list
-if "$@" $options ${gates:+"-specs=$scratch/specs"} 2>"$scratch/errors"; then
+if "$@" $options $gates ${specs:+"$specs"} 2>"$scratch/errors"; then
     # gcc has a note for each pass that it skips.
-    note="^($(printf '\033')\\[[0-9;]*[mK])*(cc1[a-z]*|lto1):.* (tree|rtl)-[a-z]"
+    note="^($(printf '\033')\\[[0-9;]*[mK])*(cc1[a-z]*|lto1):.* (tree|rtl)-[a-z0-9_-]+( |\$)"
     LC_ALL=C grep -Eav "$note" "$scratch/errors" >&2
     exit 0
 fi

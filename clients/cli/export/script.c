@@ -39,11 +39,12 @@ static void quote_each(struct buf *out, const char *prefix, const struct strv *w
     }
 }
 
-static void spell_rule(const struct advice_rule *rule, bool is_link, struct spelling **all,
+static bool spell_rule(const struct advice_rule *rule, bool is_link, struct spelling **all,
                        size_t *count)
 {
     struct additions additions = {0};
     struct buf words = {0};
+    size_t before = *count;
     const char *set_by = rule->kind->spell(
         &(struct choice){rule->subject, rule->function, (size_t)rule->advice, is_link}, &additions);
     quote_each(&words, "-mllvm ", &additions.llvm_options);
@@ -58,6 +59,7 @@ static void spell_rule(const struct advice_rule *rule, bool is_link, struct spel
             buf_printf(&words, " \\\n            '%s'", additions.backend_options.items[i]);
     }
     additions_free(&additions);
+    return *count > before || rule->kind->asker != ASKER_GCC || rule->advice;
 }
 
 /* In the order that the launcher gives them, as debug information shows it. */
@@ -76,7 +78,9 @@ static bool write_lines(struct entry *entry, struct err *err)
                  "%s: the rule on %s cannot be exported, as it is not in the form that tune writes",
                  unit->path, rule->subject);
         if (ok && !(*map_at(&seen, rule->key))++)
-            spell_rule(rule, entry->is_link, &all, &count);
+            ok = spell_rule(rule, entry->is_link, &all, &count) ||
+                 FAIL(err, "%s: gcc's options cannot name the function %s", unit->path,
+                      rule->function);
     }
     if (count)
         qsort(all, count, sizeof *all, by_words);

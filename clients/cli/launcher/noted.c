@@ -110,7 +110,7 @@ static void note_link(struct writer *writer, const struct compile *compile, cons
         if (!strcmp(words.items[i - 1], "-l"))
             note_library(writer, &words, words.items[i]);
         else if (strcmp(words.items[i], output) != 0 &&
-                 !fnmatch("!(*.so|*.so.*)", words.items[i], FNM_EXTMATCH))
+                 !fnmatch("!(*.so|*.so.*([0-9.]))", text_basename(words.items[i]), FNM_EXTMATCH))
             note_input(writer, words.items[i]);
     }
     strv_free(&words);
