@@ -18,23 +18,30 @@
 
 enum { LARGEST_FILE = 64 << 20 };
 
-/* gcc looks for its compiler proper in COMPILER_PATH first, and finds this. The note holds the
- * working directory, the driver's path and the driver's command, each word followed by a NUL. */
-static const char gcc_stand_in[] = "#!/bin/sh\n"
-                                   "set -e\n"
-                                   "here=${0%/*} gcc=$(readlink /proc/$PPID/exe)\n"
-                                   "note=$(mktemp \"$here/XXXXXXXX.note\")\n"
-                                   "printf '%s\\0' \"$PWD\" \"$gcc\" >\"$note\"\n"
-                                   "cat /proc/$PPID/cmdline >>\"$note\"\n"
-                                   "COMPILER_PATH=$CCGYM_COMPILER_PATH\n"
-                                   "[ -n \"$COMPILER_PATH\" ] || unset COMPILER_PATH\n"
-                                   "exec \"$(\"$gcc\" -print-prog-name=\"${0##*/}\")\" \"$@\"\n";
+/* gcc looks for its programs in COMPILER_PATH, and finds this. One that has been unpacked somewhere
+ * has its own compiler proper come first, but not its assembler. The note holds the working
+ * directory, the driver's path and the driver's command, each word followed by a NUL. clang
+ * may run it as its assembler too, and the real one then depends on its target. */
+static const char gcc_stand_in[] =
+    "#!/bin/sh\n"
+    "set -e\n"
+    "here=${0%/*} gcc=$(readlink /proc/$PPID/exe)\n"
+    "if [ -n \"$COLLECT_GCC\" ]; then\n"
+    "    note=$(mktemp \"$here/XXXXXXXX.note\")\n"
+    "    printf '%s\\0' \"$PWD\" \"$gcc\" >\"$note\"\n"
+    "    cat /proc/$PPID/cmdline >>\"$note\"\n"
+    "fi\n"
+    "COMPILER_PATH=$CCGYM_COMPILER_PATH\n"
+    "[ -n \"$COMPILER_PATH\" ] || unset COMPILER_PATH\n"
+    "real=$(tail -zn +2 /proc/$PPID/cmdline |\n"
+    "    xargs -0 \"$gcc\" -print-prog-name=\"${0##*/}\" | head -n 1)\n"
+    "exec \"$real\" \"$@\"\n";
 
 static bool watch_gcc(const char *dir, struct strv *environment, struct err *err)
 {
     const char *users = getenv("COMPILER_PATH");
     bool ok = true;
-    for (const char *const *name = NAMES("cc1", "cc1plus"); ok && *name; name++) {
+    for (const char *const *name = NAMES("cc1", "cc1plus", "as"); ok && *name; name++) {
         char *path = file_resolve(dir, *name);
         ok = file_replace(path, gcc_stand_in, strlen(gcc_stand_in), err) &&
              (chmod(path, 0700) == 0 || FAIL_SYSTEM(err, "%s", path));
@@ -128,7 +135,7 @@ static void read_note(struct entries *entries, const struct buf *text, struct ma
         mem_replace(&words.items[COMMAND], words.items[DRIVER]);
         compile_read(&compile, words.items + COMMAND, words.items[DIRECTORY]);
         if (compile.reading.compiles && compile.reading.sources.count &&
-            !compile.reading.only_links)
+            !compile.reading.only_links && !strv_contains(&compile.words, "-xlto"))
             entries_add(entries, words.items[DIRECTORY], compile.reading.sources.items[0],
                         compile.argv, NULL);
         compile_free(&compile);

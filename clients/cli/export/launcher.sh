@@ -75,7 +75,7 @@ before='' files=0
 [ -z "$links" ] || advise_link "$output"
 [ -n "$options$gates" ] || exec "$@"
 
-version=$(LC_ALL=C "$@" --version 2>/dev/null)
+version=$(LC_ALL=C CCACHE_DISABLE=1 "$@" --version 2>/dev/null)
 case "$version
 " in
 *"${compiler#gcc}
