@@ -120,14 +120,14 @@ static void examine_default(struct exam *exam, const char *kind)
 
 static bool examine_kinds(struct exam *exam, const struct compiler *compiler)
 {
+    const struct compile compile = compile_by(compiler);
     bool any = false;
     for (const struct kind *const *kind = kinds; *kind; kind++) {
         if (!((*kind)->asker & exam->askers))
             continue;
         struct err err;
         uint64_t decisions;
-        bool is_able = compile_can_ask(
-            &(struct compile){.family = compiler->family, .compiler = *compiler}, *kind, &err);
+        bool is_able = compile_can_ask(&compile, *kind, &err);
         bool works = is_able && try_policy(exam, (*kind)->name, "random", &decisions, &err);
         if (works)
             err_set(&err, "yes: %" PRIu64 " decisions on %zu features", decisions, exam->features);
@@ -149,7 +149,7 @@ static bool examine(const struct compiler *compiler, struct err *err)
     report("version", compiler->version);
     if (compiler->plugin)
         report("plugin", compiler->plugin);
-    bool ok = (compiler->family->jobs ? compiler_takes_options : compiler_can_ask)(compiler, err) &&
+    bool ok = compiler_takes_advice(compiler, err) &&
               (compiler->family->language ||
                FAIL(err, "a linker is tried through its compiler, so name that")) &&
               (exam.dir = file_make_temp_dir(err)) &&

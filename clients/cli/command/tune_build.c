@@ -80,7 +80,7 @@ static bool is_asked(const struct session *session, const struct lever *lever)
 static const char *why_unasked(const struct session *session, const struct kind *kind)
 {
     const struct build_workload *work = &session->work;
-    bool is_gcc = (work->unit_count ? work->units[0].compiler : work->link.compiler).gcc;
+    bool is_gcc = build_workload_compiler(work)->gcc;
     return is_gcc != (kind->asker == ASKER_GCC) && kind->asker != (ASKER_LAUNCHER | ASKER_LINK)
                ? (is_gcc ? "gcc's levers are options and gcc-gate" : "they are for gcc")
                : work->lack.text;

@@ -25,8 +25,7 @@ static bool take_settings(struct tuning *tuning, struct corpus_workload *corpus,
 
 static bool choose_levers(struct tuning *tuning, const struct corpus *corpus, struct err *err)
 {
-    const struct compile compile = {.family = corpus->compiler.family,
-                                    .compiler = corpus->compiler};
+    const struct compile compile = compile_by(&corpus->compiler);
     const struct lever **kept = tuning->levers;
     for (const struct lever **lever = kept; *lever; lever++) {
         if (compile_can_ask(&compile, kind_named((*lever)->kind), err))

@@ -113,6 +113,13 @@ void compile_borrow(struct compile *compile, const struct compiler *compiler)
     compile->is_compiler_borrowed = true;
 }
 
+struct compile compile_by(const struct compiler *compiler)
+{
+    struct compile compile = {0};
+    compile_borrow(&compile, compiler);
+    return compile;
+}
+
 bool compile_check_link(struct compile *compile)
 {
     if (compile->compiler.gcc)

@@ -40,6 +40,8 @@ void compile_read_as(struct compile *compile, const struct family *family, char 
 bool compile_identify(struct compile *compile, struct err *err);
 /* In place of that, for a compiler that outlasts the compile. */
 void compile_borrow(struct compile *compile, const struct compiler *compiler);
+/* One with no command and nothing to free, to find out which kinds a compiler asks about. */
+struct compile compile_by(const struct compiler *compiler);
 /* Identifies the compiler, and appends the JOB message. Fails if there is no such compiler. */
 bool compile_request(struct compile *compile, struct buf *out, struct err *err);
 /* Whether its link optimises, and can load the plugin. Otherwise `link_lack` may say why not. */

@@ -197,6 +197,12 @@ bool compiler_takes_options(const struct compiler *compiler, struct err *err)
             FAIL(err, "%s is neither gcc nor clang", text_basename(compiler->path)));
 }
 
+bool compiler_takes_advice(const struct compiler *compiler, struct err *err)
+{
+    return compiler->family->jobs ? compiler_takes_options(compiler, err)
+                                  : compiler_can_ask(compiler, err);
+}
+
 char *compiler_newest_clang(struct err *err)
 {
     struct compiler plain;

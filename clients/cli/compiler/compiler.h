@@ -42,6 +42,8 @@ bool compiler_runs_here(const struct compiler *compiler, struct err *err);
 bool compiler_can_ask(const struct compiler *compiler, struct err *err);
 /* Whether it is a gcc or a clang that runs here, and so takes at least some advice. */
 bool compiler_takes_options(const struct compiler *compiler, struct err *err);
+/* Either of the last two, as suits its family. */
+bool compiler_takes_advice(const struct compiler *compiler, struct err *err);
 /* The newest clang on PATH that can ask, or NULL. */
 char *compiler_newest_clang(struct err *err);
 void compiler_free(struct compiler *compiler);

@@ -92,9 +92,12 @@ static bool advise(const struct compile *compile, const struct additions *additi
     return ok;
 }
 
+/* The assembler's option for a listing, up to its file. */
+#define LISTING "a*([cdghilmns])"
+
 static bool is_listing(const char *option)
 {
-    return !fnmatch("-a*([cdghilmns])?(=*)", option, FNM_EXTMATCH);
+    return !fnmatch("-" LISTING "?(=*)", option, FNM_EXTMATCH);
 }
 
 /* `list` is what follows -Wa, with its first comma. */
@@ -143,8 +146,8 @@ void gcc_add_graph_options(const struct compiler *compiler, const char *dir, str
 
 bool gcc_is_for_code(const char *option)
 {
-    return !fnmatch("-@(c|w|ansi|pthread|p?(g)|pedantic*|std=*|-param=*|[Omg]*|W!([lp],*|a?(,*),-@("
-                    "a*([cdghilmns])?([=,]*)|-MD*))|"
+    return !fnmatch("-@(c|w|ansi|pthread|p?(g)|pedantic*|std=*|-param=*|[Omg]*|"
+                    "W!([lp],*|a?(,*),-@(" LISTING "?([=,]*)|-MD*))|"
                     "f!(plugin*|module*|use-ld=*|offload*|compare-debug*|self-test*))",
                     option, FNM_EXTMATCH) &&
            !gnu_side_words((char *const[]){(char *)option, NULL});

@@ -8,18 +8,22 @@
 
 #include <ar.h>
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
-/* gcc's objects for LTO are ELF, with their code in sections of its own. */
-static bool is_gimple(int fd, off_t at, size_t size)
+/* gcc's objects for LTO are ELF, with their code in sections of its own. Every object of a plain
+ * link comes here, so it is mapped, and only its tables are read. */
+static bool is_gimple(int fd, size_t at, size_t size)
 {
-    struct buf bytes = {0};
+    size_t whole = (size_t)lseek(fd, 0, SEEK_END);
+    char *file = mmap(NULL, whole, PROT_READ | PROT_WRITE, MAP_PRIVATE, fd, 0);
+    if (file == MAP_FAILED)
+        return false;
     struct elf elf;
-    ssize_t got = pread(fd, buf_reserve(&bytes, size), size, at);
-    buf_commit(&bytes, got > 0 ? (size_t)got : 0);
-    bool has_code = elf_open(&elf, &bytes) && elf_find_section(&elf, ".gnu.lto_.opts");
+    const struct buf object = {file + at, size < whole - at ? size : whole - at};
+    bool has_code = elf_open(&elf, &object) && elf_find_section(&elf, ".gnu.lto_.opts");
     elf_close(&elf);
-    buf_free(&bytes);
+    munmap(file, whole);
     return has_code;
 }
 
@@ -41,7 +45,7 @@ static bool is_bitcode(int fd)
     }
     return pread(fd, magic, 4, at) == 4 &&
            (!memcmp(magic, "BC\xc0\xde", 4) ||
-            (!memcmp(magic, ELFMAG, SELFMAG) && is_gimple(fd, at, (size_t)size)));
+            (!memcmp(magic, ELFMAG, SELFMAG) && is_gimple(fd, (size_t)at, (size_t)size)));
 }
 
 bool lto_has_bitcode(const struct strv *words, const char *directory)

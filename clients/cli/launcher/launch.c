@@ -207,8 +207,7 @@ void launch(char **argv, bool strict, const char *const *commands)
     if (!is_connected && compile.reading.only_links && *compile.link_lack.text)
         become_compiler(&compile);
     if (!is_connected && !*compile.obstacle.text)
-        (compile.family->jobs ? compiler_takes_options : compiler_can_ask)(&compile.compiler,
-                                                                           &compile.obstacle);
+        compiler_takes_advice(&compile.compiler, &compile.obstacle);
     if (!is_connected)
         fall_back(&compile, strict,
                   *compile.obstacle.text ? compile.obstacle.text : unreachable.text);

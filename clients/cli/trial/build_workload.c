@@ -232,21 +232,24 @@ static bool read_link(struct build_workload *work, struct err *err)
     return true;
 }
 
+const struct compiler *build_workload_compiler(const struct build_workload *work)
+{
+    return work->unit_count ? &work->units[0].compiler : &work->link.compiler;
+}
+
 static void list_modules(struct build_workload *work, bool is_whole)
 {
     struct workload *workload = &work->workload;
     struct workload_unit *units = mem_alloc((work->unit_count + 1) * sizeof *units);
-    *workload = (struct workload){
-        mem_alloc((work->unit_count + 1) * sizeof *workload->modules),
-        is_whole ? 1 : work->unit_count,
-        (work->unit_count ? work->units[0].compiler : work->link.compiler).version,
-        is_whole ? run_whole : run_apart,
-        is_whole ? NULL : link_apart,
-        &work->about};
+    *workload = (struct workload){mem_alloc((work->unit_count + 1) * sizeof *workload->modules),
+                                  is_whole ? 1 : work->unit_count,
+                                  build_workload_compiler(work)->version,
+                                  is_whole ? run_whole : run_apart,
+                                  is_whole ? NULL : link_apart,
+                                  &work->about};
     for (uint32_t i = 0; i < work->unit_count; i++) {
         const struct piece *piece = work->units[i].piece;
-        const struct compile compile = {.family = work->units[i].compiler.family,
-                                        .compiler = work->units[i].compiler};
+        const struct compile compile = compile_by(&work->units[i].compiler);
         units[i] = (struct workload_unit){piece->path, piece->output};
         workload->modules[i] = (struct workload_module){piece->path, &units[i], 1};
         find_kinds(work, &compile);

@@ -30,6 +30,8 @@ struct build_workload {
 bool build_workload_open(struct build_workload *work, const struct target *target,
                          const struct pieces *pieces, const char *dir, unsigned width, int cancel,
                          struct err *err);
+/* That of its first unit, which may be its link. */
+const struct compiler *build_workload_compiler(const struct build_workload *work);
 /* The unit is another target's. It always gets these rules, which must outlast the workload. */
 void build_workload_fix(struct build_workload *work, uint32_t unit, const struct map *rules);
 /* From now on, trials parse each source again. */

@@ -10,7 +10,14 @@ static uint64_t stem_of(const char *name)
     return hash_bytes(0, name, strcspn(name, "."));
 }
 
-/* A function's section is .gnu.lto_NAME.NUMBER.ID. Of several copies, the link takes the first. */
+/* Of several copies, the link takes the first. */
+static void claim(struct map *homes, const char *name, uint32_t unit)
+{
+    uint64_t *home = map_at(homes, stem_of(name));
+    *home = *home ? *home : unit + 1;
+}
+
+/* A function's section is .gnu.lto_NAME.NUMBER.ID. */
 static void read_object(struct map *homes, const struct buf *object, uint32_t unit)
 {
     static const char start[] = ".gnu.lto_";
@@ -18,17 +25,13 @@ static void read_object(struct map *homes, const struct buf *object, uint32_t un
     bool is_elf = elf_open(&elf, object);
     for (size_t i = 1; is_elf && i < elf.section_count; i++) {
         const char *name = elf_section_name(&elf, i);
-        uint64_t *home =
-            text_starts(name, start) ? map_at(homes, stem_of(name + strlen(start))) : NULL;
-        if (home && !*home)
-            *home = unit + 1;
+        if (text_starts(name, start))
+            claim(homes, name + strlen(start), unit);
     }
     for (size_t i = 1; is_elf && i < elf.symbol_count; i++) {
         struct elf_symbol symbol = elf_symbol(&elf, i);
-        uint64_t *home =
-            symbol.section && symbol.type == STT_FUNC ? map_at(homes, stem_of(symbol.name)) : NULL;
-        if (home && !*home)
-            *home = unit + 1;
+        if (symbol.section && symbol.type == STT_FUNC)
+            claim(homes, symbol.name, unit);
     }
     elf_close(&elf);
 }
