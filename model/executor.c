@@ -33,6 +33,9 @@ static bool check(const struct model *model, const struct ccgym_episode *episode
     for (size_t i = 0; i < model->feature_count; i++)
         if (!check_feature(model, &model->features[i], episode, err))
             return false;
+    if (model->action && episode->choices != (model->action == ACTION_FLIP ? 2 : 0))
+        return FAIL(err, "the model's action is \"%s\", which does not suit %s",
+                    action_names[model->action], episode->kind);
     return verdict_is_possible(episode, outputs) ||
            FAIL(err, "the model has %zu outputs, for %zu choices", outputs, episode->choices);
 }
@@ -120,6 +123,15 @@ static const float *infer(const struct executor *executor, const void *observati
     return executor->buffers[model->layer_count % 2];
 }
 
+/* From -1 to 1, it takes the safe advice from a 256th of itself to 256 times itself. */
+static double scaled(const struct ccgym_episode *episode, double action, double safe)
+{
+    double root = 1 + 3 * (fabs(action) < 1 ? fabs(action) : 1),
+           factor = root * root * (root * root);
+    double advice = isnan(action) ? safe : action < 0 ? safe / factor : safe * factor;
+    return advice < episode->high ? advice : episode->high;
+}
+
 double executor_decide(struct executor *executor, const struct ccgym_decision *decision)
 {
     size_t count = executor->output_count;
@@ -127,6 +139,11 @@ double executor_decide(struct executor *executor, const struct ccgym_decision *d
         memcpy(executor->outputs, infer(executor, decision->observation, 0), count * sizeof(float));
     for (size_t i = 0; executor->model->is_dynamic && i < count; i++)
         executor->outputs[i] = decision->legal[i] ? *infer(executor, decision->observation, i) : 0;
+    if (executor->model->action == ACTION_NORMALISED)
+        return scaled(executor->episode, executor->outputs[0], decision->safe_advice);
+    if (executor->model->action == ACTION_FLIP)
+        return fabs(decision->safe_advice -
+                    verdict_of(executor->episode, executor->outputs, count, (uint8_t[]){1, 1}, 0));
     return verdict_of(executor->episode, executor->outputs, count, decision->legal,
                       decision->safe_advice);
 }

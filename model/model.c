@@ -12,6 +12,7 @@
 #include "model/safetensors.h"
 
 const char *const activation_names[] = {"none", "relu", "tanh", NULL};
+const char *const action_names[] = {"advice", "flip", "normalised", NULL};
 
 struct tensor_name {
     char text[40];
@@ -157,6 +158,11 @@ static bool read_metadata(struct model *model, const struct safetensors *file, s
     model->compiler = mem_string(json_get_text(file->metadata, "compiler", ""));
     if (!*model->kind)
         return FAIL(err, "its metadata has no \"kind\"");
+    int action = format > 1 ? choice(file->metadata, "action", action_names, err) : 0;
+    if (action < 0)
+        return false;
+    model->format = (int)format;
+    model->action = (enum action)action;
     int shapes = choice(file->metadata, "shapes", NAMES("static", "dynamic"), err);
     model->is_dynamic = shapes == 1;
     return shapes >= 0 && read_layers(model, file, err) &&

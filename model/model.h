@@ -6,7 +6,7 @@
 #include "base/err.h"
 
 enum {
-    MODEL_FORMAT = 1,
+    MODEL_FORMAT = 2, /* which adds `action` */
     MODEL_LARGEST_FILE = 64 << 20,
 
     MODEL_MOST_LAYERS = 16,
@@ -16,8 +16,11 @@ enum {
 
 enum activation { ACTIVATION_NONE, ACTIVATION_RELU, ACTIVATION_TANH };
 
-/* In that order, then NULL. */
-extern const char *const activation_names[];
+/* What the network's choice is: the advice, or how to depart from the safe advice. */
+enum action { ACTION_ADVICE, ACTION_FLIP, ACTION_NORMALISED };
+
+/* Each in that order, then NULL. */
+extern const char *const activation_names[], *const action_names[];
 
 struct model_layer {
     size_t inputs, outputs;
@@ -32,7 +35,9 @@ struct model_layer {
 };
 
 struct model {
+    int format;
     char *kind, *compiler;
+    enum action action;
     bool is_dynamic; /* it scores each candidate by itself, however many there are */
 
     struct model_feature {

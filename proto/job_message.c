@@ -31,6 +31,8 @@ void job_request_write(struct buf *out, const struct job_request *request)
                   "same_names", request->same_names, "agent", json_count(request->agent), "tag",
                   json_text(request->tag), "generator", request->is_generator);
     json_object_set_new(json, "output", json_text(request->output));
+    if (request->module)
+        json_object_set_new(json, "module", json_text(request->module));
     if (request->streams > 1)
         json_object_update_new(
             json, json_pack("{si sb}", "streams", (int)request->streams, "link", request->is_link));
@@ -67,6 +69,7 @@ bool job_request_read(struct job_request *request, const struct message *message
     request->llvm = (unsigned)json_get_count(message->json, "llvm", 0);
     request->obstacle = mem_string(json_get_text(message->json, "obstacle", NULL));
     request->output = mem_string(json_get_text(message->json, "output", NULL));
+    request->module = mem_string(json_get_text(message->json, "module", NULL));
     request->kinds = json_incref(json_object_get(message->json, "kinds"));
     request->is_link = json_get_flag(message->json, "link");
     uint64_t streams = json_get_count(message->json, "streams", 1);
@@ -86,6 +89,7 @@ void job_request_free(struct job_request *request)
     free(request->obstacle);
     free(request->tag);
     free(request->output);
+    free(request->module);
     json_decref(request->kinds);
     strv_free(&request->command);
     strv_free(&request->sources);

@@ -32,6 +32,7 @@ struct job_request {
     struct strv sources;    /* as the command spells them */
     char *obstacle;         /* why this compile cannot take advice, or NULL */
     char *output;           /* as the command spells it, or NULL */
+    char *module;           /* its name in a corpus, or NULL */
     /* From the name of each kind that suits such a compiler to why this one cannot ask it, or "".
      * NULL from a launcher that does not say. */
     json_t *kinds;

@@ -20,6 +20,8 @@ static const struct {
     {"replay", rerun_main, "run a recorded compile again with the same advice"},
     {"corpus", corpus_main, "capture a project's modules, to train or tune on"},
     {"rollout", rollout_main, "compile one module of a corpus, and print its reward"},
+    {"dataset", dataset_main, "list or build the named datasets"},
+    {"evaluate", evaluate_main, "score a policy on a dataset or corpus, or check a result"},
     {"tune", tune_main, "make a program, library or image smaller"},
     {"export", export_main, "write advice as options, for a build without ccgym"},
     {"train", train_main, "learn an inlining model from a corpus"},
@@ -49,7 +51,7 @@ static const char *usage(void)
                     "\n"
                     "Commands, each with its own --help:\n");
     for (size_t i = 0; i < COUNT(commands); i++)
-        buf_printf(&text, "  %-9s%s\n", commands[i].name, commands[i].summary);
+        buf_printf(&text, "  %-10s%s\n", commands[i].name, commands[i].summary);
     buf_puts(
         &text,
         "\n"

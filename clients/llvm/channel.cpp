@@ -16,6 +16,8 @@ namespace ccgym
 namespace
 {
 
+std::atomic<bool> hasStoppedAsking;
+
 [[noreturn]] void loseHost(const char *cause)
 {
     dprintf(STDERR_FILENO, "error: ccgym's LLVM plugin %s\n", cause);
@@ -39,6 +41,22 @@ llvm::json::Value specOf(llvm::StringRef name, int64_t count)
 
 } // namespace
 
+void stopAsking()
+{
+    hasStoppedAsking = true;
+}
+
+bool isAsking()
+{
+    return !hasStoppedAsking;
+}
+
+bool isAskingAbout(const llvm::Function &function)
+{
+    static const char *const only = std::getenv("CCGYM_FUNCTION");
+    return isAsking() && (!only || lastingName(function) == only);
+}
+
 bool isLink()
 {
     return std::strstr(program_invocation_short_name, "lld");
@@ -58,7 +76,8 @@ llvm::StringRef lastingName(const llvm::Function &function)
 }
 
 Channel::Channel(const std::string &base)
-    : observations(openEnd(base + ".out", O_WRONLY)), advice(openEnd(base + ".in", O_RDONLY))
+    : observations(openEnd(base + ".out", O_WRONLY)), advice(openEnd(base + ".in", O_RDONLY)),
+      hasOneCore(llvm::hardware_concurrency().compute_thread_count() < 2)
 {
 }
 
@@ -113,7 +132,6 @@ void Channel::pollBriefly()
 {
     constexpr std::chrono::microseconds patience(50);
     constexpr unsigned mostSkipped = 255;
-    static const bool hasOneCore = llvm::hardware_concurrency().compute_thread_count() < 2;
     if (hasOneCore)
         return;
     if (pollsToSkip) {

@@ -33,11 +33,18 @@ class Channel
     void pollBriefly();
 
     int observations, advice;
+    bool hasOneCore;
     unsigned pollsToSkip = 0, backOff = 0;
     std::string pending, context;
     bool hasContext = false;
     uint64_t number = 0;
 };
+
+// From now on, the plugin's kinds take the safe advice without asking.
+void stopAsking();
+bool isAsking();
+// The same for a kind that $CCGYM_FUNCTION narrows to one function.
+bool isAskingAbout(const llvm::Function &function);
 
 // Whether this process is a linker, and not a compiler.
 bool isLink();

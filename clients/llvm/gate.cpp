@@ -67,6 +67,12 @@ class Gatekeeper
   private:
     bool ask(int64_t pass, const llvm::Function &function, bool isMachine, int64_t loopDepth)
     {
+        // The next question is then just what it would be had this one been asked.
+        if (!isAskingAbout(function)) {
+            counted = nullptr;
+            lastChanged = false;
+            return true;
+        }
         if (!channel) {
             std::vector<Feature> features = {
                 {"pass"}, {"is_machine"}, {"loop_depth"}, {"last_changed"}};

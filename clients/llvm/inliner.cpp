@@ -114,6 +114,9 @@ class Advisor : public llvm::MLInlineAdvisor
     std::unique_ptr<llvm::MLInlineAdvice>
     getAdviceFromModel(llvm::CallBase &call, llvm::OptimizationRemarkEmitter &remarks) override
     {
+        if (!isAsking())
+            return std::make_unique<llvm::MLInlineAdvice>(this, call, remarks,
+                                                          isStockInlining(call));
         if (!channel)
             beginEpisode();
         std::vector<int64_t> observation;

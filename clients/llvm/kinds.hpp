@@ -32,5 +32,6 @@ void registerGate(llvm::PassBuilder &builder, const std::shared_ptr<Pipeline> &p
 void registerOrder(llvm::PassBuilder &builder, const std::shared_ptr<Pipeline> &pipeline);
 void registerHazards(llvm::PassBuilder &builder, const std::shared_ptr<Pipeline> &pipeline);
 void registerInliner(llvm::PassBuilder &builder);
+void registerControl(llvm::PassBuilder &builder);
 
 } // namespace ccgym

@@ -24,6 +24,14 @@ const OrderEntry orderMenu[] = {ORDER_MENU(FOR_FUNCTION, FOR_MODULE, FOR_SETTING
 // A policy that never stops, or that keeps unrolling, is stopped here.
 enum { MOST_STEPS_FOR_FUNCTION = 64, MOST_STEPS_FOR_MODULE = 1000, MOST_GROWTH = 10 };
 
+int64_t mostSteps(bool isWhole)
+{
+    const int64_t most = isWhole ? MOST_STEPS_FOR_MODULE : MOST_STEPS_FOR_FUNCTION;
+    const char *text = std::getenv("CCGYM_ORDER_STEPS");
+    unsigned given = 0;
+    return text && llvm::to_integer(text, given) ? std::min<int64_t>(given, most) : most;
+}
+
 bool canOptimise(const llvm::Function &function)
 {
     return !function.isDeclaration() && !function.hasOptNone();
@@ -41,6 +49,8 @@ template <typename Unit> class Orderer
             mask.push_back(!action || (!orderMenu[action].isSetting && parse(action)));
         std::vector<Feature> features = {{"step"}, {"last_changed"}, {"fingerprint"}};
         Census::addFeatures(features);
+        if (isWhole) // so a model that was trained on modules is refused for functions
+            features.push_back({"whole_module"});
         features.push_back({"mask", int64_t(mask.size())});
         channel.beginEpisode(module, features, "next_pass");
     }
@@ -49,11 +59,13 @@ template <typename Unit> class Orderer
     bool run(Unit &unit, llvm::StringRef name, llvm::AnalysisManager<Unit> &analyses)
     {
         int64_t step = 0, largest = 0;
-        uint64_t last = 0;
+        uint64_t last = 0, fingerprint = 0;
+        Census census;
+        bool isSurveyed = false;
         channel.setContext(name);
-        for (; step < (isWhole ? MOST_STEPS_FOR_MODULE : MOST_STEPS_FOR_FUNCTION); step++) {
-            Census census;
-            uint64_t fingerprint = survey(unit, census);
+        for (const int64_t most = mostSteps(isWhole); step < most && isAsking(); step++) {
+            if (!std::exchange(isSurveyed, false))
+                fingerprint = survey(unit, census = {});
             largest = step ? largest : MOST_GROWTH * (census.instructions() + 100);
             if (census.instructions() > largest)
                 break;
@@ -62,7 +74,9 @@ template <typename Unit> class Orderer
                                                 int64_t(fingerprint >> 40)};
             last = fingerprint;
             census.appendTo(observation);
-            if constexpr (!isWhole)
+            if constexpr (isWhole)
+                observation.push_back(1);
+            else
                 maskSettings(unit);
             observation.insert(observation.end(), mask.begin(), mask.end());
             auto action = size_t(channel.ask(observation));
@@ -74,7 +88,7 @@ template <typename Unit> class Orderer
                     settings.choose(unit, orderMenu[action].spellings);
                 analyses.invalidate(unit, llvm::PreservedAnalyses::none());
             } else if (auto passes = parse(action)) {
-                passes->run(unit, analyses);
+                isSurveyed = passes->run(unit, analyses).areAllPreserved();
             }
         }
         return step;
@@ -138,7 +152,7 @@ struct OrderPass : llvm::PassInfoMixin<OrderPass> {
         bool hasRun = false;
         for (llvm::Function &function : module)
             if (canOptimise(function) && !function.hasAvailableExternallyLinkage() &&
-                !function.isPresplitCoroutine())
+                !function.isPresplitCoroutine() && isAskingAbout(function))
                 hasRun |= orderer.run(function, lastingName(function), forFunctions);
         return hasRun;
     }

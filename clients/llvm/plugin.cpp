@@ -3,12 +3,16 @@
 #include "clients/llvm/census.cpp"
 #include "clients/llvm/channel.cpp"
 #include "clients/llvm/codegen.cpp"
+#include "clients/llvm/control.cpp"
+#include "clients/llvm/counts.cpp"
 #include "clients/llvm/gate.cpp"
+#include "clients/llvm/graph.cpp"
 #include "clients/llvm/hazards.cpp"
 #include "clients/llvm/inliner.cpp"
 #include "clients/llvm/order.cpp"
 #include "clients/llvm/settings.cpp"
 #include "clients/llvm/shake.cpp"
+#include "clients/llvm/views.cpp"
 // NOLINTEND(bugprone-suspicious-include)
 
 #include "base/version.h"
@@ -23,6 +27,7 @@ extern "C" llvm::PassPluginLibraryInfo llvmGetPassPluginInfo()
 {
     return {LLVM_PLUGIN_API_VERSION, "ccgym", CCGYM_VERSION, [](llvm::PassBuilder &builder) {
                 auto pipeline = std::make_shared<ccgym::Pipeline>();
+                ccgym::registerControl(builder);
                 ccgym::registerInliner(builder);
                 ccgym::registerGate(builder, pipeline);
                 ccgym::registerOrder(builder, pipeline);

@@ -133,6 +133,8 @@ static void write_manifest(const struct job *job, const struct job_exit *ending,
         ending ? json_integer(ending->signal) : json_null(), "reward",
         outcome->has_reward ? json_real(outcome->reward) : json_null(), "environments",
         environments);
+    if (job->module)
+        json_object_set_new(manifest, "module", json_text(job->module));
     struct buf text = {0};
     json_append(&text, manifest, JSON_INDENT(2));
     buf_puts(&text, "\n");
@@ -174,6 +176,7 @@ void job_close(struct job *job, const struct job_exit *ending, struct record_lis
     config_release(job->config);
     free(job->source);
     free(job->tag);
+    free(job->module);
     free(job->path);
     free(job->directory);
     free(job->output);

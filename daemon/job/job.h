@@ -26,7 +26,7 @@ struct job {
     uint64_t id, started_ms;
     uid_t uid;
     struct config *config;
-    char *source, *tag, *compiler, *path, *output;
+    char *source, *tag, *compiler, *path, *output, *module;
     char *directory;       /* only if it has several sources */
     unsigned llvm;         /* the compiler's major version, or 0 */
     bool is_bare;          /* it came by a pair in pipes/ */

@@ -203,6 +203,8 @@ static bool start_job(struct launched *launched, uid_t uid, const struct job_req
     job->output = request->output ? file_tidy(request->directory, request->output) : NULL;
     job->compiler = mem_copy(request->compiler_version, strnlen(request->compiler_version, 4096));
     job->tag = mem_copy(request->tag, strnlen(request->tag, 4096));
+    job->module =
+        request->module ? mem_copy(request->module, strnlen(request->module, 4096)) : NULL;
     for (size_t i = 0; i < route->count; i++)
         job_seat(job, route->environments[i], agent);
     if (job->record)

@@ -139,6 +139,8 @@ def test_a_state_pickles_and_leads_back(env, corpus):
 
 
 def compiler_of(env):
+    if not env._rollout.process:
+        return env._rollout.pid
     pid = env._rollout.process.pid
     return int(Path(f"/proc/{pid}/task/{pid}/children").read_text())
 

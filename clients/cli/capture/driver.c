@@ -97,6 +97,12 @@ bool driver_plan(struct driver *driver, const struct entry *entry, const char *o
     *driver = (struct driver){0};
     read_command(entry, &words);
     bool ok = driver_identify(&driver->compiler, other ? other : own, err);
+    bool is_frontend = entry->is_parsed && strv_contains(&words, "-cc1");
+    if (ok && is_frontend) {
+        strv_extend(&driver->jobs, words.items);
+        strv_add(&driver->jobs, "");
+    }
+    other = entry->is_parsed ? NULL : other; /* the entry is for that compiler already */
     if (ok)
         strv_add(&argv, driver->compiler.path);
     if (ok && other && driver->compiler.gcc && strstr(text_basename(given), "++"))
@@ -107,14 +113,14 @@ bool driver_plan(struct driver *driver, const struct entry *entry, const char *o
         strv_add(&argv, "-w"); /* or -Werror would refuse another compiler's options */
         ok = cross_options(&words, entry->directory, &argv, err);
     }
-    if (ok) {
+    if (ok && !is_frontend) {
         strv_extend(&argv, words.items + 1);
         remove_options(&argv, SPLITTERS, NULL, &splitters);
         do
             ok = driver->compiler.family->jobs(argv.items, entry->directory, &driver->jobs, err);
         while (!ok && remove_refused(&argv, other, err, &driver->unknown));
     }
-    driver->links = !strv_contains(&words, "-c");
+    driver->links = !is_frontend && !strv_contains(&words, "-c");
     strv_free(&splitters);
     strv_free(&argv);
     strv_free(&words);

@@ -10,6 +10,7 @@ struct entry {
     char *file;
     struct strv argv; /* from the compiler on, without any launcher before it */
     char *skipped;    /* why, or NULL */
+    bool is_parsed;   /* it is one of ir_entries' */
 };
 
 struct entries {

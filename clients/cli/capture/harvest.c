@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "clients/cli/capture/driver.h"
+#include "clients/cli/capture/ir.h"
 #include "clients/cli/capture/writer.h"
 #include "clients/cli/system/parallel.h"
 #include "clients/cli/system/process.h"
@@ -29,7 +30,7 @@ struct harvest {
     struct writer writer;
     struct yield *yields;
     int requests; /* to stop, which take effect once the drafts are gone */
-    atomic_bool has_failed, has_lto;
+    atomic_bool has_failed, has_lto, has_retargeted;
     struct err failure; /* the machine's first */
 };
 
@@ -85,12 +86,28 @@ static char *exclusion(const struct strv *patterns, const struct candidate *cand
     return reason;
 }
 
-static void take_bitcode(struct harvest *harvest, struct candidate *candidate)
+static bool freeze(struct harvest *harvest, const struct entry *entry,
+                   const struct candidate *candidate, struct buf *frozen, struct err *err)
+{
+    const struct frontend *frontend = &candidate->frontend;
+    const char *compiler = candidate->compiler->path;
+    bool is_retargeted = false;
+    bool ok = entry->is_parsed && !candidate->compiler->gcc
+                  ? ir_freeze(frontend, compiler, entry->directory, frozen, &is_retargeted, err)
+                  : frontend_freeze(frontend, compiler, entry->directory, 0, frozen, err);
+    if (ok && is_retargeted && !atomic_exchange(&harvest->has_retargeted, true))
+        say("%s is for another target, or names none. It and any like it are compiled for this "
+            "compiler's own (the flag --target chooses another)",
+            entry->file);
+    return ok;
+}
+
+static void take_bitcode(struct harvest *harvest, const struct entry *entry,
+                         struct candidate *candidate)
 {
     struct buf bitcode = {0}, command = {0};
     struct err err;
-    if (frontend_freeze(&candidate->frontend, candidate->compiler->path, candidate->directory, 0,
-                        &bitcode, &err)) {
+    if (freeze(harvest, entry, candidate, &bitcode, &err)) {
         frontend_detach(&candidate->frontend, candidate->directory);
         if (candidate->compiler->gcc)
             STRV_ADD(&candidate->frontend.options, "-x", candidate->frontend.language);
@@ -125,7 +142,7 @@ static char *const *take_job(struct harvest *harvest, size_t index, char *const 
     if (!one.skipped)
         one.skipped = mem_string(frontend_obstacle(&one.frontend));
     if (!one.skipped)
-        take_bitcode(harvest, &one);
+        take_bitcode(harvest, entry, &one);
     yield->candidates = mem_grow(yield->candidates, yield->count, sizeof one);
     yield->candidates[yield->count++] = one;
     return jobs;

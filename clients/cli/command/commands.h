@@ -9,6 +9,8 @@ int log_main(char **args);
 int rerun_main(char **args);
 int corpus_main(char **args);
 int rollout_main(char **args);
+int dataset_main(char **args);
+int evaluate_main(char **args);
 int tune_main(char **args);
 int export_main(char **args);
 int train_main(char **args);

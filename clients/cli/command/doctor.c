@@ -16,9 +16,12 @@
 
 static const char usage[] =
     "usage: ccgym doctor [COMPILER]\n"
+    "       ccgym doctor --choices KIND[:SUBJECT]\n"
     "\n"
     "Compiles a sample under each kind of decision, and says what worked. Without a compiler, it\n"
-    "tries the newest clang on PATH. It fails if the compiler can take no advice at all.\n";
+    "tries the newest clang on PATH. It fails if the compiler can take no advice at all.\n"
+    "\n"
+    "  --choices KIND[:SUBJECT]  print the name of each choice, in the order of their numbers\n";
 
 struct exam {
     unsigned askers;
@@ -167,10 +170,36 @@ static bool examine(const struct compiler *compiler, struct err *err)
     return ok;
 }
 
+static void print_choices(const char *asked)
+{
+    size_t length = strcspn(asked, ":");
+    char *name = mem_copy(asked, length);
+    const struct kind *kind = kind_named(name);
+    if (!kind)
+        exit_with_usage("unknown kind \"%s\"%s", name, text_hint(name, kind_names()).text);
+    struct buf out = {0};
+    const char *subject = asked + length + (asked[length] == ':'), *choice;
+    for (size_t i = 0; kind->choice_name && (choice = kind->choice_name(subject, i)); i++)
+        buf_printf(&out, "%s\n", choice);
+    if (!out.size)
+        exit_with_usage(kind->choice_name ? "%s needs one of its passes or options after a colon"
+                                          : "the choices of %s have no names",
+                        name);
+    print_buf(&out);
+    buf_free(&out);
+    free(name);
+}
+
 int doctor_main(char **args)
 {
-    struct command_line line = {.usage = usage, .flags = (const struct flag[]){{0}}};
+    const char *asked = NULL;
+    struct command_line line = {
+        .usage = usage, .flags = (const struct flag[]){{"--choices", .value = &asked}, {0}}};
     parse_or_exit(&line, args, 0, 1);
+    if (asked) {
+        print_choices(asked);
+        return 0;
+    }
     struct err err, finding;
     struct compiler compiler = {0};
     char *name =

@@ -53,19 +53,21 @@ static json_t *to_json(const struct model *model)
     for (size_t i = 0; i < model->feature_count; i++)
         json_array_append_new(names, json_pack("{ss so}", "name", model->features[i].name, "count",
                                                json_count(model->features[i].count)));
-    return json_pack("{si ss ss ss so ss so sb so ss}", "format", MODEL_FORMAT, "kind", model->kind,
-                     "compiler", model->compiler, "shapes",
-                     model->is_dynamic ? "dynamic" : "static", "widths", widths, "activation",
-                     activation_names[model->layers[0].activation], "parameters",
-                     json_count(parameters_of(model)), "log", model->takes_log, "features", names,
-                     "kernel", kernels_available()->name);
+    return json_pack("{si ss ss ss ss so ss so sb so ss}", "format", model->format, "kind",
+                     model->kind, "action", action_names[model->action], "compiler",
+                     model->compiler, "shapes", model->is_dynamic ? "dynamic" : "static", "widths",
+                     widths, "activation", activation_names[model->layers[0].activation],
+                     "parameters", json_count(parameters_of(model)), "log", model->takes_log,
+                     "features", names, "kernel", kernels_available()->name);
 }
 
 static void describe(const struct model *model)
 {
     struct buf out = {0};
-    buf_printf(&out, "format      %d\nkind        ", MODEL_FORMAT);
+    buf_printf(&out, "format      %d\nkind        ", model->format);
     text_escape(&out, model->kind);
+    if (model->action)
+        buf_printf(&out, "\naction      %s", action_names[model->action]);
     buf_puts(&out, "\ncompiler    ");
     text_escape(&out, *model->compiler ? model->compiler : "not given");
     buf_printf(&out, "\nshapes      %s\nnetwork     %zu",

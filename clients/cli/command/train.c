@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "clients/cli/command/commands.h"
+#include "clients/cli/command/python.h"
 #include "clients/cli/command/size_options.h"
 #include "clients/cli/system/output.h"
 #include "clients/cli/system/process.h"
@@ -33,35 +34,6 @@ static const char usage[] =
         DATA_WEIGHT) "\n"
                      "It needs Python with NumPy and Gymnasium. $CCGYM_PYTHON names the "
                      "interpreter.\n";
-
-/* The one that ccgym was installed for comes first: a virtual environment's, or a checkout's. */
-static char *find_python(const char *own)
-{
-    const char *given = getenv("CCGYM_PYTHON");
-    if (given && *given)
-        return mem_string(given);
-    for (const char *const *name = NAMES("python3", "venv/bin/python3"); *name; name++) {
-        char *path = file_resolve(own, *name);
-        if (access(path, X_OK) == 0 && strcmp(own, "/usr/bin") != 0)
-            return path;
-        free(path);
-    }
-    return mem_format("python3");
-}
-
-/* The package that belongs with this executable, in a checkout or installed, comes first. The
- * working directory is left out. */
-static const char starter[] =
-    "import sys\n"
-    "sys.path[:1] = [sys.argv[1] + '/../clients/python', sys.argv[1] + '/../lib/ccgym/python']\n"
-    "try:\n"
-    "    from ccgym.training.command import main\n"
-    "except ImportError as error:\n"
-    "    sys.exit(f'ccgym: {sys.executable} cannot train: {error} (pip install numpy gymnasium,'\n"
-    "             ' or set CCGYM_PYTHON)')\n"
-    "except KeyboardInterrupt:\n"
-    "    sys.exit(1)\n"
-    "sys.exit(main(*sys.argv[2:]))\n";
 
 /* Does what training/parent.py asks, and leaves the reply in `reply`. It is empty unless a write
  * failed, or for "blame" unless the failure that `bytes` describes is the machine's. */
@@ -175,11 +147,9 @@ int train_main(char **args)
                                            options.seed != NULL));
     struct buf text = {0};
     json_append(&text, json, JSON_COMPACT);
-    char *own = file_own_dir(), *python = find_python(own);
-    setenv("CCGYM_BIN", own, 1);
     setenv("OPENBLAS_NUM_THREADS", "1", 0); /* the same sums on any number of cores */
-    struct strv argv = {0};
-    STRV_ADD(&argv, python, "-c", starter, own, text.data, options.output);
+    struct strv argv = python_command("training.command", "train");
+    STRV_ADD(&argv, text.data, options.output);
     strv_extend(&argv, line.operands.items);
     strv_extend(&argv, held_out.items);
     struct output output;
@@ -192,8 +162,6 @@ int train_main(char **args)
     strv_free(&line.operands);
     buf_free(&text);
     json_decref(json);
-    free(python);
-    free(own);
     if (status < 0)
         return say_failure(&err);
     process_exit_as(status);

@@ -198,6 +198,7 @@ bool compile_request(struct compile *compile, struct buf *out, struct err *err)
                                .obstacle = *compile->obstacle.text ? compile->obstacle.text : NULL,
                                .same_names = compile->reading.same_path,
                                .output = (char *)compile->reading.output,
+                               .module = (char *)compile->module,
                                .kinds = reasons,
                                .is_link = compile->reading.only_links,
                                .streams = compile->reading.is_lto && !compile->compiler.gcc
@@ -253,7 +254,7 @@ static bool enable(const struct compile *compile, struct hookup *hookup, struct 
 bool compile_advise(const struct compile *compile, struct hookup *hookups, size_t count,
                     struct advised *advised, struct err *err)
 {
-    struct additions additions = {0};
+    struct additions additions = {.needs_plugin = compile->needs_plugin};
     struct compile_site site;
     bool ok = true;
     site_open(&site, compile);

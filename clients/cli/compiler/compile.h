@@ -21,6 +21,8 @@ struct compile {
     bool has_company;                   /* it stands for one of a command's several sources */
     const struct call_graph *functions; /* for gcc, or NULL to find them by compiling */
     char *const *environment;           /* NAME=VALUE to add, or NULL */
+    const char *module;                 /* its name in a corpus, or NULL */
+    bool needs_plugin;                  /* whichever kinds it asks about */
     bool reads_stdin;
     struct buf input; /* what was on stdin, once it has been taken */
     bool has_input;

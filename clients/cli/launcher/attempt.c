@@ -37,6 +37,20 @@ static void hear_daemon(struct watch *watch)
     }
 }
 
+/* Says whether the compiler has exited. Its forks become this process's children as their parents
+ * go, and `all` reaps those too. */
+static bool reap(pid_t compiler, bool all, int *status)
+{
+    int seen;
+    for (pid_t pid; (pid = waitpid(all ? -1 : compiler, &seen, WNOHANG)) > 0;) {
+        if (pid == compiler) {
+            *status = seen;
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Until the compiler exits, or the daemon fails it. */
 static void supervise(struct watch *watch, pid_t pid, const struct compile *compile)
 {
@@ -53,7 +67,7 @@ static void supervise(struct watch *watch, pid_t pid, const struct compile *comp
         if (fds[0].revents) {
             int request = signals_take(watch->signals, pid);
             watch->request = request ? request : watch->request;
-            watch->has_exited = waitpid(pid, &attempt->status, WNOHANG) == pid;
+            watch->has_exited = reap(pid, compile->is_disposable, &attempt->status);
         }
         if (fds[2].revents || fds[3].revents) {
             held_read(&attempt->held);

@@ -1,44 +1,16 @@
 #include "clients/cli/trial/rollout.h"
 
 #include "base/list.h"
+#include "clients/cli/compiler/plugin.h"
 #include "clients/cli/launcher/attempt.h"
 #include "clients/cli/system/process.h"
-#include "clients/cli/trial/baseline.h"
-
-#include <math.h>
+#include "clients/cli/trial/scoring.h"
 
 struct run {
     struct compile compile;
     struct rollout *rollout;
     struct err problem; /* with the reward */
 };
-
-static bool compile_plain(const void *owner, struct buf *object, struct err *err)
-{
-    const struct rollout *rollout = owner;
-    return corpus_compile(rollout->corpus, rollout->module, object, err);
-}
-
-/* What the whole corpus's link saves, over the size of this module's plain object. */
-static bool measure_linked(struct rollout *rollout, const struct buf *bytes, struct err *err)
-{
-    struct baseline baseline;
-    struct object object;
-    if (!object_measure(&object, bytes, err))
-        return false;
-    if (!baseline_load(&baseline, rollout->corpus, (ptrdiff_t)rollout->module, err)) {
-        object_free(&object);
-        return false;
-    }
-    const struct plain plain = baseline.modules[rollout->module];
-    int64_t saved =
-        plain.share - weight_total(linkage_share(&baseline.linkage, rollout->module, &object));
-    rollout->score = (struct score){(double)saved / fmax((double)plain.total, 1),
-                                    (double)(plain.total - saved), (double)plain.total, true};
-    baseline_free(&baseline);
-    object_free(&object);
-    return plain.total >= 0 || FAIL(err, "the module has no baseline");
-}
 
 static bool measure(const struct compile *compile, const struct job_grant *grant,
                     const struct buf *object, double *reward)
@@ -48,13 +20,8 @@ static bool measure(const struct compile *compile, const struct job_grant *grant
     struct rollout *rollout = run->rollout;
     if (!rollout->reward)
         return false;
-    const struct plain_compile plain = {corpus_stamp(rollout->corpus, rollout->module),
-                                        rollout->corpus->modules.items[rollout->module],
-                                        compile_plain, rollout};
     struct err err;
-    bool ok = rollout->reward == REWARD_SIZE && !rollout->unlinked
-                  ? measure_linked(rollout, object, &err)
-                  : reward_measure(rollout->reward, object, &plain, &rollout->score, &err);
+    bool ok = scoring_measure(rollout, object, &err);
     if (!ok)
         run->problem = err;
     *reward = rollout->score.reward;
@@ -80,6 +47,28 @@ static bool attempt_module(struct run *run, const struct job_grant *grant,
     return !*err->text;
 }
 
+static struct strv plugin_settings(const struct rollout *rollout)
+{
+    const char *settings[][2] = {
+        {"FUNCTION", rollout->function}, {"EMIT", rollout->view}, {"CONTROL", rollout->control}};
+    struct strv environment = {0};
+    for (size_t i = 0; i < COUNT(settings); i++)
+        if (settings[i][1])
+            strv_adopt(&environment, mem_format("CCGYM_%s=%s", settings[i][0], settings[i][1]));
+    return environment;
+}
+
+bool rollout_check(const struct rollout *rollout, struct err *err)
+{
+    const struct corpus *corpus = rollout->corpus;
+    if (corpus->compiler.plugin || !(rollout->function || rollout->view || rollout->control))
+        return true;
+    if (corpus->is_for_gcc)
+        return FAIL(err, "the corpus is for gcc, which has no LLVM IR");
+    plugin_explain_lack(&corpus->compiler, err);
+    return false;
+}
+
 bool rollout_run(struct rollout *rollout, struct err *err)
 {
     struct strv argv = {0};
@@ -90,12 +79,16 @@ bool rollout_run(struct rollout *rollout, struct err *err)
     struct run run = {.rollout = rollout};
     struct connection connection;
     struct job_grant grant;
+    struct strv environment = plugin_settings(rollout);
     compile_read(&run.compile, argv.items, NULL);
     /* Policies know a module by its source, as they would in a build. */
     strv_free(&run.compile.reading.sources);
     strv_adopt(&run.compile.reading.sources,
                corpus_source(rollout->corpus, rollout->module, false));
     run.compile.reading.output = rollout->corpus->modules.items[rollout->module];
+    run.compile.module = rollout->name ? rollout->name : run.compile.reading.output;
+    run.compile.environment = environment.items;
+    run.compile.needs_plugin = environment.count;
     run.compile.measure = measure;
     run.compile.output_is_data = run.compile.is_disposable = true;
     bool ok = connection_open(&connection, NULL, err) &&
@@ -105,6 +98,7 @@ bool rollout_run(struct rollout *rollout, struct err *err)
               attempt_module(&run, &grant, &connection, err);
     connection_close(&connection);
     compile_free(&run.compile);
+    strv_free(&environment);
     strv_free(&argv);
     return ok;
 }

@@ -45,6 +45,8 @@ static void ask_model(struct stream *stream, struct step *step,
     double advice = executor_decide(stream->executor, decision);
     const float *scores = stream->executor->outputs;
     float lean = stream->executor->output_count > 1 ? scores[1] - scores[0] : scores[0];
+    if (stream->trial->model->action == ACTION_FLIP && decision->safe_advice != 0)
+        lean = -lean;
     step->lean = fmaxf(fminf(lean, SUREST), -SUREST);
     if (!*verdict)
         *verdict = 1 + (uint64_t)advice;

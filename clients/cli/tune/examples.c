@@ -23,6 +23,13 @@ static json_t *name_of(const struct function *function)
     return json_count(function->hash >> 12 | 1);
 }
 
+static json_t *call_of(const struct snapshot *base, const json_t *rows)
+{
+    const struct step *call = &base->steps[json_integer_value(json_array_get(rows, 0))];
+    return json_pack("{so so}", "caller", json_text(call->context), "callee",
+                     json_text(call->subject));
+}
+
 static void add_change(json_t *changes, const struct function *before, const struct function *after)
 {
     const struct weight none = {0}, old = before && before->is_emitted ? before->weight : none,
@@ -92,11 +99,13 @@ void examples_add(struct examples *examples, const struct batch *batch, struct s
     }
     for (uint32_t pick = 0; pick < batch->count; pick++) {
         const struct move *move = &batch->moves->items[batch->picks[pick].move];
-        if (!has_company[pick] && !(*map_at(&examples->given, move->id))++)
-            json_array_append_new(examples->list,
-                                  json_pack("{sb so so}", "inlines", move->rules->value != 0,
-                                            "rows", rows_of(examples, move, base, result),
-                                            "changes", changes_of(&clusters, owners, pick)));
+        if (has_company[pick] || (*map_at(&examples->given, move->id))++)
+            continue;
+        json_t *rows = rows_of(examples, move, base, result), *example = call_of(base, rows);
+        json_object_update_new(example,
+                               json_pack("{sb so so}", "inlines", move->rules->value != 0, "rows",
+                                         rows, "changes", changes_of(&clusters, owners, pick)));
+        json_array_append_new(examples->list, example);
     }
     free(owners);
     free(has_company);

@@ -38,7 +38,8 @@ class Episode:
         self.choices: int = begin["choices"]
         self.low: float = begin["low"]
         self.high: float = begin["high"]
-        self.dtype = row_type(begin["header"]["features"])
+        self.header: dict[str, Any] = begin["header"]
+        self.dtype = row_type(self.header["features"])
         self.size = self.dtype.itemsize
 
 
@@ -49,7 +50,17 @@ class Decision:
     decision before this one, where the kind has rewards along the way.
     """
 
-    __slots__ = ("_details", "_rest", "default", "episode", "index", "raw", "reward", "ticket")
+    __slots__ = (
+        "_details",
+        "_rest",
+        "default",
+        "episode",
+        "index",
+        "raw",
+        "reward",
+        "ticket",
+        "view",
+    )
 
     def __init__(
         self, episodes: dict[int, Episode], data: bytes, start: int, end: int, json_size: int = 0
@@ -62,6 +73,7 @@ class Decision:
         middle = start + episode.size
         self.raw = data[start:middle]
         self._rest = data[middle:end]
+        self.view: Any = None  # what an environment shows in place of the features
 
     @property
     def features(self) -> np.void:
@@ -98,6 +110,18 @@ class Decision:
         """What is asked about, such as a callee or a pass, or "" if the compiler does not say."""
         return str(self._detail("subject", ""))
 
+    function = context
+
+    @property
+    def caller(self) -> str:
+        """For inlining, the function that the call is in. Otherwise it is empty."""
+        return self.context if self.callee else ""
+
+    @property
+    def callee(self) -> str:
+        """For inlining, the function that is called, if the compiler has the LLVM plugin."""
+        return self.subject if self.episode.kind == "llvm-inline" else ""
+
     @property
     def location(self) -> str:
         """Where a call is, as FILE:LINE:COLUMN, or "" without debug information."""
@@ -107,6 +131,16 @@ class Decision:
     def callee_leaves(self) -> bool:
         """Whether inlining this call would leave its callee with no use."""
         return bool(self._detail("callee_leaves", False))
+
+    def as_log(self) -> bytes:
+        """A stream in LLVM's log format that starts with this question, and can go on as the
+        compiler's own does."""
+        context = {"context": self.context}
+        self._detail("subject", None)
+        assert isinstance(self._details, dict)
+        lines = self.episode.header, context | self._details, context
+        header, before, after = (json.dumps(line).encode() for line in lines)
+        return b'%s\n%s\n{"observation":0}\n%s\n%s\n' % (header, before, self.raw, after)
 
     def _detail(self, key: str, absent: object) -> object:
         details = self._details
@@ -126,7 +160,12 @@ class Ending(NamedTuple):
     reward: float | None
 
 
-def _connect(folder: StrPath | None) -> tuple[socket.socket, str]:
+def message(kind: int, fields: dict[str, Any], data: bytes = b"") -> bytes:
+    text = json.dumps(fields).encode()
+    return _HEAD.pack(kind, len(text), len(data)) + text + data
+
+
+def connect(folder: StrPath | None) -> tuple[socket.socket, str]:
     runtime = os.environ.get("XDG_RUNTIME_DIR")
     given = folder or os.environ.get("CCGYM_DIR")
     places = [given] if given else [*([f"{runtime}/ccgym"] if runtime else []), "/run/ccgym"]
@@ -165,7 +204,7 @@ class Agent:
         growth: float | None = None,
         reward: str | None = None,
     ) -> None:
-        self._socket, folder = _connect(daemon)
+        self._socket, folder = connect(daemon)
         self._socket.settimeout(None)  # whatever setdefaulttimeout says
         self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVTIMEO, _BRIEFLY)
         self._unread = b""
@@ -182,9 +221,8 @@ class Agent:
             "growth": growth,
             "reward": reward,
         }
-        text = json.dumps(wishes).encode()
         try:
-            self._send(_HEAD.pack(_ATTACH, len(text), 0) + text)
+            self._send(message(_ATTACH, wishes))
             while not self._ready:
                 if not self._has_news(30):
                     raise Error(f"the daemon in {folder} does not answer")

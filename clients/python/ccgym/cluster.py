@@ -4,7 +4,6 @@ import dataclasses
 import hashlib
 import io
 import os
-import shutil
 import tempfile
 import zipfile
 from collections import Counter, deque
@@ -14,6 +13,8 @@ from typing import Any, TypeVar
 
 import gymnasium
 
+from ccgym import programs
+from ccgym.corpus import DESCRIPTION, holds_ir, names_of
 from ccgym.programs import Error, StrPath
 
 try:
@@ -39,38 +40,37 @@ class Played:
     info: dict[str, Any]
 
 
-def _pack(corpus: StrPath) -> bytes:
+def _pack(corpus: StrPath, name: str) -> tuple[str, bytes]:
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
         for path in sorted(Path(corpus).rglob("*")):
             if path.is_file():
-                archive.writestr(zipfile.ZipInfo(str(path.relative_to(corpus))), path.read_bytes())
-    return packed.getvalue()
+                archive.writestr(
+                    zipfile.ZipInfo(f"{name}/{path.relative_to(corpus)}"), path.read_bytes()
+                )
+    return name, packed.getvalue()
 
 
-def _unpack(packed: bytes) -> Path:
-    """A node keeps one copy, and so one cached baseline, for all its actors and later runs."""
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "ccgym", "corpora")
-    folder = cache / hashlib.sha256(packed).hexdigest()[:32]
-    if not folder.exists():
-        cache.mkdir(parents=True, exist_ok=True)
-        draft = tempfile.mkdtemp(dir=cache)
-        zipfile.ZipFile(io.BytesIO(packed)).extractall(draft)
-        try:
+def _unpack(name: str, packed: bytes) -> Path:
+    """A node keeps one copy, and so one cached baseline, for all its actors and later runs. It has
+    the same name there, as a module of a list of corpora is named after its folder."""
+    folder = programs.cache("corpora", hashlib.sha256(packed).hexdigest()[:32])
+    with programs.making(folder):
+        if not folder.exists():
+            draft = tempfile.mkdtemp(dir=folder.parent)
+            zipfile.ZipFile(io.BytesIO(packed)).extractall(draft)
             os.rename(draft, folder)
-        except OSError:  # another actor was first
-            shutil.rmtree(draft)
-    return folder
+    return folder / name
 
 
 class _Worker:
-    def __init__(self, packed: list[bytes], make: Callable[..., Any]) -> None:
+    def __init__(self, packed: list[tuple[str, bytes]], make: Callable[..., Any]) -> None:
         self._packed, self._make = packed, make
         self._made: Any = None
 
     def call(self, function: Callable[[Any, Any], Any], task: Any) -> Any:
         if self._made is None:  # here, so that a failure reaches the caller as what it is
-            self._made = self._make(*map(_unpack, self._packed))
+            self._made = self._make(*(_unpack(*one) for one in self._packed))
         return function(self._made, task)
 
 
@@ -79,12 +79,12 @@ class Cluster:
 
     `address` goes to `ray.init`, unless Ray is running already. Other options go to
     `gymnasium.make`. `make` replaces that: it gets the corpus's folder on the actor's node, or
-    with a list of corpora each one's.
+    with a list of corpora each one's. With no corpus, each node builds the `dataset` for itself.
     """
 
     def __init__(
         self,
-        corpus: StrPath | Sequence[StrPath],
+        corpus: StrPath | Sequence[StrPath] | None = None,
         env_id: str = "ccgym/Inline-v0",
         *,
         address: str | None = None,
@@ -92,15 +92,21 @@ class Cluster:
         make: Callable[..., Any] | None = None,
         **options: Any,
     ) -> None:
-        corpora = [corpus] if isinstance(corpus, str | os.PathLike) else corpus
+        is_one = isinstance(corpus, str | os.PathLike)
+        corpora = [corpus] if isinstance(corpus, str | os.PathLike) else corpus or []
         for folder in corpora:
-            if not Path(folder, "corpus_description.json").exists():
+            if not (Path(folder, DESCRIPTION).exists() or holds_ir(folder)):
                 raise Error(f"{folder} is not a corpus (ccgym corpus makes one)")
         self._owns_ray = not ray.is_initialized()
         if self._owns_ray:
             ray.init(address=address)
-        self._packed = ray.put([_pack(folder) for folder in corpora])
-        self._make = make or (lambda folder: gymnasium.make(env_id, corpus=folder, **options))
+        names = names_of(corpora) if corpora and not make else ["corpus"] * len(corpora)
+        self._packed = ray.put([_pack(*one) for one in zip(corpora, names, strict=True)])
+        self._make = make or (
+            lambda *folders: gymnasium.make(
+                env_id, corpus=folders[0] if is_one else folders or None, **options
+            )
+        )
         cores = int(ray.cluster_resources().get("CPU", 1))
         self._actors: dict[Any, str] = {}  # and the node that each was sent to
         for _ in range(actors or cores):

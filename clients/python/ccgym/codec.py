@@ -1,6 +1,7 @@
 """Between a compiler's decisions and Gymnasium's observations, actions and rewards."""
 
 import dataclasses
+import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -10,7 +11,9 @@ from gymnasium import spaces
 from gymnasium.vector.utils import concatenate, create_empty_array
 from numpy.typing import NDArray
 
+from ccgym import programs, views
 from ccgym.agent import Decision, Episode
+from ccgym.model import ACTIONS, advice_for
 from ccgym.programs import Error
 
 # A module that grows elevenfold earns this. Inlining every call makes most grow less.
@@ -31,9 +34,17 @@ def _flat_int64(decision: Decision) -> NDArray[np.float32]:
     return np.frombuffer(decision.raw, _INT64).astype(_FLOAT32)
 
 
-def _named(decision: Decision) -> dict[str, NDArray[Any]]:
+def _part(encode: Callable[[Decision], Any], shown: NDArray[np.intp], decision: Decision) -> Any:
+    return encode(decision)[shown]
+
+
+def _view(decision: Decision) -> Any:
+    return decision.view.astype(_FLOAT32)
+
+
+def _named(names: list[str], decision: Decision) -> dict[str, NDArray[Any]]:
     row = decision.features
-    return {name: np.nan_to_num(row[name]) for name in row.dtype.names or ()}
+    return {name: np.nan_to_num(row[name]) for name in names}
 
 
 class _WideBox(spaces.Box):
@@ -58,7 +69,9 @@ class Codec:
     """The options that every environment shares. docs/python.md describes them."""
 
     observation: str = "flat"
+    hidden: Sequence[str] = ()
     masked: bool | str = False
+    action: str = "advice"
     observation_fn: Callable[[Decision], Any] | None = None
     observation_space: spaces.Space[Any] | None = None
     action_fn: Callable[[Any, Decision], float] | None = None
@@ -67,7 +80,11 @@ class Codec:
     failure_reward: float | None = None
 
     def __post_init__(self) -> None:
-        self._lowest_reward = 0.0  # of the episodes that have finished
+        self.view = self.observation if self.observation in views.VECTORS else None
+        self.view_names: list[str] = []
+        self.hidden = [self.hidden] if isinstance(self.hidden, str) else self.hidden
+        self.most_choices: int | None = None  # to offer, where the rest are never legal
+        self.lowest_reward = 0.0  # of the episodes that have finished
         self._has_altered: bool | None = None  # whether action_fn has, once it has been called
 
     @classmethod
@@ -75,15 +92,26 @@ class Codec:
         """Removes its own keys, and leaves the others."""
         names = [field.name for field in dataclasses.fields(cls)]
         codec = cls(**{name: options.pop(name) for name in names if name in options})
-        if codec.observation not in ("flat", "named"):
-            raise Error(f'observation must be "flat" or "named", not {codec.observation!r}')
+        if codec.observation not in ("flat", "named", *views.VECTORS):
+            raise Error(
+                f'observation must be "flat", "named", "counts" or "autophase", not'
+                f" {codec.observation!r} (`observe` gives the others on demand)"
+            )
+        codec.action = "normalised" if codec.action == "normalized" else codec.action
+        programs.check_among("action", codec.action, ACTIONS)
         return codec
 
     def bind(self, first: Decision) -> tuple[spaces.Space[Any], spaces.Space[Any]]:
         """Returns the observation and action spaces for a compiler's header."""
         episode: Episode = first.episode
-        fields = {name: episode.dtype[name] for name in episode.dtype.names or ()}
+        names = episode.dtype.names or ()
+        for name in self.hidden:
+            programs.check_among("feature", name, names)
+        fields = {name: episode.dtype[name] for name in names if name not in self.hidden}
         self.dtype = episode.dtype
+        self.choices = min(episode.choices, self.most_choices or episode.choices)
+        if self.action != "advice" and episode.choices != (2 if self.action == "flip" else 0):
+            raise Error(f"action={self.action!r} does not suit {episode.kind}")
         self.feature_names = [
             name if dtype.itemsize == dtype.base.itemsize else f"{name}[{index}]"
             for name, dtype in fields.items()
@@ -94,30 +122,43 @@ class Codec:
         if self.observation_fn:
             self._encode = self.observation_fn
             seen = self.observation_space or _box_like(self.observation_fn(first))
+        elif self.view:
+            self._encode, self.feature_names = _view, self.view_names
+            seen = spaces.Box(0, _LARGEST, (len(self.view_names),), np.float32)
         elif self.observation == "named":
-            self._encode = _named
+            self._encode = functools.partial(_named, list(fields))
             seen = spaces.Dict([(name, _box(dtype)) for name, dtype in fields.items()])
         else:
-            is_simple = all(dtype.base == np.int64 for dtype in fields.values())
+            is_simple = all(episode.dtype[name].base == np.int64 for name in names)
             self._encode = _flat_int64 if is_simple else _flat
+            if self.hidden:
+                sizes = [math.prod(episode.dtype[name].shape) for name in names]
+                shown = np.flatnonzero(np.repeat([name in fields for name in names], sizes))
+                self._encode = functools.partial(_part, self._encode, shown)
             seen = spaces.Box(-_LARGEST, _LARGEST, (len(self.feature_names),), np.float32)
         self._key = self.masked if isinstance(self.masked, str) else "obs"
         if self.masked:
             if not episode.choices:
                 raise Error(f"{episode.kind} has a number for its action, and so no mask")
-            mask = spaces.Box(0, 1, (episode.choices,), np.float32)
+            mask = spaces.Box(0, 1, (self.choices,), np.float32)
             seen = spaces.Dict({self._key: seen, "action_mask": mask})
         self._space = seen
         if self.action_space is not None:
             return seen, self.action_space
         if episode.choices:
-            return seen, spaces.Discrete(episode.choices)
+            return seen, spaces.Discrete(self.choices)
+        if self.action == "normalised":
+            return seen, spaces.Box(-1, 1, (1,), np.float32)
         return seen, spaces.Box(episode.low, episode.high, (1,), np.float32)
+
+    def mask(self, decision: Decision) -> NDArray[np.int8]:
+        return decision.mask[: self.choices] if self.most_choices else decision.mask
 
     def observe(self, decision: Decision) -> Any:
         if not self.masked:
             return self._encode(decision)
-        return {self._key: self._encode(decision), "action_mask": decision.mask.astype(np.float32)}
+        mask = self.mask(decision).astype(np.float32)
+        return {self._key: self._encode(decision), "action_mask": mask}
 
     def observe_all(self, decisions: Sequence[Decision]) -> Any:
         """A batch, as Gymnasium's vector environments have it."""
@@ -135,25 +176,29 @@ class Codec:
         if self.action_fn:
             given, action = action, self.action_fn(action, decision)
             self._has_altered = self._has_altered or not _is_same(given, action)
-        return float(np.asarray(action).item() if isinstance(action, _LISTS) else action)
+        number = float(np.asarray(action).item() if isinstance(action, _LISTS) else action)
+        return number if self.action == "advice" else advice_for(self.action, number, decision)
 
     def default(self, decision: Decision) -> Any:
         """The safe advice, as an action of the space that the header gives."""
-        if decision.episode.choices:
-            return int(decision.default)
-        return np.array([decision.default], np.float32)
+        default = decision.default if self.action == "advice" else 0
+        return int(default) if decision.episode.choices else np.array([default], np.float32)
 
-    def conclude(self, result: dict[str, Any], info: dict[str, Any]) -> tuple[float, bool]:
-        """Adds a compile's result to the info. Returns its reward, and whether it was cut short."""
+    def conclude(
+        self, result: dict[str, Any], info: dict[str, Any], paid: float = 0
+    ) -> tuple[float, bool]:
+        """Adds a compile's result to the info. Returns the last step's reward, where the steps
+        before it have `paid` part, and whether it was cut short."""
         info.update(
             {key: value for key, value in result.items() if key not in ("reward", "timed_out")}
         )
         if "error" not in result:
             reward = result.get("reward", 0.0)
-            self._lowest_reward = min(self._lowest_reward, reward)
+            self.lowest_reward = min(self.lowest_reward, reward)
+            reward -= paid
         elif self.failure_reward is None:
             # Rewards have no lower bound, so no constant would be below them all.
-            reward = min(_FAILURE_REWARD, 2 * self._lowest_reward)
+            reward = min(_FAILURE_REWARD, 2 * self.lowest_reward)
         else:
             reward = self.failure_reward
         return float(reward), "timed_out" in result
@@ -161,10 +206,14 @@ class Codec:
     def model_facts(self, episode: Episode) -> dict[str, Any]:
         """What `ccgym.export` needs, as plain data that can come from another process."""
         facts: dict[str, Any] = {"kind": episode.kind, "compiler": episode.compiler}
-        facts["choices"] = episode.choices
-        if not self.observation_fn:
+        facts |= {"choices": self.choices, "action": self.action}
+        if episode.choices == 2:
+            facts["fixed_mask"] = [1, 1]
+        if self.view:
+            facts["view"] = self.view
+        elif not self.observation_fn:
             key = "features" if self.observation == "flat" else "named_features"
-            names = episode.dtype.names or ()
+            names = [name for name in episode.dtype.names or () if name not in self.hidden]
             facts[key] = {name: math.prod(episode.dtype[name].shape) for name in names}
         if self.masked:
             facts["observation_key"] = self._key

@@ -132,10 +132,12 @@ def _normalisation(normaliser: Any, counts: dict[Any, int]) -> dict[str, Any]:
     return {"mean": np.hstack(means), "scale": np.hstack(scales), "clip": normaliser.clip_obs}
 
 
-def _absorb_mask(model: Model, is_first: bool, choices: int, normaliser: Any) -> None:
+def _absorb_mask(
+    model: Model, is_first: bool, choices: int, normaliser: Any, fixed: list[int] | None
+) -> None:
     """Removes the first layer's inputs from `action_mask`, without changing what the layer gives.
 
-    The mask is all ones for inlining, and otherwise repeats the feature `mask`. Each element is 0
+    The mask is `fixed` for some kinds, and otherwise repeats the feature `mask`. Each element is 0
     or 1, so however the two copies are normalised, one is a linear function of the other.
     """
     weights, bias = (np.array(part, np.float32) for part in model.layers[0])
@@ -147,8 +149,8 @@ def _absorb_mask(model: Model, is_first: bool, choices: int, normaliser: Any) ->
     mean, scale = _scaling(normaliser, _MASK, choices)
     limit = normaliser.clip_obs if normaliser and _MASK in normaliser.obs_rms else np.inf
     off, on = (((value - mean) * scale).clip(-limit, limit) for value in (0, 1))
-    if model.kind == "llvm-inline":
-        bias += of_mask @ on
+    if fixed:
+        bias += of_mask @ np.where(fixed, on, off)
     elif model.features.get("mask") == choices:
         names = list(model.features)
         start = sum(model.features[name] for name in names[: names.index("mask")])
@@ -174,7 +176,10 @@ def export(
         env = network.get_env()
     known, normaliser = ({}, None) if env is None else _facts_of(env)
     _check_actions(known, ignore_action_fn)
+    if view := known.pop("view", None):
+        raise Error(f'a build does not send the {view} observation, so train on "flat" or "named"')
     keys = _keys_of(network)
+    fixed_mask, all_choices = known.pop("fixed_mask", None), known.pop("all_choices", 0)
     named, key = known.pop("named_features", None), known.pop("observation_key", None)
     if named and keys and not key:
         known["features"] = {name: named[name] for name in keys}
@@ -191,8 +196,11 @@ def export(
     is_one_number = outputs == 1 and (choices in (0, 2) or facts.get("dynamic"))
     if choices not in (None, outputs) and not is_one_number:
         raise Error(f"the network has {outputs} outputs, for {choices or 'no'} choices")
+    if all_choices:  # the environment left out those that are never legal
+        more = all_choices - outputs
+        layers[-1] = np.pad(layers[-1][0], [(0, more), (0, 0)]), np.pad(layers[-1][1], (0, more))
     model = dataclasses.replace(Model({}, layers, activation=activation), **known | facts)
     if keys and key:
-        _absorb_mask(model, keys[0] == _MASK, choices, normaliser)
+        _absorb_mask(model, keys[0] == _MASK, choices, normaliser, fixed_mask)
     model.save(path)
     return model

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from ccgym import programs
 from ccgym.agent import Decision
 from ccgym.codec import Codec, refuse_rendering
-from ccgym.env import Info, RolloutEnv
 from ccgym.programs import Error, StrPath
 from ccgym.rollout import Rollout, Runner
+from ccgym.rollout_env import Info, RolloutEnv
 
 STOP, UNDO, BACK_TO_BEST = 0, 1, 2
 VERBS = ("add", "remove", "increase", "decrease")
@@ -107,11 +107,11 @@ class HalideEnv(RolloutEnv):
         if self._rollout.decision and self._rollout.decision.index:
             self._runner.answer(self._rollout, STOP)
 
-    def _start(self, module: str) -> Rollout:
+    def _start(self, module: str, function: str | None = None) -> Rollout:
         if module != self._name:
             raise Error(f"this environment is for {self._name}, and not for {module}")
         if not self._generator or self._generator.result is not None:
-            self._generator = self._runner.launch(module, self._command, {})
+            self._generator = self._runner.launch(self._runner.enlist(module), self._command, {})
         return self._generator
 
     def _start_any(self, seed: int) -> Rollout:
@@ -135,7 +135,7 @@ class HalideEnv(RolloutEnv):
             return super()._conclude(info)
         # An illegal action counts as a stop, and anything else ended it only by the step limit.
         moves = np.flatnonzero(self._last.mask)[1:]
-        return ending.reward or 0.0, self._advice[-1] in moves
+        return ending.reward or 0.0, self._rollout.advice[-1] in moves
 
     def close(self) -> None:
         super().close()

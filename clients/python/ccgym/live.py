@@ -20,7 +20,7 @@ from ccgym.agent import Agent, Decision, Ending
 from ccgym.codec import Codec
 from ccgym.daemon import Daemon
 from ccgym.programs import Error, StrPath
-from ccgym.rollout import Reward, reward_settings
+from ccgym.rewards import Reward, reward_settings
 
 # It outlives this process, and then ends the build's process group.
 _GUARD = 'read -r _; kill -s TERM -- "-$0" 2>/dev/null'
@@ -82,6 +82,8 @@ class LiveBuild:
         **options: Any,
     ) -> None:
         self._codec = Codec.take_from(options)
+        if self._codec.view:
+            raise Error(f"observation={self._codec.view!r} needs a corpus or a dataset")
         if options:
             raise TypeError(f"unknown option {next(iter(options))!r}")
         name, variables = reward_settings(reward, ["size", "none"])

@@ -28,6 +28,19 @@ _ACTIVATIONS: dict[str, Callable[[Floats], Floats]] = {
 }
 
 
+ACTIONS = ("advice", "flip", "normalised")
+
+
+def advice_for(action: str, number: float, decision: Decision) -> float:
+    """For an action that says how to depart from the safe advice. It is as the daemon has it."""
+    if action == "flip":
+        return abs(decision.default - number) if number in (0, 1) else -1
+    root = 1 + 3 * min(abs(number), 1)
+    factor = root * root * (root * root)
+    advice = decision.default / factor if number < 0 else decision.default * factor
+    return min(advice, decision.episode.high)
+
+
 def squash(values: ArrayLike) -> Floats:
     """The logarithm of a model with `log`, to the bit: about log2(1 + |x|), with the sign of x."""
     floats = np.asarray(values, np.float32)
@@ -64,6 +77,7 @@ class Model:
     mean: ArrayLike = 0.0
     scale: ArrayLike = 1.0
     clip: float | None = None
+    action: str = "advice"
 
     def _metadata(self) -> dict[str, str]:
         inputs = sum(self.features.values())
@@ -77,8 +91,10 @@ class Model:
         if self.clip is not None and self.clip != np.inf:
             normalisation["clip"] = float(self.clip)
         features = [{"name": name, "count": int(count)} for name, count in self.features.items()]
+        # The first format is for any release, which must not take another action for the advice.
+        has_action = self.action != "advice"
         return {
-            "ccgym_model": "1",
+            **({"ccgym_model": "2", "action": self.action} if has_action else {"ccgym_model": "1"}),
             "kind": self.kind,
             "compiler": self.compiler,
             "shapes": "dynamic" if self.dynamic else "static",
@@ -149,6 +165,7 @@ class Model:
             mean=np.array(normalisation["mean"], np.float32),
             scale=np.array(normalisation["scale"], np.float32),
             clip=normalisation.get("clip"),
+            action="advice" if metadata["ccgym_model"] == "1" else metadata["action"],
         )
 
     def normalise(self, inputs: ArrayLike) -> Floats:
@@ -194,6 +211,13 @@ class Model:
                 " an array)"
             )
         episode, scores = decision.episode, self.scores(self._inputs_of(decision)).ravel()
+        if self.action != "advice":
+            if np.isnan(scores).any():
+                return decision.default
+            number = scores.argmax() if len(scores) == 2 else scores[0]
+            is_flip = self.action == "flip"
+            advice = advice_for(self.action, float(number > 0 if is_flip else number), decision)
+            return int(advice) if is_flip else advice
         if len(scores) == episode.choices:
             legal = np.flatnonzero((decision.mask != 0) & ~np.isnan(scores))
             return int(legal[scores[legal].argmax()] if len(legal) else decision.default)

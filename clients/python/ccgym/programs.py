@@ -1,7 +1,10 @@
 """Finding and running the C programs, which do all the compiling, measuring and parsing."""
 
 import contextlib
+import difflib
+import fcntl
 import functools
+import hashlib
 import importlib.metadata
 import json
 import os
@@ -10,6 +13,7 @@ import signal
 import socket
 import subprocess
 import weakref
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO
 
@@ -20,6 +24,53 @@ _CLEAR = "\r\x1b[K"
 
 class Error(Exception):
     """Something that ccgym cannot do. The message says why."""
+
+
+class CompileError(Error):
+    """One module's compile failed."""
+
+
+class AsksNothing(Error):
+    """A module's compile has no decision of the environment's kind."""
+
+
+def hint(word: object, names: Iterable[str]) -> str:
+    """A way out of a misspelling, to end an error with."""
+    known = list(names)
+    close = difflib.get_close_matches(str(word), known, 1)
+    if close:
+        return f" (did you mean {close[0]!r}?)"
+    return f" (choose from {', '.join(known)})" if 0 < len(known) <= 12 else ""
+
+
+def check_among(what: str, word: object, names: Iterable[str]) -> None:
+    if word not in (known := list(names)):
+        raise Error(f"unknown {what} {word!r}{hint(word, known)}")
+
+
+def cache(*parts: str) -> Path:
+    """A place in the cache that the C programs use too."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "ccgym", *parts)
+
+
+def digest(*facts: object) -> str:
+    return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:12]
+
+
+@contextlib.contextmanager
+def making(made: Path) -> Iterator[None]:
+    """Lets one process at a time make something in the cache."""
+    try:
+        made.parent.mkdir(parents=True, exist_ok=True)
+        with open(f"{made}.lock", "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
+    except OSError as error:
+        raise Error(f"cannot make {made}: {error.strerror or error}") from None
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0))
 
 
 _leashes: "weakref.WeakSet[IO[bytes] | socket.socket]" = weakref.WeakSet()
@@ -68,22 +119,34 @@ def path(name: str) -> str:
     return str(folder() / name)
 
 
-def run(*args: StrPath, warnings: list[str] | None = None) -> bytes:
+def ending_of(status: int) -> str:
+    """In words. A negative status is a signal."""
+    if status < 0:
+        return f"died of signal {-status} ({signal.strsignal(-status)})"
+    return f"exited with status {status}"
+
+
+def run(
+    *args: StrPath, warnings: list[str] | None = None, variables: dict[str, str] | None = None
+) -> bytes:
     """Returns what a subcommand prints, and adds what it says on stderr to `warnings`."""
     theirs, ours = os.pipe()
     with open(theirs, "rb") as stdin, open(ours, "wb") as leash:
         keep_from_forks(leash)
         done = subprocess.run(
-            [path("ccgym"), *args], capture_output=True, stdin=stdin, start_new_session=True
+            [path("ccgym"), *args],
+            capture_output=True,
+            stdin=stdin,
+            env=variables and {**os.environ, **variables},
+            start_new_session=True,
         )
     said = [
         line.removeprefix("ccgym: ") for line in done.stderr.decode(errors="replace").splitlines()
     ]
     if done.returncode < 0:
-        number = -done.returncode
-        raise Error(f"ccgym {args[0]} died of signal {number} ({signal.strsignal(number)})")
+        raise Error(f"ccgym {args[0]} {ending_of(done.returncode)}")
     if done.returncode and done.stdout.startswith(b"{"):  # a rollout's result
-        raise Error(json.loads(done.stdout)["error"])
+        raise CompileError(json.loads(done.stdout)["error"])
     if done.returncode:
         raise Error("\n".join(said) or f"ccgym ended with status {done.returncode}")
     if warnings is not None:
@@ -97,15 +160,18 @@ def _write(text: str) -> None:
         os.write(2, os.fsencode(text))
 
 
+def printable(text: str) -> str:
+    """So that a name stays text on one line of a terminal."""
+    return "".join(one if one.isprintable() else ascii(one)[1:-1] for one in text)
+
+
 def say(text: str) -> None:
-    """One line on stderr, as the C programs write theirs. Names in it stay text."""
-    shown = "".join(
-        one if one.isprintable() else ascii(one)[1:-1] for one in text.replace("\n", "; ")
-    )
+    """One line on stderr, as the C programs write theirs."""
+    shown = printable(text.replace("\n", "; "))
     _write(f"{_CLEAR * os.isatty(2)}ccgym: {shown}\n")
 
 
 def show_progress(text: str) -> None:
-    """Only on a terminal, where the next line takes its place."""
+    """Only on a terminal, where the next line takes its place. An empty one clears it."""
     if os.isatty(2):
-        _write(f"{_CLEAR}ccgym: {text}")
+        _write(f"{_CLEAR}ccgym: {printable(text)}" if text else _CLEAR)

@@ -32,3 +32,16 @@ class TimeLimits:
             if limit and (limit._elapsed_steps or 0) + 1 == limit._max_episode_steps:
                 return True
         return False
+
+    def among(self, memo: dict[int, Any]) -> "TimeLimits":
+        """The copies that `copy.deepcopy` has begun of them."""
+        copies = object.__new__(TimeLimits)
+        copies.__setstate__([memo.get(id(reference())) for reference in self._limits])
+        return copies
+
+    def __getstate__(self) -> list[Any]:
+        """A copy of the wrappers then gets a copy of the environment that knows them."""
+        return [limit for reference in self._limits if (limit := reference())] or [None]
+
+    def __setstate__(self, limits: list[Any]) -> None:
+        self._limits = [weakref.ref(limit) for limit in limits if limit]

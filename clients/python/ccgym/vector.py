@@ -9,39 +9,37 @@ from gymnasium.vector.utils import batch_space, iterate
 from numpy.typing import NDArray
 
 from ccgym.agent import Decision
-from ccgym.codec import Codec, checked, refuse_rendering
-from ccgym.programs import Error, StrPath
-from ccgym.rollout import CorpusRunner, Rollout
+from ccgym.codec import checked
+from ccgym.programs import Error
+from ccgym.rollout import Rollout
+from ccgym.rollout_env import Info, Remade
+from ccgym.task import Folders, Task
 
-Info = dict[str, Any]
 
-
-class CompilerVectorEnv(VectorEnv[Any, Any, Any]):
+class CompilerVectorEnv(Remade, VectorEnv[Any, Any, Any]):
     """What `gymnasium.make_vec` gives. A slot starts its next compile as soon as one ends, and
     shows that compile's first observation at the next step."""
 
     metadata: dict[str, Any] = {"autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
 
     def __init__(
-        self, corpus: StrPath, num_envs: int = 1, kind: str = "llvm-inline", **options: Any
+        self, corpus: Folders = None, num_envs: int = 1, kind: str = "llvm-inline", **options: Any
     ) -> None:
-        refuse_rendering(options.pop("render_mode", None))
-        if options.pop("max_episode_steps", None):
-            raise Error('max_episode_steps needs vectorization_mode="sync"')
+        self._most_steps: int | None = options.pop("max_episode_steps", None)
         self.num_envs = num_envs
-        self._codec = Codec.take_from(options)
-        self._runner = CorpusRunner(kind, corpus, **options)
+        self._task = task = Task(corpus, kind, **options)
+        self._codec, self._runner, self._drawing = task.codec, task.compiles, task.drawing
         self._slots: list[Rollout] = []
-        self._starting: dict[int, int] = {}  # the seeds of the slots whose episode has ended
+        # For the slots whose episode has ended: a seed, and the module if it is not free to choose.
+        self._starting: dict[int, tuple[int, str | None]] = {}
         self._dice: list[np.random.Generator] = []
         self._last: list[Decision] = []
         try:
-            probe = self._runner.settle(self._runner.draw(0), 0)
+            probe = self._drawing.settle(self._drawing.draw(0), 0)
             assert probe.decision
-            self.single_observation_space, self.single_action_space = self._codec.bind(
-                probe.decision
-            )
-            self._episode = probe.decision.episode
+            self._first = probe.decision
+            task.look(probe, self._first)
+            self.single_observation_space, self.single_action_space = self._codec.bind(self._first)
             self._runner.abandon(probe)
         except BaseException:
             self._runner.close()
@@ -49,42 +47,58 @@ class CompilerVectorEnv(VectorEnv[Any, Any, Any]):
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
         self.feature_names = self._codec.feature_names
-        self.corpus = self._runner.corpus
+        self.corpus: Any = self._runner.source
+        self._has_facts = self._drawing.by_function or not task.pays_at_end
 
-    def _draw(self, slot: int) -> Rollout:
-        self._starting[slot] = int(self._dice[slot].integers(1 << 62))
-        return self._runner.draw(self._starting[slot])
+    def _draw(self, slot: int, only: str | None = None) -> Rollout:
+        self._starting[slot] = int(self._dice[slot].integers(1 << 62)), only
+        return self._drawing.draw(*self._starting[slot])
 
     def _settle(self) -> None:
-        for slot, seed in self._starting.items():
-            self._slots[slot] = self._runner.settle(self._slots[slot], seed)
+        for slot, choice in self._starting.items():
+            self._slots[slot] = self._drawing.settle(self._slots[slot], *choice)
         self._starting = {}
 
     def _info(self) -> Info:
-        lasts = self._last
-        if lasts[0].episode.choices:
+        lasts, codec = self._last, self._codec
+        if codec.choices and codec.action == "advice":
             defaults = np.array([last.default for last in lasts]).astype(np.int64)
         else:
-            defaults = np.array([self._codec.default(last) for last in lasts])
+            defaults = np.array([codec.default(last) for last in lasts])
         masks = np.frombuffer(bytearray().join([last.legal for last in lasts]), np.int8)
         info: Info = {
             "module": np.array([rollout.module for rollout in self._slots], object),
             "default": defaults,
-            "action_mask": masks.reshape(self.num_envs, lasts[0].episode.choices),
+            "action_mask": masks.reshape(self.num_envs, lasts[0].episode.choices)[
+                :, : codec.choices
+            ],
         }
         info["_module"] = info["_default"] = info["_action_mask"] = np.ones(self.num_envs, np.bool_)
+        for slot, rollout in enumerate(self._slots if self._has_facts or codec.view else ()):
+            self._task.look(rollout, lasts[slot])
+            info = self._add_info(info, self._task.facts_of(rollout), slot)
         return info
+
+    def _shown(self) -> tuple[Any, Info]:
+        self._runner.wait(self._slots)
+        for rollout in self._slots:
+            if not rollout.decision:
+                raise Error((rollout.result or {}).get("error", f"{rollout.module} asks nothing"))
+        self._last = [rollout.decision for rollout in self._slots if rollout.decision]
+        info = self._info()
+        return self._codec.observe_all(self._last), info
 
     def reset(
         self, *, seed: int | list[int] | None = None, options: Info | None = None
     ) -> tuple[Any, Info]:
         """Slot N plays the episodes that a single environment would with `seed + N`.
 
-        The options are `module`, and Gymnasium's `reset_mask`.
+        The options are `module`, `function`, and Gymnasium's `reset_mask`.
         """
-        options = checked(options, "module", "reset_mask")
-        if named := options.get("module"):
-            self.corpus.check_chosen(named)
+        options = checked(options, "module", "function", "reset_mask")
+        named, function = options.get("module"), options.get("function")
+        self._task.check_choice(named, function)
+        is_chosen = named and (function or not self._drawing.by_function)
         super().reset(seed=seed[0] if isinstance(seed, list) else seed)
         if seed is not None or not self._dice:
             seeds = (
@@ -102,15 +116,23 @@ class CompilerVectorEnv(VectorEnv[Any, Any, Any]):
             if slot in kept:
                 self._runner.abandon(kept[slot])
             self._starting.pop(slot, None)
-            kept[slot] = self._runner.start(named) if named else self._draw(slot)
+            kept[slot] = (
+                self._runner.start(str(named), function) if is_chosen else self._draw(slot, named)
+            )
         self._slots = list(kept.values())
         self._settle()
-        self._runner.wait(self._slots)
-        for rollout in self._slots:
-            if not rollout.decision:
-                raise Error((rollout.result or {}).get("error", f"{rollout.module} asks nothing"))
-        self._last = [rollout.decision for rollout in self._slots if rollout.decision]
-        return self._codec.observe_all(self._last), self._info()
+        return self._shown()
+
+    def _at_limit(self, moving: list[int]) -> list[int]:
+        """Where rewards come at the end, safe advice finishes those, as in a single environment."""
+        slots, most = self._slots, self._most_steps
+        cut = [slot for slot in moving if len(slots[slot].advice) == most] if most else []
+        while self._task.pays_at_end and (
+            asking := [slots[at] for at in cut if slots[at].decision]
+        ):
+            self._runner.answer_all([(one, one.decision.default) for one in asking if one.decision])
+            self._runner.wait(asking)
+        return cut
 
     def step(
         self, actions: Any
@@ -128,8 +150,11 @@ class CompilerVectorEnv(VectorEnv[Any, Any, Any]):
         advice = {at: codec.advise(each[at], self._last[at]) for at in moving}
         illegal = np.zeros(self.num_envs, np.bool_)
         illegal[[at for at in moving if not self._last[at].allows(advice[at])]] = True
+        is_dense = not self._task.pays_at_end
+        paid = {at: self._task.earned(slots[at]) for at in moving} if is_dense else {}
         self._runner.answer_all([(slots[at], advice[at]) for at in moving])
         self._runner.wait([slots[slot] for slot in moving])
+        cut = self._at_limit(moving)
         self._settle()
         self._last = [
             rollout.decision or last for rollout, last in zip(slots, self._last, strict=True)
@@ -140,16 +165,24 @@ class CompilerVectorEnv(VectorEnv[Any, Any, Any]):
         rewards = np.zeros(self.num_envs)
         terminated, truncated = np.zeros((2, self.num_envs), np.bool_)
         for slot in moving:
-            result = slots[slot].result
-            if result is None and not codec.reward_fn:
+            rollout = slots[slot]
+            if rollout.result is None and not (codec.reward_fn or is_dense):
                 continue
             own = {key: info[key][slot] for key in ("module", "default", "action_mask", "illegal")}
-            if result is not None:
+            own |= self._task.facts_of(rollout)
+            if rollout.result is None:
+                rewards[slot] = self._task.earned(rollout) - paid.get(slot, 0)
+            else:
                 more: Info = {}
-                rewards[slot], truncated[slot] = codec.conclude(result, more)
+                rewards[slot], truncated[slot] = codec.conclude(
+                    rollout.result, more, paid.get(slot, 0)
+                )
                 terminated[slot] = not truncated[slot]
                 info = self._add_info(info, more, slot)
                 own |= more
+            truncated[slot] |= slot in cut
+            if terminated[slot] or truncated[slot]:
+                self._runner.abandon(rollout)
                 slots[slot] = self._draw(slot)
             if codec.reward_fn:
                 rewards[slot] = codec.reward_fn(float(rewards[slot]), own)
@@ -157,10 +190,24 @@ class CompilerVectorEnv(VectorEnv[Any, Any, Any]):
 
     def model_facts(self) -> dict[str, Any]:
         """What `ccgym.export` needs."""
-        return self._codec.model_facts(self._episode)
+        return self._task.model_facts(self._first)
 
     def action_masks(self) -> NDArray[np.bool_]:
-        return np.array([last.mask for last in self._last], np.bool_)
+        return np.array([self._codec.mask(last) for last in self._last], np.bool_)
+
+    def _saved(self) -> Info:
+        slots = [(one.module, one.function, one.advice) for one in self._slots if self._last]
+        return {"slots": slots, "starting": self._starting, "dice": self._dice, "spec": self.spec}
+
+    def __setstate__(self, saved: Info) -> None:
+        self._starting, self._dice, self.spec = saved["starting"], saved["dice"], saved["spec"]
+        self._slots = [
+            self._runner.replay(self._runner.start(module, function), advice)
+            for module, function, advice in saved["slots"]
+        ]
+        self._last = [rollout.decision or self._first for rollout in self._slots]
+        for rollout in self._slots:
+            self._task.facts_of(rollout)
 
     def close_extras(self, **kwargs: Any) -> None:
         self._last = []

@@ -1,7 +1,6 @@
 """What probes have measured, and the labelled rows that follow from it."""
 
 import dataclasses
-import json
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
@@ -9,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ccgym.model import Floats
-from ccgym.tensors import row_type
+from ccgym.probes import parse
 
 DEFAULT = "inlining_default"
 
@@ -55,11 +54,9 @@ class Probe:
     @classmethod
     def parse(cls, corpus: str, module: str, number: int, output: bytes) -> "Probe | None":
         """From what `ccgym probe` prints. None for a module that asks nothing."""
-        line, data = output.split(b"\n", 1)
-        facts = json.loads(line)
-        if not facts["decisions"]:
+        facts, table = parse(output)
+        if table is None:
             return None
-        table = np.frombuffer(data, row_type(facts["header"]["features"]))
         names = [name for name in table.dtype.names or () if table[name][0].size == 1]
         names = [name for name in names if name != _LEFT_OUT]
         lessons = list(enumerate(facts["lessons"]))

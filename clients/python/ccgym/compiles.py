@@ -1,0 +1,281 @@
+"""Starting, forking and measuring the compiles of a source's modules.
+
+Where the compiler has the LLVM plugin, a module's compile is started once and held at its first
+decision. That is the *root*, and each episode is a fork of its process. Otherwise, and where the
+daemon records, each episode is a compile of its own, and a copy has to be given the same advice.
+"""
+
+import contextlib
+import errno
+import functools
+import json
+import os
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from ccgym import programs
+from ccgym.control import Control
+from ccgym.corpus import Source
+from ccgym.job import open_job
+from ccgym.programs import CompileError, Error
+from ccgym.rewards import Reward, reward_settings
+from ccgym.rollout import Result, Rollout, Runner
+
+REWARDS = ("size", "object-size", "instructions", "none")
+
+
+class Compiles(Runner):
+    """With `is_whole`, llvm-order replaces the usual pipeline. `warm` is how many roots to keep."""
+
+    def __init__(
+        self,
+        kind: str,
+        source: Source,
+        *,
+        reward: Reward = "size",
+        is_whole: bool = False,
+        warm: int = 16,
+        **options: Any,
+    ) -> None:
+        self.reward, self._variables = reward_settings(reward, REWARDS)
+        self._variables["CCGYM_ORDER_SCOPE"] = "module" if is_whole else "function"
+        self.changes_ir = kind not in ("llvm-evict", "llvm-priority")
+        if self.reward == "instructions" and not self.changes_ir:
+            raise Error(f"{kind} changes no IR, so choose another reward than instructions")
+        if source.lacks_plugin and (
+            self.reward == "instructions" or kind in ("llvm-gate", "llvm-order")
+        ):
+            raise Error(f"{source.title} cannot serve this environment: {source.lacks_plugin}")
+        self.source, self.is_whole, self._warm = source, is_whole, warm
+        self._has_control = kind.startswith("llvm-") and not source.lacks_plugin
+        self._is_seen = bool(options.get("daemon") or options.get("record"))
+        self._forks = self._has_control and not self._is_seen
+        self._roots: dict[tuple[str, str | None], Rollout] = {}  # the last to be used comes last
+        self._unborn: list[Rollout] = []  # whose root has yet to ask
+        self._plain: dict[tuple[str, str], Result] = {}
+        self._aside: Compiles | None = None
+        shared = {key: options[key] for key in ("growth", "timeout") if key in options}
+        self._make_aside = functools.partial(
+            Compiles, kind, source, reward=reward, is_whole=is_whole, warm=warm, **shared
+        )
+        super().__init__(kind, **options)
+
+    def close(self) -> None:
+        if self._aside:
+            self._aside.close()
+        super().close()
+
+    def aside(self) -> "Compiles":
+        """One for compiles that are nobody's episode, and so are kept out of records."""
+        if self._is_seen and not self._aside:
+            self._aside = self._make_aside()
+        return self._aside or self
+
+    def _command(self, module: str, function: str | None, *options: str) -> list[str]:
+        folder, name = self.source.locate(module)
+        options += (f"--compiler={self.source.compiler}",)
+        options += (f"--function={function}",) * bool(function)
+        return ["rollout", "--leash", *options, folder, f"./{name}"]
+
+    def _run(self, rollout: Rollout, *options: str, passed: Sequence[int] = ()) -> None:
+        command = self._command(rollout.module, rollout.function, *options)
+        self.launch(rollout, [programs.path("ccgym"), *command], self._variables, passed)
+
+    def _launch(self, module: str, function: str | None, *options: str) -> Rollout:
+        self.source.locate(module)  # which may fail, or take long
+        rollout = self.enlist(module, function)
+        options = (f"--name={module}", *(options or [f"--reward={self.reward}"]))
+        if not self._has_control:
+            self._run(rollout, *options)
+            return rollout
+        rollout.control = Control(self.timeout)
+        with rollout.control.theirs as theirs:
+            self._run(rollout, *options, f"--control={theirs.fileno()}", passed=[theirs.fileno()])
+        return rollout
+
+    def _root_of(self, module: str, function: str | None) -> Rollout:
+        root = self._roots.pop((module, function), None)
+        if not root or not (root.control and root.control.is_open):
+            root = self._launch(module, function)
+        if len(self._roots) >= self._warm:
+            busy = {rollout.root for rollout in self._by_tag.values()}
+            idle = [key for key, other in self._roots.items() if other not in busy]
+            for key in idle[: len(self._roots) + 1 - self._warm]:
+                self.abandon(self._roots.pop(key))
+        self._roots[module, function] = root
+        return root
+
+    def start(self, module: str, function: str | None = None) -> Rollout:
+        if not self._forks:
+            return self._launch(module, function)
+        root = self._root_of(module, function)
+        rollout = self.enlist(module, function)
+        rollout.root = root
+        self._unborn.append(rollout)
+        return rollout
+
+    def _fork(self, parent: Rollout, child: Rollout) -> None:
+        assert parent.control and parent.decision
+        child.root, child.first_index = parent.root or parent, parent.decision.index
+        child.advice = parent.advice.copy()
+        child.score, child.is_scored = parent.score, parent.is_scored
+        try:
+            child.control = Control(self.timeout)
+            with open_job(self.agent, child.tag, parent.decision) as (child.job, *pair):
+                child.pid = parent.control.fork(child.control, *pair)
+            self._watch(child, child.control.socket.fileno())
+        except BaseException as error:
+            self.abandon(child)
+            if not isinstance(error, OSError):
+                raise
+            cause = str(error.strerror)
+            if error.errno == errno.EMFILE:
+                cause += " (each fork holds two, so close some or raise `ulimit -n`)"
+            raise Error(f"cannot fork the compiler: {cause}") from None
+
+    def wait(self, rollouts: Sequence[Rollout], *, for_any: bool = False) -> None:
+        while self._unborn:
+            rollout = self._unborn[-1]
+            assert rollout.root
+            if is_wanted := rollout.tag in self._by_tag:
+                super().wait([rollout.root])
+            self._unborn.pop()
+            if is_wanted and rollout.root.result is not None:
+                self._end(rollout, rollout.root.result)
+            elif is_wanted:
+                self._fork(rollout.root, rollout)
+        super().wait(rollouts, for_any=for_any)
+
+    def _collect(self, rollout: Rollout) -> None:
+        if rollout.process or not (control := rollout.control):
+            super()._collect(rollout)
+            return
+        control.take_end()
+        self._watch(rollout, None)
+        rollout.hang_up()
+        rollout.decision = None
+        status, output = control.end or (None, b"")
+        if status != 0:
+            how = "was killed" if status is None else programs.ending_of(status)
+            lines = [
+                line for line in output.decode(errors="replace").splitlines() if "rror" in line
+            ]
+            self._end(rollout, {"error": ": ".join([f"the compiler {how}", *lines[:1]])})
+        elif self.reward == "none":
+            self._end(rollout, {})
+        elif self.reward == "instructions":
+            self._end(rollout, self._score_count(rollout, int(output.partition(b"\n")[0])))
+        else:
+            with open(os.memfd_create("object"), "wb", buffering=0) as file:
+                file.write(output)
+                options = f"--reward={self.reward}", f"--score=/proc/self/fd/{file.fileno()}"
+                self._run(rollout, *options, passed=[file.fileno()])
+
+    def _end(self, rollout: Rollout, result: Result) -> None:
+        super()._end(
+            rollout, result | {"decisions": len(rollout.advice)} if rollout.root else result
+        )
+
+    def plain(self, module: str, reward: str | None = None) -> Result:
+        """The "total" of its plain compile, and the size of each of its "functions"."""
+        unit = "instructions" if (reward or self.reward) == "instructions" else "object-size"
+        if (module, unit) not in self._plain:
+            command = self._command(module, None, "--plain", f"--reward={unit}")
+            if len(self._plain) > 4096:  # a dataset may be endless
+                self._plain.clear()
+            self._plain[module, unit] = json.loads(programs.run(*command))
+        return self._plain[module, unit]
+
+    def _score_count(self, rollout: Rollout, instructions: int) -> Result:
+        """As `ccgym rollout` has it, without the cost of a process for each step."""
+        plain = self.plain(rollout.module)
+        saved = plain["total"] - instructions
+        baseline = float(plain["functions"].get(rollout.function, plain["total"]))
+        return {"reward": saved / max(baseline, 1), "value": baseline - saved, "baseline": baseline}
+
+    def replay(self, rollout: Rollout, advice: Sequence[float]) -> Rollout:
+        """Gives it that advice, as far as it asks for it."""
+        self.wait([rollout])
+        for one in advice:
+            if rollout.decision:
+                self.answer(rollout, one)
+                self.wait([rollout])
+        return rollout
+
+    def copy(self, rollout: Rollout) -> Rollout:
+        """Another compile at the same decision."""
+        if rollout.decision and rollout.root and self._by_tag.get(rollout.tag) is rollout:
+            self._fork(rollout, child := self.enlist(rollout.module, rollout.function))
+            self.wait([child])
+            return child
+        child = self.replay(self.start(rollout.module, rollout.function), rollout.advice)
+        child.score, child.is_scored = rollout.score, rollout.is_scored
+        return child
+
+    def answer_the_rest(self, rollout: Rollout) -> None:
+        """Gives the safe advice, and where it can has the compiler go on so without asking."""
+        assert rollout.decision
+        if rollout.control and self.changes_ir and not self.is_whole:
+            with contextlib.suppress(Error):  # a compiler that has gone gets its result in `wait`
+                rollout.control.stop_asking()
+        self.answer(rollout, rollout.decision.default)
+
+    def _finish(self, rollout: Rollout, advice: Sequence[float] = ()) -> Result:
+        try:
+            self.replay(rollout, advice)
+            while rollout.decision:
+                self.answer_the_rest(rollout)
+                self.wait([rollout])
+            return rollout.result or {}
+        finally:
+            self.abandon(rollout)
+
+    def measure(self, rollout: Rollout) -> Result:
+        """What it would earn with the safe advice from here on. If such a compile fails, the last
+        measure stands."""
+        if rollout.is_scored or not rollout.decision:
+            return rollout.score
+        if self.is_whole and self.reward == "instructions":
+            count = int(rollout.decision.features["instructions"][0])
+            rollout.score = self._score_count(rollout, count)
+        else:
+            aside = self.aside()
+            if "error" not in (result := aside._finish(aside.copy(rollout))):
+                rollout.score = {key: result[key] for key in result if key != "decisions"}
+        rollout.is_scored = True
+        if rollout.root and not rollout.advice:
+            rollout.root.score, rollout.root.is_scored = rollout.score, True
+        return rollout.score
+
+    def compile_again(
+        self, module: str, function: str | None, advice: Sequence[float], option: str
+    ) -> tuple[Result, bytes]:
+        """The result and output of a new compile under that option of `ccgym rollout`. It gets the
+        safe advice once that advice has run out."""
+        aside = self.aside()
+        with tempfile.NamedTemporaryFile(prefix="ccgym-") as file:
+            again = aside._launch(module, function, option, "-o", file.name)
+            if "error" in (result := aside._finish(again, advice)):
+                raise CompileError(result["error"])
+            return result, Path(file.name).read_bytes()
+
+    def plain_object(self, module: str) -> bytes:
+        with tempfile.NamedTemporaryFile(prefix="ccgym-") as file:
+            programs.run(*self._command(module, None, "--plain", "-o", file.name))
+            return Path(file.name).read_bytes()
+
+    def advice_from(self, daemon: str, module: str) -> None:
+        """Compiles it under the policy of the daemon in that folder."""
+        command = self._command(module, None, "--reward=none")
+        programs.run(*command, variables=self._variables | {"CCGYM_DIR": daemon, "CCGYM_AGENT": ""})
+
+    def view(self, rollout: Rollout, request: str) -> bytes:
+        """Of the code as it is, or where no compiler waits, as the optimiser leaves it."""
+        if self.source.lacks_plugin:
+            raise Error(f"there is no IR to observe: {self.source.lacks_plugin}")
+        if rollout.decision and rollout.control:
+            return rollout.control.view(request)
+        place = rollout.module, rollout.function, rollout.advice
+        return self.compile_again(*place, f"--emit={request}")[1]

@@ -1,0 +1,104 @@
+"""Fetching and unpacking a project's source archive. None of its own scripts is run."""
+
+import dataclasses
+import functools
+import hashlib
+import html
+import http.client
+import re
+import shutil
+import subprocess
+import sys
+import tarfile
+import urllib.parse
+import urllib.request
+from pathlib import Path
+
+from ccgym import programs
+from ccgym.datasets.recipes import Recipe
+from ccgym.programs import Error
+
+_ASK_PIP = """
+from pip._internal.commands import create_command
+print(create_command("download").parse_args([])[0].index_url)
+"""
+
+
+@functools.cache
+def _index() -> str:
+    """The one that pip would use, so that a mirror in its settings serves here too."""
+    asked = subprocess.run([sys.executable, "-c", _ASK_PIP], capture_output=True, text=True)
+    if asked.returncode:
+        raise OSError(f"pip says which index to use, and {sys.executable} has no pip")
+    return asked.stdout.strip().rstrip("/")
+
+
+def _read(url: str, label: str) -> bytes:
+    content = bytearray()
+    with urllib.request.urlopen(url, timeout=120) as response:
+        while more := response.read(1 << 18):
+            content += more
+            programs.show_progress(f"fetching {label}: {len(content) / 1e6:.1f} MB")
+    return bytes(content)
+
+
+def _download(recipe: Recipe) -> bytes:
+    page = f"{_index()}/{re.sub(r'[-_.]+', '-', recipe.package).lower()}/"
+    for link in re.findall(r'href="([^"#]*)', _read(page, recipe.package).decode()):
+        url = urllib.parse.urljoin(page, html.unescape(link))
+        if urllib.parse.unquote(urllib.parse.urlsplit(url).path).endswith(f"/{recipe.archive}"):
+            return _read(url, recipe.archive)
+    raise OSError("the index does not list it")
+
+
+def _archive_of(recipe: Recipe) -> Path:
+    path = programs.cache("datasets", "archives", recipe.archive)
+    with programs.making(path):
+        is_kept = path.exists()
+        try:
+            content = path.read_bytes() if is_kept else _download(recipe)
+        except (OSError, ValueError, http.client.HTTPException) as error:
+            raise Error(
+                f"cannot fetch {recipe.archive}: {getattr(error, 'reason', error)} (without a"
+                f" network, put that file in {path.parent})"
+            ) from None
+        if hashlib.sha256(content).hexdigest() != recipe.sha256:
+            raise Error(
+                f"{path} has the wrong checksum (delete it, and it is fetched again)"
+                if is_kept
+                else f"the index sent a {recipe.archive} with the wrong checksum"
+            )
+        if not is_kept:
+            path.with_suffix(".part").write_bytes(content)
+            path.with_suffix(".part").rename(path)
+    return path
+
+
+def _unpack(recipe: Recipe, top: Path) -> None:
+    def put(path: Path, content: bytes) -> None:
+        if not path.resolve().is_relative_to(top):
+            raise Error(f"{recipe.archive} has a file outside its folder")
+        path.resolve().parent.mkdir(parents=True, exist_ok=True)
+        path.resolve().write_bytes(content)
+
+    with tarfile.open(_archive_of(recipe)) as archive:
+        for member in archive:
+            if member.isfile() and (file := archive.extractfile(member)) and "/" in member.name:
+                put(top / member.name.split("/", 1)[1], file.read())
+    for name, other in recipe.copied.items():
+        put(top / recipe.folder / name, (top / recipe.folder / other).read_bytes())
+    for name, text in recipe.written.items():
+        put(top / recipe.folder / name, f"{text}\n".encode())
+
+
+def sources_of(recipe: Recipe) -> Path:
+    """The folder in which its compiles run."""
+    key = programs.digest(dataclasses.asdict(recipe))
+    top = programs.cache("datasets", "sources", f"{recipe.name}-{key}")
+    with programs.making(top):
+        if not top.exists():
+            draft = top.with_suffix(".part").resolve()
+            shutil.rmtree(draft, ignore_errors=True)
+            _unpack(recipe, draft)
+            draft.rename(top)
+    return top / recipe.folder

@@ -1,0 +1,79 @@
+"""`ccgym dataset`."""
+
+import argparse
+
+from ccgym import commands, programs
+from ccgym.datasets import ENDLESS, NAMES, Dataset
+from ccgym.datasets.recipes import SPLITS, recipes_of
+
+_USAGE = """\
+usage: ccgym dataset [list [NAME]]
+       ccgym dataset get NAME [PROJECT...] [--split SPLIT] [--compiler NAME] [--flags FLAGS]
+
+`list` shows the datasets, or the projects of one. `get` fetches and builds projects ahead of
+their first use, and prints the folder of each one's corpus, for ccgym train or tune.
+
+  --split SPLIT      train, validate, test or all (all)
+  --compiler NAME    instead of the newest clang
+  --flags FLAGS      add these to every compile, such as -O2
+  --count N          how many programs of csmith-v1 (10)
+"""
+
+
+def _list_all() -> str:
+    rows: list[list[object]] = [["dataset", "holds", "projects", *SPLITS]]
+    for name, summary in NAMES.items():
+        if name == ENDLESS:
+            rows.append([name, summary, *["endless"] * (1 + len(SPLITS))])
+            continue
+        recipes = recipes_of(name).values()
+        counts = [sum(len(one.sources) for one in recipes if one.split == at) for at in SPLITS]
+        rows.append([name, summary, len(recipes), *counts])
+    return commands.columns(rows, left=2)
+
+
+def _list_projects(name: str, split: str) -> str:
+    programs.check_among("dataset", name, NAMES)
+    programs.check_among("split", split, [*SPLITS, "all"])
+    if name == ENDLESS:
+        return "A seed is a project. One that ends in 0 is test, in 1 validate, and else train."
+    rows: list[list[object]] = [["project", "split", "licence", "archive", "runs", "modules"]]
+    for one in recipes_of(name).values():
+        if split in ("all", one.split):
+            runs = "no" if one.run is None else "yes"
+            rows.append([one.name, one.split, one.licence, one.archive, runs, len(one.sources)])
+    return commands.columns(rows, left=5)
+
+
+def _get(asked: argparse.Namespace, name: str, projects: list[str]) -> int:
+    dataset = Dataset(name, asked.split, asked.compiler, flags=asked.flags)
+    if name == ENDLESS:
+        for module in [f"{seed}/main.o" for seed in projects] or dataset.modules[: asked.count]:
+            print(dataset.locate(module)[0], flush=True)
+        return 0
+    for project in projects or dataset.projects:
+        print(dataset.build(project), flush=True)
+    return 0
+
+
+def _print(text: str) -> int:
+    print(text, flush=True)
+    return 0
+
+
+def main(*words: str) -> int:
+    parser = commands.Parser(_USAGE)
+    parser.add_argument("words", nargs="*")
+    parser.add_argument("--split", default="all")
+    parser.add_argument("--compiler")
+    parser.add_argument("--flags")
+    parser.add_argument("--count", type=commands.count, default=10)
+    asked = parser.read(words)
+    match asked.words:
+        case [] | ["list"]:
+            return commands.run(lambda: _print(_list_all()))
+        case ["list", name]:
+            return commands.run(lambda: _print(_list_projects(name, asked.split)))
+        case ["get", name, *projects]:
+            return commands.run(lambda: _get(asked, name, projects))
+    parser.error("say `list`, `list NAME` or `get NAME`")

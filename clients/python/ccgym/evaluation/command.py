@@ -1,0 +1,115 @@
+"""`ccgym evaluate`."""
+
+import argparse
+import os
+import re
+from typing import Any
+
+from ccgym import commands, programs
+from ccgym.datasets import NAMES
+from ccgym.evaluation import check_result, evaluate
+from ccgym.evaluation.result import Evaluation
+from ccgym.programs import Error, say
+
+_USAGE = """\
+usage: ccgym evaluate CORPUS...|DATASET --env KIND --policy NAME [-o FILE] [--json]
+       ccgym evaluate --check FILE [CORPUS...]
+
+Plays each module under a policy, and prints its size against the plain compile's, with their
+geometric mean. It fails if a compile fails, or a program then prints something else.
+
+  --env KIND         a kind such as llvm-order, or an environment such as Order-v0
+  --policy NAME      default, random, greedy, search, or a daemon's, such as model:FILE
+  --split SPLIT      of a dataset (test)
+  --limit N          only so many modules, evenly spread (all, or 100 of csmith-v1)
+  --budget TIME      for each module, under greedy or search (30s)
+  --reward NAME      what greedy and search go by: instructions, object-size or size
+  --start WHERE      optimised has llvm-order add passes after the usual ones (unoptimised)
+  --flags FLAGS      for every compile, such as -O2
+  --compiler NAME    instead of the corpus's, or the newest clang
+  --seed N           the policy's seed
+  --test COMMAND     gets an object as $1, and must print what it does for the plain one
+  -j N               how many modules at once (one for each core)
+  -o FILE            keep the result, with its actions
+  --json             print that in place of the table
+  --check FILE       play a result's actions again, and fail unless it all holds
+"""
+
+_UNITS = {"ms": 0.001, "s": 1, "": 1, "m": 60, "h": 3600}
+
+
+def _seconds(text: str) -> float:
+    found = re.fullmatch(r"(\d+(?:\.\d+)?) ?(ms|s|m|h|)", text)
+    if not found or not float(found[1]):
+        raise argparse.ArgumentTypeError(f"it must be a time such as 30s, and not {text!r}")
+    return float(found[1]) * _UNITS[found[2]]
+
+
+def _source(places: list[str]) -> dict[str, Any]:
+    if places[1:]:
+        return {"corpus": places}
+    if places[0] in NAMES:
+        return {"dataset": places[0]}
+    if not os.path.isdir(places[0]):
+        raise Error(f"{places[0]} is no folder and no dataset{programs.hint(places[0], NAMES)}")
+    return {"corpus": places[0]}
+
+
+def _evaluate(asked: argparse.Namespace) -> int:
+    output = asked.output and os.path.realpath(asked.output)
+    if output and (os.path.isdir(output) or not os.access(os.path.dirname(output), os.W_OK)):
+        raise Error(f"cannot write {asked.output}")
+    names = (
+        "split",
+        "limit",
+        "budget",
+        "reward",
+        "start",
+        "flags",
+        "compiler",
+        "seed",
+        "test",
+        "width",
+    )
+    options = {name: value for name in names if (value := getattr(asked, name)) is not None}
+    result = evaluate(asked.policy, asked.env, **_source(asked.places), **options)
+    try:
+        if output:
+            result.save(output)
+    finally:
+        print(result.to_json().rstrip() if asked.json else result, flush=True)
+    for fault in result.faults():
+        say(fault)
+    return int(bool(result.faults()))
+
+
+def _check(asked: argparse.Namespace) -> int:
+    result = Evaluation.load(asked.check)
+    options = {name: getattr(asked, name) for name in ("compiler", "flags", "test", "width")}
+    source = _source(asked.places) if asked.places else {}
+    problems = check_result(result, source.get("corpus"), **options)
+    for problem in problems:
+        say(problem)
+    if not problems:
+        mean = f"{result.measures[0]} {result.geomean():.3f}"
+        print(f"it holds for all {len(result.rows)} modules: {mean}", flush=True)
+    return int(bool(problems))
+
+
+def main(*words: str) -> int:
+    parser = commands.Parser(_USAGE)
+    parser.add_argument("places", nargs="*")
+    for name in "env", "policy", "split", "reward", "start", "flags", "compiler", "test", "check":
+        parser.add_argument(f"--{name}")
+    parser.add_argument("--limit", type=commands.count)
+    parser.add_argument("--budget", type=_seconds)
+    parser.add_argument("--seed", type=int)
+    parser.add_argument("-j", dest="width", type=commands.count)
+    parser.add_argument("-o", dest="output")
+    parser.add_argument("--json", action="store_true")
+    asked = parser.read(words)
+    if asked.check and (asked.env or asked.policy or asked.output or asked.json or asked.limit):
+        parser.error("--check takes the environment, the modules and the actions from its file")
+    if not asked.check and not (asked.places and asked.env and asked.policy):
+        parser.error("give a corpus or dataset, --env and --policy")
+    return commands.run(lambda: _check(asked) if asked.check else _evaluate(asked))

@@ -1,0 +1,129 @@
+"""Each sort of policy that can be evaluated, as something that gives a module's advice."""
+
+import json
+import random
+import tempfile
+import time
+import warnings
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from ccgym.daemon import Daemon
+from ccgym.env import CompilerEnv
+from ccgym.evaluation import search
+from ccgym.model import Model
+from ccgym.programs import Error
+from ccgym.records import read_record
+
+OWN = ("default", "random", "greedy", "search")
+_USUAL_BUDGET = 30.0
+
+Env = gymnasium.Env[Any, Any]
+Shown = tuple[Any, dict[str, Any]]
+# It gets an environment that has been reset, and what that returned. None is the plain compile.
+Player = Callable[[Env, Shown], Sequence[float] | None]
+
+
+def core_of(env: Env) -> CompilerEnv:
+    assert isinstance(env.unwrapped, CompilerEnv)
+    return env.unwrapped
+
+
+def _play(env: Env, shown: Shown, choose: Callable[[Any, dict[str, Any]], Any]) -> Sequence[float]:
+    (observation, info), is_over = shown, False
+    while not is_over:
+        observation, _, terminated, truncated, info = env.step(choose(observation, info))
+        is_over = terminated or truncated
+    return core_of(env).get_state().advice
+
+
+def _at_random(env: Env, shown: Shown, seed: int) -> Sequence[float]:
+    env.action_space.seed(random.Random(f"{seed} {shown[1]['module']}").getrandbits(62))
+
+    def choose(_: Any, info: dict[str, Any]) -> Any:
+        return env.action_space.sample(
+            mask=info["action_mask"] if len(info["action_mask"]) else None
+        )
+
+    return _play(env, shown, choose)
+
+
+def _greedily(env: Env, shown: Shown, budget: float | None) -> Sequence[float]:
+    """At each step it tries every action, with the safe advice after it, and takes the best."""
+    core = core_of(env)
+    if not len(shown[1]["action_mask"]):
+        raise Error("greedy needs an environment whose actions can be listed")
+    # An episode of the other kinds has too many steps to try them all.
+    until = time.monotonic() + (budget or (np.inf if core.compiles.is_whole else _USUAL_BUDGET))
+
+    def choose(_: Any, info: dict[str, Any]) -> Any:
+        if time.monotonic() > until:
+            return info["default"]
+        actions = [info["default"]]  # first, so that it wins a tie
+        actions += [one for one in np.flatnonzero(info["action_mask"]) if one != actions[0]]
+        return actions[core.score([[action] for action in actions], width=1).rewards.argmax()]
+
+    return _play(env, shown, choose)
+
+
+def _by_daemon(env: Env, shown: Shown, policy: str, seed: int) -> Sequence[float]:
+    core, module = core_of(env), shown[1]["module"]
+    with tempfile.TemporaryDirectory(prefix="ccgym-") as records:
+        kind = core.decision.episode.kind
+        with Daemon(env=kind, policy=policy, seed=seed, record=records) as daemon:
+            core.compiles.advice_from(daemon.dir, module)
+        (facts,) = Path(records).glob("*/record.json")
+        if replaced := json.loads(facts.read_bytes())["environments"][0]["replaced"]:
+            warnings.warn(
+                f"{replaced} of the policy's answers for {module} gave way to the safe advice"
+                " (`ccgym run` with `ccgym rollout` says why)",
+                stacklevel=2,
+            )
+        episodes = read_record(facts.parent)
+    return [
+        one for episode in episodes if episode.advice is not None for one in episode.advice.tolist()
+    ]
+
+
+def _by_agent(env: Env, shown: Shown, agent: Any) -> Sequence[float]:
+    """Stable-Baselines3's, whose observations a VecNormalize may have scaled."""
+    normaliser = getattr(agent, "get_vec_normalize_env", lambda: None)()
+    takes_masks = "Maskable" in type(agent).__name__
+
+    def choose(observation: Any, _: dict[str, Any]) -> Any:
+        seen = normaliser.normalize_obs(observation) if normaliser else observation
+        masks = {"action_masks": core_of(env).action_masks()} if takes_masks else {}
+        return agent.predict(seen, deterministic=True, **masks)[0]
+
+    return _play(env, shown, choose)
+
+
+def player_for(policy: Any, seed: int, budget: float | None) -> Player:
+    if budget is not None and policy not in ("greedy", "search"):
+        raise Error("only greedy and search take a budget")
+    match policy:
+        case "default":
+            return lambda env, _: None
+        case "random":
+            return lambda env, shown: _at_random(env, shown, seed)
+        case "greedy":
+            return lambda env, shown: _greedily(env, shown, budget)
+        case "search":
+            return lambda env, shown: search.best_order(
+                core_of(env), shown[1]["module"], budget or _USUAL_BUDGET, seed
+            )
+        case str():
+            return lambda env, shown: _by_daemon(env, shown, policy, seed)
+        case Model():
+            return lambda env, shown: _play(
+                env, shown, lambda *_: policy.predict(core_of(env).decision)
+            )
+    if hasattr(policy, "predict"):
+        return lambda env, shown: _by_agent(env, shown, policy)
+    if not callable(policy):
+        raise Error("a policy is a name, a function of (observation, info), a Model or an agent")
+    return lambda env, shown: _play(env, shown, policy)

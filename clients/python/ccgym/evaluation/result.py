@@ -1,0 +1,137 @@
+"""An evaluation, as a table and as a file. docs/evaluation.md describes the file."""
+
+import dataclasses
+import json
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ccgym import commands
+from ccgym.model import replace_file
+from ccgym.programs import Error, StrPath
+
+FORMAT = 1
+_TITLES = {"object-size": "object bytes", "size": "linked bytes"}
+_RESAMPLINGS = 2000
+
+
+@dataclasses.dataclass
+class Row:
+    """One module. `actions` is None where the compiler's own pipeline ran."""
+
+    module: str
+    actions: list[float] | None
+    # By the name of a reward: its value, and the plain compile's.
+    measures: dict[str, tuple[float, float]] = dataclasses.field(default_factory=dict)
+    seconds: float = 0
+    checksum: int | None = None  # of the first observation
+    prints_the_same: bool | None = None  # None if it is not part of a program that can be run
+    error: str | None = None
+
+    def ratio(self, measure: str) -> float:
+        """The plain compile's over the policy's. A failure counts as 1, as a build falls back."""
+        value, baseline = self.measures.get(measure, (1, 1))
+        return baseline / value if value > 0 and baseline > 0 else 1.0
+
+
+@dataclasses.dataclass
+class Evaluation:
+    environment: str
+    policy: str
+    measures: list[str]  # the first is the environment's reward
+    compiler: str
+    dataset: dict[str, str] | None  # its name, split and version, or None for a corpus
+    options: dict[str, Any]  # those that a replay needs
+    ccgym: str
+    rows: list[Row]
+
+    def _logarithms(self, measure: str | None) -> Any:
+        if measure not in (None, *self.measures):
+            raise Error(f"it has no measure {measure!r} (choose from {', '.join(self.measures)})")
+        return np.log([row.ratio(measure or self.measures[0]) for row in self.rows])
+
+    def geomean(self, measure: str | None = None) -> float:
+        """Of the plain compile's measure over the policy's, so that more is better."""
+        return math.exp(self._logarithms(measure).mean())
+
+    def interval(self, measure: str | None = None) -> tuple[float, float]:
+        """Of 95%, from resampling the modules."""
+        logarithms, dice = self._logarithms(measure), np.random.default_rng(0)
+        means = [dice.choice(logarithms, len(logarithms)).mean() for _ in range(_RESAMPLINGS)]
+        low, high = np.exp(np.quantile(means, [0.025, 0.975]))
+        return float(low), float(high)
+
+    def faults(self) -> list[str]:
+        return [
+            f"{row.module}: {row.error or 'its program prints something else'}"
+            for row in self.rows
+            if row.error or row.prints_the_same is False
+        ]
+
+    def __str__(self) -> str:
+        titles = [_TITLES.get(measure, measure) for measure in self.measures]
+        table = [["module", "steps", *(cell for one in titles for cell in (one, "plain", "ratio"))]]
+        table[0] += ["seconds", "output"]
+        for row in self.rows:
+            cells = [row.module, str(len(row.actions or ()))]
+            for measure in self.measures:
+                cells += [f"{one:.9g}" for one in row.measures.get(measure, ())] or ["-", "-"]
+                cells.append(f"{row.ratio(measure):.3f}")
+            output = {None: "-", True: "same", False: "DIFFERS"}[row.prints_the_same]
+            table.append([*cells, f"{row.seconds:.1f}", "FAILED" if row.error else output])
+        means = [
+            "{}: geometric mean {:.3f} (95% interval {:.3f} to {:.3f})".format(
+                title, self.geomean(measure), *self.interval(measure)
+            )
+            for title, measure in zip(titles, self.measures, strict=True)
+        ]
+        return "\n".join([commands.columns(table), "", *means])
+
+    def to_json(self) -> str:
+        """With a line for each module."""
+        head = {"ccgym_evaluation": FORMAT, **vars(self)}
+        del head["rows"]
+        head["summary"] = {
+            measure: {"geomean": self.geomean(measure), "interval": self.interval(measure)}
+            for measure in self.measures
+        }
+        rows = ",\n".join(f"    {json.dumps(vars(row))}" for row in self.rows)
+        return f'{json.dumps(head, indent=2)[:-2]},\n  "rows": [\n{rows}\n  ]\n}}\n'
+
+    def save(self, path: StrPath) -> None:
+        replace_file(path, self.to_json().encode())
+
+    @classmethod
+    def load(cls, path: StrPath) -> "Evaluation":
+        """Raises if the file's summary is not that of its rows."""
+        try:
+            facts = json.loads(Path(path).read_bytes())
+            if (number := facts["ccgym_evaluation"]) > FORMAT:
+                raise Error(f"{path} has format {number}, and this ccgym reads up to {FORMAT}")
+            loaded = _from_fields(cls, facts | {"rows": [_read_row(row) for row in facts["rows"]]})
+            if not loaded.rows or not loaded.measures or not isinstance(loaded.options, dict):
+                raise ValueError("it has no rows, measures or options")
+            for measure in loaded.measures:
+                if not math.isclose(facts["summary"][measure]["geomean"], loaded.geomean(measure)):
+                    raise Error(f"the mean of {measure} in {path} is not that of its rows")
+        except OSError as error:
+            raise Error(f"cannot read {path}: {error.strerror}") from None
+        except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
+            cause = f"it has no {error}" if isinstance(error, KeyError) else error
+            raise Error(f"{path} is not a result of ccgym evaluate: {cause}") from None
+        assert isinstance(loaded, cls)
+        return loaded
+
+
+def _from_fields(cls: Any, facts: dict[str, Any]) -> Any:
+    return cls(**{field.name: facts[field.name] for field in dataclasses.fields(cls)})
+
+
+def _read_row(facts: dict[str, Any]) -> Row:
+    row: Row = _from_fields(Row, facts)
+    row.module = str(row.module)
+    row.actions = None if row.actions is None else [+action for action in row.actions]
+    row.measures = {name: (float(pair[0]), float(pair[1])) for name, pair in row.measures.items()}
+    return row

@@ -1,0 +1,71 @@
+"""The choice of a reward. The C side measures it."""
+
+import dataclasses
+import uuid
+from collections.abc import Sequence
+
+from ccgym.programs import Error
+
+
+@dataclasses.dataclass(frozen=True)
+class CommandReward:
+    """A shell command that gets the object as $1, and prints a number on its last line.
+
+    The reward is the share by which the median of `repeats` runs is lower than the plain object's,
+    or higher with `maximise`. `remeasure` runs the plain object in turn with each candidate
+    instead of caching its number, which is what timings need.
+    """
+
+    command: str
+    repeats: int = 1
+    timeout: float = 60
+    maximise: bool = False
+    remeasure: bool = False
+
+    def __post_init__(self) -> None:
+        if not self.command or not 1 <= self.repeats <= 1000 or self.timeout <= 0:
+            raise Error("a CommandReward needs a command, 1 to 1000 repeats, and a timeout above 0")
+
+    def variables(self) -> dict[str, str]:
+        return {
+            "CCGYM_REWARD_COMMAND": self.command,
+            "CCGYM_REWARD_REPEATS": str(self.repeats),
+            "CCGYM_REWARD_TIMEOUT": f"{self.timeout:f}s",
+            "CCGYM_REWARD_MAXIMISE": str(int(self.maximise)),
+            "CCGYM_REWARD_REMEASURE": str(int(self.remeasure)),
+            # The script that it runs may have been edited since another environment cached it.
+            "CCGYM_REWARD_EPOCH": uuid.uuid4().hex,
+        }
+
+
+def run_time(
+    run: str = "./program",
+    *,
+    build: str = 'cc "$1" -o program -lm',
+    repeats: int = 5,
+    timeout: float = 60,
+) -> CommandReward:
+    """The seconds that the shell command `run` takes, once `build` has made a program of the object
+    in $1. Both run in a temporary folder, and $OLDPWD is the folder that Python is in."""
+    script = [
+        'cd "${1%/*}" || exit',
+        f"(\n{build}\n) >&2 || exit",
+        "started=$(date +%s%N)",
+        f"(\n{run}\n) >/dev/null || exit",
+        'echo "$(($(date +%s%N) - started))e-9"',
+    ]
+    return CommandReward("\n".join(script), repeats, timeout, remeasure=True)
+
+
+Reward = str | CommandReward
+
+
+def reward_settings(reward: Reward, names: Sequence[str]) -> tuple[str, dict[str, str]]:
+    """The reward's name, and the variables that go with it."""
+    if isinstance(reward, CommandReward):
+        return "command", reward.variables()
+    if reward not in names:
+        raise Error(
+            f"unknown reward {reward!r} (choose from {', '.join(names)} or a CommandReward)"
+        )
+    return reward, {}
