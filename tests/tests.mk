@@ -4,7 +4,8 @@
 # make check-heavy   the tests that need Ray and PyTorch, which it installs
 # make check-compilers   the core scenarios with every LLVM from 17 to 22, zig, emcc and the newest gcc
 # make check-halide-14   the Halide scenarios with Debian's libhalide14-0-dev
-# make bench, bench-tune, bench-models   the tables of docs/performance.md, tune.md and models.md
+# make bench, bench-tune, bench-models, bench-orders   the tables of docs/performance.md, tune.md,
+#                 models.md and evaluation.md
 # make model      trains the shipped model again
 # make soak       the long scenarios. soak-advice is those that check programs built under random advice.
 # scripts/test installs what these need, and runs the first two.
@@ -16,7 +17,7 @@ FUZZERS := $(basename $(notdir $(wildcard tests/fuzz/*.c)))
 TESTED := $(SHARED) $(MODEL) $(filter daemon/config/%,$(DAEMON))
 UNIT_TESTED := $(filter-out %/main.c clients/cli/command/% $(TESTED),$(CLI) $(DAEMON))
 
-.PHONY: check check-compilers check-heavy with-halide check-halide-14 bench bench-models bench-tune model test-programs sanitized fuzzers fuzz soak soak-advice lint
+.PHONY: check check-compilers check-heavy with-halide check-halide-14 bench bench-orders bench-models bench-tune model test-programs sanitized fuzzers fuzz soak soak-advice lint
 
 test-programs: all $(addprefix $(BUILD)/tests/,unit simcc faulty.so)
 
@@ -72,10 +73,11 @@ check-halide-14: test-programs
 	$(MAKE) halide-tests HALIDE=/usr
 	HALIDE_MAJOR=14 tests/system/run $(BUILD) ^halide
 
+corpora = for name in c-v1 cpp-v1; do $(BUILD)/ccgym dataset get $$name --split $(1); done
 model: all $(BUILD)/venv/ready
 	rm -f $(BUILD)/inline.safetensors*
-	$(BUILD)/ccgym train $$(scripts/projects $(BUILD) train) --budget 20m -o $(BUILD)/inline.safetensors \
-	    $$(scripts/projects $(BUILD) validate | sed 's/^/--validate=/')
+	$(BUILD)/ccgym train $$($(call corpora,train)) --budget 20m -o $(BUILD)/inline.safetensors \
+	    $$($(call corpora,validate) | sed 's/^/--validate=/')
 	cp $(BUILD)/inline.safetensors models
 
 bench-models: all $(BUILD)/venv/ready $(if $(ONNX_HEADER),$(BUILD)/tests/onnx_model)
@@ -86,8 +88,17 @@ $(BUILD)/tests/onnx_model: $(call objects,$(SHARED) $(MODEL) tests/bench/onnx_mo
 	@mkdir -p $(@D)
 	$(LINK) $^ $(call libs_of,jansson) $(ONNX_LIBS) -o $@
 
-bench: all $(BUILD)/venv/ready $(addprefix $(BUILD)/tests/,simcc floor)
+bench: all $(BUILD)/venv/ready $(addprefix $(BUILD)/tests/,simcc floor passes)
 	tests/bench/decisions $(BUILD)
+
+LLVM_OF_CLANG = $(CLANG:clang%=llvm-config%)
+$(BUILD)/tests/passes: tests/bench/passes.c kinds/order_menu.h
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) $(WARNINGS) -O2 -I. -isystem $$($(LLVM_OF_CLANG) --includedir) $< \
+	    $$($(LLVM_OF_CLANG) --ldflags --libs) -Wl,-rpath,$$($(LLVM_OF_CLANG) --libdir) -o $@
+
+bench-orders: all $(BUILD)/venv/ready
+	tests/bench/orders $(BUILD)
 
 $(BUILD)/tests/floor: tests/bench/floor.c
 	@mkdir -p $(@D)

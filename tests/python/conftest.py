@@ -1,14 +1,19 @@
+import contextlib
 import os
+import random
 import shutil
 import subprocess
 import sys
 import time
 from pathlib import Path
 
+import gymnasium
+import numpy as np
 import pytest
 
 from ccgym import programs
 
+NAMES = ["Inline", "Evict", "Priority", "Order", "Gate", "Options", "GccGate"]
 ROOT = Path(__file__).resolve().parents[2]
 
 
@@ -85,6 +90,45 @@ def corpus(project, clang, surroundings):
     command = ["ccgym", "corpus", "-o", "corpus", "--", clang, "-Os", "-c", *sources]
     subprocess.run(command, cwd=project, check=True)
     return project / "corpus"
+
+
+@pytest.fixture(scope="session")
+def gcc_corpus(project, surroundings):
+    command = ["ccgym", "corpus", "-o", "gcc-corpus", "--", "gcc", "-Os", "-c", "sample.c"]
+    subprocess.run(command, cwd=project, check=True)
+    return project / "gcc-corpus"
+
+
+@pytest.fixture
+def make(corpus, gcc_corpus, llvm_plugin):
+    """Makes an environment by its short name, on the sample, and closes it in the end."""
+    with contextlib.ExitStack() as made:
+
+        def make(name, **options):
+            own = {"corpus": gcc_corpus if name == "GccGate" else corpus, "modules": ["sample.o"]}
+            return made.enter_context(gymnasium.make(f"ccgym/{name}-v0", **own | options))
+
+        yield make
+
+
+def wander(env, steps, seed=0):
+    """Takes legal actions at random, but never stops a pass order. Returns the last step."""
+    dice, core = random.Random(seed), env.unwrapped
+    for _ in range(steps):
+        legal = np.flatnonzero(core.action_masks())[core.decision.episode.kind == "llvm-order" :]
+        step = env.step(dice.choice(legal) if len(legal) else [dice.random()])
+        assert not step[2]
+    return step
+
+
+def finish(env):
+    """Follows the default to the end. Returns the rewards' sum, and the last info."""
+    total, core = 0, env.unwrapped
+    while True:
+        _, reward, terminated, truncated, info = env.step(core._codec.default(core.decision))
+        total += reward
+        if terminated or truncated:
+            return total, info
 
 
 @pytest.fixture

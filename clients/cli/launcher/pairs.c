@@ -1,6 +1,7 @@
 #include "clients/cli/launcher/pairs.h"
 
 #include "base/file.h"
+#include "clients/cli/system/signals.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -14,6 +15,7 @@ enum { FIXED_DIR_FD = 200 };
 struct line {
     struct connection *connection;
     int advice, observations;
+    int requests; /* to stop, which are left pending for the caller */
 };
 
 /* The compiler reaches the pairs through a descriptor, as no path leads there for other users. By
@@ -48,16 +50,20 @@ static bool exchange(struct hookup *hookup, const struct buf *log, int64_t *advi
     if (line->advice < 0) {
         line->advice = open_end(hookup, ".in", O_RDWR);
         line->observations = open_end(hookup, ".out", O_RDWR);
+        line->requests = signals_open_requests();
     }
     if (line->advice < 0 || !file_write_fd(line->observations, log->data, log->size))
         return FAIL_SYSTEM(err, "cannot ask the daemon about %s", hookup->kind->name);
-    while (poll(&(struct pollfd){line->advice, POLLIN, 0}, 1, CONNECTION_TICK_MS) <= 0) {
+    struct pollfd fds[] = {{line->advice, POLLIN, 0}, {line->requests, POLLIN, 0}};
+    while (poll(fds, COUNT(fds), CONNECTION_TICK_MS) <= 0) {
         enum arrival arrival = connection_take(line->connection, &message, err);
         if (arrival == ARRIVED)
             err_set(err, "%s", json_get_text(message.json, "error", "the daemon makes no sense"));
         if (arrival != NOTHING_YET || !connection_tick(line->connection, err))
             return false;
     }
+    if (fds[1].revents)
+        return FAIL(err, "interrupted");
     return read(line->advice, advice, sizeof *advice) == sizeof *advice ||
            FAIL(err, "the daemon's advice was cut short");
 }
@@ -72,7 +78,7 @@ bool pairs_advise(const struct compile *compile, const struct job_grant *grant,
     for (size_t i = 0; i < grant->pair_count; i++) {
         const struct job_pair *pair = &grant->pairs[i];
         char *base = mem_format("%s/%s", dir, pair->name), *fifo = mem_format("%s.out", base);
-        lines[i] = (struct line){connection, -1, -1};
+        lines[i] = (struct line){connection, -1, -1, -1};
         hookups[i] =
             (struct hookup){kind_named(pair->kind), base, pair->growth, exchange, &lines[i]};
         ok = ok && (hookups[i].kind || FAIL(err, "this ccgym has no kind %s", pair->kind)) &&
@@ -85,6 +91,7 @@ bool pairs_advise(const struct compile *compile, const struct job_grant *grant,
     for (size_t i = 0; i < grant->pair_count; i++) {
         file_close(&lines[i].observations);
         file_close(&lines[i].advice);
+        file_close(&lines[i].requests);
         free((char *)hookups[i].base);
     }
     free(dir);

@@ -97,7 +97,9 @@ class Compiles(Runner):
 
     def _root_of(self, module: str, function: str | None) -> Rollout:
         root = self._roots.pop((module, function), None)
-        if not root or not (root.control and root.control.is_open):
+        if not (root and root.control and root.control.is_alive()):
+            if root:
+                self.abandon(root)
             root = self._launch(module, function)
         if len(self._roots) >= self._warm:
             busy = {rollout.root for rollout in self._by_tag.values()}
@@ -135,17 +137,24 @@ class Compiles(Runner):
                 cause += " (each fork holds two, so close some or raise `ulimit -n`)"
             raise Error(f"cannot fork the compiler: {cause}") from None
 
+    def _bear(self, rollout: Rollout) -> None:
+        root = rollout.root
+        assert root
+        super().wait([root])
+        if root.result is not None:
+            self._end(rollout, root.result)
+        else:
+            self._fork(root, rollout)
+
     def wait(self, rollouts: Sequence[Rollout], *, for_any: bool = False) -> None:
         while self._unborn:
-            rollout = self._unborn[-1]
-            assert rollout.root
-            if is_wanted := rollout.tag in self._by_tag:
-                super().wait([rollout.root])
-            self._unborn.pop()
-            if is_wanted and rollout.root.result is not None:
-                self._end(rollout, rollout.root.result)
-            elif is_wanted:
-                self._fork(rollout.root, rollout)
+            rollout = self._unborn.pop()
+            if rollout.tag in self._by_tag:
+                try:
+                    self._bear(rollout)
+                except BaseException:
+                    self._end(rollout, {"error": "the compiler was not forked"})
+                    raise
         super().wait(rollouts, for_any=for_any)
 
     def _collect(self, rollout: Rollout) -> None:
@@ -222,7 +231,8 @@ class Compiles(Runner):
                 rollout.control.stop_asking()
         self.answer(rollout, rollout.decision.default)
 
-    def _finish(self, rollout: Rollout, advice: Sequence[float] = ()) -> Result:
+    def finish(self, rollout: Rollout, advice: Sequence[float] = ()) -> Result:
+        """Gives it that advice, and then the safe advice."""
         try:
             self.replay(rollout, advice)
             while rollout.decision:
@@ -242,7 +252,7 @@ class Compiles(Runner):
             rollout.score = self._score_count(rollout, count)
         else:
             aside = self.aside()
-            if "error" not in (result := aside._finish(aside.copy(rollout))):
+            if "error" not in (result := aside.finish(aside.copy(rollout))):
                 rollout.score = {key: result[key] for key in result if key != "decisions"}
         rollout.is_scored = True
         if rollout.root and not rollout.advice:
@@ -257,7 +267,7 @@ class Compiles(Runner):
         aside = self.aside()
         with tempfile.NamedTemporaryFile(prefix="ccgym-") as file:
             again = aside._launch(module, function, option, "-o", file.name)
-            if "error" in (result := aside._finish(again, advice)):
+            if "error" in (result := aside.finish(again, advice)):
                 raise CompileError(result["error"])
             return result, Path(file.name).read_bytes()
 

@@ -73,7 +73,7 @@ def _captured(folder: str, options: list[str], flags: list[str]) -> str:
     with programs.making(made):
         if not (made / stamp).exists():
             said: list[str] = []
-            words = [*options, f"--flags={shlex.join(flags)}", folder]
+            words = [*options, *[f"--flags={shlex.join(flags)}"] * bool(flags), folder]
             programs.run("corpus", "--leash", *words, "-o", made, warnings=said)
             (made / stamp).touch()
             if said[:-1]:

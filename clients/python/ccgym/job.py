@@ -1,6 +1,7 @@
 """A job of the daemon's for a forked compiler, which has no launcher to ask for one."""
 
 import contextlib
+import errno
 import json
 import os
 import socket
@@ -37,7 +38,12 @@ def open_job(
         reply, passed, _, _ = socket.recv_fds(connection, 4096, 1)
         grant = json.loads(reply[_HEAD_SIZE:] or b'{"error": "the daemon has gone"}')
         if not passed:
-            raise Error(grant.get("error", "this process has too many open files for a fork"))
+            # The kernel drops a descriptor for which there is no room.
+            raise (
+                Error(grant["error"])
+                if "error" in grant
+                else OSError(errno.EMFILE, os.strerror(errno.EMFILE))
+            )
         ends.callback(os.close, passed[0])
         pair = []
         for suffix, mode in ("out", os.O_WRONLY), ("in", os.O_RDONLY):

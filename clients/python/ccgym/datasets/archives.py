@@ -66,7 +66,7 @@ def _archive_of(recipe: Recipe) -> Path:
             raise Error(
                 f"{path} has the wrong checksum (delete it, and it is fetched again)"
                 if is_kept
-                else f"the index sent a {recipe.archive} with the wrong checksum"
+                else f"the index sent {recipe.archive} with the wrong checksum"
             )
         if not is_kept:
             path.with_suffix(".part").write_bytes(content)

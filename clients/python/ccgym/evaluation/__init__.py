@@ -149,7 +149,7 @@ def _differences(claimed: Row, found: Row) -> Iterator[str]:
     for measure, pair in found.measures.items():
         if (said := claimed.measures.get(measure)) != pair and not claimed.error:
             theirs = f"{said[0]:.9g} of {said[1]:.9g}" if said else "nothing"
-            yield f"{measure} is {pair[0]:.9g} of {pair[1]:.9g}{cause}, and the result says {theirs}"
+            yield f"{measure} is {pair[0]:.9g} of {pair[1]:.9g}{cause}; the result says {theirs}"
 
 
 def check_result(

@@ -12,7 +12,7 @@ from ccgym.programs import Error, show_progress
 
 Outcome = tuple[int, bytes] | None  # its exit status and output, or None if it did not end
 
-_PLAIN_SECONDS = 5  # some of Csmith's programs never end
+_PLAIN_SECONDS = 3  # some of Csmith's programs never end
 _SECONDS = 60
 
 

@@ -1,5 +1,6 @@
 """Each sort of policy that can be evaluated, as something that gives a module's advice."""
 
+import difflib
 import json
 import random
 import tempfile
@@ -116,6 +117,8 @@ def player_for(policy: Any, seed: int, budget: float | None) -> Player:
             return lambda env, shown: search.best_order(
                 core_of(env), shown[1]["module"], budget or _USUAL_BUDGET, seed
             )
+        case str() if close := difflib.get_close_matches(policy, OWN, 1, 0.8):
+            raise Error(f"unknown policy {policy!r} (did you mean {close[0]!r}?)")
         case str():
             return lambda env, shown: _by_daemon(env, shown, policy, seed)
         case Model():

@@ -1,10 +1,11 @@
 """A search for the order of passes that makes one module smallest.
 
-It plays a few lists that suit most modules, and then changes the best of them at random. A change
-is tried on a fork from shortly before it, and stays if the module shrinks.
+It plays a few lists that suit most modules, and then changes them at random, the best one first. A
+change is tried on a fork from shortly before it, and stays if the module shrinks.
 """
 
 import dataclasses
+import itertools
 import math
 import random
 import time
@@ -14,16 +15,40 @@ from ccgym.env import CompilerEnv
 from ccgym.programs import Error
 from ccgym.rollout import Rollout
 
-# These were chosen on the train splits.
+_EARLY = "sroa early-cse-memssa jump-threading correlated-propagation simplifycfg instcombine"
+_LATE = (
+    "licm loop-rotate indvars loop-deletion loop-unroll-full sroa gvn sccp bdce instcombine"
+    " jump-threading correlated-propagation adce memcpyopt dse licm simplifycfg-hoist"
+    " simplifycfg-sink instcombine"
+)
+# The first is much like the usual pipeline. Searches on the train splits found the others.
 _STARTS = [
-    "always-inline inferattrs lower-expect simplifycfg sroa early-cse ipsccp globalopt instcombine"
-    " simplifycfg function-attrs inline sroa early-cse-memssa jump-threading simplifycfg-hoist"
-    " instcombine simplifycfg-sink gvn instcombine dse adce globalopt elim-avail-extern globaldce"
-    " simplifycfg-switch instcombine simplifycfg-bonus",
+    "inferattrs lower-expect simplifycfg sroa early-cse ipsccp globalopt instcombine simplifycfg"
+    f" function-attrs inline {_EARLY} inline function-attrs {_EARLY} {_LATE} inline function-attrs"
+    f" deadargelim globalopt ipsccp {_EARLY} {_LATE} inline globalopt elim-avail-extern globaldce"
+    " gvn instcombine dse adce simplifycfg-switch simplifycfg-hoist simplifycfg-sink instcombine",
+    "inferattrs sroa simplifycfg ipsccp globalopt early-cse-memssa simplifycfg-hoist instcombine"
+    " simplifycfg-sink inline jump-threading inline licm-no-speculation gvn-no-pre slp-vectorizer"
+    " loop-unroll-full instcombine simplifycfg-hoist mldst-motion dse deadargelim globalopt"
+    " elim-avail-extern globaldce called-value-propagation gvn",
+    "inferattrs lower-expect sroa simplifycfg ipsccp globalopt function-attrs early-cse-memssa"
+    " simplifycfg-hoist instcombine simplifycfg-sink inline sroa loop-rotate+simplifycfg"
+    " early-cse-memssa jump-threading correlated-propagation simplifycfg instcombine"
+    " function-attrs gvn-no-pre simplifycfg-hoist simplifycfg-sink memcpyopt dse adce deadargelim"
+    " globalopt elim-avail-extern globaldce simplifycfg-bonus inferattrs sink simplifycfg-hoist"
+    " simplifycfg-loops",
+    "inferattrs lower-expect sroa simplifycfg ipsccp globalopt function-attrs elim-avail-extern"
+    " simplifycfg-hoist instcombine inline sroa early-cse-memssa jump-threading"
+    " correlated-propagation simplifycfg instcombine inline function-attrs gvn-no-pre"
+    " simplifycfg-hoist instcombine dse deadargelim globalopt elim-avail-extern globaldce",
+    "inferattrs sroa simplifycfg ipsccp globalopt function-attrs early-cse-memssa instcombine"
+    " inline early-cse-memssa simplifycfg inline loop-unroll-full function-attrs deadargelim"
+    " globalopt elim-avail-extern globaldce indvars slp-vectorizer simplifycfg-loops instcombine",
 ]
 _TIDIERS = "instcombine simplifycfg simplifycfg-hoist simplifycfg-sink gvn early-cse-memssa"
 _FIRST_MODULE_PASS = "inline"  # these may change attributes, which a fingerprint leaves out
 _FORK_EVERY = 4
+_PATIENCE = 400  # changes in vain, before it starts again
 
 
 @dataclasses.dataclass
@@ -48,14 +73,14 @@ class _Search:
         self.tidiers = self.listed(_TIDIERS)
         self.root = self.compiles.replay(self.compiles.start(module), ())
         self.empty = self.best = _Path([], [_fingerprint(self.root)], {0: self.root})
-        self.best.value = self.value_of(self.root)
+        self.best.value = self.value_of(self.compiles.copy(self.root))
 
     def listed(self, names: str) -> list[int]:
         return [self.numbers[name] for name in names.split() if name in self.numbers]
 
     def value_of(self, rollout: Rollout) -> float:
-        rollout.score = rollout.score if rollout.is_scored else {}
-        return -float(self.compiles.measure(rollout).get("reward", -math.inf))
+        """It ends the compile, since stopping still inlines what must be inlined."""
+        return -float(self.compiles.finish(rollout).get("reward", -math.inf))
 
     def is_idle(self, path: _Path, at: int) -> bool:
         is_seen = path.actions[at] < self.numbers[_FIRST_MODULE_PASS]
@@ -131,18 +156,31 @@ class _Search:
         start = dice.randrange(len(actions) + 1)
         return actions + actions[start : start + dice.randint(2, 8)]
 
-    def run(self) -> list[int]:
-        paths = [self.play(self.empty, self.listed(names)) for names in _STARTS]
-        if (first := min(paths, key=lambda path: path.value)).value < self.best.value:
-            self.adopt(first)
-        tried = set()
-        while not self.is_over():
+    def climb(self, start: _Path) -> _Path:
+        old, self.best = self.best, self.empty
+        self.release(old)
+        if start.value < self.empty.value:
+            self.adopt(start)
+        tried, failures = set(), 0
+        while failures < _PATIENCE and not self.is_over():
             actions = self.changed(self.best.actions)
+            failures += 1
             if (key := tuple(actions)) not in tried and actions != self.best.actions:
                 tried.add(key)
                 if (path := self.play(self.best, actions)).value < self.best.value:
                     self.adopt(path)
-        return self.best.actions
+                    failures = 0
+        return self.best
+
+    def run(self) -> list[int]:
+        starts = [self.play(self.empty, self.listed(names)) for names in _STARTS]
+        starts.sort(key=lambda path: path.value)
+        found = min(self.empty, starts[0], key=lambda path: path.value)
+        for start in itertools.cycle(starts):
+            if self.is_over():
+                break
+            found = min(found, self.climb(start), key=lambda path: path.value)
+        return found.actions
 
 
 def _common(one: list[int], other: list[int]) -> int:
