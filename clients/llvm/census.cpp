@@ -135,7 +135,7 @@ int64_t Census::instructions() const
 
 uint64_t fingerprintOf(const llvm::Function &function)
 {
-    llvm::DenseMap<const llvm::Value *, uint64_t> numbers;
+    llvm::DenseMap<const llvm::Value *, uint64_t> numbers(function.getInstructionCount() * 3 / 2);
     auto numberOf = [&](const llvm::Value *value) {
         return numbers.try_emplace(value, numbers.size()).first->second;
     };

@@ -8,6 +8,8 @@
 #include "clients/llvm/kinds.hpp"
 #include "clients/llvm/views.hpp"
 
+#include <llvm/Analysis/TargetTransformInfo.h>
+
 #include <array>
 #include <csignal>
 #include <fcntl.h>
@@ -158,6 +160,16 @@ void serve(int)
     errno = interrupted;
 }
 
+// LLVM describes the target when a pass first asks, which each fork would otherwise do again.
+struct WarmUpPass : llvm::PassInfoMixin<WarmUpPass> {
+    static llvm::PreservedAnalyses run(llvm::Function &function,
+                                       llvm::FunctionAnalysisManager &analyses)
+    {
+        analyses.getResult<llvm::TargetIRAnalysis>(function);
+        return llvm::PreservedAnalyses::all();
+    }
+};
+
 // The pass manager has no hook for its end, but its callbacks are destroyed then.
 struct OptimiserEnd {
     OptimiserEnd() = default;
@@ -194,6 +206,9 @@ void registerControl(llvm::PassBuilder &builder)
                 watched = unitIn<llvm::Module>(unit);
         });
     if (control && llvm::to_integer(control, own[0])) {
+        builder.registerPipelineStartEPCallback([](llvm::ModulePassManager &passes, auto...) {
+            passes.addPass(llvm::createModuleToFunctionPassAdaptor(WarmUpPass()));
+        });
         setHandler(SIGIO, serve);
         listen();
     }

@@ -131,7 +131,7 @@ def finish(env):
             return total, info
 
 
-@pytest.fixture
-def llvm_plugin(clang):
+@pytest.fixture(scope="session")
+def llvm_plugin(clang, surroundings):
     if "\nplugin " not in subprocess.check_output(["ccgym", "doctor", clang], text=True):
         pytest.skip(f"the LLVM plugin is not built for {clang}")

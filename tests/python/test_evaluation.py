@@ -74,7 +74,7 @@ def test_the_command_writes_a_result_that_can_be_checked(corpus, gcc_corpus, kin
 
 @pytest.fixture
 def stored():
-    result = ccgym.evaluate(tidy, dataset="csmith-v1", modules=["10/main.o", "20/main.o"])
+    result = ccgym.evaluate(tidy, dataset="csmith-v1", modules=["10/main.o", "30/main.o"])
     result.save("r.json")
     return result
 

@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import pickle
 from collections.abc import Iterable
 from typing import Any
 
@@ -138,9 +139,9 @@ class CompilerEnv(RolloutEnv):
             vars(twin).update(vars(self), _rollout=rollout, _last=rollout.decision or self._last)
             self.compiles.users.add(twin)
         twin._limits = None
-        twin._np_random = copy.deepcopy(self._np_random)
         twin.action_space = copy.copy(self.action_space)
-        twin.action_space._np_random = copy.deepcopy(self.action_space._np_random)
+        dice = pickle.dumps((self._np_random, self.action_space._np_random))  # sooner than deepcopy
+        twin._np_random, twin.action_space._np_random = pickle.loads(dice)
         return twin
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "CompilerEnv":
