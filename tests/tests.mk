@@ -60,7 +60,7 @@ $(BUILD)/venv/ready: tests/python/requirements.txt
 	touch $@
 
 check-heavy: all $(BUILD)/venv/ready
-	$(BUILD)/venv/bin/pip install -q --disable-pip-version-check ray stable-baselines3 sb3-contrib
+	$(BUILD)/venv/bin/pip install -q --disable-pip-version-check ray stable-baselines3 sb3-contrib torch-geometric
 	CCGYM_BIN=$(abspath $(BUILD)) $(BUILD)/venv/bin/pytest -m heavy
 
 check-compilers: test-programs $(BUILD)/venv/ready

@@ -145,3 +145,65 @@ def test_a_network_that_does_not_fit_the_format_is_refused():
 def test_training_runs_on_ray(corpus):
     command = ["ccgym", "train", corpus, "-o", "m", "--ray", "local", "--rounds", "1"]
     assert "round 1: " in subprocess.run(command, capture_output=True, text=True, check=True).stderr
+
+
+def test_passes_and_options_run_on_ray_from_a_dataset_or_a_list(corpus, gcc_corpus):
+    import ray
+
+    from ccgym.cluster import Cluster
+
+    def policy(_, info):
+        return 1 - info["default"]
+
+    ray.init(num_cpus=2, include_dashboard=False)
+    try:
+        for name, folders, options in [
+            ("Order", None, {"dataset": "mini-v1", "max_episode_steps": 5}),
+            ("Gate", [corpus], {"episode": "function"}),
+            ("Options", corpus, {}),
+            ("GccGate", gcc_corpus, {}),
+        ]:
+            with Cluster(folders, f"ccgym/{name}-v0", **options) as cluster:
+                played = cluster.rollouts(policy, range(3))
+            with gymnasium.make(f"ccgym/{name}-v0", corpus=folders, **options) as env:
+                for one in played:
+                    rewards, info = play(env, policy, seed=one.seed)
+                    assert (one.reward, one.info["module"]) == (sum(rewards), info["module"])
+    finally:
+        ray.shutdown()
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [("Order", {"max_episode_steps": 1000, "masked": True}), ("Gate", {"action": "flip"})],
+)
+def test_an_agent_and_its_exported_model_are_evaluated_alike(corpus, name, options):
+    from sb3_contrib import MaskablePPO
+    from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
+
+    name, options = f"ccgym/{name}-v0", {"corpus": corpus, "modules": ["sample.o"], **options}
+    env = VecNormalize(DummyVecEnv([lambda: gymnasium.make(name, **options)]))
+    policy = "MultiInputPolicy" if "masked" in options else "MlpPolicy"
+    agent = MaskablePPO(policy, env, n_steps=64, seed=1, device="cpu").learn(128)
+    ccgym.export(agent, "m")
+    env.close()
+    ours, theirs = (ccgym.evaluate(one, name, **options).rows[0] for one in (agent, "model:m"))
+    assert ours.actions and (ours.actions, ours.measures) == (theirs.actions, theirs.measures)
+
+
+def test_pytorch_geometric_takes_the_graph(corpus):
+    import torch
+    from torch_geometric import data, nn
+
+    with gymnasium.make("ccgym/Order-v0", corpus=corpus) as env:
+        graphs = [env.reset(seed=seed) and env.observe("graph") for seed in range(2)]
+    each = [data.Data(**{key: torch.from_numpy(one[key]) for key in one}) for one in graphs]
+    batch = data.Batch.from_data_list(each)
+    assert batch.validate() and batch.num_nodes == sum(len(one["x"]) for one in graphs)
+    assert nn.RGCNConv(88, 8, 3)(batch.x, batch.edge_index, batch.edge_type).shape[1] == 8
+    assert (
+        nn.GINEConv(torch.nn.Linear(88, 8), edge_dim=4)(
+            batch.x, batch.edge_index, batch.edge_attr
+        ).shape[1]
+        == 8
+    )

@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import site
 import subprocess
@@ -29,6 +30,10 @@ def test_a_wheel_runs_an_episode_away_from_the_checkout(corpus, clang):
     clean |= {"PYTHONPATH": site.getsitepackages()[0], "PATH": "/usr/bin:/bin"}
     command = [python, ROOT / "clients/python/examples/random_agent.py", corpus, "1"]
     assert "decisions" in subprocess.check_output(command, env=clean, text=True)
+    (first_step,) = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.S)
+    if subprocess.check_output([ROOT / "clients/llvm/locate", f"llvm-config{clang[5:]}"]):
+        subprocess.run([python, "-c", first_step], env=clean, check=True)
+    assert "mini-v1" in subprocess.check_output(["venv/bin/ccgym", "dataset"], env=clean, text=True)
     subprocess.run(["venv/bin/ccgymd", "--check", "--policy", "example"], check=True)
 
     assert Path("venv/include/ccgym_policy.h").read_text().strip()

@@ -21,8 +21,9 @@ static uint64_t fingerprint(const struct daemon_settings *settings)
     struct err ignored;
     buf_printf(&facts, CCGYM_VERSION " %s %s ", name, settings->seed ? settings->seed : "");
     strv_pack(&settings->environments, &facts);
-    for (const char *const *variable = NAMES("CCGYM_ORDER_SCOPE", "CCGYM_LLVM_PLUGIN"); *variable;
-         variable++)
+    for (const char *const *variable =
+             NAMES("CCGYM_ORDER_SCOPE", "CCGYM_ORDER_STEPS", "CCGYM_FUNCTION", "CCGYM_LLVM_PLUGIN");
+         *variable; variable++)
         buf_printf(&facts, " %s", getenv(*variable) ? getenv(*variable) : "");
     /* Looking first leaves a pipe for the daemon to read. */
     struct stat status;

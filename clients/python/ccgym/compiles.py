@@ -24,6 +24,7 @@ from ccgym.rewards import Reward, reward_settings
 from ccgym.rollout import Result, Rollout, Runner
 
 REWARDS = ("size", "object-size", "instructions", "none")
+_BITCODE_EACH = 1 << 20  # for each of `warm`. In memory it is ten to twenty times as large.
 
 
 class Compiles(Runner):
@@ -101,13 +102,23 @@ class Compiles(Runner):
             if root:
                 self.abandon(root)
             root = self._launch(module, function)
-        if len(self._roots) >= self._warm:
-            busy = {rollout.root for rollout in self._by_tag.values()}
-            idle = [key for key, other in self._roots.items() if other not in busy]
-            for key in idle[: len(self._roots) + 1 - self._warm]:
-                self.abandon(self._roots.pop(key))
+            with contextlib.suppress(OSError):  # the compile will say so
+                root.weight = os.path.getsize("{}/{}.bc".format(*self.source.locate(module)))
         self._roots[module, function] = root
+        self._retire(root)
         return root
+
+    def _retire(self, newest: Rollout) -> None:
+        """Ends the roots that were last used longest ago, until few and small enough are left."""
+        weight = sum(root.weight for root in self._roots.values())
+        if len(self._roots) <= self._warm and weight <= self._warm * _BITCODE_EACH:
+            return
+        busy = {newest, *(rollout.root for rollout in self._by_tag.values())}
+        for key, root in list(self._roots.items()):
+            is_over = len(self._roots) > self._warm or weight > self._warm * _BITCODE_EACH
+            if is_over and root not in busy:
+                weight -= root.weight
+                self.abandon(self._roots.pop(key))
 
     def start(self, module: str, function: str | None = None) -> Rollout:
         if not self._forks:

@@ -4,11 +4,16 @@ import random
 import warnings
 
 from ccgym.compiles import Compiles
-from ccgym.programs import Error
+from ccgym.programs import CompileError, Error
 from ccgym.rollout import Rollout
 
 # Of a dataset that may be endless, or slow to build.
 _MOST_FAILURES = 100
+
+
+def _skip(module: str, cause: str, failed: dict[str, str]) -> None:
+    failed[module] = cause
+    warnings.warn(f"skipping {module}: {cause}", stacklevel=3)
 
 
 class Drawing:
@@ -47,8 +52,11 @@ class Drawing:
                 continue
             if not self.by_function:
                 return self._compiles.start(module)
-            if function := self._function_in(module, place):
-                return self._compiles.start(module, function)
+            try:
+                if function := self._function_in(module, place):
+                    return self._compiles.start(module, function)
+            except CompileError as error:
+                _skip(module, str(error), failed)
         cause = next(iter(failed.values()), "")
         place_name = f"function of {only}" if only else f"module of {source.title}"
         raise Error(f"no {place_name} asks for a {self._compiles.agent.kind} decision. {cause}")
@@ -59,8 +67,7 @@ class Drawing:
         self._compiles.wait([rollout])
         while rollout.result is not None:
             if "error" in rollout.result:
-                failed[rollout.module] = rollout.result["error"]
-                warnings.warn(f"skipping {rollout.module}: {failed[rollout.module]}", stacklevel=2)
+                _skip(rollout.module, rollout.result["error"], failed)
             elif rollout.function:
                 self._quiet_functions.setdefault(rollout.module, set()).add(rollout.function)
             else:

@@ -13,7 +13,7 @@ import signal
 import socket
 import subprocess
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import IO
 
@@ -127,31 +127,46 @@ def ending_of(status: int) -> str:
 
 
 def run(
-    *args: StrPath, warnings: list[str] | None = None, variables: dict[str, str] | None = None
+    *args: StrPath,
+    warnings: list[str] | None = None,
+    variables: dict[str, str] | None = None,
+    meanwhile: Callable[[], None] | None = None,
 ) -> bytes:
-    """Returns what a subcommand prints, and adds what it says on stderr to `warnings`."""
+    """Returns what a subcommand prints, and adds what it says on stderr to `warnings`. It calls
+    `meanwhile` about once a second."""
     theirs, ours = os.pipe()
-    with open(theirs, "rb") as stdin, open(ours, "wb") as leash:
-        keep_from_forks(leash)
-        done = subprocess.run(
+    # The leash closes first, so that the program has stopped by the time that it is waited for.
+    with (
+        open(theirs, "rb") as stdin,
+        open(ours, "wb") as leash,
+        subprocess.Popen(
             [path("ccgym"), *args],
-            capture_output=True,
             stdin=stdin,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
             env=variables and {**os.environ, **variables},
             start_new_session=True,
-        )
-    said = [
-        line.removeprefix("ccgym: ") for line in done.stderr.decode(errors="replace").splitlines()
-    ]
+        ) as done,
+        leash,
+    ):
+        keep_from_forks(leash)
+        while True:
+            try:
+                output, errors = done.communicate(timeout=1 if meanwhile else None)
+                break
+            except subprocess.TimeoutExpired:
+                assert meanwhile
+                meanwhile()
+    said = [line.removeprefix("ccgym: ") for line in errors.decode(errors="replace").splitlines()]
     if done.returncode < 0:
         raise Error(f"ccgym {args[0]} {ending_of(done.returncode)}")
-    if done.returncode and done.stdout.startswith(b"{"):  # a rollout's result
-        raise CompileError(json.loads(done.stdout)["error"])
+    if done.returncode and output.startswith(b"{"):  # a rollout's result
+        raise CompileError(json.loads(output)["error"])
     if done.returncode:
         raise Error("\n".join(said) or f"ccgym ended with status {done.returncode}")
     if warnings is not None:
         warnings += said
-    return done.stdout
+    return output
 
 
 def _write(text: str) -> None:

@@ -47,6 +47,7 @@ class Rollout:
         self.job: socket.socket | None = None
         self.pid = 0
         self.first_index = 0
+        self.weight = 0  # of a root: the bytes of its bitcode
 
     def hang_up(self) -> None:
         for line in self.control, self.job:

@@ -1,7 +1,7 @@
 """A small tree search: python tree_search.py CORPUS [TRIALS]
 
-It keeps the best path through one module's decisions. A trial returns to a point on that path,
-takes the other branch, and follows the compiler from there.
+It walks down one module's inlining decisions. At some of them, a fork takes the other branch and
+follows the compiler from there. The walk goes that way too if the fork did better.
 """
 
 import random
@@ -9,37 +9,34 @@ import sys
 
 import ccgym
 
-Path = list[tuple[ccgym.State, int]]
+FOLLOW, FLIP = 0, 1
 
 
-def play_out(env: ccgym.CompilerEnv, action: int) -> tuple[float, Path]:
-    path = []
-    while True:
-        path.append((env.get_state(), action))
-        _, reward, terminated, truncated, info = env.step(action)
-        if terminated or truncated:
-            return reward, path
-        action = info["default"]
+def play_out(env: ccgym.CompilerEnv, action: int) -> tuple[float, int]:
+    """Returns the reward, and how many decisions there were."""
+    with env.fork() as branch:
+        while True:
+            _, reward, terminated, truncated, info = branch.step(action)
+            if terminated or truncated:
+                return reward, info["decisions"]
+            action = FOLLOW
 
 
 def main(corpus: str, trials: str = "100") -> None:
-    env = ccgym.CompilerEnv(corpus)
-    _, info = env.reset(seed=0)
-    best, path = play_out(env, info["default"])
-    print(f"{info['module']} has {len(path)} decisions")
-    dice = random.Random(0)
-    # A new branch forgets the choices after it, so the forks go from first to last.
-    for fork in sorted(dice.sample(range(len(path)), min(int(trials), len(path)))):
-        if fork >= len(path):
-            break
-        state, action = path[fork]
-        env.set_state(state)
-        reward, rest = play_out(env, 1 - action)
-        if reward > best:
-            best, path = reward, path[:fork] + rest
-            print(f"{best:+.2%} after a change at decision {fork}")
+    with ccgym.CompilerEnv(corpus, action="flip") as env:
+        _, info = env.reset(seed=0)
+        best, count = play_out(env, FOLLOW)
+        print(f"{info['module']} has {count} decisions")
+        tried = set(random.Random(0).sample(range(count), min(int(trials), count)))
+        is_over = False
+        while not is_over:
+            action = FOLLOW
+            if env.decision.index in tried and (reward := play_out(env, FLIP)[0]) > best:
+                best, action = reward, FLIP
+                print(f"{best:+.2%} after a change at decision {env.decision.index}")
+            _, _, terminated, truncated, _ = env.step(action)
+            is_over = terminated or truncated
     print(f"best: {best:+.2%}")
-    env.close()
 
 
 if __name__ == "__main__":

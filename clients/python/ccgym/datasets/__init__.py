@@ -100,11 +100,19 @@ class Dataset(Source):
             for name, source in sources.items()
         ]
         said: list[str] = []
+
+        def report() -> None:
+            done = sum(name.endswith(".cmd") for _, _, names in os.walk(made) for name in names)
+            programs.show_progress(f"parsed {done} of {len(sources)} modules")
+
         with tempfile.NamedTemporaryFile("w", suffix=".json") as file:
             json.dump(entries, file)
             file.flush()
             try:
-                programs.run("corpus", "--leash", file.name, "-o", made, warnings=said)
+                programs.run(
+                    "corpus", "--leash", file.name, "-o", made, warnings=said, meanwhile=report
+                )
+                programs.show_progress("")
             except Error as error:
                 cause, flags = str(error).partition("\n")[0], " ".join(self.flags)
                 raise Error(f"cannot build {self.name} with {flags}: {cause}") from None

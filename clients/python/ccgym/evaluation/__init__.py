@@ -143,6 +143,8 @@ def _options_of(
 def _differences(claimed: Row, found: Row) -> Iterator[str]:
     if found.error and not claimed.error:
         yield f"it fails here: {found.error}"
+    if claimed.error and not found.error and (claimed.actions is not None or claimed.measures):
+        yield "the result says that it fails, and here it does not"
     if found.prints_the_same is False:
         yield "its program prints something else"
     cause = ", from other code than the result's" * (claimed.checksum != found.checksum)

@@ -33,7 +33,7 @@ class Row:
     def ratio(self, measure: str) -> float:
         """The plain compile's over the policy's. A failure counts as 1, as a build falls back."""
         value, baseline = self.measures.get(measure, (1, 1))
-        return baseline / value if value > 0 and baseline > 0 else 1.0
+        return baseline / value if value > 0 and baseline > 0 and not self.error else 1.0
 
 
 @dataclasses.dataclass
