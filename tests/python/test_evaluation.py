@@ -74,7 +74,7 @@ def test_the_command_writes_a_result_that_can_be_checked(corpus, gcc_corpus, kin
 
 @pytest.fixture
 def stored():
-    result = ccgym.evaluate(tidy, dataset="csmith-v1", modules=["10/main.o", "30/main.o"])
+    result = ccgym.evaluate(tidy, dataset="csmith-v1", limit=2)
     result.save("r.json")
     return result
 
@@ -89,7 +89,7 @@ def test_a_result_names_its_dataset_and_runs_its_programs(stored):
 def test_a_result_that_was_altered_does_not_hold(stored):
     stored.rows[0].actions, stored.rows[1].error = [0], "hidden"
     problems = ccgym.check_result(stored)
-    assert "10/main.o: instructions is " in problems[0] and "here it does not" in problems[-1]
+    assert "0/main.o: instructions is " in problems[0] and "here it does not" in problems[-1]
     stored.compiler = "clang version 3.0.0"
     stored.options["flags"] = ["-fplugin=x.so"]
     with pytest.raises(ccgym.Error, match="to trust them, give them again"):

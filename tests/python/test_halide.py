@@ -39,6 +39,8 @@ def test_rewards_limits_and_states(generator):
         again, later = env.set_state(state)
         assert later["milliseconds"] == info["milliseconds"]
         assert np.array_equal(again["action_mask"], observation["action_mask"])
+        with env.fork() as fork:
+            assert fork.get_state() == state
         assert env.step(halide.STOP)[1:4] == (0, True, False)
 
 

@@ -13,11 +13,22 @@ from ccgym.programs import Error
 
 MODULE = "main.o"
 
-_SEEDS = 2_000_000_000
+_SEEDS = 100_000_000
+_LARGEST_SEED = 1 << 32  # that Csmith tells apart
 _LAST_DIGITS = {"test": [0], "validate": [1], "train": [*range(2, 10)], "all": [*range(10)]}
 _OPTIONS = ["--no-argc", "--concise", "--no-packed-struct", "--max-funcs", "4"]
 _OPTIONS += ["--max-block-depth", "4", "--max-array-dim", "2", "--max-array-len-per-dim", "6"]
 _MOST_KEPT = 2000
+
+# Csmith's programs loop only by these two words. A count, unlike a clock, is the same everywhere.
+_COUNTED = """
+#include <stdlib.h>
+static long turns;
+#define TURN if (++turns > 1000000) _Exit(1); else
+#define for(...) for (__VA_ARGS__) TURN
+#define goto TURN goto
+#include "main.c"
+"""
 
 
 def split_of(seed: int) -> str:
@@ -40,7 +51,7 @@ class Modules(Sequence[str]):
         return f"{10 * tens + self._digits[digit]}/{MODULE}"
 
     def __contains__(self, name: object) -> bool:
-        found = re.fullmatch(rf"(0|[1-9][0-9]{{0,9}})/{re.escape(MODULE)}", str(name))
+        found = re.fullmatch(rf"(0|[1-9][0-9]{{0,7}})/{re.escape(MODULE)}", str(name))
         return bool(found and int(found[1]) < _SEEDS and int(found[1]) % 10 in self._digits)
 
     def __repr__(self) -> str:
@@ -63,14 +74,30 @@ def version() -> str:
     return said.partition("\n")[0]
 
 
+def _ends(folder: Path, options: list[str]) -> bool:
+    (folder / "counted.c").write_text(_COUNTED)
+    command = ["cc", "-w", *options, "counted.c", "-o", "counted"]
+    built = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    if built.returncode:
+        raise Error(f"cc cannot build a program of Csmith's: {built.stderr[:300]}")
+    return not subprocess.run([folder / "counted"], capture_output=True).returncode
+
+
 def generate(seed: str, folder: Path) -> list[str]:
-    """Writes main.c there, and returns the options that it needs."""
+    """Writes main.c there, and returns the options that it needs.
+
+    A program that never ends is passed over. It cannot be checked, and whoever first sees that may
+    delete nearly all of it, which would outweigh every other module in a mean.
+    """
     program, headers = _installed()
-    made = subprocess.run([program, "--seed", seed, *_OPTIONS], cwd=folder, capture_output=True)
-    if made.returncode:
-        raise Error(f"Csmith fails for the seed {seed}")
-    (folder / "main.c").write_bytes(made.stdout)
-    return ["-std=gnu99", f"-I{headers}"]
+    options = ["-std=gnu99", f"-I{headers}"]
+    for tried in range(int(seed), _LARGEST_SEED, _SEEDS):
+        command = [program, "--seed", str(tried), *_OPTIONS]
+        made = subprocess.run(command, cwd=folder, capture_output=True)
+        (folder / "main.c").write_bytes(made.stdout)
+        if not made.returncode and _ends(folder, options):
+            return options
+    raise Error(f"Csmith makes no program for the seed {seed}")
 
 
 def prune(folder: Path) -> None:

@@ -12,23 +12,20 @@ from ccgym.programs import Error, show_progress
 
 Outcome = tuple[int, bytes] | None  # its exit status and output, or None if it did not end
 
-_PLAIN_SECONDS = 3  # some of Csmith's programs never end
 _SECONDS = 60
 
 
-def _run(command: Sequence[str | Path], folder: Path | None, seconds: float) -> Outcome:
+def _run(command: Sequence[str | Path], folder: Path | None) -> Outcome:
     try:
         done = subprocess.run(
-            command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, timeout=seconds
+            command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, timeout=_SECONDS
         )
     except (subprocess.TimeoutExpired, OSError):  # the second, if it is for another machine
         return None
     return done.returncode, done.stdout
 
 
-def _project_outcome(
-    dataset: Dataset, project: str, objects: list[bytes], seconds: float
-) -> Outcome:
+def _project_outcome(dataset: Dataset, project: str, objects: list[bytes]) -> Outcome:
     recipe = dataset.projects.get(project)
     with tempfile.TemporaryDirectory(prefix="ccgym-") as name:
         paths = [Path(name, f"{number}.o") for number in range(len(objects))]
@@ -43,13 +40,13 @@ def _project_outcome(
             "-o",
             "program",
         ]
-        if _run(link, Path(name), _SECONDS) != (0, b""):
+        if _run(link, Path(name)) != (0, b""):
             return None
         # By the same name each time, as a program may print its own.
         command = ["bash", "-c", 'exec -a program "$@"', "bash", f"{name}/program"]
         if recipe:
-            return _run([*command, *(recipe.run or ())], archives.sources_of(recipe), seconds)
-        return _run(command, Path(name), seconds)
+            return _run([*command, *(recipe.run or ())], archives.sources_of(recipe))
+        return _run(command, Path(name))
 
 
 def of_dataset(compiles: Compiles, advised: dict[str, bytes]) -> dict[str, bool]:
@@ -70,10 +67,10 @@ def of_dataset(compiles: Compiles, advised: dict[str, bytes]) -> dict[str, bool]
             plain = {module: compiles.plain_object(module) for module in modules}
         except Error:  # this compiler cannot build all of it
             continue
-        wanted = _project_outcome(dataset, project, list(plain.values()), _PLAIN_SECONDS)
+        wanted = _project_outcome(dataset, project, list(plain.values()))
         if wanted and wanted[0] >= 0:
             objects = [advised.get(module, plain[module]) for module in modules]
-            is_same = _project_outcome(dataset, project, objects, _SECONDS) == wanted
+            is_same = _project_outcome(dataset, project, objects) == wanted
             verdicts |= dict.fromkeys(by_project[project], is_same)
     return verdicts
 
@@ -90,7 +87,7 @@ def by_command(
             outcomes = []
             for one in plain(module), content:
                 path.write_bytes(one)
-                outcomes.append(_run(["/bin/sh", "-c", test, "sh", path, module], None, _SECONDS))
+                outcomes.append(_run(["/bin/sh", "-c", test, "sh", path, module], None))
             if not outcomes[0] or outcomes[0][0]:
                 raise Error(f"the test fails, or takes over {_SECONDS} s, with the plain {module}")
             verdicts[module] = outcomes[0] == outcomes[1]
