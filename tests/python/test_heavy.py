@@ -191,8 +191,11 @@ def test_an_agent_and_its_exported_model_are_evaluated_alike(corpus, name, optio
     assert ours.actions and (ours.actions, ours.measures) == (theirs.actions, theirs.measures)
 
 
-def test_pytorch_geometric_takes_the_graph(corpus):
+def test_pytorch_geometric_takes_the_graph(corpus, monkeypatch):
     import torch
+
+    # PyTorch Geometric calls this as it is imported, and PyTorch 2.16 no longer has it.
+    monkeypatch.setattr(torch.jit, "script", lambda one: one, raising=False)
     from torch_geometric import data, nn
 
     with gymnasium.make("ccgym/Order-v0", corpus=corpus) as env:

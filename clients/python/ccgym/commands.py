@@ -2,6 +2,7 @@
 
 import argparse
 import signal
+import sys
 import warnings
 from collections.abc import Callable, Sequence
 from typing import NoReturn
@@ -40,6 +41,7 @@ def count(text: str) -> int:
 def run(command: Callable[[], int]) -> int:
     """Returns its exit status."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     warnings.showwarning = lambda message, *_, **__: say(str(message))
     try:
         return command()

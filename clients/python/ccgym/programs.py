@@ -12,6 +12,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
 import weakref
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -172,7 +173,7 @@ def run(
 def _write(text: str) -> None:
     """Work goes on without a reader, as when Ctrl-C has ended the `tee` that was one."""
     with contextlib.suppress(OSError):
-        os.write(2, os.fsencode(text))
+        os.write(2, text.encode(sys.getfilesystemencoding(), "backslashreplace"))
 
 
 def printable(text: str) -> str:

@@ -137,7 +137,7 @@ def _options_of(
     if not result.dataset:
         return options | {"corpus": corpus}
     options["compiler"] = compiler or _compiler_like(str(result.compiler))
-    return options | {"dataset": result.dataset.get("name"), "split": result.dataset.get("split")}
+    return options | {"dataset": result.dataset["name"], "split": result.dataset["split"]}
 
 
 def _differences(claimed: Row, found: Row) -> Iterator[str]:
@@ -181,7 +181,7 @@ def check_result(
         source = core_of(envs[0]).compiles.source
         versions = [(claimed.compiler, source.compiler_version)]
         if claimed.dataset and isinstance(source, Dataset):
-            versions.append((claimed.dataset.get("version", ""), source.version))
+            versions.append((claimed.dataset["version"], source.version))
         for theirs, ours in versions:
             if theirs != ours:
                 warnings.warn(

@@ -113,6 +113,9 @@ class Evaluation:
             loaded = _from_fields(cls, facts | {"rows": [_read_row(row) for row in facts["rows"]]})
             if not loaded.rows or not loaded.measures or not isinstance(loaded.options, dict):
                 raise ValueError("it has no rows, measures or options")
+            for key in ("name", "split", "version") if loaded.dataset is not None else ():
+                if not isinstance(loaded.dataset[key], str):
+                    raise ValueError(f"its dataset's {key} is no text")
             for measure in loaded.measures:
                 if not math.isclose(facts["summary"][measure]["geomean"], loaded.geomean(measure)):
                     raise Error(f"the mean of {measure} in {path} is not that of its rows")
