@@ -151,6 +151,15 @@ def test_an_environment_copies_before_and_after_an_episode(make):
         play(env, lambda *_: 0)
 
 
+def test_a_pickle_finds_its_corpus_from_another_folder(corpus, monkeypatch):
+    monkeypatch.chdir(corpus.parent)
+    with ccgym.CompilerEnv(corpus.name) as env:
+        stored = pickle.dumps(env)
+    monkeypatch.chdir("/")
+    with pickle.loads(stored) as env:
+        assert env.corpus.dir == str(corpus)
+
+
 def test_a_vector_pickles(corpus, llvm_plugin):
     envs = gymnasium.make_vec("ccgym/Order-v0", 2, corpus=corpus)
     envs.reset(seed=0)

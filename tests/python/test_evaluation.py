@@ -1,5 +1,6 @@
 """`ccgym.evaluate`, `ccgym evaluate` and result files."""
 
+import dataclasses
 import json
 import statistics
 import subprocess
@@ -47,6 +48,9 @@ def test_the_built_in_policies_rank_as_they_should(corpus):
     assert mean("default") == 1 and mean("random") == mean("random") != mean("random", seed=1)
     assert mean("greedy") >= mean(tidy) > stopped
     assert mean("search", budget=2) > stopped
+    Path("passes").write_text("9 1 2 12 1 0")
+    assert mean("sequence:passes", max_episode_steps=1) == mean(lambda *_: 9, max_episode_steps=1)
+    assert mean("search", budget=0.5, max_episode_steps=1) <= mean("greedy", max_episode_steps=1)
     assert mean("greedy", environment="Inline-v0", reward="object-size") >= 1
 
 
@@ -69,7 +73,7 @@ def test_the_command_writes_a_result_that_can_be_checked(corpus, gcc_corpus, kin
     result = json.loads(said.stdout)
     assert result == json.loads(Path("r.json").read_text()) and result["rows"][-1]["actions"]
     assert ("GCC" in result["compiler"] or "gcc" in result["compiler"]) == (kind == "gcc-gate")
-    assert "it holds for all" in ccgym_says("evaluate", "--check", "r.json", folder).stdout
+    assert "it holds for its" in ccgym_says("evaluate", "--check", "r.json", folder).stdout
 
 
 @pytest.fixture
@@ -90,6 +94,10 @@ def test_a_result_that_was_altered_does_not_hold(stored):
     stored.rows[0].actions, stored.rows[1].error = [0], "hidden"
     problems = ccgym.check_result(stored)
     assert "0/main.o: instructions is " in problems[0] and "here it does not" in problems[-1]
+    assert (
+        "not those that it claims"
+        in ccgym.check_result(dataclasses.replace(stored, rows=stored.rows[1:]))[0]
+    )
     stored.compiler = "clang version 3.0.0"
     stored.options["flags"] = ["-fplugin=x.so"]
     with pytest.raises(ccgym.Error, match="to trust them, give them again"):

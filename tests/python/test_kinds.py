@@ -54,6 +54,7 @@ def test_a_vector_plays_what_a_single_environment_would(make, name, options):
         assert outcome == [part[1] for part in outcomes]
         assert outcome[2] == (number == 4)
         assert info.get("value") == infos.get("value", [None] * 2)[1]
+    assert envs.observe("object")[1] == env.unwrapped.observe("object")
     assert not envs.step(np.array([action] * 2))[3].any()
     envs.close()
 
@@ -120,8 +121,29 @@ def test_run_time_is_a_reward(make, clang):
     _, info = make("Order", corpus="slow", modules=None, reward=reward).reset()
     assert info["value"] > 0 and info["baseline"] > 0
     assert Path("runs").read_text() == "ran\n" * 4
-    broken = make("Order", corpus="slow", modules=None, reward=ccgym.run_time("exit 3"))
-    assert "exited with status 3" in play(broken, follow)[1]["error"]
+    with pytest.raises(ccgym.Error, match=r"undefined reference to .main"):
+        make("Order", modules=["right.o"], reward=ccgym.run_time()).reset()
+    env = make("Inline", reward=ccgym.run_time("exit 3"), reward_at_end=False, action="flip")
+    env.reset()
+    with pytest.warns(UserWarning, match="goes unpaid"):
+        assert "exited with status 3" in env.step(1)[4]["unmeasured"]
+
+
+def test_a_step_limit_finishes_the_compile_and_pays_for_that(make, clang):
+    Path("a.c").write_text(
+        "int g(int); static inline __attribute__((always_inline)) int f(int x) { return g(g(x)); }"
+        "int h(int x) { return f(f(f(f(f(x))))); }"
+    )
+    subprocess.run(["ccgym", "corpus", "-o", "c", "--", clang, "-Oz", "-c", "a.c"], check=True)
+    env = make("Order", corpus="c", modules=None, max_episode_steps=2, record="records")
+    _, first = env.reset()
+    scores = env.unwrapped.score([[9, 1], [999]])
+    (_, paid, *_, before), (_, last, *flags, info) = env.step(9), env.step(1)
+    assert flags == [True, True] and info["value"] == scores.values[0] == 11 > before["value"]
+    assert paid + last == pytest.approx((first["value"] - 11) / info["baseline"])
+    assert scores.illegal.tolist() == [False, True]
+    env.close()
+    assert ccgym.read_records("records").rewards[-1] == 1 - 11 / info["baseline"]
 
 
 def test_an_episode_can_be_one_function(make):

@@ -200,6 +200,7 @@ ptrdiff_t corpus_find(const struct corpus *corpus, const char *name, struct err 
         if (!strcmp(corpus->modules.items[i], name) ||
             (text_starts(name, "./") && !strcmp(corpus->modules.items[i], name + 2)))
             return (ptrdiff_t)i;
+    name += text_starts(name, "./") ? 2 : 0;
     err_set(err, "the corpus has no module \"%s\"%s", name,
             text_hint(name, (const char *const *)corpus->modules.items).text);
     return -1;

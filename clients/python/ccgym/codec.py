@@ -176,7 +176,11 @@ class Codec:
         if self.action_fn:
             given, action = action, self.action_fn(action, decision)
             self._has_altered = self._has_altered or not _is_same(given, action)
-        number = float(np.asarray(action).item() if isinstance(action, _LISTS) else action)
+        try:
+            number = float(np.asarray(action).item() if isinstance(action, _LISTS) else action)
+        except ValueError:
+            way_out = " (`action_names.index` gives a name's)" * isinstance(action, str)
+            raise ValueError(f"an action is one number, and not {action!r}{way_out}") from None
         return number if self.action == "advice" else advice_for(self.action, number, decision)
 
     def default(self, decision: Decision) -> Any:

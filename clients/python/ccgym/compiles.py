@@ -11,6 +11,7 @@ import functools
 import json
 import os
 import tempfile
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -255,7 +256,7 @@ class Compiles(Runner):
 
     def measure(self, rollout: Rollout) -> Result:
         """What it would earn with the safe advice from here on. If such a compile fails, the last
-        measure stands."""
+        measure stands, and "unmeasured" says why."""
         if rollout.is_scored or not rollout.decision:
             return rollout.score
         if self.is_whole and self.reward == "instructions":
@@ -265,8 +266,15 @@ class Compiles(Runner):
             aside = self.aside()
             if "error" not in (result := aside.finish(aside.copy(rollout))):
                 rollout.score = {key: result[key] for key in result if key != "decisions"}
+            elif self.reward == "command" and not rollout.advice:
+                raise CompileError(f"cannot measure {rollout.module}: {result['error']}")
+            else:
+                rollout.score = rollout.score | {"unmeasured": result["error"]}
+                warnings.warn(
+                    f"a step of {rollout.module} goes unpaid: {result['error']}", stacklevel=2
+                )
         rollout.is_scored = True
-        if rollout.root and not rollout.advice:
+        if rollout.root and not rollout.advice and "unmeasured" not in rollout.score:
             rollout.root.score, rollout.root.is_scored = rollout.score, True
         return rollout.score
 
@@ -287,10 +295,12 @@ class Compiles(Runner):
             programs.run(*self._command(module, None, "--plain", "-o", file.name))
             return Path(file.name).read_bytes()
 
-    def advice_from(self, daemon: str, module: str) -> None:
+    def advice_from(self, daemon: str, module: str, most_steps: int | None) -> None:
         """Compiles it under the policy of the daemon in that folder."""
         command = self._command(module, None, "--reward=none")
-        programs.run(*command, variables=self._variables | {"CCGYM_DIR": daemon, "CCGYM_AGENT": ""})
+        variables = self._variables | {"CCGYM_DIR": daemon, "CCGYM_AGENT": ""}
+        variables |= {"CCGYM_ORDER_STEPS": str(most_steps)} if most_steps and self.is_whole else {}
+        programs.run(*command, variables=variables)
 
     def view(self, rollout: Rollout, request: str) -> bytes:
         """Of the code as it is, or where no compiler waits, as the optimiser leaves it."""

@@ -106,8 +106,10 @@ class Corpus(Source):
         flags: Flags = None,
     ) -> None:
         self.dir = self.title = os.path.abspath(folder)
+        if not os.path.isdir(folder):
+            raise Error(f"{folder} is not a corpus: there is no such folder")
         options = [f"--compiler={compiler}"] * bool(compiler)
-        if (flags and os.path.isdir(folder)) or holds_ir(folder):
+        if flags or holds_ir(folder):
             self.dir = _captured(self.dir, options, split_flags(flags))
         said: list[str] = []
         options += ["--sizes"] * sizes

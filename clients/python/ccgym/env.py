@@ -1,24 +1,18 @@
 """The compile of one module, as a Gymnasium environment."""
 
 import copy
-import functools
 import pickle
 from collections.abc import Iterable
 from typing import Any
 
 import gymnasium
 
-from ccgym import batch, probes, programs, views
+from ccgym import batch, probes, programs
 from ccgym.programs import Error, StrPath
 from ccgym.rollout import Rollout
 from ccgym.rollout_env import Info, RolloutEnv
 from ccgym.rollout_env import State as State  # where pickles of it look
 from ccgym.task import Folders, Task
-
-
-@functools.cache
-def _choice_names(kind: str, subject: str) -> list[str]:
-    return programs.run("doctor", f"--choices={kind}:{subject}").decode().split()
 
 
 class CompilerEnv(RolloutEnv):
@@ -36,7 +30,7 @@ class CompilerEnv(RolloutEnv):
         self._task = task = Task(corpus, kind, render_mode=render_mode, **options)
         self.compiles = task.compiles
         self.corpus: Any = task.compiles.source
-        super().__init__(task.compiles, task.codec, pays_at_end=task.pays_at_end)
+        super().__init__(task.compiles, task.codec)
 
     def _check_choice(self, module: str | None, function: str | None) -> None:
         self._check_open()
@@ -76,13 +70,12 @@ class CompilerEnv(RolloutEnv):
     @property
     def action_names(self) -> list[str]:
         """What each action is called, at the last decision."""
-        last = self._last
-        if self._codec.action == "flip":
-            return ["follow", "flip"]
-        if last.episode.kind in ("llvm-evict", "llvm-priority"):
-            raise AttributeError(f"the actions of {last.episode.kind} have no names")
-        subject = "" if last.callee else last.subject
-        return _choice_names(last.episode.kind, subject)[: self._codec.choices]
+        return self._task.action_names(self._last)
+
+    @property
+    def agent_options(self) -> dict[str, Any]:
+        """The options that an agent which was trained here needs elsewhere."""
+        return self._task.agent_options
 
     def observe(self, view: str, function: str | None = None, *, named: bool = False) -> Any:
         """The module as it is now, or one function of it: "ir", "bitcode", "instructions",
@@ -92,14 +85,7 @@ class CompilerEnv(RolloutEnv):
         """
         self._check_begun()
         with self.compiles.lock:
-            if view == "object" and not function:
-                place = self._rollout.module, self._rollout.function, self._rollout.advice
-                return self.compiles.compile_again(*place, "--reward=none")[1]
-            content = self.compiles.view(self._rollout, views.request_for(view, function))
-        seen = views.decode(view, content)
-        if named and view in views.VECTORS:
-            return dict(zip(views.names_in(content), seen.tolist(), strict=True))
-        return seen | {"names": views.names_in(content)} if named and view == "graph" else seen
+            return self._task.observe(self._rollout, view, function, named)
 
     def score(
         self, sequences: Iterable[Iterable[Any]], *, width: int | None = None

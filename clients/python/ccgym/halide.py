@@ -96,7 +96,7 @@ class HalideEnv(RolloutEnv):
             outputs.name,
         ]
         self._generator: Rollout | None = None
-        super().__init__(Runner("halide", **options), codec, pays_at_end=reward_at_end)
+        super().__init__(Runner("halide", **options), codec, ends_with_pay=reward_at_end)
         if is_plain:
             self.feature_names = [
                 name for name in self.feature_names if not name.startswith("mask[")

@@ -38,7 +38,8 @@ class AsksNothing(Error):
 def hint(word: object, names: Iterable[str]) -> str:
     """A way out of a misspelling, to end an error with."""
     known = list(names)
-    close = difflib.get_close_matches(str(word), known, 1)
+    close = [name for name in known if word and name.startswith(str(word).lower())]
+    close = close[:1] if len(close) == 1 else difflib.get_close_matches(str(word), known, 1)
     if close:
         return f" (did you mean {close[0]!r}?)"
     return f" (choose from {', '.join(known)})" if 0 < len(known) <= 12 else ""

@@ -49,7 +49,7 @@ def run_time(
     in $1. Both run in a temporary folder, and $OLDPWD is the folder that Python is in."""
     script = [
         'cd "${1%/*}" || exit',
-        f"(\n{build}\n) >&2 || exit",
+        f"(\n{build}\n) >log 2>&1 || {{ echo error: $(head -n 3 log) >&2; exit 1; }}",
         "started=$(date +%s%N)",
         f"(\n{run}\n) >/dev/null || exit",
         'echo "$(($(date +%s%N) - started))e-9"',

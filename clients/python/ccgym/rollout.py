@@ -111,7 +111,7 @@ class Runner:
         self._by_fd: dict[int, Rollout] = {}
         self._by_tag: dict[str, Rollout] = {}
         self._leaving: list[subprocess.Popen[bytes]] = []
-        self._started = 0
+        self._started, self._pid = 0, os.getpid()
         with contextlib.ExitStack() as held:
             folder = daemon or held.enter_context(Daemon(record=record)).dir
             self.agent = held.enter_context(
@@ -129,14 +129,21 @@ class Runner:
             self._poller = held.enter_context(select.epoll())
             self._poller.register(self.agent, select.EPOLLIN)
             self._closer = weakref.finalize(
-                self, _shut_down, self._by_tag, self._leaving, held.pop_all(), os.getpid()
+                self, _shut_down, self._by_tag, self._leaving, held.pop_all(), self._pid
             )
 
     def close(self) -> None:
         self._closer()
 
+    def check_process(self) -> None:
+        if os.getpid() != self._pid:
+            raise Error(
+                "an environment serves only the process that made it (pickle it, or make one here)"
+            )
+
     def enlist(self, module: str, function: str | None = None) -> Rollout:
         """A rollout that has yet to be given a process."""
+        self.check_process()
         if not self._closer.alive:
             raise Error("the environment is closed")
         while self.dropped:

@@ -2,6 +2,8 @@
 
 import copy
 import dataclasses
+import inspect
+import os
 import zlib
 from typing import Any, TypeVar
 
@@ -30,6 +32,12 @@ class State:
     function: str | None = None
 
 
+def _absolute(folders: Any) -> Any:
+    if isinstance(folders, str | os.PathLike):
+        return os.path.abspath(folders)
+    return [_absolute(one) for one in folders] if isinstance(folders, list | tuple) else folders
+
+
 class Remade:
     """Processes do not pickle, so this pickles as the arguments that made it, and its state."""
 
@@ -37,6 +45,15 @@ class Remade:
 
     def __new__(cls: type[Self], *args: Any, **options: Any) -> Self:
         made = super().__new__(cls)
+        # The process that loads it may be in another folder.
+        if options.get("corpus") is not None:
+            options["corpus"] = _absolute(options["corpus"])
+        elif (
+            args
+            and args[0] is not None
+            and "corpus" in [*inspect.signature(cls.__init__).parameters][:2]
+        ):
+            args = _absolute(args[0]), *args[1:]
         made._arguments = args, options
         return made
 
@@ -58,8 +75,9 @@ class RolloutEnv(Remade, gymnasium.Env[Any, Any]):
     metadata: dict[str, Any] = {"render_modes": []}  # noqa: RUF012
     _reset_options: tuple[str, ...] = ("module",)
 
-    def __init__(self, runner: Runner, codec: Codec, *, pays_at_end: bool = True) -> None:
-        self._pays_at_end = pays_at_end
+    def __init__(self, runner: Runner, codec: Codec, *, ends_with_pay: bool = True) -> None:
+        """`ends_with_pay` says that an episode which is cut short must still be finished."""
+        self._ends_with_pay = ends_with_pay
         self._limits: TimeLimits | None = None
         self._runner, self._codec = runner, codec
         self._is_under_way = self._has_begun = False
@@ -136,7 +154,7 @@ class RolloutEnv(Remade, gymnasium.Env[Any, Any]):
         chosen = options.get("module"), options.get("function")
         with self._runner.lock:
             self._check_choice(*chosen)
-            self._limits = TimeLimits(self) if self._pays_at_end else None
+            self._limits = TimeLimits(self) if self._ends_with_pay else None
             self._begin(*chosen)
             return self._shown()
 
@@ -161,10 +179,11 @@ class RolloutEnv(Remade, gymnasium.Env[Any, Any]):
         repeats the last observation. At a time limit, safe advice finishes the compile."""
         if not self._is_under_way:
             raise gymnasium.error.ResetNeeded("the episode is over, so call reset()")
+        self._runner.check_process()
         codec, asked = self._codec, self._last
         advice = codec.advise(action, asked)
         with self._runner.lock:
-            before = 0.0 if self._pays_at_end else self._earned()
+            before = self._earned()
             decision = self._advance(advice)
             if self._limits and self._limits.end_with_this_step():
                 while decision:
@@ -173,8 +192,11 @@ class RolloutEnv(Remade, gymnasium.Env[Any, Any]):
             observation, info = self._shown()
         info["illegal"] = not asked.allows(advice)
         if decision:
-            reward, terminated, truncated = decision.reward, False, False
-            reward += 0.0 if self._pays_at_end else self._earned() - before
+            reward, terminated, truncated = (
+                decision.reward + (self._earned() - before),
+                False,
+                False,
+            )
         else:
             reward, truncated = self._conclude(info)
             terminated = not truncated

@@ -1,5 +1,6 @@
 """What an environment's options come to. One environment and a vector of them share this."""
 
+import functools
 import inspect
 import os
 from collections.abc import Sequence
@@ -35,7 +36,7 @@ _MODULE_ACTIONS = 78
 def open_source(
     kind: str,
     corpus: Folders = None,
-    dataset: str | None = None,
+    dataset: str | Dataset | None = None,
     split: str | None = None,
     compiler: StrPath | None = None,
     modules: Sequence[str] | None = None,
@@ -46,6 +47,8 @@ def open_source(
         # Line tables give each call its location, and change no code.
         flags = ["-gline-tables-only"] * (kind == "llvm-inline") + split_flags(flags)
         compiler = compiler or ("gcc" if kind == "gcc-gate" else None)
+        if isinstance(dataset, Dataset):
+            raise Error(f"give a dataset by its name, as in dataset={dataset.name!r}")
         name = "mini-v1" if dataset is None else dataset
         return Dataset(name, split or "train", compiler, modules, sizes=sizes, flags=flags)
     if dataset is not None or split:
@@ -53,6 +56,11 @@ def open_source(
     if isinstance(corpus, str | os.PathLike):
         return Corpus(corpus, compiler, modules, sizes=sizes, flags=flags)
     return Corpora(corpus, compiler, modules, sizes=sizes, flags=flags)
+
+
+@functools.cache
+def _choice_names(kind: str, subject: str) -> list[str]:
+    return programs.run("doctor", f"--choices={kind}:{subject}").decode().split()
 
 
 def _names_of(*functions: Any) -> list[str]:
@@ -87,6 +95,8 @@ class Task:
         for name in options:
             if name not in known:
                 raise TypeError(f"unknown option {name!r}{programs.hint(name, known)}")
+        shaping = {*_names_of(Codec)} - {"reward_fn", "failure_reward"}
+        self.agent_options = {"start": start} | {key: options[key] for key in shaping & {*options}}
         self.codec = Codec.take_from(options)
         self.codec.most_choices = _MODULE_ACTIONS if is_whole else None
         self.pays_at_end = not is_whole if reward_at_end is None else reward_at_end
@@ -116,12 +126,34 @@ class Task:
             decision.view = views.decode(view, content)
             self.codec.view_names = self.codec.view_names or views.names_in(content)
 
+    def observe(self, rollout: Rollout, view: str, function: str | None, named: bool) -> Any:
+        request = views.request_for(view, function)
+        if view == "object":
+            place = rollout.module, rollout.function, rollout.advice
+            return self.compiles.compile_again(*place, "--reward=none")[1]
+        content = self.compiles.view(rollout, request)
+        seen = views.decode(view, content)
+        if named and view in views.VECTORS:
+            return dict(zip(views.names_in(content), seen.tolist(), strict=True))
+        return seen | {"names": views.names_in(content)} if named and view == "graph" else seen
+
+    def action_names(self, decision: Decision) -> list[str]:
+        kind = decision.episode.kind
+        if self.codec.action == "flip":
+            return ["follow", "flip"]
+        if not self.compiles.changes_ir:
+            raise AttributeError(f"the actions of {kind} have no names")
+        subject = "" if decision.callee else decision.subject
+        return _choice_names(kind, subject)[: self.codec.choices]
+
     def facts_of(self, rollout: Rollout) -> dict[str, Any]:
         """What a step's info says beyond the decision."""
         facts = {"function": rollout.function} if rollout.function else {}
         if not self.pays_at_end:
             score = self.compiles.measure(rollout)
-            return facts | {key: score[key] for key in ("value", "baseline") if key in score}
+            return facts | {
+                key: score[key] for key in ("value", "baseline", "unmeasured") if key in score
+            }
         return facts
 
     def earned(self, rollout: Rollout) -> float:

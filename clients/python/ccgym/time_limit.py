@@ -1,7 +1,7 @@
 """Knowing when Gymnasium's TimeLimit is about to cut an episode short.
 
-The reward comes with an episode's last step, so one that is cut short would earn 0, as the compiler
-does, whatever harm it had done. Gymnasium keeps `max_episode_steps` from the environment, and
+The reward, or the last of it, comes when the compile ends. An episode that is cut short would miss
+that, whatever harm it had done. Gymnasium keeps `max_episode_steps` from the environment, and
 registering a wrapper of our own would make `make_vec` refuse the vector environment. So the
 environment looks for the limit among the wrappers through which its `reset` was called.
 """

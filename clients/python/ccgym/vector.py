@@ -30,6 +30,7 @@ class CompilerVectorEnv(Remade, VectorEnv[Any, Any, Any]):
         self._task = task = Task(corpus, kind, **options)
         self._codec, self._runner, self._drawing = task.codec, task.compiles, task.drawing
         self._slots: list[Rollout] = []
+        self._seen: list[Rollout] = []  # those that the last observations are of
         # For the slots whose episode has ended: a seed, and the module if it is not free to choose.
         self._starting: dict[int, tuple[int, str | None]] = {}
         self._dice: list[np.random.Generator] = []
@@ -85,6 +86,7 @@ class CompilerVectorEnv(Remade, VectorEnv[Any, Any, Any]):
             if not rollout.decision:
                 raise Error((rollout.result or {}).get("error", f"{rollout.module} asks nothing"))
         self._last = [rollout.decision for rollout in self._slots if rollout.decision]
+        self._seen = self._slots.copy()
         info = self._info()
         return self._codec.observe_all(self._last), info
 
@@ -124,12 +126,10 @@ class CompilerVectorEnv(Remade, VectorEnv[Any, Any, Any]):
         return self._shown()
 
     def _at_limit(self, moving: list[int]) -> list[int]:
-        """Where rewards come at the end, safe advice finishes those, as in a single environment."""
+        """Safe advice finishes those, as in a single environment."""
         slots, most = self._slots, self._most_steps
         cut = [slot for slot in moving if len(slots[slot].advice) == most] if most else []
-        while self._task.pays_at_end and (
-            asking := [slots[at] for at in cut if slots[at].decision]
-        ):
+        while asking := [slots[at] for at in cut if slots[at].decision]:
             self._runner.answer_all([(one, one.decision.default) for one in asking if one.decision])
             self._runner.wait(asking)
         return cut
@@ -139,6 +139,7 @@ class CompilerVectorEnv(Remade, VectorEnv[Any, Any, Any]):
     ) -> tuple[Any, NDArray[np.float64], NDArray[np.bool_], NDArray[np.bool_], Info]:
         if len(self._last) != self.num_envs:
             raise gymnasium.error.ResetNeeded("call reset() first")
+        self._runner.check_process()
         codec, slots = self._codec, self._slots
         if isinstance(actions, list) or (isinstance(actions, np.ndarray) and actions.ndim == 1):
             each = actions if isinstance(actions, list) else actions.tolist()
@@ -156,6 +157,7 @@ class CompilerVectorEnv(Remade, VectorEnv[Any, Any, Any]):
         self._runner.wait([slots[slot] for slot in moving])
         cut = self._at_limit(moving)
         self._settle()
+        self._seen = slots.copy()
         self._last = [
             rollout.decision or last for rollout, last in zip(slots, self._last, strict=True)
         ]
@@ -188,6 +190,17 @@ class CompilerVectorEnv(Remade, VectorEnv[Any, Any, Any]):
                 rewards[slot] = codec.reward_fn(float(rewards[slot]), own)
         return self._codec.observe_all(self._last), rewards, terminated, truncated, info
 
+    @property
+    def action_names(self) -> list[str]:
+        """As a single environment has them, for the first slot."""
+        return self._task.action_names((self._last or [self._first])[0])
+
+    def observe(self, view: str, *, named: bool = False) -> list[Any]:
+        """As a single environment does, for each slot."""
+        if not self._last:
+            raise gymnasium.error.ResetNeeded("call reset() first")
+        return [self._task.observe(rollout, view, None, named) for rollout in self._seen]
+
     def model_facts(self) -> dict[str, Any]:
         """What `ccgym.export` needs."""
         return self._task.model_facts(self._first)
@@ -206,6 +219,7 @@ class CompilerVectorEnv(Remade, VectorEnv[Any, Any, Any]):
             for module, function, advice in saved["slots"]
         ]
         self._last = [rollout.decision or self._first for rollout in self._slots]
+        self._seen = self._slots.copy()
         for rollout in self._slots:
             self._task.facts_of(rollout)
 

@@ -9,15 +9,15 @@ from ccgym import programs
 from ccgym.programs import Error
 
 VECTORS = ("counts", "autophase")
-NAMES = ("ir", "bitcode", "instructions", *VECTORS, "graph")
+NAMES = ("ir", "bitcode", "instructions", *VECTORS, "graph", "object")
 
 _FLOWS = 3  # control, data and calls
 
 
 def request_for(view: str, function: str | None) -> str:
     programs.check_among("observation", view, NAMES)
-    if view == "bitcode" and function:
-        raise Error('bitcode is of a whole module, and "ir" shows one function')
+    if view in ("bitcode", "object") and function:
+        raise Error(f'the {view} is of a whole module, and "ir" shows one function')
     return f"{view} {function}" if function else view
 
 

@@ -32,6 +32,8 @@ _HARMLESS = re.compile(
 
 def environment_id(name: str) -> str:
     """From an id, with or without its namespace, or from a kind."""
+    if not isinstance(name, str):
+        raise Error('give the environment by its id, such as "ccgym/Order-v0", with its options')
     by_kind = {options["kind"]: known for known, options in ENVIRONMENTS.items()}
     full = by_kind.get(name, f"ccgym/{name.rpartition('/')[2]}")
     if full not in ENVIRONMENTS:
@@ -77,7 +79,9 @@ def evaluate(
     Other options go to `gymnasium.make`, and `split` is "test" unless it is given.
     """
     name, player = environment_id(environment), policies.player_for(policy, seed, budget)
-    is_named = isinstance(policy, str)
+    is_named, options = isinstance(policy, str), policies.options_of(policy) | options
+    if is_named and policy != "random" and "action_fn" in options:
+        raise Error(f"the policy {policy} gives advice itself, so it takes no action_fn")
     if options.get("episode", "module") != "module":
         raise Error("an evaluation is of whole modules, which a policy for functions can play too")
     if (limit is not None and limit < 1) or (width is not None and width < 1):
@@ -94,15 +98,19 @@ def evaluate(
         dataset = source if isinstance(source, Dataset) else None
         is_endless = bool(dataset and dataset.name == ENDLESS and options.get("modules") is None)
         modules = _spread(source.modules, limit, is_endless)
+        choice: str | int = len(modules) if len(modules) < len(source.modules) else "all"
+        choice = "named" if options.get("modules") is not None else choice
         rows = running.run_all(envs, player, modules, measures, test)
     replayed = {"flags": split_flags(options.get("flags")), "growth": options.get("growth", 0)}
+    noted: dict[str, Any] = {"modules": choice, "seed": seed, "budget": budget}
+    noted["max_episode_steps"] = options.get("max_episode_steps")
     return Evaluation(
         name,
         policy if is_named else getattr(policy, "__name__", type(policy).__name__),
         measures,
         source.compiler_version,
         {key: getattr(dataset, key) for key in ("name", "split", "version")} if dataset else None,
-        replayed | {"start": "unoptimised" if compiles.is_whole else "optimised"},
+        replayed | {"start": "unoptimised" if compiles.is_whole else "optimised"} | noted,
         programs.run("--version").decode().split()[-1],
         rows,
     )
@@ -133,7 +141,8 @@ def _options_of(
         key: value for key, value in result.options.items() if key in ("growth", "start")
     }
     options |= {"flags": stored if flags is None else flags, "reward": "none", "compiler": compiler}
-    options["modules"] = [row.module for row in result.rows]
+    if result.options.get("modules") == "named":
+        options["modules"] = [row.module for row in result.rows]
     if not result.dataset:
         return options | {"corpus": corpus}
     options["compiler"] = compiler or _compiler_like(str(result.compiler))
@@ -179,6 +188,11 @@ def check_result(
         environment_id(str(claimed.environment)), width or programs.cores(), options
     ) as envs:
         source = core_of(envs[0]).compiles.source
+        choice = claimed.options.get("modules")
+        is_endless = isinstance(source, Dataset) and source.name == ENDLESS and choice != "named"
+        limit = choice if isinstance(choice, int) and 0 < choice <= len(actions) else None
+        if list(_spread(source.modules, limit, is_endless)) != list(actions):
+            return [f"its modules are not those that it claims to have played ({choice})"]
         versions = [(claimed.compiler, source.compiler_version)]
         if claimed.dataset and isinstance(source, Dataset):
             versions.append((claimed.dataset["version"], source.version))

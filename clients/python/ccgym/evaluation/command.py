@@ -23,6 +23,7 @@ geometric mean. It fails if a compile fails, or a program then prints something 
   --split SPLIT      of a dataset (test)
   --limit N          only so many modules, evenly spread (all, or 100 of csmith-v1)
   --budget TIME      for each module, under greedy or search (30s)
+  --steps N          the most actions in an episode, after which the default finishes it
   --reward NAME      what greedy and search go by: instructions, object-size or size
   --start WHERE      optimised has llvm-order add passes after the usual ones (unoptimised)
   --flags FLAGS      for every compile, such as -O2
@@ -72,6 +73,7 @@ def _evaluate(asked: argparse.Namespace) -> int:
         "width",
     )
     options = {name: value for name in names if (value := getattr(asked, name)) is not None}
+    options |= {"max_episode_steps": asked.steps} if asked.steps else {}
     result = evaluate(asked.policy, asked.env, **_source(asked.places), **options)
     try:
         if output:
@@ -92,7 +94,9 @@ def _check(asked: argparse.Namespace) -> int:
         say(problem)
     if not problems:
         mean = f"{result.measures[0]} {result.geomean():.3f}"
-        print(f"it holds for all {len(result.rows)} modules: {mean}", flush=True)
+        how = {"all": "are all of them", "named": "its author chose"}
+        choice = how.get(str(result.options.get("modules")), "--limit chose")
+        print(f"it holds for its {len(result.rows)} modules, which {choice}: {mean}", flush=True)
     return int(bool(problems))
 
 
@@ -102,6 +106,7 @@ def main(*words: str) -> int:
     for name in "env", "policy", "split", "reward", "start", "flags", "compiler", "test", "check":
         parser.add_argument(f"--{name}")
     parser.add_argument("--limit", type=commands.count)
+    parser.add_argument("--steps", type=commands.count)
     parser.add_argument("--budget", type=_seconds)
     parser.add_argument("--seed", type=int)
     parser.add_argument("-j", dest="width", type=commands.count)

@@ -1,5 +1,6 @@
 """Each sort of policy that can be evaluated, as something that gives a module's advice."""
 
+import contextlib
 import difflib
 import json
 import random
@@ -39,6 +40,10 @@ def _play(env: Env, shown: Shown, choose: Callable[[Any, dict[str, Any]], Any]) 
     while not is_over:
         observation, _, terminated, truncated, info = env.step(choose(observation, info))
         is_over = terminated or truncated
+        if info["illegal"]:
+            warnings.warn(
+                "the policy gives illegal actions, which count as the default", stacklevel=2
+            )
     return core_of(env).get_state().advice
 
 
@@ -46,9 +51,8 @@ def _at_random(env: Env, shown: Shown, seed: int) -> Sequence[float]:
     env.action_space.seed(random.Random(f"{seed} {shown[1]['module']}").getrandbits(62))
 
     def choose(_: Any, info: dict[str, Any]) -> Any:
-        return env.action_space.sample(
-            mask=info["action_mask"] if len(info["action_mask"]) else None
-        )
+        has_mask = len(info["action_mask"]) == getattr(env.action_space, "n", None)
+        return env.action_space.sample(mask=info["action_mask"] if has_mask else None)
 
     return _play(env, shown, choose)
 
@@ -71,12 +75,16 @@ def _greedily(env: Env, shown: Shown, budget: float | None) -> Sequence[float]:
     return _play(env, shown, choose)
 
 
+def _most_steps(env: Env) -> int | None:
+    return env.spec.max_episode_steps if env.spec else None
+
+
 def _by_daemon(env: Env, shown: Shown, policy: str, seed: int) -> Sequence[float]:
     core, module = core_of(env), shown[1]["module"]
     with tempfile.TemporaryDirectory(prefix="ccgym-") as records:
         kind = core.decision.episode.kind
         with Daemon(env=kind, policy=policy, seed=seed, record=records) as daemon:
-            core.compiles.advice_from(daemon.dir, module)
+            core.compiles.advice_from(daemon.dir, module, _most_steps(env))
         (facts,) = Path(records).glob("*/record.json")
         if replaced := json.loads(facts.read_bytes())["environments"][0]["replaced"]:
             warnings.warn(
@@ -85,9 +93,8 @@ def _by_daemon(env: Env, shown: Shown, policy: str, seed: int) -> Sequence[float
                 stacklevel=2,
             )
         episodes = read_record(facts.parent)
-    return [
-        one for episode in episodes if episode.advice is not None for one in episode.advice.tolist()
-    ]
+    columns = [episode.advice.tolist() for episode in episodes if episode.advice is not None]
+    return [one for column in columns for one in column][: _most_steps(env)]
 
 
 def _by_agent(env: Env, shown: Shown, agent: Any) -> Sequence[float]:
@@ -103,6 +110,15 @@ def _by_agent(env: Env, shown: Shown, agent: Any) -> Sequence[float]:
     return _play(env, shown, choose)
 
 
+def options_of(policy: Any) -> dict[str, Any]:
+    """Those of the environment that an agent was trained in, if it still has that."""
+    with contextlib.suppress(AttributeError, OSError, EOFError):
+        trained_in = policy.get_env()
+        if trained_in.has_attr("agent_options"):
+            return dict(trained_in.get_attr("agent_options", [0])[0])
+    return {}
+
+
 def player_for(policy: Any, seed: int, budget: float | None) -> Player:
     if budget is not None and policy not in ("greedy", "search"):
         raise Error("only greedy and search take a budget")
@@ -115,7 +131,7 @@ def player_for(policy: Any, seed: int, budget: float | None) -> Player:
             return lambda env, shown: _greedily(env, shown, budget)
         case "search":
             return lambda env, shown: search.best_order(
-                core_of(env), shown[1]["module"], budget or _USUAL_BUDGET, seed
+                core_of(env), shown[1]["module"], budget or _USUAL_BUDGET, seed, _most_steps(env)
             )
         case str() if close := difflib.get_close_matches(policy, OWN, 1, 0.8):
             raise Error(f"unknown policy {policy!r} (did you mean {close[0]!r}?)")

@@ -65,7 +65,10 @@ def _fingerprint(rollout: Rollout) -> int:
 
 
 class _Search:
-    def __init__(self, env: CompilerEnv, module: str, seconds: float, seed: int) -> None:
+    def __init__(
+        self, env: CompilerEnv, module: str, seconds: float, seed: int, most: int | None
+    ) -> None:
+        self.most = most
         self.until, self.dice = time.monotonic() + seconds, random.Random(seed)
         self.compiles = env.compiles.aside()
         legal = env.action_masks()
@@ -163,7 +166,7 @@ class _Search:
             self.adopt(start)
         tried, failures = set(), 0
         while failures < _PATIENCE and not self.is_over():
-            actions = self.changed(self.best.actions)
+            actions = self.changed(self.best.actions)[: self.most]
             failures += 1
             if (key := tuple(actions)) not in tried and actions != self.best.actions:
                 tried.add(key)
@@ -173,7 +176,7 @@ class _Search:
         return self.best
 
     def run(self) -> list[int]:
-        starts = [self.play(self.empty, self.listed(names)) for names in _STARTS]
+        starts = [self.play(self.empty, self.listed(names)[: self.most]) for names in _STARTS]
         starts.sort(key=lambda path: path.value)
         found = min(self.empty, starts[0], key=lambda path: path.value)
         for start in itertools.cycle(starts):
@@ -189,12 +192,15 @@ def _common(one: list[int], other: list[int]) -> int:
     return next((at for at, (a, b) in pairs if a != b), min(len(one), len(other)))
 
 
-def best_order(env: CompilerEnv, module: str, seconds: float, seed: int) -> Sequence[int]:
+def best_order(
+    env: CompilerEnv, module: str, seconds: float, seed: int, most: int | None
+) -> Sequence[int]:
+    """Of at most so many passes."""
     if not env.compiles.is_whole or env.compiles.reward == "none":
         raise Error(
             "search orders a whole module's passes by a reward (ccgym tune searches the rest)"
         )
-    search = _Search(env, module, seconds, seed)
+    search = _Search(env, module, seconds, seed, most)
     try:
         return [*search.run(), 0]
     finally:
