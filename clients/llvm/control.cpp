@@ -62,6 +62,7 @@ void setHandler(int number, void (*handler)(int))
     struct sigaction action = {};
     action.sa_handler = handler;
     action.sa_flags = SA_RESTART | (number == SIGIO ? 0 : SA_ONSTACK);
+    sigfillset(&action.sa_mask); // so a new fork gets no signal before it has its own handlers
     sigaction(number, &action, nullptr);
 }
 

@@ -18,7 +18,9 @@ def test_a_wheel_runs_an_episode_away_from_the_checkout(corpus, clang):
     python = os.path.abspath("venv/bin/python")
     (wheel,) = Path().glob("ccgym-*.whl")
     clean = {
-        key: value for key, value in os.environ.items() if key not in ("CCGYM_BIN", "PYTHONPATH")
+        key: value
+        for key, value in os.environ.items()
+        if key not in ("CCGYM_BIN", "CCGYM_PYTHON", "PYTHONPATH")
     }
     subprocess.run(
         [sys.executable, *pip, "--python", python, "install", "--no-deps", wheel],

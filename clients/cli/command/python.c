@@ -2,7 +2,6 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "clients/cli/command/commands.h"
 #include "clients/cli/system/say.h"
 
 #include <stdlib.h>
@@ -50,8 +49,12 @@ struct strv python_command(const char *module, const char *purpose)
     return argv;
 }
 
-static int become_python(const char *module, const char *purpose, char **args)
+int python_become(const char *module, const char *purpose, const char *usage, char **args)
 {
+    struct command_line line = {.usage = usage, .flags = (const struct flag[]){{0}}};
+    for (char **arg = args; *arg; arg++)
+        if (text_among(*arg, NAMES("--help", "-h", "--version")))
+            parse_or_exit(&line, (char *[]){*arg, NULL}, 0, 0);
     struct strv argv = python_command(module, purpose);
     struct err err;
     strv_extend(&argv, args);
@@ -59,14 +62,4 @@ static int become_python(const char *module, const char *purpose, char **args)
     err_system(&err, "it needs Python to %s, and cannot run %s", purpose, argv.items[0]);
     strv_free(&argv);
     return say_failure(&err);
-}
-
-int dataset_main(char **args)
-{
-    return become_python("datasets.command", "build datasets", args);
-}
-
-int evaluate_main(char **args)
-{
-    return become_python("evaluation.command", "evaluate", args);
 }

@@ -11,13 +11,10 @@ from ccgym.programs import Error, printable, say
 
 
 class Parser(argparse.ArgumentParser):
-    """Its help is `usage` as it stands, and its errors read as those of the C programs do."""
+    """Its errors read as those of the C programs do, and the C side answers --help."""
 
-    def __init__(self, usage: str) -> None:
-        super().__init__(usage=usage, allow_abbrev=False)
-
-    def format_help(self) -> str:
-        return str(self.usage)
+    def __init__(self) -> None:
+        super().__init__(add_help=False, allow_abbrev=False)
 
     def error(self, message: str) -> NoReturn:
         say(f"{message} (see --help)")

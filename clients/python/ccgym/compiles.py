@@ -99,7 +99,7 @@ class Compiles(Runner):
 
     def _root_of(self, module: str, function: str | None) -> Rollout:
         root = self._roots.pop((module, function), None)
-        if not (root and root.control and root.control.is_alive()):
+        if not (root and root.control and root.control.is_open):
             if root:
                 self.abandon(root)
             root = self._launch(module, function)
@@ -149,14 +149,22 @@ class Compiles(Runner):
                 cause += " (each fork holds two, so close some or raise `ulimit -n`)"
             raise Error(f"cannot fork the compiler: {cause}") from None
 
-    def _bear(self, rollout: Rollout) -> None:
+    def _bear(self, rollout: Rollout, may_restart: bool = True) -> None:
         root = rollout.root
         assert root
         super().wait([root])
         if root.result is not None:
             self._end(rollout, root.result)
-        else:
+            return
+        try:
             self._fork(root, rollout)
+        except Error:
+            if not may_restart or not root.control or root.control.is_open:
+                raise
+            # The root died while it waited, as when the machine runs out of memory.
+            rollout.root = self._root_of(rollout.module, rollout.function)
+            self._register(rollout)
+            self._bear(rollout, may_restart=False)
 
     def wait(self, rollouts: Sequence[Rollout], *, for_any: bool = False) -> None:
         while self._unborn:

@@ -1,6 +1,5 @@
 """The line to a compiler's LLVM plugin. docs/protocol.md is the reference."""
 
-import select
 import socket
 import struct
 from collections.abc import Sequence
@@ -73,12 +72,6 @@ class Control:
     def stop_asking(self) -> None:
         """After the question that is open, the plugin's own kinds take the safe advice."""
         self._ask(b"S")
-
-    def is_alive(self) -> bool:
-        """For a compiler that is no fork, and so says nothing unasked."""
-        poller = select.poll()
-        poller.register(self.socket, select.POLLIN)
-        return self.is_open and not poller.poll(0)
 
     def take_end(self) -> None:
         """Once the socket is readable. `end` stays None if the fork was killed."""

@@ -26,8 +26,8 @@ Result = dict[str, Any]
 class Rollout:
     """One compile. It has a `decision` while it asks, and a `result` once it is over."""
 
-    def __init__(self, module: str, tag: str, function: str | None = None) -> None:
-        self.module, self.function, self.tag = module, function, tag
+    def __init__(self, module: str, function: str | None = None) -> None:
+        self.module, self.function, self.tag = module, function, ""
         self.decision: Decision | None = None
         self.result: Result | None = None
         self.ending: Ending | None = None  # of its last episode that is over
@@ -151,8 +151,12 @@ class Runner:
         for process in [process for process in self._leaving if process.poll() is not None]:
             self._leaving.remove(process)
             _reap(process)
+        return self._register(Rollout(module, function))
+
+    def _register(self, rollout: Rollout) -> Rollout:
         self._started += 1
-        rollout = self._by_tag[str(self._started)] = Rollout(module, str(self._started), function)
+        rollout.tag = str(self._started)
+        self._by_tag[rollout.tag] = rollout
         return rollout
 
     def launch(

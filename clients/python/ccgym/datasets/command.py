@@ -1,23 +1,10 @@
-"""`ccgym dataset`."""
+"""`ccgym dataset`. Its --help is in clients/cli/command/dataset.c."""
 
 import argparse
 
 from ccgym import commands, programs
 from ccgym.datasets import ENDLESS, NAMES, Dataset
 from ccgym.datasets.recipes import SPLITS, recipes_of
-
-_USAGE = """\
-usage: ccgym dataset [list [NAME]]
-       ccgym dataset get NAME [PROJECT...] [--split SPLIT] [--compiler NAME] [--flags FLAGS]
-
-`list` shows the datasets, or the projects of one. `get` fetches and builds projects ahead of
-their first use, and prints the folder of each one's corpus, for ccgym train or tune.
-
-  --split SPLIT      train, validate, test or all (all)
-  --compiler NAME    instead of the newest clang
-  --flags FLAGS      add these to every compile, such as -O2
-  --count N          how many programs of csmith-v1 (10)
-"""
 
 
 def _list_all() -> str:
@@ -62,7 +49,7 @@ def _print(text: str) -> int:
 
 
 def main(*words: str) -> int:
-    parser = commands.Parser(_USAGE)
+    parser = commands.Parser()
     parser.add_argument("words", nargs="*")
     parser.add_argument("--split", default="all")
     parser.add_argument("--compiler")

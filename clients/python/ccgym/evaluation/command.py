@@ -1,4 +1,4 @@
-"""`ccgym evaluate`."""
+"""`ccgym evaluate`. Its --help is in clients/cli/command/evaluate.c."""
 
 import argparse
 import os
@@ -10,31 +10,6 @@ from ccgym.datasets import NAMES
 from ccgym.evaluation import check_result, evaluate
 from ccgym.evaluation.result import Evaluation
 from ccgym.programs import Error, say
-
-_USAGE = """\
-usage: ccgym evaluate CORPUS...|DATASET --env KIND --policy NAME [-o FILE] [--json]
-       ccgym evaluate --check FILE [CORPUS...]
-
-Plays each module under a policy, and prints its size against the plain compile's, with their
-geometric mean. It fails if a compile fails, or a program then prints something else.
-
-  --env KIND         a kind such as llvm-order, or an environment such as Order-v0
-  --policy NAME      default, random, greedy, search, or a daemon's, such as model:FILE
-  --split SPLIT      of a dataset (test)
-  --limit N          only so many modules, evenly spread (all, or 100 of csmith-v1)
-  --budget TIME      for each module, under greedy or search (30s)
-  --steps N          the most actions in an episode, after which the default finishes it
-  --reward NAME      what greedy and search go by: instructions, object-size or size
-  --start WHERE      optimised has llvm-order add passes after the usual ones (unoptimised)
-  --flags FLAGS      for every compile, such as -O2
-  --compiler NAME    instead of the corpus's, or the newest clang
-  --seed N           the policy's seed
-  --test COMMAND     gets an object as $1, and must print what it does for the plain one
-  -j N               how many modules at once (one for each core)
-  -o FILE            keep the result, with its actions
-  --json             print that in place of the table
-  --check FILE       play a result's actions again, and fail unless it all holds
-"""
 
 _UNITS = {"ms": 0.001, "s": 1, "": 1, "m": 60, "h": 3600}
 
@@ -101,7 +76,7 @@ def _check(asked: argparse.Namespace) -> int:
 
 
 def main(*words: str) -> int:
-    parser = commands.Parser(_USAGE)
+    parser = commands.Parser()
     parser.add_argument("places", nargs="*")
     for name in "env", "policy", "split", "reward", "start", "flags", "compiler", "test", "check":
         parser.add_argument(f"--{name}")
