@@ -155,15 +155,23 @@ static bool compare_runs(const struct meter *meter, const struct buf *object,
     return true;
 }
 
+bool plain_output(const struct plain_compile *plain, struct buf *output, struct err *err)
+{
+    if (cache_get("objects", plain->key, output))
+        return true;
+    bool ok = plain->run(plain->owner, output, err);
+    if (ok)
+        cache_put("objects", plain->key, output->data, output->size);
+    return ok;
+}
+
 static bool measure_command(const struct buf *object, const struct plain_compile *plain,
                             struct score *score, struct err *err)
 {
     struct meter meter = {.name = plain->name};
     struct buf bytes = {0};
     bool ok = read_meter(&meter, err);
-    if (ok && !cache_get("objects", plain->key, &bytes) &&
-        (ok = plain->run(plain->owner, &bytes, err)))
-        cache_put("objects", plain->key, bytes.data, bytes.size);
+    ok = ok && plain_output(plain, &bytes, err);
     if (ok &&
         (bytes.size != object->size || memcmp(buf_text(&bytes), buf_text(object), bytes.size) != 0))
         ok = compare_runs(&meter, object, &bytes, plain->key, score, err);

@@ -18,6 +18,9 @@ struct plain_compile {
     const void *owner;
 };
 
+/* What it writes, from the cache if that has it. */
+bool plain_output(const struct plain_compile *plain, struct buf *output, struct err *err);
+
 /* REWARD_SIZE measures the object alone. REWARD_COMMAND takes its command from the environment, so
  * that neither a config nor a daemon can choose what a user runs. */
 bool reward_measure(enum reward reward, const struct buf *object, const struct plain_compile *plain,

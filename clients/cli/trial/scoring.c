@@ -1,7 +1,7 @@
 #include "clients/cli/trial/scoring.h"
 
+#include "base/hash.h"
 #include "base/text.h"
-#include "clients/cli/system/cache.h"
 #include "clients/cli/system/process.h"
 #include "clients/cli/trial/baseline.h"
 
@@ -21,18 +21,26 @@ static bool count_plain(const struct rollout *rollout, struct buf *output, struc
     return ok;
 }
 
+static bool compile_plain(const void *owner, struct buf *output, struct err *err)
+{
+    const struct rollout *rollout = owner;
+    return rollout->counts_instructions
+               ? count_plain(rollout, output, err)
+               : corpus_compile(rollout->corpus, rollout->module, output, err);
+}
+
+static struct plain_compile plain_of(const struct rollout *rollout)
+{
+    uint64_t key = corpus_stamp(rollout->corpus, rollout->module);
+    return (struct plain_compile){
+        rollout->counts_instructions ? hash_text(key, VIEW_OF_INSTRUCTIONS) : key,
+        rollout->corpus->modules.items[rollout->module], compile_plain, rollout};
+}
+
 bool scoring_plain(const struct rollout *rollout, struct buf *output, struct err *err)
 {
-    const char *topic = rollout->counts_instructions ? "instructions" : "objects";
-    uint64_t key = corpus_stamp(rollout->corpus, rollout->module);
-    if (cache_get(topic, key, output))
-        return true;
-    bool ok = rollout->counts_instructions
-                  ? count_plain(rollout, output, err)
-                  : corpus_compile(rollout->corpus, rollout->module, output, err);
-    if (ok)
-        cache_put(topic, key, output->data, output->size);
-    return ok;
+    const struct plain_compile plain = plain_of(rollout);
+    return plain_output(&plain, output, err);
 }
 
 static void add_function(void *functions, const struct symbol *symbol)
@@ -122,16 +130,9 @@ static bool measure_linked(struct rollout *rollout, const struct buf *bytes, str
     return plain.total >= 0 || FAIL(err, "the module has no baseline");
 }
 
-static bool compile_plain(const void *rollout, struct buf *object, struct err *err)
-{
-    return scoring_plain(rollout, object, err);
-}
-
 bool scoring_measure(struct rollout *rollout, const struct buf *output, struct err *err)
 {
-    const struct plain_compile plain = {corpus_stamp(rollout->corpus, rollout->module),
-                                        rollout->corpus->modules.items[rollout->module],
-                                        compile_plain, rollout};
+    const struct plain_compile plain = plain_of(rollout);
     struct score *score = &rollout->score;
     bool is_size = rollout->reward == REWARD_SIZE;
     bool ok = rollout->counts_instructions ? measure_instructions(rollout, output, err)

@@ -112,12 +112,11 @@ class Compiles(Runner):
     def _retire(self, newest: Rollout) -> None:
         """Ends the roots that were last used longest ago, until few and small enough are left."""
         weight = sum(root.weight for root in self._roots.values())
-        if len(self._roots) <= self._warm and weight <= self._warm * _BITCODE_EACH:
-            return
         busy = {newest, *(rollout.root for rollout in self._by_tag.values())}
         for key, root in list(self._roots.items()):
-            is_over = len(self._roots) > self._warm or weight > self._warm * _BITCODE_EACH
-            if is_over and root not in busy:
+            if len(self._roots) <= self._warm and weight <= self._warm * _BITCODE_EACH:
+                break
+            if root not in busy:
                 weight -= root.weight
                 self.abandon(self._roots.pop(key))
 
