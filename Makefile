@@ -32,7 +32,7 @@ MODEL := $(filter-out model/allocator.c,$(call sources_in,model))
 SHARED := $(call sources_in,base proto kinds advice) model/allocator.c
 DAEMON := $(call sources_in,daemon)
 CLI := $(call sources_in,clients/cli)
-PLUGINS := example anneal model $(if $(LUA),script)
+PLUGINS := example anneal model small $(if $(LUA),script)
 
 .PHONY: all install uninstall deb clean needs
 all: $(BUILD)/ccgymd $(BUILD)/ccgym $(PLUGINS:%=$(BUILD)/policies/%.so)
@@ -46,9 +46,10 @@ $(BUILD)/obj/%.o: %.c Makefile | needs
 	@mkdir -p $(@D)
 	$(COMPILE) $(INCLUDES) -MMD -MP -c $< -o $@
 
-# The model plugin takes these in, and exports none of them.
+# The model plugins take these in, and export none of them.
 $(BUILD)/obj/base/%.o $(BUILD)/obj/proto/%.o $(BUILD)/obj/model/%.o: INCLUDES += -fPIC -fvisibility=hidden
 $(BUILD)/obj/model/load.o: models/inline.safetensors
+$(BUILD)/obj/model/small.o: models/small.safetensors
 $(BUILD)/obj/clients/cli/export/script.o: clients/cli/export/launcher.sh
 
 # A plugin knows the daemon by the public header alone.
@@ -64,9 +65,11 @@ $(BUILD)/ccgym: $(call objects,$(SHARED) $(MODEL) $(CLI))
 $(BUILD)/policies/example.so: $(call objects,plugins/example.c)
 $(BUILD)/policies/anneal.so: $(call objects,plugins/anneal.c)
 $(BUILD)/policies/anneal.so: PLUGIN_LIBS = -lm
-$(BUILD)/policies/model.so: $(call objects,plugins/model.c $(MODEL) proto/json.c proto/tensor.c \
-    $(addprefix base/,buf.c err.c file.c mem.c strv.c text.c))
-$(BUILD)/policies/model.so: PLUGIN_LIBS = $(call libs_of,jansson) 
+SERVING := $(call objects,plugins/model/serve.c $(filter-out model/small.c,$(MODEL)) proto/json.c \
+    proto/tensor.c $(addprefix base/,buf.c err.c file.c map.c mem.c strv.c text.c))
+$(BUILD)/policies/model.so: $(call objects,plugins/model/model.c) $(SERVING)
+$(BUILD)/policies/small.so: $(call objects,plugins/model/small.c model/small.c) $(SERVING)
+$(BUILD)/policies/model.so $(BUILD)/policies/small.so: PLUGIN_LIBS = $(call libs_of,jansson)
 $(BUILD)/policies/script.so: $(call objects,$(call sources_in,plugins/script) \
     $(addprefix base/,buf.c mem.c strv.c text.c))
 $(BUILD)/policies/script.so: PLUGIN_LIBS = $(call libs_of,$(LUA)) -lm

@@ -5,6 +5,13 @@
 #define NAME_OF(name, title) name,
 static const char *const passes[] = {GATE_MENU(NAME_OF, NAME_OF)};
 
+static bool enable(struct hookup *hookup, struct additions *additions, struct err *err)
+{
+    strv_adopt(&additions->environment,
+               mem_format("CCGYM_GATES=%s", hookup->subjects ? hookup->subjects : ""));
+    return kind_enable_plugin(hookup, additions, err);
+}
+
 static double observe(struct binding *binding, char *observation, uint8_t *legal)
 {
     size_t pass = kind_observe_gate(binding, observation, legal, COUNT(passes));
@@ -25,7 +32,7 @@ const struct kind kind_gate = {.name = "llvm-gate",
                                .advice_type = CCGYM_INT64,
                                .safe_is_default = true,
                                .asker = ASKER_PLUGIN,
-                               .enable = kind_enable_plugin,
+                               .enable = enable,
                                .bind = kind_bind_gate,
                                .observe = observe,
                                .choice_name = choice_name,

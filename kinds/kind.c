@@ -94,7 +94,7 @@ const char *kind_usage(const char *head)
         "  --config FILE          a YAML file of environments and rules\n"
         "  --env NAME[,NAME]      send every job to these environments, or kinds\n"
         "  --policy NAME[:FILE]   default, random, replay:FILE, sequence:FILE, script:FILE,\n"
-        "                         model, model:FILE, onnx:FILE, or a plugin of your own\n"
+        "                         small, model, model:FILE, onnx:FILE, or a plugin of your own\n"
         "  --seed N               the policy's seed\n"
         "  --record DIR           keep every job's record there\n"
         "  --plugins DIR          look for plugins there first\n"

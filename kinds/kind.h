@@ -80,7 +80,8 @@ struct hookup {
                      struct err *err);
     void *owner;
     bool has_asked, has_plugin;
-    unsigned llvm; /* the compiler's major version, or 0 */
+    unsigned llvm;        /* the compiler's major version, or 0 */
+    const char *subjects; /* the only ones that need be asked about, between commas, or NULL */
     struct site *site;
     bool is_for_link; /* the questions are about the command's output, and not its source */
     uint64_t asked_in_context;

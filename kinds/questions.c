@@ -41,6 +41,11 @@ struct ccgym_episode questions_begin(struct questions *questions, const char *ob
                                   .high = binding->high};
 }
 
+uint32_t questions_stage(const struct log_header *header, unsigned stages)
+{
+    return header->unit && !*header->unit ? CCGYM_LINK : stages & ~(unsigned)CCGYM_LINK;
+}
+
 struct ccgym_decision questions_pose(struct questions *questions, struct log_reader *reader)
 {
     const struct ccgym_tensor *hidden = &questions->hidden;

@@ -21,6 +21,8 @@ bool questions_open(struct questions *questions, const struct kind *kind,
  * stream had none. `llvm` is a version or 0. Returns a view with what the stream tells. */
 struct ccgym_episode questions_begin(struct questions *questions, const char *observation,
                                      unsigned llvm);
+/* Which one of a job's `stages` an episode is in, by its header. */
+uint32_t questions_stage(const struct log_header *header, unsigned stages);
 /* The reader's last observation, which it changes and which the result points into. */
 struct ccgym_decision questions_pose(struct questions *questions, struct log_reader *reader);
 void questions_free(struct questions *questions);

@@ -33,6 +33,9 @@ static bool check(const struct model *model, const struct ccgym_episode *episode
     for (size_t i = 0; i < model->feature_count; i++)
         if (!check_feature(model, &model->features[i], episode, err))
             return false;
+    if (model->move_count)
+        return episode->choices ||
+               FAIL(err, "the model has moves, and %s has no choices", episode->kind);
     if (model->action && episode->choices != (model->action == ACTION_FLIP ? 2 : 0))
         return FAIL(err, "the model's action is \"%s\", which does not suit %s",
                     action_names[model->action], episode->kind);
@@ -132,13 +135,19 @@ static double scaled(const struct ccgym_episode *episode, double action, double 
     return advice < episode->high ? advice : episode->high;
 }
 
-double executor_decide(struct executor *executor, const struct ccgym_decision *decision)
+void executor_score(struct executor *executor, const struct ccgym_decision *decision)
 {
     size_t count = executor->output_count;
     if (!executor->model->is_dynamic)
         memcpy(executor->outputs, infer(executor, decision->observation, 0), count * sizeof(float));
     for (size_t i = 0; executor->model->is_dynamic && i < count; i++)
         executor->outputs[i] = decision->legal[i] ? *infer(executor, decision->observation, i) : 0;
+}
+
+double executor_decide(struct executor *executor, const struct ccgym_decision *decision)
+{
+    size_t count = executor->output_count;
+    executor_score(executor, decision);
     if (executor->model->action == ACTION_NORMALISED)
         return scaled(executor->episode, executor->outputs[0], decision->safe_advice);
     if (executor->model->action == ACTION_FLIP)

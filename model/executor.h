@@ -1,4 +1,4 @@
-/* One episode's use of a model. It is a single block, and a decision allocates nothing. */
+/* One episode's use of one network. It is a single block, and a decision allocates nothing. */
 #pragma once
 
 #include "model/kernel.h"
@@ -8,9 +8,9 @@ struct executor {
     const struct kernel *kernel; /* the fastest, unless it is changed */
     float *outputs;              /* of the last decision */
     size_t output_count;
+    const struct model *model;
 
     /* Private. */
-    const struct model *model;
     const struct ccgym_episode *episode;
     const struct ccgym_allocator *allocator;
     size_t size;
@@ -25,6 +25,9 @@ struct executor {
 struct executor *executor_open(const struct model *model, const struct ccgym_episode *episode,
                                const struct ccgym_allocator *allocator, struct err *err);
 
+/* Sets the outputs. */
+void executor_score(struct executor *executor, const struct ccgym_decision *decision);
+/* The same, and gives the advice of a network that has no moves. */
 double executor_decide(struct executor *executor, const struct ccgym_decision *decision);
 
 /* Takes NULL too. */

@@ -2,24 +2,20 @@
 
 #include "base/file.h"
 
-__asm__(".pushsection .rodata\n"
-        ".globl model_shipped, model_shipped_end\n"
-        ".hidden model_shipped, model_shipped_end\n"
-        "model_shipped: .incbin \"models/inline.safetensors\"\n"
-        "model_shipped_end:\n"
-        ".popsection");
+EMBED(model_inline, "models/inline.safetensors");
 
-extern const char model_shipped[], model_shipped_end[];
+struct shipped shipped_inline(void)
+{
+    return EMBEDDED(model_inline);
+}
 
-bool model_file_load(struct model *model, const char *path, struct err *err)
+bool models_load_file(struct models *models, const char *path, struct err *err)
 {
     struct buf bytes = {0};
-    *model = (struct model){0};
     if (!path)
-        return model_load(model, model_shipped,
-                          (uintptr_t)model_shipped_end - (uintptr_t)model_shipped, err);
+        return models_load_shipped(models, shipped_inline(), err);
     bool ok = file_read(path, MODEL_LARGEST_FILE, &bytes, err) &&
-              (model_load(model, bytes.data, bytes.size, err) || FAIL_WITHIN(err, "%s", path));
+              (models_load(models, bytes.data, bytes.size, err) || FAIL_WITHIN(err, "%s", path));
     buf_free(&bytes);
     return ok;
 }

@@ -9,10 +9,11 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "model/safetensors.h"
+#include "proto/ccgym_policy.h"
 
 const char *const activation_names[] = {"none", "relu", "tanh", NULL};
-const char *const action_names[] = {"advice", "flip", "normalised", NULL};
+const char *const action_names[] = {"advice", "flip", "normalised", "gain", "hope", NULL};
+const char *const stage_names[] = {"compile", "before-link", "link", NULL};
 
 struct tensor_name {
     char text[40];
@@ -34,16 +35,20 @@ static struct tensor_name name_of(size_t layer, const char *part)
     return name;
 }
 
-/* The index of a metadata value among `names`, or -1. */
-static int choice(const json_t *metadata, const char *key, const char *const *names,
-                  struct err *err)
+/* The place of a metadata value among `names`, or -1. */
+static int index_of(const char *text, const char *key, const char *const *names, struct err *err)
 {
-    const char *text = json_get_text(metadata, key, "");
     for (int i = 0; names[i]; i++)
         if (!strcmp(text, names[i]))
             return i;
     err_set(err, "\"%s\" in its metadata is \"%.40s\"%s", key, text, text_hint(text, names).text);
     return -1;
+}
+
+static int choice(const json_t *metadata, const char *key, const char *const *names,
+                  struct err *err)
+{
+    return index_of(json_get_text(metadata, key, ""), key, names, err);
 }
 
 static bool read_layer(struct model *model, const struct safetensors *file, struct err *err)
@@ -135,6 +140,51 @@ static bool read_normalisation(struct model *model, const json_t *object, struct
            read_floats(&model->scale, object, "scale", model->layers[0].inputs, err);
 }
 
+static bool read_moves(struct model *model, const json_t *list, struct err *err)
+{
+    size_t outputs = model->layers[model->layer_count - 1].outputs;
+    if (model->is_dynamic || json_array_size(list) != outputs)
+        return FAIL(err, "it must be static, with a list of %zu \"moves\" in its metadata",
+                    outputs);
+    model->moves = mem_alloc(outputs * sizeof *model->moves);
+    for (size_t i = 0; i < outputs; i++) {
+        const char *subject;
+        json_int_t number;
+        if (json_unpack(json_array_get(list, i), "[sI!]", &subject, &number) < 0 || number < 0)
+            return FAIL(err, "move %zu must be a subject and the number of a choice", i);
+        model->moves[model->move_count++] =
+            (struct model_move){mem_string(subject), (size_t)number};
+    }
+    return true;
+}
+
+static bool read_stages(struct model *model, const json_t *list, struct err *err)
+{
+    model->stages = 0;
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const char *name = json_string_value(json_array_get(list, i));
+        int stage = index_of(name ? name : "", "stages", stage_names, err);
+        if (stage < 0)
+            return false;
+        model->stages |= 1U << stage;
+    }
+    return model->stages || FAIL(err, "\"stages\" in its metadata must be a list of them, as JSON");
+}
+
+static bool read_conditions(struct model *model, const json_t *object, struct err *err)
+{
+    const char *feature;
+    json_t *value;
+    bool ok = json_is_object(object) && json_object_size(object) <= MODEL_MOST_CONDITIONS;
+    json_object_foreach ((json_t *)object, feature, value)
+        if ((ok = ok && json_is_number(value)))
+            model->conditions[model->condition_count++] =
+                (struct model_condition){mem_string(feature), json_number_value(value)};
+    return ok ||
+           FAIL(err, "\"when\" in its metadata must give numbers for up to %d features, as JSON",
+                MODEL_MOST_CONDITIONS);
+}
+
 /* Metadata can only be text, so what has a structure is JSON inside that. */
 static bool read_nested(struct model *model, const json_t *metadata, const char *key,
                         bool (*read)(struct model *, const json_t *, struct err *), struct err *err)
@@ -145,41 +195,57 @@ static bool read_nested(struct model *model, const json_t *metadata, const char 
     return ok;
 }
 
-static bool read_metadata(struct model *model, const struct safetensors *file, struct err *err)
+/* Where it applies, and what its outputs mean. */
+static bool read_uses(struct model *model, const json_t *metadata, struct err *err)
 {
-    uint64_t format;
-    if (!text_to_count(json_get_text(file->metadata, "ccgym_model", ""), &format) || !format)
+    return (model->action < ACTION_GAIN ||
+            read_nested(model, metadata, "moves", read_moves, err)) &&
+           (!json_object_get(metadata, "stages") ||
+            read_nested(model, metadata, "stages", read_stages, err)) &&
+           (!json_object_get(metadata, "when") ||
+            read_nested(model, metadata, "when", read_conditions, err));
+}
+
+bool model_read_format(int *format, const struct safetensors *file, struct err *err)
+{
+    uint64_t number;
+    if (!text_to_count(json_get_text(file->metadata, "ccgym_model", ""), &number) || !number)
         return FAIL(err, "this is not a ccgym model: its metadata has no \"ccgym_model\" "
                          "(ccgym train and ccgym.export write one)");
-    if (format > MODEL_FORMAT)
+    if (number > MODEL_FORMAT)
         return FAIL(err, "it has format %" PRIu64 ", and this ccgym reads up to %d (upgrade it)",
-                    format, MODEL_FORMAT);
+                    number, MODEL_FORMAT);
+    *format = (int)number;
+    return true;
+}
+
+bool model_read(struct model *model, const struct safetensors *file, struct err *err)
+{
+    *model = (struct model){.stages = CCGYM_COMPILE | CCGYM_BEFORE_LINK | CCGYM_LINK};
+    if (!model_read_format(&model->format, file, err))
+        return false;
     model->kind = mem_string(json_get_text(file->metadata, "kind", ""));
     model->compiler = mem_string(json_get_text(file->metadata, "compiler", ""));
     if (!*model->kind)
         return FAIL(err, "its metadata has no \"kind\"");
-    int action = format > 1 ? choice(file->metadata, "action", action_names, err) : 0;
+    int action = model->format > 1 ? choice(file->metadata, "action", action_names, err) : 0;
     if (action < 0)
         return false;
-    model->format = (int)format;
     model->action = (enum action)action;
     int shapes = choice(file->metadata, "shapes", NAMES("static", "dynamic"), err);
     model->is_dynamic = shapes == 1;
     return shapes >= 0 && read_layers(model, file, err) &&
            read_nested(model, file->metadata, "features", read_features, err) &&
-           read_nested(model, file->metadata, "normalisation", read_normalisation, err);
+           read_nested(model, file->metadata, "normalisation", read_normalisation, err) &&
+           (model->format < 2 || read_uses(model, file->metadata, err));
 }
 
-bool model_read_head(struct model *model, const char *bytes, size_t size, struct err *err)
+bool model_suits_level(const struct model *model, bool is_for_size)
 {
-    struct safetensors file = {0};
-    *model = (struct model){0};
-    bool ok = (size <= MODEL_LARGEST_FILE ||
-               FAIL(err, "it is larger than %dM (the onnx policy is for large networks)",
-                    MODEL_LARGEST_FILE >> 20)) &&
-              safetensors_read(&file, bytes, size, err) && read_metadata(model, &file, err);
-    json_decref(file.head);
-    return ok;
+    for (size_t i = 0; i < model->condition_count; i++)
+        if (!strcmp(model->conditions[i].feature, MODEL_FOR_SIZE))
+            return model->conditions[i].value == is_for_size;
+    return true;
 }
 
 static bool load_float(float *value, const char *tensor, size_t index)
@@ -211,9 +277,9 @@ static bool load_layer(struct model_layer *layer, size_t index, const char *byte
     return true;
 }
 
-bool model_load(struct model *model, const char *bytes, size_t size, struct err *err)
+bool model_load_weights(struct model *model, const char *bytes, struct err *err)
 {
-    bool ok = model_read_head(model, bytes, size, err);
+    bool ok = true;
     for (size_t i = 0; ok && i < model->layer_count; i++)
         ok = load_layer(&model->layers[i], i, bytes, err);
     return ok;
@@ -225,6 +291,11 @@ void model_free(struct model *model)
         free(model->features[i].name);
     for (size_t i = 0; i < model->layer_count; i++)
         free(model->layers[i].rows);
+    for (size_t i = 0; i < model->move_count; i++)
+        free(model->moves[i].subject);
+    for (size_t i = 0; i < model->condition_count; i++)
+        free(model->conditions[i].feature);
+    free(model->moves);
     free(model->features);
     free(model->mean);
     free(model->scale);

@@ -106,6 +106,27 @@ bool safetensors_read(struct safetensors *file, const char *bytes, size_t size, 
     return check_tensors(file, size - file->data_at, err);
 }
 
+static json_t *members_under(const json_t *object, size_t number)
+{
+    char prefix[24];
+    size_t length = (size_t)snprintf(prefix, sizeof prefix, "%zu.", number);
+    json_t *members = json_object(), *value;
+    const char *name;
+    json_object_foreach ((json_t *)object, name, value)
+        if (text_starts(name, prefix))
+            json_object_set(members, name + length, value);
+    return members;
+}
+
+struct safetensors safetensors_part(const struct safetensors *file, size_t number)
+{
+    json_t *head = members_under(file->head, number),
+           *metadata = members_under(file->metadata, number);
+    struct safetensors part = {head, metadata, file->data_at, json_object_size(head)};
+    json_object_set_new(head, METADATA, metadata);
+    return part;
+}
+
 bool safetensors_find(const struct safetensors *file, const char *name,
                       struct stored_tensor *tensor)
 {

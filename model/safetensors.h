@@ -15,6 +15,10 @@ struct safetensors {
  * Release `head` whether or not this succeeds. */
 bool safetensors_read(struct safetensors *file, const char *bytes, size_t size, struct err *err);
 
+/* The tensors and metadata whose names start with the number and a dot, without those. Release its
+ * `head`. */
+struct safetensors safetensors_part(const struct safetensors *file, size_t number);
+
 struct stored_tensor {
     uint64_t at; /* in the file */
     size_t rank;

@@ -111,6 +111,12 @@ struct ccgym_settings {
     size_t option_count;
 };
 
+enum ccgym_stage {
+    CCGYM_COMPILE = 1,     /* of a source, all the way to machine code */
+    CCGYM_BEFORE_LINK = 2, /* of a source, for LTO */
+    CCGYM_LINK = 4,        /* with LTO */
+};
+
 /* Lives, with all it points to, until `end` returns. */
 struct ccgym_episode {
     size_t size;
@@ -137,6 +143,9 @@ struct ccgym_episode {
 
     const char *path;   /* the source's absolute path, or "" for a bare compiler */
     const char *output; /* the same for what the job writes, or "" if the command does not say */
+
+    uint32_t stage;  /* one of enum ccgym_stage, or 0 for a bare compiler */
+    int is_for_size; /* the command has -Os or -Oz */
 };
 
 /* Lives, with all it points to, until `decide` returns. */
@@ -174,6 +183,7 @@ struct ccgym_outcome {
 
 enum ccgym_flag {
     CCGYM_IGNORES_REWARDS = 1, /* so a launcher need not compile twice to measure one */
+    CCGYM_TAKES_ANY_KINDS = 2, /* so a job that lacks one is no cause for a launcher's warning */
 };
 
 /* Only `decide` is required. */
@@ -209,6 +219,11 @@ struct ccgym_policy {
     /* Whether this instance has something to say on its kind. With neither a config nor --env, a
      * launcher's job gets each kind for which that is so, and otherwise llvm-inline alone. */
     int (*wants_jobs)(void *instance);
+
+    /* Whether a launcher's job need ask about this kind at all. `stages` are any of enum
+     * ccgym_stage. To spare the job time, it may point *subjects at the only passes that gates
+     * need ask about, between commas. That text must last as long as the instance. */
+    int (*wants_questions)(void *instance, unsigned stages, int is_for_size, const char **subjects);
 };
 
 __attribute__((visibility("default"))) extern const struct ccgym_policy ccgym_policy;

@@ -31,6 +31,8 @@ void job_request_write(struct buf *out, const struct job_request *request)
                   "same_names", request->same_names, "agent", json_count(request->agent), "tag",
                   json_text(request->tag), "generator", request->is_generator);
     json_object_set_new(json, "output", json_text(request->output));
+    json_object_update_new(json, json_pack("{si sb}", "stages", (int)request->stages, "for_size",
+                                           request->is_for_size));
     if (request->module)
         json_object_set_new(json, "module", json_text(request->module));
     if (request->streams > 1)
@@ -72,6 +74,8 @@ bool job_request_read(struct job_request *request, const struct message *message
     request->module = mem_string(json_get_text(message->json, "module", NULL));
     request->kinds = json_incref(json_object_get(message->json, "kinds"));
     request->is_link = json_get_flag(message->json, "link");
+    request->stages = (unsigned)json_get_count(message->json, "stages", 0);
+    request->is_for_size = json_get_flag(message->json, "for_size");
     uint64_t streams = json_get_count(message->json, "streams", 1);
     request->streams = streams && streams <= JOB_MOST_STREAMS ? (unsigned)streams : 1;
     request->same_names = json_get_flag(message->json, "same_names");
@@ -101,8 +105,9 @@ void job_grant_write(struct buf *out, const struct job_grant *grant)
     json_t *pairs = json_array();
     for (const struct job_pair *pair = grant->pairs; pair < grant->pairs + grant->pair_count;
          pair++)
-        json_array_append_new(pairs, json_pack("{ss ss sf}", "kind", pair->kind, "name", pair->name,
-                                               "growth", pair->growth));
+        json_array_append_new(pairs,
+                              json_pack("{ss ss sf ss*}", "kind", pair->kind, "name", pair->name,
+                                        "growth", pair->growth, "subjects", pair->subjects));
     json_t *json = json_pack("{so so ss sb so}", "job", json_count(grant->job), "warning",
                              json_text(grant->warning), "reward", reward_names[grant->reward],
                              "recording", grant->recording, "pairs", pairs);
@@ -127,9 +132,9 @@ bool job_grant_read(struct job_grant *grant, const struct message *message, stru
     reward_from_name(json_get_text(message->json, "reward", ""), &grant->reward);
     for (size_t i = 0; i < grant->pair_count; i++) {
         const json_t *pair = json_array_get(pairs, i);
-        grant->pairs[i] =
-            (struct job_pair){json_get_text(pair, "kind", ""), json_get_text(pair, "name", ""),
-                              json_get_number(pair, "growth", 0)};
+        grant->pairs[i] = (struct job_pair){
+            json_get_text(pair, "kind", ""), json_get_text(pair, "name", ""),
+            json_get_number(pair, "growth", 0), json_get_text(pair, "subjects", NULL)};
         if (!is_plain_name(grant->pairs[i].name))
             return FAIL(err, "the daemon gave a pair an unusable name");
     }

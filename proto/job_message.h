@@ -38,6 +38,8 @@ struct job_request {
     json_t *kinds;
     bool is_generator; /* it makes halide decisions, and none of LLVM's */
     bool is_link;      /* if it can ask nothing, it runs as it is, and that is no fallback */
+    unsigned stages;   /* any of enum ccgym_stage, or 0 from a launcher that does not say */
+    bool is_for_size;  /* it has -Os or -Oz */
     unsigned streams;  /* how many pairs of each kind it needs: NAME, NAME-1 and so on */
     bool same_names;   /* name the pairs the same in every job */
     uint64_t agent;    /* the one to serve it whatever the rules say, or 0 */
@@ -57,6 +59,7 @@ struct job_grant {
     struct job_pair {
         const char *kind, *name;
         double growth;
+        const char *subjects; /* the only ones that need be asked about, between commas, or NULL */
     } pairs[JOB_MOST_PAIRS];
 };
 

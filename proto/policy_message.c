@@ -56,6 +56,8 @@ void policy_begin_write(struct buf *out, uint64_t number, const struct ccgym_epi
         json_count(episode->job), "index", json_count(episode->index), "uid",
         json_count(episode->uid), "choices", json_count(episode->choices), "low", episode->low,
         "high", episode->high, "header", log_header_to_json(&header));
+    json_object_update_new(
+        json, json_pack("{si sb}", "stage", (int)episode->stage, "for_size", episode->is_for_size));
     message_write(out, MESSAGE_BEGIN, json, NULL, 0);
 }
 
@@ -85,7 +87,9 @@ bool policy_begin_read(struct remote_episode *episode, const struct message *mes
                                            .tag = json_get_text(json, "tag", ""),
                                            .path = json_get_text(json, "path", ""),
                                            .output = json_get_text(json, "output", ""),
-                                           .compiler = json_get_text(json, "compiler", "")};
+                                           .compiler = json_get_text(json, "compiler", ""),
+                                           .stage = (uint32_t)json_get_count(json, "stage", 0),
+                                           .is_for_size = json_get_flag(json, "for_size")};
     return true;
 }
 

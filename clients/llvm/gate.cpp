@@ -2,6 +2,7 @@
 // generator asks about the rest.
 #include "clients/llvm/census.hpp"
 #include "clients/llvm/kinds.hpp"
+#include "clients/llvm/traits.hpp"
 #include "kinds/gate_menu.h"
 
 #include <llvm/Analysis/LoopInfo.h>
@@ -16,12 +17,20 @@ const char *const gateVariable = "CCGYM_CHANNEL_RUN_PASS";
 struct GateMenu {
     llvm::StringMap<int64_t> ir, machine;
 
+    // $CCGYM_GATES narrows it to the passes that it lists.
     GateMenu() noexcept
     {
-        int64_t number = 0;
-#define ADD_IR(name, title) ir[title] = number++;
-#define ADD_MACHINE(name, title) machine[name] = number, machine[title] = number++;
-        GATE_MENU(ADD_IR, ADD_MACHINE)
+#define IR_ROW(name, title) {name, title, &ir},
+#define MACHINE_ROW(name, title) {name, title, &machine},
+        const std::tuple<const char *, const char *, llvm::StringMap<int64_t> *> rows[] = {
+            GATE_MENU(IR_ROW, MACHINE_ROW)};
+        llvm::SmallVector<llvm::StringRef> wanted;
+        llvm::StringRef(std::getenv("CCGYM_GATES")).split(wanted, ',', -1, false);
+        for (int64_t number = 0; number < int64_t(std::size(rows)); number++) {
+            auto [name, title, table] = rows[number];
+            if (wanted.empty() || llvm::is_contained(wanted, name))
+                (*table)[name] = (*table)[title] = number;
+        }
     }
 };
 
@@ -45,9 +54,9 @@ class Gatekeeper
         return runs;
     }
 
-    void notePassEnd(llvm::StringRef name, bool hasChangedCode)
+    void notePassEnd(llvm::StringRef name, bool hasChangedCode, bool isForLoop)
     {
-        hasChanged |= hasChangedCode;
+        (isForLoop ? hasChanged : isOutdated) |= hasChangedCode;
         if (name == running)
             lastChanged = hasChangedCode;
         running = "";
@@ -77,24 +86,28 @@ class Gatekeeper
             std::vector<Feature> features = {
                 {"pass"}, {"is_machine"}, {"loop_depth"}, {"last_changed"}};
             Census::addFeatures(features);
+            Traits::addFeatures(features);
             channel = Channel::ofThread(gateVariable);
             channel->beginEpisode(*function.getParent(), features, "run_pass");
         }
         if (isOutdated || counted != &function) {
             census = {};
             census.add(function);
+            traits = Traits(function);
             counted = &function;
             isOutdated = false;
         }
         channel->setContext(lastingName(function));
         observation = {pass, isMachine, loopDepth, std::exchange(lastChanged, false)};
         census.appendTo(observation);
+        traits.appendTo(observation);
         return channel->ask(observation) != 0;
     }
 
     Channel *channel = nullptr;
     std::vector<int64_t> observation;
     Census census;
+    Traits traits;
     const llvm::Function *counted = nullptr;
     llvm::StringRef running; // the pass that was last allowed, until it ends
     bool hasChanged = false, isOutdated = true, lastChanged = false;
@@ -120,13 +133,13 @@ void registerGate(llvm::PassBuilder &builder, const std::shared_ptr<Pipeline> &p
         });
     callbacks->registerAfterPassCallback(
         [=](llvm::StringRef name, const llvm::Any &unit, const llvm::PreservedAnalyses &preserved) {
-            keeper->notePassEnd(name, !preserved.areAllPreserved());
+            keeper->notePassEnd(name, !preserved.areAllPreserved(), unitIn<llvm::Loop>(unit));
             if (const auto *module = unitIn<llvm::Module>(unit))
                 watchCodeGenerator(*module, pipeline);
         });
     callbacks->registerAfterPassInvalidatedCallback(
         [=](llvm::StringRef name, const llvm::PreservedAnalyses &) {
-            keeper->notePassEnd(name, true);
+            keeper->notePassEnd(name, true, true);
         });
 }
 

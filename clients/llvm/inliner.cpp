@@ -2,12 +2,14 @@
 // it also says which call it is asking about. Unlike that one, it works in a full LTO link.
 #include "clients/llvm/channel.hpp"
 #include "clients/llvm/kinds.hpp"
+#include "clients/llvm/traits.hpp"
 
 #include <llvm/Analysis/InlineModelFeatureMaps.h>
 #include <llvm/Analysis/MLInlineAdvisor.h>
 #include <llvm/Analysis/OptimizationRemarkEmitter.h>
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/Dominators.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/Support/CommandLine.h>
 
 #include <mutex>
@@ -69,6 +71,27 @@ llvm::json::Object detailsOf(const llvm::CallBase &call)
     return details;
 }
 
+// A link has these too. A compile does not, as it has to send just what LLVM's advisor does.
+const char *const linkFeatures[] = {
+    "target",           "is_built_for_size", "is_for_least_size",   "unwind_table", "callee_leaves",
+    "callee_can_leave", "callee_arguments",  "callee_instructions", "callee_calls", "is_invoke"};
+
+void appendLinkFeatures(const llvm::CallBase &call, std::vector<int64_t> &observation)
+{
+    const llvm::Function &caller = *call.getCaller(), &callee = *call.getCalledFunction();
+    bool canLeave = callee.hasLocalLinkage() && !callee.hasAddressTaken();
+    int64_t instructions = 0, calls = 0;
+    for (const llvm::Instruction &instruction : llvm::instructions(callee)) {
+        instructions += !instruction.isDebugOrPseudoInst();
+        calls += isRealCall(instruction);
+    }
+    observation.insert(observation.end(),
+                       {int64_t(targetOf(caller)), isBuiltForSize(caller), caller.hasMinSize(),
+                        callee.needsUnwindTableEntry(), canLeave && callee.hasOneLiveUse(),
+                        canLeave, int64_t(callee.arg_size()), instructions, calls,
+                        llvm::isa<llvm::InvokeInst>(call)});
+}
+
 class Advisor : public llvm::MLInlineAdvisor
 {
   public:
@@ -107,6 +130,8 @@ class Advisor : public llvm::MLInlineAdvisor
             if (isSent(spec))
                 features.push_back({spec.name()});
         features.push_back({"inlining_default"});
+        for (size_t i = 0; isLink() && i < std::size(linkFeatures); i++)
+            features.push_back({linkFeatures[i]});
         channel = Channel::ofThread(inlineVariable);
         channel->beginEpisode(M, features, "inlining_decision");
     }
@@ -124,6 +149,8 @@ class Advisor : public llvm::MLInlineAdvisor
             if (isSent(store.specs[i]))
                 observation.push_back(*store.getTensor<int64_t>(i));
         observation.push_back(isStockInlining(call));
+        if (isLink())
+            appendLinkFeatures(call, observation);
         channel->setContext(lastingName(*call.getCaller()), detailsOf(call));
         return std::make_unique<llvm::MLInlineAdvice>(this, call, remarks,
                                                       channel->ask(observation) != 0);

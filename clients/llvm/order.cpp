@@ -2,6 +2,7 @@
 // CCGYM_ORDER_SCOPE=module it orders passes for the whole module, in that pipeline's place.
 #include "clients/llvm/census.hpp"
 #include "clients/llvm/kinds.hpp"
+#include "clients/llvm/traits.hpp"
 #include "kinds/order_menu.h"
 
 namespace ccgym
@@ -51,6 +52,8 @@ template <typename Unit> class Orderer
         Census::addFeatures(features);
         if (isWhole) // so a model that was trained on modules is refused for functions
             features.push_back({"whole_module"});
+        else
+            Traits::addFeatures(features);
         features.push_back({"mask", int64_t(mask.size())});
         channel.beginEpisode(module, features, "next_pass");
     }
@@ -74,10 +77,12 @@ template <typename Unit> class Orderer
                                                 int64_t(fingerprint >> 40)};
             last = fingerprint;
             census.appendTo(observation);
-            if constexpr (isWhole)
+            if constexpr (isWhole) {
                 observation.push_back(1);
-            else
+            } else {
+                Traits(unit).appendTo(observation);
                 maskSettings(unit);
+            }
             observation.insert(observation.end(), mask.begin(), mask.end());
             auto action = size_t(channel.ask(observation));
             if (!action || action >= mask.size() || !mask[action])

@@ -12,6 +12,7 @@
 #include "clients/llvm/order.cpp"
 #include "clients/llvm/settings.cpp"
 #include "clients/llvm/shake.cpp"
+#include "clients/llvm/traits.cpp"
 #include "clients/llvm/views.cpp"
 // NOLINTEND(bugprone-suspicious-include)
 

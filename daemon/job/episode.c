@@ -142,11 +142,12 @@ struct episode *episode_open(struct seat *seat, const struct kind *kind,
                 last, &(struct ccgym_outcome){.size = sizeof(struct ccgym_outcome), .cause = ""});
     }
     struct episode *episode = mem_alloc(sizeof *episode);
-    *episode = (struct episode){.seat = seat,
-                                .questions = questions,
-                                .view.index = seat->episodes++,
-                                .answered = answered,
-                                .owner = owner};
+    *episode = (struct episode){
+        .seat = seat,
+        .questions = questions,
+        .view = {.index = seat->episodes++, .stage = questions_stage(header, seat->job->stages)},
+        .answered = answered,
+        .owner = owner};
     ticket_init(&episode->ticket, deliver);
     name_source(episode, header->unit);
     list_append(&seat->job->episodes, &episode->link);
@@ -179,6 +180,8 @@ static void begin(struct episode *episode, const char *observation)
     view.source = episode->source;
     view.job = job->id;
     view.index = episode->view.index;
+    view.stage = episode->view.stage;
+    view.is_for_size = job->is_for_size;
     view.uid = job->uid;
     view.tag = job->tag ? job->tag : "";
     view.compiler = job->compiler ? job->compiler : "";

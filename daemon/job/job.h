@@ -27,8 +27,10 @@ struct job {
     uid_t uid;
     struct config *config;
     char *source, *tag, *compiler, *path, *output, *module;
-    char *directory;       /* only if it has several sources */
-    unsigned llvm;         /* the compiler's major version, or 0 */
+    char *directory; /* only if it has several sources */
+    unsigned llvm;   /* the compiler's major version, or 0 */
+    unsigned stages; /* any of enum ccgym_stage, or 0 if they are not known */
+    bool is_for_size;
     bool is_bare;          /* it came by a pair in pipes/ */
     char *error;           /* why a stream broke, or NULL */
     struct record *record; /* or NULL */

@@ -2,12 +2,14 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/text.h"
 #include "daemon/agent/agent.h"
 #include "daemon/config/environment.h"
 #include "daemon/config/rule.h"
 #include "daemon/job/admission.h"
 #include "daemon/job/channel.h"
+#include "daemon/loop/log.h"
 #include "daemon/loop/metrics.h"
 #include "daemon/loop/rundir.h"
 #include "daemon/policy/policy.h"
@@ -126,8 +128,13 @@ static int make_dir(struct launched *launched, struct err *err)
 }
 
 /* Without the options, the compiler makes its own decision, which no advice could reproduce. */
-static bool needs_pair(const struct seat *seat)
+static bool needs_pair(const struct seat *seat, const char **subjects)
 {
+    const struct instance *instance = &seat->policy->instance;
+    const struct job *job = seat->job;
+    if (job->stages && instance->ops.wants_questions)
+        return instance->ops.wants_questions(instance->data, job->stages, job->is_for_size,
+                                             subjects);
     return seat->environment->kind->safe_is_default || !seat->policy->is_default;
 }
 
@@ -147,12 +154,13 @@ static bool grant(struct launched *launched, const struct job_request *request, 
     for (struct seat *seat = job->seats; ok && seat < job->seats + job->seat_count; seat++) {
         if (seat->reward && (seat->policy->heeds_rewards || job->config->records.keep == KEEP_ALL))
             grant.reward = seat->reward;
-        if (!needs_pair(seat))
+        const char *subjects = NULL;
+        if (!needs_pair(seat, &subjects))
             continue;
         const char *kind = seat->environment->kind->name;
         char *name = names[grant.pair_count];
         snprintf(name, sizeof names[0], "%s-%" PRIx64, kind, salt);
-        grant.pairs[grant.pair_count++] = (struct job_pair){kind, name, seat->growth};
+        grant.pairs[grant.pair_count++] = (struct job_pair){kind, name, seat->growth, subjects};
         for (unsigned i = 0; ok && i < request->streams; i++) {
             char *numbered = i ? mem_format("%s-%u", name, i) : mem_string(name);
             ok = add_line(launched, seat, dir, numbered, err);
@@ -198,6 +206,8 @@ static bool start_job(struct launched *launched, uid_t uid, const struct job_req
     struct job *job = launched->job =
         job_open(uid, request->sources.count ? request->sources.items[0] : "", false);
     job->llvm = request->llvm;
+    job->stages = request->stages;
+    job->is_for_size = request->is_for_size;
     job->path = file_tidy(request->directory, job->source);
     job->directory = request->sources.count > 1 ? mem_string(request->directory) : NULL;
     job->output = request->output ? file_tidy(request->directory, request->output) : NULL;
@@ -238,6 +248,16 @@ static const char *lack_of(const struct kind *kind, const struct job_request *re
     return kind->asker & (request->is_generator ? ASKER_HALIDE : ASKER_ADVISOR) ? "" : NULL;
 }
 
+/* Every job of a build would have the same. */
+static void log_lack(const char *lack)
+{
+    static uint64_t last;
+    uint64_t hash = hash_text(0, lack);
+    log_at(hash == last ? CCGYM_LOG_DEBUG : CCGYM_LOG_WARNING, "%s; jobs go without that advice",
+           lack);
+    last = hash;
+}
+
 /* Returns why a kind had to go, or NULL if none did that had a policy. If all would, they stay, and
  * that is the job's obstacle. A kind for another family of compilers otherwise goes in silence.
  */
@@ -256,8 +276,12 @@ static const char *keep_what_it_asks(struct route *route, struct job_request *re
     for (size_t i = 0; i < unable.count; i++) {
         const struct kind *kind = unable.environments[i]->kind;
         bool is_foreign = able.count && json_is_object(json_object_get(request->kinds, kind->name));
-        if (!is_foreign && (!unable.environments[i]->policy->is_default || request->agent))
+        struct policy *policy = unable.environments[i]->policy;
+        if (is_foreign || (policy->is_default && !request->agent))
+            continue;
+        if (!(policy->instance.ops.flags & CCGYM_TAKES_ANY_KINDS) || request->agent)
             return lack_of(kind, request);
+        log_lack(lack_of(kind, request));
     }
     return NULL;
 }

@@ -29,8 +29,8 @@ static uint64_t fingerprint(const struct daemon_settings *settings)
     struct stat status;
     const char *file = policy[length] ? policy + length + 1 : NULL;
     if (settings->config || settings->plugins.count ||
-        !text_among(name,
-                    NAMES("default", "random", "replay", "sequence", "script", "model", "onnx")) ||
+        !text_among(name, NAMES("default", "random", "replay", "sequence", "script", "small",
+                                "model", "onnx")) ||
         (file && (stat(file, &status) < 0 || !S_ISREG(status.st_mode) ||
                   !file_read(file, SIZE_MAX / 2, &facts, &ignored))))
         buf_printf(&facts, "%d %" PRIu64, (int)getpid(), clock_nanos());

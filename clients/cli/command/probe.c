@@ -1,46 +1,63 @@
 #include "base/file.h"
+#include "base/text.h"
 #include "clients/cli/command/commands.h"
+#include "clients/cli/command/size_options.h"
 #include "clients/cli/system/say.h"
 #include "clients/cli/system/signals.h"
 #include "clients/cli/trial/corpus_workload.h"
+#include "clients/cli/trial/linked_workload.h"
 #include "clients/cli/tune/examples.h"
 #include "model/load.h"
 
 static const char usage[] =
-    "usage: ccgym probe CORPUS MODULE [--model FILE] [--trials N]\n"
+    "usage: ccgym probe CORPUS MODULE [--levers LIST] [--model FILE] [--trials N]\n"
+    "       ccgym probe CORPUS MODULE... --lto [OPTIONS]\n"
     "\n"
-    "Compiles a module, and then again with some inlining decisions flipped. Prints what each\n"
-    "flip cost or saved as a line of JSON, and then the raw observations. ccgym train runs it.\n"
+    "Compiles a module, and then again with some decisions changed. Prints what each change cost\n"
+    "or saved as a line of JSON, and then the raw observations. ccgym train runs it.\n"
     "\n"
+    "  --levers LIST      whose questions to count. The first is the one that is changed "
+    "(inline).\n"
     "  --model FILE       whose decisions to start from, instead of the compiler's\n"
-    "  --trials N         the most compiles with flips (3)\n"
-    "  --seed N           for the choice of flips\n"
+    "  --trials N         the most compiles with changes (3)\n"
+    "  --lto              link the modules as one program with LTO, and probe that link\n"
+    "  --odds SUBJECT:CHOICE=WEIGHT   how often to try that move; may be repeated\n"
+    "  --seed N           for the choice of changes\n"
     "  --compiler CLANG   instead of the version that made the corpus\n"
-    "  -o FILE            keep the object from before any flip\n"
+    "  -o FILE            keep the object from before any change\n"
     "  --leash            stop as soon as stdin is closed\n";
 
 struct probe {
     struct corpus_workload corpus;
+    struct linked_workload linked;
+    const struct workload *workload;
+    const struct lever *levers[JOB_MOST_PAIRS + 1];
+    const struct kind *kinds[JOB_MOST_PAIRS + 1];
+    struct experience experience;
     struct runner runner;
     struct trial first;
-    uint64_t trials, seed;
+    uint64_t trials;
 };
 
 static bool explore(struct probe *probe, struct examples *examples, struct err *err)
 {
-    struct experience experience = {.ideas.batches = true, .is_curious = true, .dice = probe->seed};
     struct history history = {0};
     struct moves *moves =
-        moves_for(probe->first.snapshot, (const struct lever *[]){levers[0], NULL});
+        moves_for(probe->first.snapshot, (const struct lever *[]){probe->levers[0], NULL});
     bool ok = true, has_news = true;
     for (; ok && has_news && probe->trials; probe->trials--) {
-        struct batch batch = batch_pack(&experience, &history, moves, 1);
+        struct batch batch = batch_pack(&probe->experience, &history, moves, 1);
         struct trial trial = probe->first;
         trial.snapshot = NULL;
+        if (!examples->kind->is_about_calls) { /* so that the move is all that changes */
+            trial.observed = NULL;
+            trial.obeys = OBEYS_CALLS;
+            trial.rules = map_copy(&probe->first.snapshot->rules);
+        }
         trial_bound(&trial, probe->first.snapshot);
         batch_apply(&batch, &trial.rules);
         if ((has_news = batch.promise >= 1))
-            trial_run(&trial, &probe->corpus.workload, &probe->runner);
+            trial_run(&trial, probe->workload, &probe->runner);
         if (has_news && !*trial.failure.text)
             examples_add(examples, &batch, trial.snapshot);
         ok = !process_blames_machine(trial.failure.text) || FAIL(err, "%s", trial.failure.text);
@@ -49,68 +66,141 @@ static bool explore(struct probe *probe, struct examples *examples, struct err *
     }
     moves_release(moves);
     history_free(&history);
-    experience_free(&experience);
     return ok;
+}
+
+static json_t *facts_of(const struct probe *probe)
+{
+    const struct snapshot *base = probe->first.snapshot;
+    json_t *asked = json_object();
+    for (const struct lever *const *lever = probe->levers; *lever; lever++) {
+        const struct kind *kind = kind_named((*lever)->kind);
+        size_t count = 0;
+        for (size_t i = 0; i < base->step_count; i++)
+            count += base->steps[i].kind == kind;
+        json_object_set_new(asked, kind->name, json_count(count));
+    }
+    return json_pack("{so sI sb}", "asked", asked, "bytes", (json_int_t)object_total(&base->object),
+                     "is_for_size", base->is_for_size);
 }
 
 static bool run_probe(struct probe *probe, const char *object, struct err *err)
 {
     struct trial *first = &probe->first;
-    struct scratch scratch;
     struct buf out = {0};
-    bool ok = scratch_open(&scratch, err);
-    probe->runner = (struct runner){&scratch, 0, scratch.dir};
-    if (ok)
-        trial_run(first, &probe->corpus.workload, &probe->runner);
-    ok = ok && (!*first->failure.text || FAIL(err, "%s", first->failure.text)) &&
-         (!*first->model_problem.text || FAIL(err, "%s", first->model_problem.text)) &&
-         (!object ||
-          file_replace(object, first->snapshot->bytes.data, first->snapshot->bytes.size, err));
+    trial_run(first, probe->workload, &probe->runner);
+    bool ok = (!*first->failure.text || FAIL(err, "%s", first->failure.text)) &&
+              (!*first->model_problem.text || FAIL(err, "%s", first->model_problem.text)) &&
+              (!object ||
+               file_replace(object, first->snapshot->bytes.data, first->snapshot->bytes.size, err));
     if (ok) {
-        struct examples examples = examples_for(first->snapshot);
-        if ((ok = explore(probe, &examples, err)))
-            examples_write(&out, &examples, first->snapshot);
+        struct examples examples =
+            examples_for(first->snapshot, kind_named(probe->levers[0]->kind));
+        if ((ok = !probe->trials || explore(probe, &examples, err)))
+            examples_write(&out, &examples, first->snapshot, facts_of(probe));
         examples_free(&examples);
     }
-    scratch_close(&scratch);
-    buf_free(&probe->runner.said);
     print_buf(&out);
     buf_free(&out);
     trial_free(first);
     return ok;
 }
 
+/* A model's kind is asked about only where the compiler has it. */
+static bool choose_kinds(struct probe *probe, struct err *err)
+{
+    const struct compile compile = compile_by(&probe->corpus.corpus.compiler);
+    const struct models *models = probe->first.models;
+    struct err lack;
+    for (size_t i = 0, count = 0; levers[i]; i++) {
+        const struct kind *kind = kind_named(levers[i]->kind);
+        bool can_ask = compile_can_ask(&compile, kind, &lack);
+        if (levers_have(probe->levers, levers[i]) && !can_ask)
+            return FAIL(err, "%s", lack.text);
+        if (levers_have(probe->levers, levers[i]) ||
+            (can_ask && models && models_decide(models, kind->name)))
+            probe->kinds[count++] = kind;
+    }
+    probe->first.kinds = probe->kinds;
+    probe->corpus.weighs_tables = probe->kinds[1] || !probe->kinds[0]->is_about_calls;
+    return true;
+}
+
+static bool open_workload(struct probe *probe, const struct strv *operands, bool links,
+                          const char *dir, struct err *err)
+{
+    const struct corpus *corpus = &probe->corpus.corpus;
+    size_t *modules = mem_alloc(operands->count * sizeof *modules);
+    ptrdiff_t found = 0;
+    for (size_t i = 1; found >= 0 && i < operands->count; i++)
+        modules[i - 1] = (size_t)(found = corpus_find(corpus, operands->items[i], err));
+    probe->first.module = links ? 0 : *modules;
+    probe->workload = links ? &probe->linked.workload : &probe->corpus.workload;
+    bool ok = found >= 0 && (!links || linked_workload_open(&probe->linked, corpus, modules,
+                                                            operands->count - 1, dir, err));
+    free(modules);
+    return ok;
+}
+
+static void read_odds(struct experience *experience, const struct strv *odds)
+{
+    for (size_t i = 0; i < odds->count; i++) {
+        char *copy = mem_string(odds->items[i]), *rest = copy;
+        const char *subject = strsep(&rest, ":"), *choice = strsep(&rest, "=");
+        uint64_t number;
+        double weight;
+        if (!rest || !text_to_count(choice, &number) || !text_to_number(rest, &weight) ||
+            weight < 0 || weight > 1e6)
+            exit_with_usage("--odds takes the like of licm:0=2.5, and not \"%s\"", odds->items[i]);
+        experience_set_odds(experience, subject, number, weight);
+        free(copy);
+    }
+}
+
 int probe_main(char **args)
 {
-    const char *path = NULL, *trials = "3", *seed = "0", *compiler = NULL, *object = NULL;
-    bool has_leash = false;
-    const struct flag flags[] = {{"--model", .value = &path},
-                                 {"--trials", .value = &trials},
-                                 {"--seed", .value = &seed},
-                                 {"--compiler", .value = &compiler},
-                                 {"-o", .value = &object},
-                                 {"--leash", .present = &has_leash},
-                                 {0}};
+    const char *path = NULL, *trials = "3", *seed = "0", *compiler = NULL, *object = NULL,
+               *lever_list = "inline";
+    bool has_leash = false, links = false;
+    struct strv odds = {0};
+    const struct flag flags[] = {
+        {"--model", .value = &path},        {"--levers", .value = &lever_list},
+        {"--trials", .value = &trials},     {"--lto", .present = &links},
+        {"--odds", .values = &odds},        {"--seed", .value = &seed},
+        {"--compiler", .value = &compiler}, {"-o", .value = &object},
+        {"--leash", .present = &has_leash}, {0}};
     struct command_line line = {.usage = usage, .flags = flags};
-    parse_or_exit(&line, args, 2, 2);
-    struct model model = {0};
-    struct probe probe = {.first = {.kinds = (const struct kind *[]){kinds[0], NULL},
-                                    .model = path ? &model : NULL,
-                                    .obeys_model = true,
-                                    .keeps_observations = true},
-                          .trials = count_or_exit("--trials", trials),
-                          .seed = count_or_exit("--seed", seed)};
+    parse_or_exit(&line, args, 2, SIZE_MAX);
+    if (!links && line.operands.count > 2)
+        exit_with_usage("several modules are probed together only with --lto");
+    struct models models = {0};
+    struct probe probe = {.first = {.models = path ? &models : NULL, .obeys = OBEYS_ALL},
+                          .experience = {.ideas.batches = true,
+                                         .is_curious = true,
+                                         .dice = count_or_exit("--seed", seed)},
+                          .trials = count_or_exit("--trials", trials)};
+    levers_or_exit(probe.levers, lever_list);
+    read_odds(&probe.experience, &odds);
+    probe.first.observed = kind_named(probe.levers[0]->kind);
+    probe.first.examined = probe.levers[1] ? NULL : probe.first.observed;
     if (has_leash)
         signals_take_leash();
 
     struct err err;
-    bool ok = corpus_workload_open(&probe.corpus, line.operands.items[0], compiler, &err);
-    ptrdiff_t module = ok ? corpus_find(&probe.corpus.corpus, line.operands.items[1], &err) : -1;
-    probe.first.module = (size_t)module;
-    ok = module >= 0 && (!path || model_file_load(&model, path, &err)) &&
+    struct scratch scratch;
+    bool ok = scratch_open(&scratch, &err);
+    probe.runner = (struct runner){&scratch, 0, scratch.dir};
+    ok = ok && corpus_workload_open(&probe.corpus, line.operands.items[0], compiler, &err) &&
+         (!path || models_load_file(&models, path, &err)) && choose_kinds(&probe, &err) &&
+         open_workload(&probe, &line.operands, links, scratch.dir, &err) &&
          run_probe(&probe, object, &err);
-    model_free(&model);
+    scratch_close(&scratch);
+    buf_free(&probe.runner.said);
+    models_free(&models);
+    experience_free(&probe.experience);
+    linked_workload_free(&probe.linked);
     corpus_workload_free(&probe.corpus);
+    strv_free(&odds);
     strv_free(&line.operands);
     return ok ? 0 : say_failure(&err);
 }

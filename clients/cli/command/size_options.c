@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "clients/cli/system/parallel.h"
 #include "clients/cli/system/say.h"
+#include "clients/cli/tune/moves.h"
 
 struct size_settings size_settings_or_exit(const struct size_options *options, const char *product,
                                            const char *data_weight)
@@ -19,4 +20,27 @@ struct size_settings size_settings_or_exit(const struct size_options *options, c
                          options->data_weight ? options->data_weight : data_weight, &err))
         exit_with_usage("%s", err.text);
     return settings;
+}
+
+void levers_or_exit(const struct lever **chosen, const char *list)
+{
+    struct strv names = {0};
+    char *copy = mem_string(list), *rest = copy;
+    size_t count = 0;
+    for (size_t i = 0; levers[i]; i++)
+        strv_add(&names, levers[i]->kind);
+    for (const char *name; (name = strsep(&rest, ","));) {
+        const struct lever *const *lever = levers;
+        char *kind = mem_format(strv_contains(&names, name) ? "%s" : "llvm-%s", name);
+        while (*lever && strcmp((*lever)->kind, kind) != 0)
+            lever++;
+        if (!*lever)
+            exit_with_usage("unknown lever \"%s\"%s", name,
+                            text_hint(name, (const char *const *)names.items).text);
+        if (!levers_have(chosen, *lever))
+            chosen[count++] = *lever;
+        free(kind);
+    }
+    strv_free(&names);
+    free(copy);
 }

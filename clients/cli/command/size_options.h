@@ -33,3 +33,7 @@ struct size_settings {
 /* `product` is what the output is called, and `data_weight` is the default. */
 struct size_settings size_settings_or_exit(const struct size_options *options, const char *product,
                                            const char *data_weight);
+
+struct lever;
+/* From the value of --levers, in its order. `chosen` is zeroed, and has room for all and a NULL. */
+void levers_or_exit(const struct lever **chosen, const char *list);

@@ -15,25 +15,58 @@
 #include "clients/cli/system/process.h"
 #include "clients/cli/system/say.h"
 #include "clients/cli/system/signals.h"
+#include "clients/cli/tune/moves.h"
+#include "proto/job_message.h"
 
 #define DATA_WEIGHT "0.25"
 
 static const char usage[] =
-    "usage: ccgym train CORPUS... -o FILE [--budget 10m] [-j N]\n"
+    "usage: ccgym train CORPUS... -o FILE [--levers LIST] [--budget 10m] [-j N]\n"
     "\n"
-    "Learns an inlining model that makes linked code smaller, for --policy model:FILE. It keeps\n"
-    "the model that does best on modules held out of training, and plots its curve in FILE.svg.\n"
-    "Ctrl-C keeps the best so far. It resumes from FILE.checkpoint, which remembers --validate,\n"
-    "--compiler, --data-weight and --seed.\n"
+    "Learns a model that makes linked code smaller, for --policy model:FILE. It keeps the model\n"
+    "that does best on modules held out of training, and plots its curve in FILE.svg. Ctrl-C "
+    "keeps\n"
+    "the best so far. It resumes from FILE.checkpoint, which remembers all but the first four\n"
+    "options below.\n"
     "\n"
     "  --budget TIME      for this run (10m)\n"
     "  --rounds N         how often to fit and validate a model in that time (8)\n"
     "  -j N               how many compiles at once (one for each core)\n"
-    "  --validate CORPUS  hold out these, instead of a fifth of the modules; may be repeated\n"
-    "  --ray ADDRESS      compile on this Ray cluster\n" SIZE_OPTIONS_USAGE(
-        DATA_WEIGHT) "\n"
-                     "It needs Python with NumPy and Gymnasium. $CCGYM_PYTHON names the "
-                     "interpreter.\n";
+    "  --ray ADDRESS      compile on this Ray cluster\n"
+    "  --levers LIST      what to learn: for clang any of inline, gate, order and options, and "
+    "for\n"
+    "                     gcc options and gcc-gate (inline)\n"
+    "  --stages LIST      where: in a compile, in an LTO link, or as compile,link in both "
+    "(compile)\n"
+    "  --model FILE       the model to start from and to beat, or none (the shipped one)\n"
+    "  --validate CORPUS  hold out these, instead of a fifth of the modules; may be "
+    "repeated\n" SIZE_OPTIONS_USAGE(DATA_WEIGHT) "\n"
+                                                 "It needs Python with NumPy and Gymnasium. "
+                                                 "$CCGYM_PYTHON names the interpreter.\n";
+
+/* Each of these two is empty without the option. */
+static json_t *kinds_or_exit(const char *list)
+{
+    const struct lever *chosen[JOB_MOST_PAIRS + 1] = {0};
+    json_t *names = json_array();
+    if (list)
+        levers_or_exit(chosen, list);
+    for (size_t i = 0; levers[i]; i++)
+        if (levers_have(chosen, levers[i]))
+            json_array_append_new(names, json_string(levers[i]->kind));
+    return names;
+}
+
+static json_t *stages_or_exit(const char *list)
+{
+    if (!list)
+        return json_array();
+    if (text_among(list, NAMES("compile,link", "link,compile")))
+        return json_pack("[ss]", "compile", "link");
+    if (!text_among(list, NAMES("compile", "link")))
+        exit_with_usage("--stages takes compile, link or compile,link, and not \"%s\"", list);
+    return json_pack("[s]", list);
+}
 
 /* Does what training/parent.py asks, and leaves the reply in `reply`. It is empty unless a write
  * failed, or for "blame" unless the failure that `bytes` describes is the machine's. */
@@ -115,12 +148,15 @@ static int run_python(char **argv, int link[2], const struct output *output, con
 int train_main(char **args)
 {
     struct size_options options = {.budget = "10m"};
-    const char *rounds = "8", *ray = NULL;
+    const char *rounds = "8", *ray = NULL, *lever_list = NULL, *stages = NULL, *model = "";
     struct strv held_out = {0};
     const struct flag flags[] = {SIZE_FLAGS(options),
                                  {"--rounds", .value = &rounds},
                                  {"--validate", .values = &held_out},
                                  {"--ray", .value = &ray},
+                                 {"--levers", .value = &lever_list},
+                                 {"--stages", .value = &stages},
+                                 {"--model", .value = &model},
                                  {0}};
     struct command_line line = {.usage = usage, .flags = flags};
     parse_or_exit(&line, args, 1, SIZE_MAX);
@@ -128,6 +164,9 @@ int train_main(char **args)
     uint64_t round_count = count_or_exit("--rounds", rounds);
     if (!round_count)
         exit_with_usage("--rounds must be at least 1");
+
+    json_t *scope =
+        json_pack("{so so}", "levers", kinds_or_exit(lever_list), "stages", stages_or_exit(stages));
 
     int link[2];
     struct err err;
@@ -145,11 +184,12 @@ int train_main(char **args)
     json_object_update_new(json, json_pack("{si sb sb}", "parent", link[1], "has_data_weight",
                                            options.data_weight != NULL, "has_seed",
                                            options.seed != NULL));
+    json_object_update_new(json, scope);
     struct buf text = {0};
     json_append(&text, json, JSON_COMPACT);
     setenv("OPENBLAS_NUM_THREADS", "1", 0); /* the same sums on any number of cores */
     struct strv argv = python_command("training.command", "train");
-    STRV_ADD(&argv, text.data, options.output);
+    STRV_ADD(&argv, text.data, options.output, model);
     strv_extend(&argv, line.operands.items);
     strv_extend(&argv, held_out.items);
     struct output output;

@@ -23,7 +23,7 @@ static const char usage[] =
     "  -j N               how many trials at once (one for each core)\n"
     "  --levers LIST      for clang any of inline, gate, order and options, and for gcc options\n"
     "                     and gcc-gate (all, but for clang's corpus only inline)\n"
-    "  --model FILE       the model to start from, instead of the shipped one\n"
+    "  --model FILE       the models to start from, instead of the shipped ones\n"
     "  --report FILE      the HTML report (the advice file's name and .html)\n"
     "  --without IDEA     for benchmarks: batches, ordering, bundles, revisits, copies or model\n"
     "  --seed N           for its random choices\n"
@@ -50,24 +50,11 @@ static void choose_ideas(struct experience *experience, const struct strv *witho
                        !strv_contains(without, names[4])};
 }
 
-static void choose_levers(const struct lever **chosen, const char *list)
+/* The shipped inlining model also scores the calls that those of --policy small leave alone. */
+static bool load_models(struct models *models, const char *path, struct err *err)
 {
-    struct strv names = {0}, wanted = {0};
-    char *copy = mem_string(list), *rest = copy;
-    for (size_t i = 0; levers[i]; i++)
-        strv_add(&names, levers[i]->kind);
-    for (const char *name; (name = strsep(&rest, ","));) {
-        strv_adopt(&wanted, mem_format(strv_contains(&names, name) ? "%s" : "llvm-%s", name));
-        if (!strv_contains(&names, wanted.items[wanted.count - 1]))
-            exit_with_usage("unknown lever \"%s\"%s", name,
-                            text_hint(name, (const char *const *)names.items).text);
-    }
-    for (size_t i = 0; levers[i]; i++)
-        if (strv_contains(&wanted, levers[i]->kind))
-            *chosen++ = levers[i];
-    strv_free(&names);
-    strv_free(&wanted);
-    free(copy);
+    return (path || models_load_shipped(models, shipped_small(), err)) &&
+           models_load_file(models, path, err);
 }
 
 static void refuse_misplaced(const struct tuning *tuning, const struct command_line *line)
@@ -125,22 +112,22 @@ int tune_main(char **args)
     tuning.tuner.budget = (struct budget){clock_millis(), clock_millis() + settings.budget_ms, 0,
                                           count_or_exit("--trials", trials), settings.width};
     search->experience.dice = settings.seed;
-    search->model = strv_contains(&without, "model") ? NULL : &tuning.model;
+    search->models = strv_contains(&without, "model") ? NULL : &tuning.models;
     choose_ideas(&search->experience, &without);
     if ((tuning.has_levers = lever_list))
-        choose_levers(tuning.levers, lever_list);
+        levers_or_exit(tuning.levers, lever_list);
     for (size_t i = 0; !lever_list && levers[i]; i++)
         tuning.levers[i] = levers[i];
 
     struct err err;
-    bool ok = model_file_load(&tuning.model, tuning.model_path, &err) &&
+    bool ok = load_models(&tuning.models, tuning.model_path, &err) &&
               (line.command ? tune_build(&tuning, line.command, &err)
                             : tune_corpus(&tuning, line.operands.items[0], &err));
     if (!ok && *err.text)
         say_failure(&err);
     output_release(&tuning.claim);
     advice_free(&tuning.file);
-    model_free(&tuning.model);
+    models_free(&tuning.models);
     strv_free(&without);
     strv_free(&line.operands);
     free(tuning.path);

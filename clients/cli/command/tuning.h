@@ -17,7 +17,7 @@ struct tuning {
     char *path; /* where the output leads */
     struct output claim;
     struct advice_file file;
-    struct model model;
+    struct models models;
     struct tuner tuner;
 };
 

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "clients/cli/compiler/gcc.h"
+#include "clients/cli/compiler/gnu_options.h"
 #include "clients/cli/compiler/lto.h"
 #include "clients/cli/compiler/plugin.h"
 #include "clients/cli/compiler/site.h"
@@ -131,6 +132,22 @@ bool compile_check_link(struct compile *compile)
     return compile->reading.is_lto && !*compile->link_lack.text;
 }
 
+unsigned compile_stages(const struct compile *compile)
+{
+    const struct reading *reading = &compile->reading;
+    bool is_for_lto = reading->is_for_lto || strv_contains(&compile->words, "-emit-llvm");
+    return (reading->only_links ? 0U
+            : is_for_lto        ? CCGYM_BEFORE_LINK
+                                : CCGYM_COMPILE) |
+           (reading->is_lto ? CCGYM_LINK : 0U);
+}
+
+bool compile_is_for_size(const struct compile *compile)
+{
+    const char *level = gnu_level(&compile->words);
+    return level && text_among(level, NAMES("-Os", "-Oz"));
+}
+
 bool compile_is_foreign(const struct compile *compile, const struct kind *kind)
 {
     return compile->compiler.gcc ? kind->asker & (ASKER_ADVISOR | ASKER_PLUGIN)
@@ -201,6 +218,8 @@ bool compile_request(struct compile *compile, struct buf *out, struct err *err)
                                .module = (char *)compile->module,
                                .kinds = reasons,
                                .is_link = compile->reading.only_links,
+                               .stages = compile_stages(compile),
+                               .is_for_size = compile_is_for_size(compile),
                                .streams = compile->reading.is_lto && !compile->compiler.gcc
                                               ? lto_streams(&compile->words)
                                               : 1,

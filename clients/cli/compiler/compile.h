@@ -48,6 +48,9 @@ struct compile compile_by(const struct compiler *compiler);
 bool compile_request(struct compile *compile, struct buf *out, struct err *err);
 /* Whether its link optimises, and can load the plugin. Otherwise `link_lack` may say why not. */
 bool compile_check_link(struct compile *compile);
+/* Any of enum ccgym_stage. */
+unsigned compile_stages(const struct compile *compile);
+bool compile_is_for_size(const struct compile *compile);
 /* Whether the kind is gcc's and the compiler is not, or the other way round. */
 bool compile_is_foreign(const struct compile *compile, const struct kind *kind);
 /* Whether it asks about a kind. If the kind is for its sort of command, `lack` says why not. */

@@ -94,7 +94,8 @@ struct elf_symbol elf_symbol(const struct elf *elf, size_t index)
                                elf_place(section, without_mode(elf, symbol.st_value)),
                                (int64_t)symbol.st_size,
                                type,
-                               GELF_ST_BIND(symbol.st_info) == STB_LOCAL};
+                               GELF_ST_BIND(symbol.st_info) == STB_LOCAL,
+                               GELF_ST_BIND(symbol.st_info) == STB_WEAK};
 }
 
 bool elf_relocation(const struct elf *elf, size_t section, int index,

@@ -36,7 +36,7 @@ struct elf_symbol {
     uint64_t place;
     int64_t size;
     unsigned type;
-    bool is_local;
+    bool is_local, is_weak;
 };
 struct elf_symbol elf_symbol(const struct elf *elf, size_t index);
 

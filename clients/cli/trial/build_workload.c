@@ -59,29 +59,6 @@ static bool link_apart(const struct workload *workload, struct snapshot *const *
     return ok || FAIL_WITHIN(err, "cannot link %s again", work->about.name);
 }
 
-/* After the units' own objects come those that the link generated. */
-static bool weigh_whole(const struct build_workload *work, const struct relink *relink,
-                        const struct buf *own, struct trial *trial)
-{
-    struct strv names = {0};
-    file_list(AT_FDCWD, relink->objects, &names);
-    size_t count = work->unit_count + names.count;
-    struct buf *objects = mem_alloc(count * sizeof *objects);
-    bool ok = true;
-    memcpy(objects, own, work->unit_count * sizeof *own);
-    for (size_t i = 0; ok && i < names.count; i++) {
-        char *path = file_resolve(relink->objects, names.items[i]);
-        ok = file_read(path, SIZE_MAX / 2, &objects[work->unit_count + i], &trial->failure);
-        free(path);
-    }
-    ok = ok && weigh_linked(trial->snapshot, objects, count, work->about.measure, &trial->failure);
-    for (size_t i = work->unit_count; i < count; i++)
-        buf_free(&objects[i]);
-    free(objects);
-    strv_free(&names);
-    return ok;
-}
-
 static bool link_whole(const struct build_workload *work, const struct relink *relink,
                        struct runner *runner, struct trial *trial)
 {
@@ -138,12 +115,14 @@ static bool run_whole(const struct workload *workload, struct runner *runner, st
         objects[piece_of(work, i)] = &own[i];
     }
     uint64_t started_ms = clock_millis();
-    ok = ok &&
-         relink_prepare(&relink, work->target, work->pieces, objects, true, runner->dir,
-                        &trial->failure) &&
-         (work->link.compiler.gcc
-              ? link_with_gcc(work, &relink, own, runner, trial)
-              : link_whole(work, &relink, runner, trial) && weigh_whole(work, &relink, own, trial));
+    ok =
+        ok &&
+        relink_prepare(&relink, work->target, work->pieces, objects, true, runner->dir,
+                       &trial->failure) &&
+        (work->link.compiler.gcc ? link_with_gcc(work, &relink, own, runner, trial)
+                                 : link_whole(work, &relink, runner, trial) &&
+                                       relink_weigh(snapshot, own, work->unit_count, relink.objects,
+                                                    work->about.measure, &trial->failure));
     snapshot->early_units = work->unit_count;
     snapshot->link_millis = clock_millis() - started_ms + 1;
     snapshot->millis += snapshot->link_millis;

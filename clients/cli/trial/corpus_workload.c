@@ -4,6 +4,7 @@
 #include "base/list.h"
 #include "clients/cli/system/say.h"
 #include "clients/cli/trial/remarks.h"
+#include "clients/cli/trial/weighing.h"
 
 #include <unistd.h>
 
@@ -13,7 +14,7 @@ static bool run(const struct workload *workload, struct runner *runner, struct t
 {
     const struct corpus_workload *work = OWNER(workload, struct corpus_workload, workload);
     const struct corpus *corpus = &work->corpus;
-    trial->by_features = !trial->kinds[1];
+    trial->by_features = !trial->kinds[1] && trial->kinds[0]->is_about_calls;
     struct strv argv = {0};
     struct buf remarks = {0};
     char *path = file_resolve(runner->dir, "remarks.yaml");
@@ -32,6 +33,8 @@ static bool run(const struct workload *workload, struct runner *runner, struct t
     }
     file_read(path, SIZE_MAX / 2, &remarks, &(struct err){""});
     remarks_name_calls(trial->snapshot, &remarks);
+    if (ok && work->weighs_tables && !trial->snapshot->is_real)
+        ok = weigh_object(trial->snapshot, (struct unwinding){true, true, true}, &trial->failure);
     unlink(path);
     free(path);
     buf_free(&remarks);

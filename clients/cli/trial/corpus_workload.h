@@ -8,6 +8,7 @@ struct corpus_workload {
     struct workload workload;
     struct corpus corpus;
     const char *link;       /* the user's command */
+    bool weighs_tables;     /* a function's weight has all its loaded bytes, as in a target */
     struct roster *rosters; /* for each module, if the corpus is gcc's */
 };
 

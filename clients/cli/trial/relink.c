@@ -220,6 +220,29 @@ bool relink_collect(const struct relink *relink, const struct target *target, co
     return file_read(relink->output, SIZE_MAX / 2, linked, err);
 }
 
+bool relink_weigh(struct snapshot *snapshot, const struct buf *own, size_t own_count,
+                  const char *generated, enum measure measure, struct err *err)
+{
+    struct strv names = {0};
+    file_list(AT_FDCWD, generated, &names);
+    size_t count = own_count + names.count;
+    struct buf *objects = mem_alloc(count * sizeof *objects);
+    bool ok = true;
+    for (size_t i = 0; i < own_count; i++)
+        objects[i] = own[i];
+    for (size_t i = 0; ok && i < names.count; i++) {
+        char *path = file_resolve(generated, names.items[i]);
+        ok = file_read(path, SIZE_MAX / 2, &objects[own_count + i], err);
+        free(path);
+    }
+    ok = ok && weigh_linked(snapshot, objects, count, measure, err);
+    for (size_t i = own_count; i < count; i++)
+        buf_free(&objects[i]);
+    free(objects);
+    strv_free(&names);
+    return ok;
+}
+
 void relink_free(struct relink *relink)
 {
     strv_free(&relink->argv);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "clients/cli/capture/pieces.h"
+#include "clients/cli/trial/weighing.h"
 
 struct relink {
     struct strv argv;
@@ -21,6 +22,10 @@ bool relink_prepare(struct relink *relink, const struct target *target, const st
 /* Takes what the link wrote. `said` is its stderr. */
 bool relink_collect(const struct relink *relink, const struct target *target, const char *said,
                     struct buf *linked, struct err *err);
+/* Weighs a snapshot whose bytes an LTO link wrote, from its inputs' `own` objects and those that
+ * it left in the folder `generated`. */
+bool relink_weigh(struct snapshot *snapshot, const struct buf *own, size_t own_count,
+                  const char *generated, enum measure measure, struct err *err);
 void relink_free(struct relink *relink);
 
 /* Fills an empty `out` with an input, as it is with those objects. */

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 
+#include <math.h>
 #include <pthread.h>
 
 /* A typical unwind entry, for a function whose own is not known. */
@@ -39,6 +40,19 @@ bool step_allows(const struct step *step, int32_t advice)
 {
     return !step->legal || (strnlen(step->legal, (size_t)advice + 1) > (size_t)advice &&
                             step->legal[advice] == '1');
+}
+
+/* A is 1/128, and each letter after it is half as much again. */
+char step_hope_letter(float hope)
+{
+    return (char)('A' + lroundf(fminf(logf(fmaxf(hope * 128, 1)) / logf(1.5F), 'Z' - 'A')));
+}
+
+float step_hope(const struct step *step, int32_t advice)
+{
+    return step->hopes && step->hopes[advice] != STEP_NO_HOPE_KNOWN
+               ? powf(1.5F, (float)(step->hopes[advice] - 'A')) / 128
+               : -1;
 }
 
 uint64_t step_key_in_unit(uint64_t key, uint32_t unit)

@@ -15,6 +15,8 @@ struct step {
     int32_t advice, by_default, noted[KIND_MOST_NOTED];
     const char *legal;  /* a 1 or a 0 for each choice, or NULL if there are only two */
     float lean;         /* a model's score for advice of 1 over 0, or 0 */
+    const char *hopes;  /* a letter for each choice, in a subject's first step, or NULL */
+    uint32_t row;       /* its place among the snapshot's observations, if it is there */
     int level;          /* of the rule that decided it, or -1 */
     bool by_name;       /* its keys are from names, and not from features */
     bool stays_in_unit; /* it names no function, and bears only on those of its own unit */
@@ -59,7 +61,7 @@ struct snapshot {
     int64_t other_bytes; /* of the target, which no function has */
 
     /* The rest is only in one that was really compiled, and not pieced together from others. */
-    bool is_real;
+    bool is_real, is_for_size;
     struct advice_mark mark;
     uint64_t call_count;
     struct object object;
@@ -67,6 +69,7 @@ struct snapshot {
     /* Only where the trial keeps them. */
     json_t *header;
     struct buf observations;
+    uint32_t row_count;
 };
 
 /* A copy that lasts for as long as the process, and is the same for equal texts. */
@@ -74,6 +77,11 @@ const char *intern(const char *text);
 /* Without the suffixes that a link adds to tell private functions apart. Free the result. */
 NEVER_NULL char *lasting_name(const char *symbol);
 bool step_allows(const struct step *step, int32_t advice);
+/* A hope is the bytes that a model expects a choice to save, where it saves any, in a function of a
+ * hundred instructions. It is below 0 if no model has said. */
+enum { STEP_NO_HOPE_KNOWN = ' ' };
+char step_hope_letter(float hope);
+float step_hope(const struct step *step, int32_t advice);
 /* Makes a key from an advice file that of a module's unit, and back. */
 uint64_t step_key_in_unit(uint64_t key, uint32_t unit);
 

@@ -1,8 +1,6 @@
 #include "clients/cli/trial/stream.h"
 
 #include "base/file.h"
-#include "model/allocator.h"
-#include "model/executor.h"
 
 #include <fcntl.h>
 #include <math.h>
@@ -11,8 +9,7 @@
 
 static void end_episode(struct stream *stream)
 {
-    executor_close(stream->executor);
-    stream->executor = NULL;
+    counsel_end(&stream->counsel);
     advice_keyer_free(&stream->keyer);
     questions_free(&stream->questions);
 }
@@ -28,30 +25,11 @@ static void begin_episode(struct stream *stream)
     stream->last_changed = ccgym_feature(&stream->view, "last_changed");
     stream->crosses_units = ccgym_feature(&stream->view, "crosses_units");
     stream->last_step = NONE;
-    if (trial->model && !strcmp(trial->model->kind, kind->name))
-        stream->executor =
-            executor_open(trial->model, &stream->view, &allocator_caching, &trial->model_problem);
-    if (trial->keeps_observations && !trial->snapshot->header)
+    stream->view.stage = questions_stage(&stream->reader.header, stream->stages);
+    stream->view.is_for_size = stream->is_for_size;
+    counsel_begin(&stream->counsel, trial, kind, &stream->view);
+    if (trial->observed == kind && !trial->snapshot->header)
         trial->snapshot->header = log_header_to_json(&stream->questions.header);
-}
-
-/* Decisions that no key tells apart get one answer, so that rules can stand for the model. */
-static void ask_model(struct stream *stream, struct step *step,
-                      const struct ccgym_decision *decision)
-{
-    enum { SUREST = 50 };
-    uint64_t *verdict =
-        map_at(&stream->verdicts, step->keys[step->by_name ? LEVEL_ORDINAL : ADVICE_LEVELS - 1]);
-    double advice = executor_decide(stream->executor, decision);
-    const float *scores = stream->executor->outputs;
-    float lean = stream->executor->output_count > 1 ? scores[1] - scores[0] : scores[0];
-    if (stream->trial->model->action == ACTION_FLIP && decision->safe_advice != 0)
-        lean = -lean;
-    step->lean = fmaxf(fminf(lean, SUREST), -SUREST);
-    if (!*verdict)
-        *verdict = 1 + (uint64_t)advice;
-    if (stream->trial->obeys_model)
-        step->advice = (int32_t)(*verdict - 1);
 }
 
 static const char *legal_text(const struct ccgym_decision *decision, size_t choices)
@@ -91,8 +69,7 @@ static struct step decide(struct stream *stream, const struct ccgym_decision *de
                 INT32_MIN);
     step.stays_in_unit = stream->crosses_units && stream->crosses_units->count &&
                          ccgym_value(stream->crosses_units, decision->observation, 0) == 0;
-    if (stream->executor)
-        ask_model(stream, &step, decision);
+    counsel_hear(&stream->counsel, &step, decision);
     step.level = advice_look_up(&stream->trial->rules, step.keys, &step.advice);
     if (step.level < 0 && step.by_name)
         advice_look_up(&stream->trial->rules, keys.by_features, &step.advice);
@@ -109,14 +86,16 @@ static bool answer(struct stream *stream)
     const struct ccgym_decision decision = questions_pose(&stream->questions, &stream->reader);
     if (stream->kind->is_about_calls && !snapshot->call_count++)
         snapshot->mark = advice_mark_of(&stream->keyer, decision.observation);
-    const struct step step = decide(stream, &decision);
+    struct step step = decide(stream, &decision);
     if (stream->last_changed && stream->last_changed->count && stream->last_step != NONE)
         snapshot->steps[stream->last_step].was_idle =
             ccgym_value(stream->last_changed, decision.observation, 0) == 0;
     stream->last_step = snapshot->step_count;
-    snapshot_add_step(snapshot, &step);
-    if (stream->trial->keeps_observations)
+    if (stream->trial->observed == stream->kind) {
+        step.row = snapshot->row_count++;
         buf_append(&snapshot->observations, decision.observation, stream->view.observation_size);
+    }
+    snapshot_add_step(snapshot, &step);
     char bytes[TENSOR_LARGEST_ELEMENT];
     return file_write_fd(stream->advice, bytes,
                          tensor_store(stream->kind->advice_type, step.advice, bytes)) ||
@@ -172,13 +151,23 @@ static int make_fifo(const char *base, const char *suffix)
 }
 
 bool stream_open(struct stream *stream, struct trial *trial, const struct kind *kind, uint32_t unit,
-                 unsigned llvm, const char *dir, struct hookup *hookup)
+                 const struct compile *compile, const char *dir, struct hookup *hookup)
 {
     char *base = file_resolve(dir, kind->name);
-    *stream = (struct stream){
-        make_fifo(base, ".out"), make_fifo(base, ".in"), trial, kind, unit, llvm, base};
+    *stream = (struct stream){make_fifo(base, ".out"),
+                              make_fifo(base, ".in"),
+                              trial,
+                              kind,
+                              unit,
+                              compiler_stream_version(&compile->compiler),
+                              compile_stages(compile),
+                              compile_is_for_size(compile),
+                              base};
+    if (trial->examined && trial->examined != kind && trial->models)
+        models_list_subjects(trial->models, kind->name, &stream->subjects);
     log_reader_init(&stream->reader, LOG_DEFAULT_LIMITS);
-    *hookup = (struct hookup){kind, base, .exchange = exchange, .owner = stream};
+    *hookup = (struct hookup){kind, base, .exchange = exchange, .owner = stream,
+                              .subjects = stream->subjects.data};
     return (stream->observations >= 0 && stream->advice >= 0) ||
            FAIL_SYSTEM(&trial->failure, "cannot make a pair in %s", dir);
 }
@@ -186,7 +175,8 @@ bool stream_open(struct stream *stream, struct trial *trial, const struct kind *
 void stream_close(struct stream *stream)
 {
     end_episode(stream);
-    map_free(&stream->verdicts);
+    map_free(&stream->counsel.verdicts);
+    buf_free(&stream->subjects);
     log_reader_reset(&stream->reader);
     file_close(&stream->observations);
     file_close(&stream->advice);

@@ -2,7 +2,7 @@
  * its snapshot. */
 #pragma once
 
-#include "clients/cli/trial/trial.h"
+#include "clients/cli/trial/counsel.h"
 #include "kinds/questions.h"
 
 struct stream {
@@ -12,8 +12,10 @@ struct stream {
     struct trial *trial;
     const struct kind *kind;
     uint32_t unit;
-    unsigned llvm;
+    unsigned llvm, stages;
+    bool is_for_size;
     char *base;
+    struct buf subjects;
     struct log_reader reader;
     struct questions questions;
     struct ccgym_episode view;
@@ -22,13 +24,12 @@ struct stream {
     const struct ccgym_tensor *last_changed, *crosses_units;
     uint32_t last_step; /* of this episode, or NONE */
     const char *context;
-    struct executor *executor;
-    struct map verdicts; /* the model's, by the highest key, plus 1 */
+    struct counsel counsel;
 };
 
 /* Makes the pair in `dir`. Close it whether or not this succeeds. */
 bool stream_open(struct stream *stream, struct trial *trial, const struct kind *kind, uint32_t unit,
-                 unsigned llvm, const char *dir, struct hookup *hookup);
+                 const struct compile *compile, const char *dir, struct hookup *hookup);
 /* Answers what has come. Failures go in the trial. */
 bool stream_serve(struct stream *stream);
 void stream_close(struct stream *stream);

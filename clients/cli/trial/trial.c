@@ -98,9 +98,9 @@ bool trial_compile(struct trial *trial, struct runner *runner, uint32_t unit,
     int sink = file_in_memory("output", "", 0, err);
     bool ok = sink >= 0;
     for (const struct kind *const *kind = trial->kinds; ok && *kind; kind++, run.stream_count++)
-        ok = stream_open(&run.streams[run.stream_count], trial, *kind, unit,
-                         compiler_stream_version(&compile->compiler), runner->dir,
+        ok = stream_open(&run.streams[run.stream_count], trial, *kind, unit, compile, runner->dir,
                          &hookups[run.stream_count]);
+    trial->snapshot->is_for_size = compile_is_for_size(compile);
     ok = ok && compile_advise(compile, hookups, run.stream_count, &advised, err);
     /* A short compile spends much of its time on the page faults of a growing heap. */
     if (!getenv("GLIBC_TUNABLES"))

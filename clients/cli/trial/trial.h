@@ -6,17 +6,21 @@
 #include "clients/cli/measure/target.h"
 #include "clients/cli/trial/scratch.h"
 #include "clients/cli/trial/snapshot.h"
-#include "model/model.h"
+#include "model/models.h"
 
 #include <stdatomic.h>
+
+enum { OBEYS_CALLS = 1, OBEYS_PASSES = 2, OBEYS_ALL = 3 };
 
 struct trial {
     size_t module;
     struct map rules;
     const struct kind *const *kinds; /* to be asked about, then NULL */
-    const struct model *model;       /* scores each decision of its kind, or is NULL */
-    bool obeys_model;                /* instead of the compiler, where no rule decides */
-    bool keeps_observations;
+    const struct models *models;     /* score the decisions that they suit, or NULL */
+    unsigned obeys;                  /* which of them decide where no rule does */
+    const struct kind *observed;     /* whose observations the snapshot keeps, or NULL */
+    /* If not NULL, other kinds ask only about what the models decide. */
+    const struct kind *examined;
     /* If not 0, it compiles only the unit before this one, for later trials of the module to use.
      */
     uint32_t warms;

@@ -2,16 +2,28 @@
 
 enum { MOST_FOLLOWERS = 8 };
 
-struct examples examples_for(const struct snapshot *base)
+struct examples examples_for(const struct snapshot *base, const struct kind *kind)
 {
-    struct examples examples = {json_array(), .row_count = base->step_count};
-    buf_append(&examples.rows, base->observations.data, base->observations.size);
+    struct examples examples = {kind, json_array()};
+    if (kind->is_about_calls) {
+        examples.row_count = base->row_count;
+        buf_append(&examples.rows, base->observations.data, base->observations.size);
+    }
     return examples;
+}
+
+/* Returns its number. */
+static json_t *add_row(struct examples *examples, const struct snapshot *snapshot,
+                       const struct step *step)
+{
+    size_t size = snapshot->observations.size / snapshot->row_count;
+    buf_append(&examples->rows, snapshot->observations.data + step->row * size, size);
+    return json_count(examples->row_count++);
 }
 
 static bool is_reached(const struct move *move, const struct step *call)
 {
-    for (size_t i = 0; i < move->rule_count; i++)
+    for (size_t i = 0; call->callee != NONE && i < move->rule_count; i++)
         if (call->keys[advice_level_of(move->rules[i].key)] == move->rules[i].key)
             return true;
     return false;
@@ -21,13 +33,6 @@ static bool is_reached(const struct move *move, const struct step *call)
 static json_t *name_of(const struct function *function)
 {
     return json_count(function->hash >> 12 | 1);
-}
-
-static json_t *call_of(const struct snapshot *base, const json_t *rows)
-{
-    const struct step *call = &base->steps[json_integer_value(json_array_get(rows, 0))];
-    return json_pack("{so so}", "caller", json_text(call->context), "callee",
-                     json_text(call->subject));
 }
 
 static void add_change(json_t *changes, const struct function *before, const struct function *after)
@@ -61,24 +66,39 @@ static json_t *changes_of(const struct clusters *clusters, const uint32_t *owner
 
 /* The two compiles part at the move's first call. Its later ones may then look different, as when
  * a callee has a user fewer. */
-static json_t *rows_of(struct examples *examples, const struct move *move,
-                       const struct snapshot *base, const struct snapshot *result)
+static json_t *example_of_calls(struct examples *examples, const struct move *move,
+                                const struct snapshot *base, const struct snapshot *result)
 {
-    json_t *rows = json_array();
-    size_t size = base->observations.size / base->step_count, first = 0, seen = 0;
-    while (first + 1 < base->step_count &&
-           (base->steps[first].advice == (int32_t)move->rules->value ||
-            !is_reached(move, &base->steps[first])))
+    const struct step *first = base->steps;
+    while (first + 1 < base->steps + base->step_count &&
+           (first->advice == (int32_t)move->rules->value || !is_reached(move, first)))
         first++;
-    json_array_append_new(rows, json_count(first));
-    for (size_t i = 0; i < result->step_count && seen <= MOST_FOLLOWERS; i++) {
-        if (result->steps[i].advice != (int32_t)move->rules->value ||
-            !is_reached(move, &result->steps[i]) || !seen++)
-            continue;
-        json_array_append_new(rows, json_count(examples->row_count++));
-        buf_append(&examples->rows, result->observations.data + i * size, size);
-    }
-    return rows;
+    json_t *rows = json_pack("[o]", json_count(first->row));
+    for (size_t i = 0, seen = 0; i < result->step_count && seen <= MOST_FOLLOWERS; i++)
+        if (result->steps[i].advice == (int32_t)move->rules->value &&
+            is_reached(move, &result->steps[i]) && seen++)
+            json_array_append_new(rows, add_row(examples, result, &result->steps[i]));
+    return json_pack("{so so sb so}", "caller", json_text(first->context), "callee",
+                     json_text(first->subject), "inlines", move->rules->value != 0, "rows", rows);
+}
+
+static json_t *example_of_choice(struct examples *examples, const struct move *move,
+                                 const struct snapshot *base)
+{
+    json_int_t bytes = 0;
+    for (size_t i = 0; i < move->footprint_count; i++)
+        bytes += base->functions[move->footprint[i]].weight.code;
+    return json_pack("{so so si sb sI s[o]}", "function", json_text(move->about->context),
+                     "subject", json_text(move->about->subject), "choice", move->choice,
+                     "takes_back", move->takes_back, "bytes", bytes, "rows",
+                     add_row(examples, base, move->about));
+}
+
+/* An option also changes what belongs to no function, such as strings. */
+static json_t *change_of_whole(const struct snapshot *base, const struct snapshot *result)
+{
+    return json_pack("[[iIi]]", 0,
+                     (json_int_t)(object_total(&result->object) - object_total(&base->object)), 0);
 }
 
 void examples_add(struct examples *examples, const struct batch *batch, struct snapshot *result)
@@ -101,10 +121,12 @@ void examples_add(struct examples *examples, const struct batch *batch, struct s
         const struct move *move = &batch->moves->items[batch->picks[pick].move];
         if (has_company[pick] || (*map_at(&examples->given, move->id))++)
             continue;
-        json_t *rows = rows_of(examples, move, base, result), *example = call_of(base, rows);
-        json_object_update_new(example,
-                               json_pack("{sb so so}", "inlines", move->rules->value != 0, "rows",
-                                         rows, "changes", changes_of(&clusters, owners, pick)));
+        json_t *example = move->about ? example_of_choice(examples, move, base)
+                                      : example_of_calls(examples, move, base, result);
+        json_object_set_new(example, "changes",
+                            move->is_sweeping || move->is_wholesale
+                                ? change_of_whole(base, result)
+                                : changes_of(&clusters, owners, pick));
         json_array_append_new(examples->list, example);
     }
     free(owners);
@@ -112,14 +134,16 @@ void examples_add(struct examples *examples, const struct batch *batch, struct s
     clusters_free(&clusters);
 }
 
-void examples_write(struct buf *out, const struct examples *examples, const struct snapshot *base)
+void examples_write(struct buf *out, const struct examples *examples, const struct snapshot *base,
+                    json_t *facts)
 {
     json_t *functions = json_array();
     for (size_t i = 0; i < base->function_count; i++)
         json_array_append_new(functions, name_of(&base->functions[i]));
     json_t *line = json_pack("{sO? so so so sO}", "header", base->header, "decisions",
-                             json_count(base->step_count), "rows", json_count(examples->row_count),
+                             json_count(base->row_count), "rows", json_count(examples->row_count),
                              "functions", functions, "lessons", examples->list);
+    json_object_update_new(line, facts);
     json_append(out, line, JSON_COMPACT);
     buf_puts(out, "\n");
     buf_append(out, examples->rows.data, examples->rows.size);

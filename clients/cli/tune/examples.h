@@ -1,20 +1,23 @@
-/* What `ccgym train` learns from: a flip of all calls to one function, and the bytes that it cost
- * or saved in each function. No I/O. */
+/* What `ccgym train` learns from: moves of one lever that a model could make, and the bytes that
+ * each cost or saved. No I/O. */
 #pragma once
 
 #include "clients/cli/tune/batch.h"
 
 struct examples {
+    const struct kind *kind;
     json_t *list;
-    struct buf rows; /* observations: the base's, and then those that only a flip led to */
+    struct buf rows; /* observations. For calls the base's come first. */
     size_t row_count;
     struct map given; /* moves */
 };
 
-/* The base and the results have their observations. */
-struct examples examples_for(const struct snapshot *base);
+/* The base has its observations of that kind. For calls the results do too. */
+struct examples examples_for(const struct snapshot *base, const struct kind *kind);
 /* Adds one for each move of the batch whose effect can be told from the others'. */
 void examples_add(struct examples *examples, const struct batch *batch, struct snapshot *result);
-/* A line of JSON and then the rows, as docs/models.md has it. */
-void examples_write(struct buf *out, const struct examples *examples, const struct snapshot *base);
+/* A line of JSON and then the rows, as docs/training.md has it. It takes over `facts`, which go in
+ * that line. */
+void examples_write(struct buf *out, const struct examples *examples, const struct snapshot *base,
+                    json_t *facts);
 void examples_free(struct examples *examples);

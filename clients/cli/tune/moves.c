@@ -19,6 +19,13 @@
 LEVERS(DECLARE)
 const struct lever *const levers[] = {LEVERS(POINT_AT) NULL};
 
+bool levers_have(const struct lever *const *chosen, const struct lever *lever)
+{
+    while (*chosen && *chosen != lever)
+        chosen++;
+    return *chosen;
+}
+
 bool moves_is_new(struct moves *moves, uint64_t id)
 {
     return !(*map_at(&moves->seen, id))++;
@@ -100,6 +107,23 @@ void move_expect(struct move *move, const struct expectation *table, const char 
         table++;
     move->likely_gain = table->gain;
     move->likely_odds = table->odds;
+}
+
+/* The table keeps a say, so that a model rules nothing out. */
+void move_hope(struct move *move, const struct step *first, int32_t choice)
+{
+    const double trust = 0.85;
+    double hope = step_hope(first, choice);
+    if (hope >= 0 && move->likely_gain > 0)
+        move->favour = (float)(trust * hope / move->likely_gain + 1 - trust);
+}
+
+void move_describe(struct move *move, const struct step *about, int32_t choice, bool takes_back)
+{
+    move->is_broad = true;
+    move->about = about;
+    move->choice = choice;
+    move->takes_back = takes_back;
 }
 
 struct moves *moves_for(struct snapshot *base, const struct lever *const *chosen)

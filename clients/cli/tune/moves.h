@@ -18,6 +18,8 @@ struct lever {
 
 /* Then NULL. */
 extern const struct lever *const levers[];
+/* `chosen` ends with NULL. */
+bool levers_have(const struct lever *const *chosen, const struct lever *lever);
 
 struct move {
     uint64_t id;   /* the same from one snapshot to the next */
@@ -28,6 +30,12 @@ struct move {
     float appeal;   /* a model's score for it over leaving things as they are, or 0 */
     uint32_t reads; /* a function whose features its rules go by, or NONE */
     bool is_broad;  /* it changes every decision on one subject, as a model would */
+    /* For a broad one that is not about calls: where a model would decide on it, and the choice
+     * that it makes there, or else takes back. */
+    const struct step *about;
+    int32_t choice;
+    bool takes_back;
+    float favour; /* how many times `likely_gain` a model hopes for, or 0 if none has said */
     bool adds_or_drops_function;
     bool is_early; /* it is for a unit before the module's link, which has to be compiled again */
     bool is_wholesale; /* it alters all functions, and is tried once, before all others */
@@ -85,3 +93,7 @@ struct expectation {
     double gain, odds;
 };
 void move_expect(struct move *move, const struct expectation *table, const char *name);
+/* After that: what the models hope for from a choice at a subject's first step. */
+void move_hope(struct move *move, const struct step *first, int32_t choice);
+/* Makes it a broad one. */
+void move_describe(struct move *move, const struct step *about, int32_t choice, bool takes_back);

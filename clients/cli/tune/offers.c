@@ -45,6 +45,12 @@ double experience_draw(struct experience *experience)
     return (double)(random_next(&experience->dice) >> 11) * 0x1p-53;
 }
 
+void experience_set_odds(struct experience *experience, const char *subject, uint64_t choice,
+                         double weight)
+{
+    *map_at(&experience->odds, hash_text(choice, subject)) = (uint64_t)(weight * 1e6);
+}
+
 static struct sort *sort_of(struct experience *experience, const struct move *move)
 {
     size_t count = experience->sort_numbers.count;
@@ -74,6 +80,11 @@ static double crowding_of(const struct move *move)
     return sqrt(move->footprint_count);
 }
 
+static double favour_of(const struct move *move)
+{
+    return move->favour > 0 ? move->favour : 1;
+}
+
 static double worth_of(struct experience *experience, const struct move *move)
 {
     const struct sort *sort = sort_of(experience, move);
@@ -83,7 +94,7 @@ static double worth_of(struct experience *experience, const struct move *move)
     if (!experience->ideas.ordering)
         return (1 + experience_draw(experience)) * crowding_of(move);
     if (move->scale > 0)
-        return move->scale * sort->gain / sort->tries / 2;
+        return move->scale * favour_of(move) * sort->gain / sort->tries / 2;
     return (least_hope + sort->gain / sort->tries) * (least_hope + 1 / (1 + expf(-move->appeal)));
 }
 
@@ -151,6 +162,17 @@ static void offer_sweep(struct offer *offer, struct experience *experience, cons
     offer->priority = ahead_of_small_moves * (1 + offer->gain / move->scale);
 }
 
+/* Of the moves that alter a function, each comes first as often as its weight says. */
+static void offer_by_lot(struct offer *offer, struct experience *experience,
+                         const struct move *move)
+{
+    const uint64_t *odds =
+        map_find(&experience->odds, hash_text((uint64_t)move->choice, move->about->subject));
+    double weight = odds ? (double)*odds / 1e6 : move->is_wholesale ? 1 : sqrt(move->likely_gain);
+    offer->promise = weight > 0;
+    offer->gain = offer->priority = weight / crowding_of(move) / -log(experience_draw(experience));
+}
+
 /* With a promise of 0 if there is no use in trying it. */
 static struct offer offer_for(struct experience *experience, const struct history *history,
                               const struct move *move, const uint64_t *marks)
@@ -161,7 +183,10 @@ static struct offer offer_for(struct experience *experience, const struct histor
     unsigned tries = last & TRIES;
     bool is_repeat =
         tries && ((last & ~(uint64_t)FLAGS) == offer.surroundings || !experience->ideas.revisits);
-    if (move->is_wholesale) {
+    if (experience->is_curious && move->about) {
+        if (!tries)
+            offer_by_lot(&offer, experience, move);
+    } else if (move->is_wholesale) {
         offer.promise = !tries || (tries < MOST_WHOLESALE_TRIES && verdict == WON);
         offer.priority = 1e9;
     } else if (move->is_sweeping) {
@@ -265,7 +290,7 @@ static void learn_small(const struct move *move, struct outcome outcome, uint64_
     if (*entry & IS_COUNTED || verdict > SUSPECT || verdict == MASKED)
         return;
     *entry |= IS_COUNTED;
-    sort->tries += scale;
+    sort->tries += scale * favour_of(move);
     sort->gain += fmin(outcome.gain, most_gain);
 }
 
@@ -300,6 +325,7 @@ void experience_free(struct experience *experience)
     linkage_free(&experience->prices.linkage);
     map_free(&experience->prices.dead);
     stacks_free(&experience->prices.stacks);
+    map_free(&experience->odds);
     map_free(&experience->sort_numbers);
     free(experience->sorts);
 }

@@ -19,6 +19,7 @@ struct experience {
 
     /* Private. */
     uint64_t round_dice; /* the same for all offers of one batch */
+    struct map odds;     /* from a subject and a choice to how curious it is, in millionths */
     struct map sort_numbers;
     struct sort *sorts;
 };
@@ -64,6 +65,9 @@ void offer_note_tried(const struct offer *offer, const struct move *move, struct
 /* Says whether what it gained may be kept. A move that was screened has to prove itself alone. */
 bool offer_learn(const struct offer *offer, const struct move *move, struct outcome outcome,
                  struct experience *experience, struct history *history);
+/* How often a curious search tries a choice, against the root of what others are likely to gain. */
+void experience_set_odds(struct experience *experience, const char *subject, uint64_t choice,
+                         double weight);
 /* From 0 up to 1. */
 double experience_draw(struct experience *experience);
 void history_free(struct history *history);

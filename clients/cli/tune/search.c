@@ -22,25 +22,27 @@ void search_open(struct search *search, size_t module_count, const struct lever 
     for (size_t i = 0; i < module_count; i++)
         search->modules[i] = (struct module){.history.module = i, .promise = 1};
     for (size_t i = 0, kind = 0, lever = 0; levers[i]; i++) {
-        bool is_chosen = chosen[lever] == levers[i];
+        bool is_chosen = levers_have(chosen, levers[i]);
         if (is_chosen)
             search->levers[lever++] = levers[i];
         if (is_chosen ||
             (search->other_kinds && strv_contains(search->other_kinds, levers[i]->kind)))
             search->kinds[kind++] = kind_named(levers[i]->kind);
     }
-    if (search->model && search->kinds[0] != kind_named(search->model->kind))
-        search->model = NULL;
+    for (const struct lever *const *lever = search->levers; search->models && *lever; lever++)
+        if (models_decide(search->models, (*lever)->kind))
+            search->seeds |=
+                kind_named((*lever)->kind)->is_about_calls ? OBEYS_CALLS : OBEYS_PASSES;
 }
 
 static struct errand *start(struct search *search, struct module *module, enum purpose purpose,
                             const struct map *rules)
 {
     struct errand *errand = mem_alloc(sizeof *errand);
-    *errand = (struct errand){{module->history.module, map_copy(rules), search->kinds,
-                               search->model, .obeys_model = purpose == SEED,
-                               .has_settled_rules = purpose != RESUME && purpose != SEED},
-                              purpose};
+    *errand =
+        (struct errand){{module->history.module, map_copy(rules), search->kinds, search->models,
+                         .has_settled_rules = purpose != RESUME && purpose != SEED},
+                        purpose};
     if (module->base) {
         errand->base = snapshot_hold(module->base);
         trial_bound(&errand->trial, module->base);
@@ -64,18 +66,31 @@ static double early_cost(const struct snapshot *base, double left_ms)
     return link <= 0 ? 1 : left_ms < 2.5 * all ? INFINITY : (all + (all - link) / 2) / link;
 }
 
-static struct trial *explore(struct search *search, struct module *module, double left_ms)
+/* The models of passes and those of calls get a trial each, so that one's losses do not hide the
+ * other's gains. NULL if neither is due. */
+static struct trial *seed(struct search *search, struct module *module, double left_ms)
 {
-    /* A link's options come first, and with one module other trials must not wait. */
+    /* A link's options change which calls there are, so they come before those. */
     enum { TRIALS_FOR_OPTIONS = 8 };
     const struct snapshot *base = module->base;
-    if (search->model && !module->has_started &&
-        (!base->link_millis ||
-         (module->trials >= TRIALS_FOR_OPTIONS && left_ms > 3 * (double)base->millis))) {
-        module->has_started = true;
-        module->is_seeding = !base->link_millis;
-        return &start(search, module, SEED, &base->rules)->trial;
-    }
+    unsigned due = search->models ? search->seeds & ~module->seeded : 0;
+    if (base->link_millis &&
+        (module->trials < TRIALS_FOR_OPTIONS || left_ms < 3 * (double)base->millis))
+        due &= OBEYS_PASSES;
+    if (!due)
+        return NULL;
+    struct trial *trial = &start(search, module, SEED, &base->rules)->trial;
+    module->seeded |= trial->obeys = due & OBEYS_PASSES ? OBEYS_PASSES : OBEYS_CALLS;
+    /* With one module, other trials must not wait. */
+    module->is_seeding = !base->link_millis;
+    return trial;
+}
+
+static struct trial *explore(struct search *search, struct module *module, double left_ms)
+{
+    struct trial *seeding = seed(search, module, left_ms);
+    if (seeding)
+        return seeding;
     if (!module->moves)
         module->moves = moves_for(module->base, search->levers);
     struct batch batch = batch_pack(&search->experience, &module->history, module->moves,
@@ -301,7 +316,7 @@ void search_take(struct search *search, struct trial *trial)
     module->trials++;
     module->spent_ms += trial->snapshot->millis;
     module->is_seeding &= errand->purpose != SEED;
-    module->has_started |= errand->purpose == RESUME;
+    module->seeded |= errand->purpose == RESUME ? OBEYS_ALL : 0U;
     if (result && errand->purpose == PLAIN) {
         snapshot_replace(&module->plain, result);
         stacks_note_plain(&search->experience.prices.stacks, trial->module, result);

@@ -20,26 +20,28 @@ struct module {
     struct history history;
     double promise;
     unsigned running, unconfirmed, failed_confirmations;
-    bool has_started, is_seeding, is_confirming;
+    unsigned seeded; /* which of the models it has tried, as a trial's `obeys` */
+    bool is_seeding, is_confirming;
 };
 
 struct search {
     struct module *modules;
     size_t module_count;
-    const struct model *model;      /* whose decisions each module tries first, or NULL */
+    const struct models *models;    /* whose decisions each module tries first, or NULL */
     const struct strv *other_kinds; /* whose resumed rules stay in force, or NULL */
     bool is_for_target;
     struct experience experience;
     bool has_news; /* some module's `confirmed` has changed */
 
     /* Private. */
+    unsigned seeds; /* which of the models have a lever */
     const struct lever *levers[JOB_MOST_PAIRS + 1];
     const struct kind *kinds[JOB_MOST_PAIRS + 1];
 };
 
 enum purpose { PLAIN, RESUME, SEED, EXPLORE, CONFIRM };
 
-/* Needs `model` and `experience` set. `chosen` ends with NULL. */
+/* Needs `models` and `experience` set. `chosen` ends with NULL. */
 void search_open(struct search *search, size_t module_count, const struct lever *const *chosen);
 /* Each module needs a trial with no rules first. It may then have one with rules to resume from. */
 struct trial *search_start(struct search *search, size_t module, const struct map *rules);

@@ -38,9 +38,9 @@ static bool may_go_on(const struct tuner *tuner)
 static void serve(struct tuner *tuner)
 {
     struct trial *trial = pool_wait(&tuner->pool);
-    if (trial && tuner->search.model && *trial->model_problem.text) {
+    if (trial && tuner->search.models && *trial->model_problem.text) {
         say("going on without the model: %s", trial->model_problem.text);
-        tuner->search.model = NULL;
+        tuner->search.models = NULL;
     }
     if (trial) {
         tuner->budget.trials++;
@@ -78,7 +78,7 @@ static void warm_up(struct tuner *tuner)
     while (pool->running || (left && !pool->is_interrupted)) {
         if (left && !pool->is_interrupted && pool->running < pool->width) {
             const struct trial trial = {
-                .kinds = tuner->search.kinds, .model = tuner->search.model, .warms = left--};
+                .kinds = tuner->search.kinds, .models = tuner->search.models, .warms = left--};
             pool_start(pool, mem_copy(&trial, sizeof trial));
             continue;
         }

@@ -15,7 +15,7 @@ from ccgym.evaluation.result import Evaluation
 from ccgym.exporting import export
 from ccgym.halide import HalideEnv
 from ccgym.live import Batch, LiveBuild
-from ccgym.model import Model
+from ccgym.model import Model, load_models
 from ccgym.programs import Error
 from ccgym.records import Records, Trajectory, read_record, read_records
 from ccgym.rewards import CommandReward, run_time
@@ -45,6 +45,7 @@ __all__ = [
     "check_result",
     "evaluate",
     "export",
+    "load_models",
     "read_record",
     "read_records",
     "run_time",

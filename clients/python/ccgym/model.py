@@ -20,6 +20,9 @@ from ccgym.agent import Decision
 from ccgym.programs import Error, StrPath
 
 Floats = NDArray[np.float32]
+Move = tuple[str, int]  # a subject, and the number of a choice
+
+FOR_SIZE = "is_built_for_size"
 
 _ACTIVATIONS: dict[str, Callable[[Floats], Floats]] = {
     "none": lambda values: values,
@@ -78,6 +81,9 @@ class Model:
     scale: ArrayLike = 1.0
     clip: float | None = None
     action: str = "advice"
+    moves: Sequence[Move] = ()
+    stages: Sequence[str] = ()
+    when: Mapping[str, float] = dataclasses.field(default_factory=dict)
 
     def _metadata(self) -> dict[str, str]:
         inputs = sum(self.features.values())
@@ -92,9 +98,12 @@ class Model:
             normalisation["clip"] = float(self.clip)
         features = [{"name": name, "count": int(count)} for name, count in self.features.items()]
         # The first format is for any release, which must not take another action for the advice.
-        has_action = self.action != "advice"
+        uses = {"moves": list(self.moves), "stages": list(self.stages), "when": dict(self.when)}
+        later = {key: json.dumps(value) for key, value in uses.items() if value}
+        is_first = self.action == "advice" and not later
         return {
-            **({"ccgym_model": "2", "action": self.action} if has_action else {"ccgym_model": "1"}),
+            **({"ccgym_model": "1"} if is_first else {"ccgym_model": "2", "action": self.action}),
+            **later,
             "kind": self.kind,
             "compiler": self.compiler,
             "shapes": "dynamic" if self.dynamic else "static",
@@ -104,20 +113,7 @@ class Model:
         }
 
     def to_bytes(self) -> bytes:
-        head: dict[str, Any] = {"__metadata__": self._metadata()}
-        data = b""
-        for index, layer in enumerate(self.layers):
-            for part, values in zip(("weight", "bias"), layer, strict=True):
-                tensor = np.asarray(values, "<f4")
-                head[f"layers.{index}.{part}"] = {
-                    "dtype": "F32",
-                    "shape": tensor.shape,
-                    "data_offsets": [len(data), len(data) + tensor.nbytes],
-                }
-                data += tensor.tobytes()
-        text = json.dumps(head).encode()
-        text += b" " * (-len(text) % 8)
-        return struct.pack("<Q", len(text)) + text + data
+        return models_to_bytes([self])
 
     def save(self, path: StrPath) -> None:
         """Writes it in one step, once the runtime has accepted it."""
@@ -135,38 +131,10 @@ class Model:
     @classmethod
     def load(cls, path: StrPath) -> "Model":
         """Reads a file that `save`, `export` or `ccgym train` wrote."""
-        programs.run("model", "--check", os.path.abspath(path))
-        data = Path(path).read_bytes()
-        start = 8 + struct.unpack_from("<Q", data)[0]
-        head = json.loads(data[8:start])
-        metadata = head.pop("__metadata__")
-
-        def tensor(name: str) -> Floats:
-            low, high = head[name]["data_offsets"]
-            values = np.frombuffer(data[start + low : start + high], "<f4")
-            return values.reshape(head[name]["shape"]).astype(np.float32)
-
-        listed = json.loads(metadata["features"])
-        features = {feature["name"]: feature["count"] for feature in listed}
-        if len(features) < len(listed):
-            raise Error(f"{path} lists a feature twice, which only the daemon can run")
-        normalisation = json.loads(metadata["normalisation"])
-        return cls(
-            features,
-            [
-                (tensor(f"layers.{at}.weight"), tensor(f"layers.{at}.bias"))
-                for at in range(len(head) // 2)
-            ],
-            kind=metadata["kind"],
-            activation=metadata["activation"],
-            compiler=metadata.get("compiler", ""),
-            dynamic=metadata["shapes"] == "dynamic",
-            log=normalisation.get("log") is True,
-            mean=np.array(normalisation["mean"], np.float32),
-            scale=np.array(normalisation["scale"], np.float32),
-            clip=normalisation.get("clip"),
-            action="advice" if metadata["ccgym_model"] == "1" else metadata["action"],
-        )
+        first, *others = load_models(path)
+        if others:
+            raise Error(f"{path} has {1 + len(others)} networks, which ccgym.load_models reads")
+        return first
 
     def normalise(self, inputs: ArrayLike) -> Floats:
         """What the first layer sees of these inputs."""
@@ -210,6 +178,8 @@ class Model:
                 "predict takes env.unwrapped.decision, whose features have names (`scores` takes"
                 " an array)"
             )
+        if self.moves or self.stages or self.when:
+            raise Error("this model goes by more than one decision, so only the daemon can run it")
         episode, scores = decision.episode, self.scores(self._inputs_of(decision)).ravel()
         if self.action != "advice":
             if np.isnan(scores).any():
@@ -226,6 +196,82 @@ class Model:
         if np.isnan(score := float(scores[0])):
             return decision.default
         return int(score > 0) if episode.choices else min(max(score, episode.low), episode.high)
+
+
+def models_to_bytes(models: Sequence[Model]) -> bytes:
+    """Of several, each one's names start with its number."""
+    metadata = {"ccgym_model": "2", "networks": str(len(models))} if len(models) > 1 else {}
+    head: dict[str, Any] = {"__metadata__": metadata}
+    data = bytearray()
+    for number, model in enumerate(models):
+        prefix = f"{number}." * (len(models) > 1)
+        metadata |= {prefix + key: value for key, value in model._metadata().items()}
+        for index, layer in enumerate(model.layers):
+            for part, values in zip(("weight", "bias"), layer, strict=True):
+                tensor = np.asarray(values, "<f4")
+                head[f"{prefix}layers.{index}.{part}"] = {
+                    "dtype": "F32",
+                    "shape": tensor.shape,
+                    "data_offsets": [len(data), len(data) + tensor.nbytes],
+                }
+                data += tensor.tobytes()
+    text = json.dumps(head).encode()
+    text += b" " * (-len(text) % 8)
+    return struct.pack("<Q", len(text)) + text + bytes(data)
+
+
+def _network(metadata: dict[str, str], tensors: dict[str, Floats], path: StrPath) -> Model:
+    listed = json.loads(metadata["features"])
+    features = {feature["name"]: feature["count"] for feature in listed}
+    if len(features) < len(listed):
+        raise Error(f"{path} lists a feature twice, which only the daemon can run")
+    normalisation = json.loads(metadata["normalisation"])
+    later = {} if metadata["ccgym_model"] == "1" else metadata
+    action = later.get("action", "advice")
+    return Model(
+        features,
+        [
+            (tensors[f"layers.{at}.weight"], tensors[f"layers.{at}.bias"])
+            for at in range(len(tensors) // 2)
+        ],
+        kind=metadata["kind"],
+        activation=metadata["activation"],
+        compiler=metadata.get("compiler", ""),
+        dynamic=metadata["shapes"] == "dynamic",
+        log=normalisation.get("log") is True,
+        mean=np.array(normalisation["mean"], np.float32),
+        scale=np.array(normalisation["scale"], np.float32),
+        clip=normalisation.get("clip"),
+        action=action,
+        moves=() if action in ACTIONS else [(x, y) for x, y in json.loads(later["moves"])],
+        stages=tuple(json.loads(later.get("stages", "[]"))),
+        when=json.loads(later.get("when", "{}")),
+    )
+
+
+def models_from(data: bytes, path: StrPath) -> list[Model]:
+    """For a file that the runtime has accepted."""
+    start = 8 + struct.unpack_from("<Q", data)[0]
+    head = json.loads(data[8:start])
+    metadata = head.pop("__metadata__")
+    tensors = {
+        name: np.frombuffer(data[start + low : start + high], "<f4").reshape(entry["shape"]).copy()
+        for name, entry in head.items()
+        for low, high in [entry["data_offsets"]]
+    }
+
+    def under(prefix: str, named: dict[str, Any]) -> dict[str, Any]:
+        return {key[len(prefix) :]: one for key, one in named.items() if key.startswith(prefix)}
+
+    count = int(metadata.get("networks", 0)) if metadata["ccgym_model"] != "1" else 0
+    prefixes = [f"{number}." for number in range(count)] or [""]
+    return [_network(under(one, metadata), under(one, tensors), path) for one in prefixes]
+
+
+def load_models(path: StrPath) -> list[Model]:
+    """Every network of a file."""
+    programs.run("model", "--check", os.path.abspath(path))
+    return models_from(Path(path).read_bytes(), path)
 
 
 def replace_file(path: StrPath, data: bytes) -> None:

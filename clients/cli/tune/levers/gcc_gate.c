@@ -60,6 +60,9 @@ static void propose(struct moves *moves)
         move_add_rule(&move, step->keys[LEVEL_FUNCTION], !step->advice);
         move_expect(&move, step->advice ? expectations : &(struct expectation){"", 0.1, 1},
                     step->subject);
+        move_describe(&move, step, 0, !step->advice);
+        if (step->advice)
+            move_hope(&move, step, 0);
         moves_finish_in(
             moves, &move, step,
             (int32_t)(base->functions[step->function].weight.code / BYTES_PER_INSTRUCTION));

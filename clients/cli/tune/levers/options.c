@@ -53,6 +53,8 @@ static void propose_value(struct moves *moves, const struct step *step, int32_t 
          i = base->steps[i].next_from)
         if (base->steps[i].subject == step->subject && is_joint(base, &base->steps[i]))
             move_add_rule(&move, base->steps[i].keys[LEVEL_FUNCTION], value);
+    if (!value || !step->advice)
+        move_describe(&move, step, value ? value : step->advice, !value);
     move_touch(moves, &move, step->function);
     bool matters = move_spread(moves, &move);
     if ((move.is_sweeping = !move.is_wholesale)) {

@@ -79,13 +79,15 @@ static struct pass *list_passes(const struct kind *kind, int32_t *count)
     return passes;
 }
 
-static void propose_addition(struct moves *moves, const struct step *stop, const struct pass *pass,
-                             int32_t action)
+static void propose_addition(struct moves *moves, const struct step *first, const struct step *stop,
+                             const struct pass *pass, int32_t action)
 {
     struct move move = pass->move;
     move.id ^= stop->keys[LEVEL_FUNCTION];
     move.slot = pass->family ? pass->family ^ stop->keys[LEVEL_FUNCTION] : 0;
     move.appends_at = stop;
+    move_describe(&move, stop, action, false);
+    move_hope(&move, first, action);
     move_add_rule(&move, stop->keys[LEVEL_ORDINAL], action);
     moves_finish_in(moves, &move, stop, stop->noted[INSTRUCTIONS]);
 }
@@ -97,6 +99,7 @@ static void propose_removal(struct moves *moves, const struct step *const *list,
     struct move move = {.id = list[at]->keys[LEVEL_ORDINAL] + (uint64_t)list[at]->advice,
                         .likely_gain = 0.3,
                         .likely_odds = 1e4};
+    move_describe(&move, list[at], list[at]->advice, true);
     for (size_t i = at; i + 1 < count; i++)
         move_add_rule(&move, list[i]->keys[LEVEL_ORDINAL], list[i + 1]->advice);
     moves_finish_in(moves, &move, list[at], list[at]->noted[INSTRUCTIONS]);
@@ -117,7 +120,7 @@ static void propose(struct moves *moves)
             propose_removal(moves, list, count, i);
         for (int32_t action = 1; count && action < pass_count; action++)
             if (step_allows(list[count - 1], action))
-                propose_addition(moves, list[count - 1], &passes[action], action);
+                propose_addition(moves, list[0], list[count - 1], &passes[action], action);
     }
     free(passes);
 }

@@ -51,13 +51,15 @@ def _interrupt_on_request() -> None:
             signal.signal(number, interrupt)
 
 
-def main(settings: str, output: str, *folders: str) -> int:
+def main(settings: str, output: str, model: str, *folders: str) -> int:
     """Paths are not in the JSON, as they need not be UTF-8."""
     fields = json.loads(settings)
     trained, parent = fields.pop("trained"), Parent(fields.pop("parent"))
     _interrupt_on_request()
     try:
-        asked = Settings([*folders[:trained]], [*folders[trained:]], output, **fields)
+        asked = Settings(
+            [*folders[:trained]], [*folders[trained:]], output, model=model or None, **fields
+        )
         return _train(asked, parent)
     except (Error, OSError) as error:
         say(str(error))

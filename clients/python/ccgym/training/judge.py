@@ -3,21 +3,26 @@
 import dataclasses
 import json
 import tempfile
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
 from pathlib import Path
+from typing import Any
 
 from ccgym import programs
 from ccgym.programs import Error
+from ccgym.training.pieces import Piece
+from ccgym.training.settings import Settings
 from ccgym.training.workers import Task, Workers
 
-Module = tuple[int, str]  # a corpus's number, and a name in it
+Program = tuple[int, str]  # a corpus's number, and a stage
+Built = tuple[dict[str, Any], bytes]  # what `ccgym probe` says, and the object
 
 
 @dataclasses.dataclass
 class Verdict:
     """Percentages that a model saves. `score` counts a corpus that grows threefold."""
 
-    each: dict[int, float]
+    each: dict[Program, float]
     saved: float
     score: float
 
@@ -27,53 +32,65 @@ def in_words(saved: float) -> str:
 
 
 class Judge:
-    def __init__(
-        self, workers: Workers, modules: Sequence[Module], compiler: str | None, data_weight: float
-    ) -> None:
-        self._workers, self._compiler, self._data_weight = workers, compiler, data_weight
-        self._modules = modules
-        self._plain: dict[int, float] = {}
+    def __init__(self, workers: Workers, pieces: Sequence[Piece], settings: Settings) -> None:
+        self._workers, self._pieces, self._settings = workers, pieces, settings
+        self._plain: dict[Program, float] = {}
+        self.asked: Counter[tuple[str, str]] = Counter()  # questions, by their kind and stage
 
-    def _compile(self, model: bytes) -> dict[Module, bytes | Error]:
-        results = self._workers(Task(*module, model, self._compiler) for module in self._modules)
-        objects = {(task.corpus, task.module): result for task, result in results}
-        return {module: objects[module] for module in self._modules}  # in the order of the link
+    def _build(
+        self, model: bytes, pieces: Sequence[Piece], levers: Sequence[str]
+    ) -> dict[Piece, Built | Error]:
+        tasks = (Task(piece, model, self._settings.compiler, tuple(levers)) for piece in pieces)
+        built: dict[Piece, Built | Error] = {}
+        for task, result, _ in self._workers(tasks):
+            if isinstance(result, Error):
+                built[task.piece] = result
+            else:
+                line, data = result.split(b"\n", 1)
+                built[task.piece] = json.loads(line), data
+        return {piece: built[piece] for piece in pieces}  # in the order of the link
 
-    def _link(self, objects: Sequence[bytes]) -> float:
+    def _size(self, stage: str, members: Sequence[Built]) -> float:
+        if stage == "link":
+            return float(sum(facts["bytes"] for facts, _ in members))
         with tempfile.TemporaryDirectory(prefix="ccgym-") as folder:
-            paths = [Path(folder, str(at)) for at in range(len(objects))]
-            for path, data in zip(paths, objects, strict=True):
+            paths = [Path(folder, str(at)) for at in range(len(members))]
+            for path, (_, data) in zip(paths, members, strict=True):
                 path.write_bytes(data)
-            size = json.loads(programs.run("size", f"--data-weight={self._data_weight}", *paths))
-        return float(max(size["cost"], 1))
+            weight = f"--data-weight={self._settings.data_weight}"
+            return float(json.loads(programs.run("size", weight, *paths))["cost"])
 
-    def _sizes(self, objects: dict[Module, bytes | Error]) -> dict[int, float]:
-        by_corpus: dict[int, list[bytes]] = {}
-        for (corpus, _), result in objects.items():
-            if isinstance(result, bytes):
-                by_corpus.setdefault(corpus, []).append(result)
-        return {corpus: self._link(members) for corpus, members in by_corpus.items()}
+    def _sizes(self, built: dict[Piece, Built | Error]) -> dict[Program, float]:
+        members: dict[Program, list[Built]] = defaultdict(list)
+        for piece, result in built.items():
+            if not isinstance(result, Error):
+                members[piece.corpus, piece.stage].append(result)
+        return {key: max(self._size(key[1], own), 1) for key, own in members.items()}
 
-    def calibrate(self, default: bytes) -> dict[Module, Error]:
-        """Returns the modules that do not compile, which are left out from here on."""
-        objects = self._compile(default)
-        failures = {key: error for key, error in objects.items() if isinstance(error, Error)}
-        self._modules = [module for module in self._modules if module not in failures]
-        self._plain = self._sizes(objects)
+    def calibrate(self, idle: bytes) -> dict[Piece, Error]:
+        """Returns the pieces that do not compile, which are left out from here on."""
+        built = self._build(idle, self._pieces, self._settings.levers)
+        failures = {piece: error for piece, error in built.items() if isinstance(error, Error)}
+        self._pieces = [piece for piece in self._pieces if piece not in failures]
+        self._plain = self._sizes(built)
         if not self._plain:
             raise Error(f"no held-out module compiles: {next(iter(failures.values()))}")
+        for piece, result in built.items():
+            for kind, count in ({} if isinstance(result, Error) else result[0]["asked"]).items():
+                self.asked[kind, piece.stage] += count
         return failures
 
-    def weigh(self, model: bytes) -> Verdict:
-        """Raises the error of a module that does not compile with the model."""
-        objects = self._compile(model)
-        for (_, name), result in objects.items():
+    def weigh(
+        self, model: bytes, stages: Collection[str] = (), rest: Verdict | None = None
+    ) -> Verdict:
+        """With `stages`, the others are taken to be as in `rest`. Raises the error of a module that
+        does not compile with the model."""
+        pieces = [piece for piece in self._pieces if piece.stage in stages or not stages]
+        built = self._build(model, pieces, self._settings.levers[:1])
+        for piece, result in built.items():
             if isinstance(result, Error):
-                raise Error(f"{name}: {result}")
-        saved = {at: self._plain[at] - size for at, size in self._sizes(objects).items()}
-        total = sum(self._plain.values())
-        return Verdict(
-            {at: 100 * one / self._plain[at] for at, one in saved.items()},
-            100 * sum(saved.values()) / total,
-            100 * sum(min(one, 3 * one) for one in saved.values()) / total,
-        )
+                raise Error(f"{piece.name}: {result}")
+        each = dict.fromkeys(self._plain, 0.0) | (rest.each if rest else {})
+        each |= {at: 100 * (1 - size / self._plain[at]) for at, size in self._sizes(built).items()}
+        shares = [one * self._plain[at] / sum(self._plain.values()) for at, one in each.items()]
+        return Verdict(each, sum(shares), sum(min(one, 3 * one) for one in shares))

@@ -1,8 +1,8 @@
-"""What probes have measured, and the labelled rows that follow from it."""
+"""What probes of inlining have measured, and the labelled rows that follow from it."""
 
 import dataclasses
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,13 +28,15 @@ _IMAGINED = 0.1  # what a row counts that no compile asked about
 
 _CAUTION = 1.5  # how many bytes of gain a byte of loss outweighs
 _LARGEST_GAIN = 400
-_FADING = 0.85  # with each round, as a lesson is about the model that it was measured under
+FADING = 0.85  # with each round, as a lesson is about the model that it was measured under
 
 # A model treats every copy of a shared function alike, so each module gets a share of its bytes.
 # The share is less than even, because one module that keeps its copy is enough to undo the gain.
 _SHARING = 1.25
 
 Ints = NDArray[np.int64]
+# An earlier model, whose decisions take the default's place. It gives more than 0 to inline.
+Guide = Callable[[Floats], Floats]
 
 
 @dataclasses.dataclass
@@ -50,9 +52,15 @@ class Probe:
     followers: Ints  # the lesson of each row that only a flip led to
     changes: Ints  # lesson, shared function or 0, bytes of code, bytes of data
     functions: Ints
+    stage: str = "compile"
+    is_for_size: bool = True
+
+    kind = "llvm-inline"
 
     @classmethod
-    def parse(cls, corpus: str, module: str, number: int, output: bytes) -> "Probe | None":
+    def parse(
+        cls, corpus: str, module: str, number: int, output: bytes, stage: str = "compile"
+    ) -> "Probe | None":
         """From what `ccgym probe` prints. None for a module that asks nothing."""
         facts, table = parse(output)
         if table is None:
@@ -76,6 +84,8 @@ class Probe:
             np.array([at for at, _ in later], np.int64),
             np.array(changes, np.int64).reshape(-1, 4),
             np.array(facts["functions"], np.int64),
+            stage,
+            facts["is_for_size"],
         )
 
     def gains(self, copies: Counter[int], data_weight: float) -> NDArray[np.floating]:
@@ -84,7 +94,9 @@ class Probe:
         saved = np.bincount(lesson, -(code + data_weight * data) * shares, len(self.inlines))
         return np.clip(saved, -_LARGEST_GAIN, _LARGEST_GAIN)
 
-    def stakes(self, copies: Counter[int], data_weight: float, prior: float) -> Floats:
+    def stakes(
+        self, copies: Counter[int], data_weight: float, prior: float, guide: Guide | None
+    ) -> Floats:
         """For each row, the bytes that speak for calling and those that speak for inlining."""
         gains, count = self.gains(copies, data_weight), len(self.inlines)
         stakes = np.zeros((len(self.rows), 2), np.float32)
@@ -93,34 +105,43 @@ class Probe:
         company = 1 + np.bincount(self.followers, minlength=count)
         later = count + np.arange(len(self.followers))
         stakes[later, self.inlines[self.followers]] = (gains.clip(0) / company)[self.followers]
-        defaults = (self.rows[:, self.features.index(DEFAULT)] != 0).astype(np.int64)
+        usual = ((guide or self._defaults)(self.rows) > 0).astype(np.int64)
         plain = np.delete(np.arange(len(self.rows)), later)
-        stakes[plain, defaults[plain]] *= _CAUTION
-        stakes[plain] += self._priors(self.rows[plain], prior)
+        stakes[plain, usual[plain]] *= _CAUTION
+        stakes[plain] += self._priors(self.rows[plain], prior, guide)
         return stakes
 
     def _column(self, rows: Floats, name: str) -> Floats:
         known = name in self.features
         return rows[:, self.features.index(name)] if known else np.zeros(len(rows), np.float32)
 
-    def _priors(self, rows: Floats, prior: float) -> Floats:
-        """Stakes on the default, which grow with what leaving it could cost."""
-        inlines = self._column(rows, DEFAULT) != 0
+    def _defaults(self, rows: Floats) -> Floats:
+        return self._column(rows, DEFAULT)
+
+    def _priors(self, rows: Floats, prior: float, guide: Guide | None) -> Floats:
+        """Stakes on the usual decision. Where that is the default, they grow with what leaving it
+        could cost."""
+        inlines = (guide or self._defaults)(rows) > 0
         calls = np.maximum(self._column(rows, _USERS) - 1, 1)
         risk = np.where(inlines, _REPEAT, _SURVIVAL * self._column(rows, _COST).clip(0)) * calls
+        risk *= inlines == (self._defaults(rows) > 0)
         worth = _DEFAULT_WORTH + np.minimum(prior * risk, _LARGEST_GAIN)
         return np.array([~inlines * worth, inlines * worth], np.float32).T
 
-    def crowds(self, dice: np.random.Generator, prior: float) -> tuple[Floats, Floats]:
+    def crowds(
+        self, dice: np.random.Generator, prior: float, guide: Guide | None
+    ) -> tuple[Floats, Floats]:
         """Its anchors as if their callees had many users, with stakes on the default. Few modules
         have such a callee, so a network would otherwise guess, and a wrong guess costs the most."""
         rows = self.rows[len(self.inlines) + len(self.followers) :].copy()
         if _USERS in self.features:
             rows[:, self.features.index(_USERS)] = 2 ** dice.uniform(4, 10, len(rows))
-        return rows, _IMAGINED * self._priors(rows, prior)
+        return rows, _IMAGINED * self._priors(rows, prior, guide)
 
 
-def label(probes: Sequence[Probe], data_weight: float) -> tuple[Floats, Floats]:
+def label(
+    probes: Sequence[Probe], data_weight: float, guide: Guide | None = None
+) -> tuple[Floats, Floats]:
     """The rows and stakes of them all."""
     copies: dict[str, Counter[int]] = defaultdict(Counter)
     modules = {(probe.corpus, probe.module): probe for probe in probes}
@@ -130,11 +151,11 @@ def label(probes: Sequence[Probe], data_weight: float) -> tuple[Floats, Floats]:
     latest = max(probe.round for probe in probes)
     dice = np.random.default_rng(0)
     parts = [
-        (rows, stakes * _FADING ** (latest - probe.round))
+        (rows, stakes * FADING ** (latest - probe.round))
         for probe in probes
         for rows, stakes in [
-            (probe.rows, probe.stakes(copies[probe.corpus], data_weight, prior)),
-            probe.crowds(dice, prior),
+            (probe.rows, probe.stakes(copies[probe.corpus], data_weight, prior, guide)),
+            probe.crowds(dice, prior, guide),
         ]
     ]
     rows, stakes = (np.concatenate(each) for each in zip(*parts, strict=True))

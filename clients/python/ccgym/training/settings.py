@@ -5,6 +5,8 @@ import os
 import shutil
 from typing import Any
 
+from ccgym import programs
+from ccgym.model import Model, load_models, models_from
 from ccgym.programs import Error, say
 
 
@@ -22,6 +24,22 @@ class Settings:
     seed: int
     has_data_weight: bool  # on the command line
     has_seed: bool
+    levers: list[str]  # by their kinds. These three are empty if they were left out.
+    stages: list[str]
+    model: str | None
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it makes one inlining network, which applies everywhere."""
+        return (self.levers, self.stages) == (["llvm-inline"], ["compile"])
+
+    def starts(self) -> list[Model]:
+        """The networks to beat, and to go on from."""
+        if self.model == "none":
+            return []
+        if self.model:
+            return load_models(self.model)
+        return models_from(programs.run("model", "--bytes", *["--small"] * (not self.is_plain)), "")
 
     def lasting(self) -> dict[str, Any]:
         """Those that a checkpoint keeps. The others are about one run's time and machines."""
@@ -29,12 +47,29 @@ class Settings:
         return {
             "data_weight": self.data_weight,
             "seed": self.seed,
+            "levers": self.levers,
+            "stages": self.stages,
+            "model": self.model if self.model in (None, "none") else os.path.abspath(self.model),
             "compiler": os.path.abspath(compiler) if compiler and "/" in compiler else compiler,
             "validate": [os.path.realpath(folder) for folder in self.validate],
         }
 
-    def inherit(self, earlier: dict[str, Any]) -> None:
-        """Fills in what the command line left out, from an earlier run's `lasting`."""
+    def settle(self, earlier: dict[str, Any] | None) -> None:
+        """Fills in what the command line left out, first from any earlier run's `lasting`."""
+        self.levers = self.levers or (earlier or {}).get("levers", ["llvm-inline"])
+        self.stages = self.stages or (earlier or {}).get("stages", ["compile"])
+        if not self.is_plain and self.has_data_weight and self.data_weight != 1:
+            raise Error(
+                "--data-weight is only for inlining in compiles; the other levers, and links, count"
+                " every byte alike"
+            )
+        if earlier is not None:
+            self._inherit(earlier)
+        if not self.is_plain:
+            self.data_weight = 1
+
+    def _inherit(self, earlier: dict[str, Any]) -> None:
+        self.model = self.model or earlier.get("model")
         weight = earlier.get("data_weight", self.data_weight)
         if not self.has_data_weight:
             self.data_weight = weight

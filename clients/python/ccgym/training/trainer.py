@@ -1,43 +1,38 @@
-"""The rounds of training: probe under the latest model, fit the next, and judge it."""
+"""The rounds of training: probe under the latest networks, fit the next, and judge them."""
 
 import dataclasses
-import hashlib
-import math
 import os
-import random
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from ccgym import programs
 from ccgym.corpus import Corpus
+from ccgym.model import Model, models_from, models_to_bytes
 from ccgym.programs import Error, say
+from ccgym.training import pieces
 from ccgym.training.checkpoint import Checkpoint
 from ccgym.training.curve import plot
-from ccgym.training.fit import default_model, fit
-from ccgym.training.judge import Judge, Module, Verdict, in_words
-from ccgym.training.lessons import Probe, label
+from ccgym.training.judge import Judge, Verdict, in_words
+from ccgym.training.learners import INLINE, confined, idle_model, learn_calls, learn_moves
 from ccgym.training.parent import Parent
+from ccgym.training.probing import Field, Prober
 from ccgym.training.settings import Settings
 from ccgym.training.workers import Result, Task, Workers
 
-_TRIALS = 4  # for each compile that they are compared with
-_MOST_VISITS = 4  # to a module in one round
-_HELD_OUT = 5  # one module in so many
 
+@dataclasses.dataclass
+class Entry:
+    """Networks that are judged together, and those whose place they would take."""
 
-def _split(corpora: list[Corpus], trained: int) -> tuple[list[Module], list[Module]]:
-    """The modules to train on and those held out. The seed has no say, so a later run agrees."""
-    modules = [(at, name) for at, corpus in enumerate(corpora) for name in corpus.modules]
-    if trained < len(corpora):
-        held = {module for module in modules if module[0] >= trained}
-    elif len(modules) < 2:
-        raise Error("training needs two modules or more, so that one can be held out")
-    else:
-        by_name = sorted(modules, key=lambda module: hashlib.sha256(module[1].encode()).digest())
-        held = set(by_name[: math.ceil(len(modules) / _HELD_OUT)])
-    return [one for one in modules if one not in held], [one for one in modules if one in held]
+    title: str
+    models: list[Model]
+    replaces: Callable[[Model], bool]
+    stages: tuple[str, ...] = ()  # that they can change, or none for all
+
+    def among(self, others: Sequence[Model]) -> list[Model]:
+        return [*self.models, *(model for model in others if not self.replaces(model))]
 
 
 class Trainer:
@@ -47,13 +42,15 @@ class Trainer:
         self.output = Path(settings.output)
         self.checkpoint = Path(f"{settings.output}.checkpoint")
         self.best: Verdict | None = None  # the output's, once it has one
+        self._kept: list[Model] = []  # what the output holds, unless that is no gain
+        self._latest: list[Entry] = []
 
         # Before minutes are spent, and so that no other file is overwritten.
         if self.output.exists():
             programs.run("model", "--check", self.output.absolute())
         earlier = Checkpoint.load(self.checkpoint) if self.checkpoint.exists() else None
-        if earlier:
-            settings.inherit(earlier.settings)
+        settings.settle(earlier.settings if earlier else None)
+        self._starts = [model for model in settings.starts() if model.kind in settings.levers]
 
         folders = [os.path.realpath(path) for path in settings.corpora + settings.validate]
         if twice := [folder for folder, count in Counter(folders).items() if count > 1]:
@@ -61,10 +58,14 @@ class Trainer:
         self.corpora = [Corpus(folder, settings.compiler) for folder in folders]
         if len(versions := {corpus.compiler_version for corpus in self.corpora}) > 1:
             raise Error(f"the corpora have different compilers (--compiler): {sorted(versions)}")
+        if "link" in settings.stages and "clang" not in min(versions):
+            raise Error("--stages link needs corpora of clang's")
         # By their last names, so that a corpus may move between runs.
         names = [Path(folder).name for folder in folders]
         self._names = [name + "'" * names[:at].count(name) for at, name in enumerate(names)]
-        self._modules, self._held = _split(self.corpora, len(settings.corpora))
+        self._pieces, self._held = pieces.split(
+            self.corpora, len(settings.corpora), settings.stages
+        )
         self._state = self._resume(earlier, versions.pop())
         self._state.settings = settings.lasting()
         self._earlier_seconds = self._state.curve[-1][0] if self._state.curve else 0
@@ -74,138 +75,201 @@ class Trainer:
             return Checkpoint(compiler)
         if state.compiler != compiler:
             raise Error(f"{self.checkpoint} is from {state.compiler}; delete it to start afresh")
-        if strangers := {probe.corpus for probe in state.probes} - set(self._names):
+        if strangers := {probe.corpus for probe in state.every()} - set(self._names):
             raise Error(
                 f"{self.checkpoint} has lessons from the corpus {min(strangers)}; name that too, or"
                 " delete the checkpoint to start afresh"
             )
-        held = {self._name(module) for module in self._held}
-        state.probes = [one for one in state.probes if (one.corpus, one.module) not in held]
-        say(f"resuming after round {len(state.curve)}, with {_count(state)} lessons")
+        state.forget({(self._names[piece.corpus], piece.name) for piece in self._held})
+        say(f"resuming after round {len(state.curve)}, with {state.count()} lessons")
         return state
-
-    def _name(self, module: Module) -> tuple[str, str]:
-        return self._names[module[0]], module[1]
 
     def _elapsed(self) -> float:
         return time.monotonic() - self._started
 
-    def _tasks(self, model: bytes, until: float) -> Iterator[Task]:
-        """The modules that have been probed least come first."""
+    def _bytes_of(self, models: Sequence[Model]) -> bytes:
+        compiler = self._state.compiler
+        idle = [idle_model(kind, compiler) for kind in self._settings.levers]
+        return models_to_bytes(models if any(one.action != "hope" for one in models) else idle)
+
+    def _fit(self) -> list[Entry]:
         state, settings = self._state, self._settings
-        dice = random.Random(f"{settings.seed} {len(state.curve)}")
-        visits = Counter((probe.corpus, probe.module) for probe in state.probes)
-        order = sorted(self._modules, key=lambda one: (visits[self._name(one)], dice.random()))
-        for started in range(_MOST_VISITS * len(order)):
-            if started and self._elapsed() >= until:
-                return
-            left = max(settings.seconds - self._elapsed(), 0)
-            programs.show_progress(
-                f"round {len(state.curve) + 1}: {started} modules probed, {left:.0f} s left"
+        seed, entries = [settings.seed, len(state.curve)], []
+        kinds = {one.kind for one in state.outcomes} & set(settings.levers)
+        if kinds:
+            learned = [
+                model
+                for kind in sorted(kinds)
+                for model in learn_moves(kind, [x for x in state.outcomes if x.kind == kind], seed)
+            ]
+            entries.append(Entry("passes and options", learned, lambda one: one.kind in kinds))
+        for stage in settings.stages if INLINE in settings.levers else ():
+            if probes := [probe for probe in state.probes if probe.stage == stage]:
+                model = learn_calls(probes, self._starts, settings.data_weight, seed)
+                models = [model] if settings.is_plain else confined(model, probes)
+                entries.append(
+                    Entry(f"inlining in a {stage}", models, _inlines_in(stage), (stage,))
+                )
+        for entry in entries:
+            entry.models = [dataclasses.replace(x, compiler=state.compiler) for x in entry.models]
+        return entries
+
+    def _model_for(self, field: Field) -> bytes:
+        """A lever is probed under its latest networks, and the best of the others."""
+        models = self._kept
+        for entry in self._latest:
+            if entry.replaces(
+                dataclasses.replace(idle_model(field.kind, ""), stages=[field.stage])
+            ):
+                models = entry.among(models)
+        return self._bytes_of([model for model in models if model.action != "hope"])
+
+    def _fields(self, judge: Judge) -> list[Field]:
+        """A model for which the held-out modules have no question could not be judged."""
+        settings, fields = self._settings, []
+        for kind in settings.levers:
+            for stage in settings.stages:
+                if judge.asked[kind, stage]:
+                    own = [piece for piece in self._pieces if piece.stage == stage]
+                    fields.append(Field(kind, stage, own))
+                elif any(judge.asked.values()):
+                    say(f"the held-out modules ask nothing about {kind} in a {stage}")
+        if not fields:
+            raise Error(
+                f"the held-out modules ask nothing about {' or '.join(settings.levers)}, so no"
+                " model could be judged (hold out others with --validate)"
             )
-            module = order[started % len(order)]
-            yield Task(*module, model, settings.compiler, _TRIALS, dice.getrandbits(63))
+        return fields
 
-    def _probe(self, workers: Workers, model: bytes, until: float) -> None:
-        """Goes on past the time until there is something to learn from."""
-        state, before = self._state, len(self._state.probes)
-        while self._modules and len(state.probes) == before:
-            for task, result in workers(self._tasks(model, until)):
-                module = task.corpus, task.module
-                if isinstance(result, Error):
-                    say(f"leaving out {task.module}: {result}")
-                elif probe := Probe.parse(*self._name(module), len(state.curve), result):
-                    state.probes.append(probe)
-                    continue
-                self._modules = [other for other in self._modules if other != module]
-        if not self._modules:
-            raise Error("no module that is trained on compiles and asks for an inlining decision")
+    def _weigh_output(self, judge: Judge) -> None:
+        data = self.output.read_bytes()
+        try:
+            self.best = judge.weigh(data)
+            models = models_from(data, self.output)
+            if not {model.kind for model in models} & set(self._settings.levers):
+                raise Error(
+                    f"the model is for {models[0].kind}, and not {self._settings.levers[0]}"
+                )
+        except Error as error:
+            raise Error(f"{self.output} is there already, and does not suit: {error}") from None
+        say(f"{self.output} makes them {in_words(self.best.saved)}, and stays until beaten")
+        self._kept = models if self.best.score > 0 else []
 
-    def _fit(self) -> bytes:
-        state = self._state
-        rows, stakes = label(state.probes, self._settings.data_weight)
-        seed = [self._settings.seed, len(state.curve)]
-        modules = len({(probe.corpus, probe.module) for probe in state.probes})
-        model = fit(state.probes[0].features, rows, stakes, modules, seed)
-        return dataclasses.replace(model, compiler=state.compiler).to_bytes()
+    def _try_start(self, judge: Judge) -> None:
+        title = self._settings.model or "the shipped model"
+        try:
+            verdict = judge.weigh(self._bytes_of(self._starts))
+        except Error as error:
+            raise Error(f"{title} does not suit: {error} (--model none does without)") from None
+        say(f"{title} makes them {in_words(verdict.saved)}")
+        if verdict.score > 0:
+            self._kept, self.best = self._starts, verdict
+            self._parent.commit(model=self._bytes_of(self._kept))
 
-    def _start(self, judge: Judge) -> bytes:
-        """Returns the model to probe under."""
-        default = default_model(self._state.compiler).to_bytes()
-        say(f"modules to train on: {len(self._modules)}; held out: {len(self._held)}")
-        for (_, name), error in judge.calibrate(default).items():
-            say(f"leaving out {name}: {error}")
+    def _start(self, judge: Judge) -> Prober:
+        trained, held = (
+            len({(x.corpus, name) for x in side for name in x.modules})
+            for side in (self._pieces, self._held)
+        )
+        say(f"modules to train on: {trained}; held out: {held}")
+        for piece, error in judge.calibrate(self._bytes_of([])).items():
+            say(f"leaving out {piece.name}: {error}")
+        prober = Prober(self._fields(judge), self._state, self._names, self._settings)
         if self.output.exists():
-            model = self.output.read_bytes()
-            try:
-                self.best = judge.weigh(model)
-            except Error as error:
-                raise Error(f"{self.output} is there already, and does not suit: {error}") from None
-            say(f"{self.output} makes them {in_words(self.best.saved)}, and stays until beaten")
-            if self.best.score > 0:
-                return model
-        return self._fit() if self._state.probes else default
-
-    def _keep(self, model: bytes, verdict: Verdict) -> bool:
-        """Writes a round's result. Its model has to beat the compiler, and whatever is there."""
-        state = self._state
-        is_best = verdict.score > max(self.best.score if self.best else 0, 0)
-        state.curve.append((self._earlier_seconds + self._elapsed(), verdict.saved))
-        files = {"checkpoint": state.to_bytes(), "plot": plot(state.curve)}
-        self._parent.commit(**files, **({"model": model} if is_best else {}))
-        if is_best:
-            self.best = verdict
-        return is_best
+            self._weigh_output(judge)
+        elif self._starts:
+            self._try_start(judge)
+        if not self._kept:
+            self._latest = self._fit()
+        return prober
 
     def _keep_lessons(self) -> None:
-        if self._state.probes:
+        if self._state.every():
             self._parent.commit(checkpoint=self._state.to_bytes())
 
-    def _judge(self, judge: Judge, model: bytes) -> None:
-        state = self._state
-        if not self.best:
-            self._parent.commit(model=default_model(state.compiler).to_bytes())
-            self.best = Verdict({}, 0, 0)
-        title = f"round {len(state.curve) + 1}: {_count(state)} lessons"
+    def _judge_entry(self, judge: Judge, entry: Entry, title: str) -> Verdict | None:
+        """It has to beat the compiler, and whatever is there."""
+        models, rest = entry.among(self._kept), self.best if self._kept else None
         try:
-            verdict = judge.weigh(model)
+            verdict = judge.weigh(self._bytes_of(models), entry.stages, rest)
         except Error as error:
             say(f"{title}, and its model is dropped: {error}")
-            return
-        each = [f"{self._names[at]} {in_words(saved)}" for at, saved in verdict.each.items()]
+            return None
+        each = [
+            f"{self._names[at]}{' with LTO' * (stage == 'link')} {in_words(saved)}"
+            for (at, stage), saved in verdict.each.items()
+            if stage in entry.stages or not entry.stages
+        ]
+        is_best = verdict.score > max(self.best.score if self.best else 0, 0)
         detail = f" ({', '.join(each)})" if len(each) > 1 else ""
-        mark = ", the best so far" if self._keep(model, verdict) else ""
-        say(f"{title}, held out {in_words(verdict.saved)}{mark}{detail}")
+        say(f"{title}, held out {in_words(verdict.saved)}{', the best so far' * is_best}{detail}")
+        if is_best:
+            self._kept, self.best = models, verdict
+        return verdict
+
+    def _judge(self, judge: Judge) -> None:
+        """Writes a round's result."""
+        state = self._state
+        if not self.best:
+            self._parent.commit(model=self._bytes_of([]))
+            self.best = Verdict({}, 0, 0)
+        title = f"round {len(state.curve) + 1}: {state.count()} lessons"
+        before, has_several = (self._kept, self.best), len(self._latest) > 1
+        try:
+            verdicts = [
+                self._judge_entry(judge, entry, title + f", {entry.title}" * has_several)
+                for entry in self._latest
+            ]
+            if saved := [verdict.saved for verdict in verdicts if verdict]:
+                state.curve.append((self._earlier_seconds + self._elapsed(), max(saved)))
+                files = {"checkpoint": state.to_bytes(), "plot": plot(state.curve)}
+                is_new = self._kept is not before[0]
+                self._parent.commit(
+                    **files | ({"model": self._bytes_of(self._kept)} if is_new else {})
+                )
+        except KeyboardInterrupt:
+            self._kept, self.best = before
+            raise
+
+    def _probe(self, prober: Prober, workers: Workers, until: float) -> None:
+        def goes_on(started: int) -> bool:
+            left = max(self._settings.seconds - self._elapsed(), 0)
+            programs.show_progress(
+                f"round {len(self._state.curve) + 1}: {started} modules probed, {left:.0f} s left"
+            )
+            return self._elapsed() < until
+
+        try:
+            prober.probe(workers, self._model_for, goes_on)
+        except (KeyboardInterrupt, Error):
+            self._keep_lessons()
+            raise
+        self._keep_lessons()
 
     def run(self, hired: Workers) -> None:
         def workers(tasks: Iterable[Task]) -> Iterator[Result]:
             """An error that gets past here is the module's or the model's own."""
-            for task, result in hired(tasks):
+            for task, result, seconds in hired(tasks):
                 if isinstance(result, Error):
-                    self._parent.check_blame(task.module, result)
-                yield task, result
+                    self._parent.check_blame(task.piece.name, result)
+                yield task, result, seconds
 
         settings = self._settings
-        judge = Judge(workers, self._held, settings.compiler, settings.data_weight)
+        judge = Judge(workers, self._held, settings)
         before = self._elapsed()
-        model = self._start(judge)
+        prober = self._start(judge)
         overhead = self._elapsed() - before
         left = settings.rounds
         while left:
             # Fewer rounds, if judging would otherwise take most of the time.
             seconds = settings.seconds - self._elapsed()
             left = max(1, min(left, int(seconds / (3 * overhead))))
-            try:
-                self._probe(workers, model, self._elapsed() + seconds / left - overhead)
-            except (KeyboardInterrupt, Error):
-                self._keep_lessons()
-                raise
-            self._keep_lessons()
+            self._probe(prober, workers, self._elapsed() + seconds / left - overhead)
             before = self._elapsed()
-            model = self._fit()
-            self._judge(judge, model)
+            self._latest = self._fit()
+            self._judge(judge)
             overhead, left = self._elapsed() - before, left - 1
 
 
-def _count(state: Checkpoint) -> int:
-    return sum(len(probe.inlines) for probe in state.probes)
+def _inlines_in(stage: str) -> Callable[[Model], bool]:
+    return lambda model: model.kind == INLINE and (stage in model.stages or not model.stages)

@@ -4,43 +4,51 @@ import contextlib
 import dataclasses
 import os
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent import futures
 from pathlib import Path
 
 from ccgym import programs
+from ccgym.model import Move
 from ccgym.programs import Error
+from ccgym.training.pieces import Piece
 
 
 @dataclasses.dataclass(frozen=True)
 class Task:
-    corpus: int
-    module: str
+    piece: Piece
     model: bytes
     compiler: str | None
-    trials: int | None = None  # of a probe; without any it is a compile, for its object
+    levers: tuple[str, ...]
+    # Those of a probe. Without any, the result is the probe's first line and then the object.
+    trials: int = 0
     seed: int = 0
+    odds: Mapping[Move, float] = dataclasses.field(default_factory=dict)
 
 
-Result = tuple[Task, bytes | Error]
+Result = tuple[Task, bytes | Error, float]  # with the seconds that it took
 Workers = Callable[[Iterable[Task]], Iterable[Result]]
 
 
 def perform(corpora: Sequence[Path], task: Task) -> Result:
+    started, piece = time.monotonic(), task.piece
     with tempfile.TemporaryDirectory(prefix="ccgym-") as folder:
         model, output = Path(folder, "model"), Path(folder, "module.o")
         model.write_bytes(task.model)
         model.chmod(0o600)
-        command = ["probe", "--leash", f"--model={model}", f"--trials={task.trials or 0}"]
+        command = ["probe", "--leash", f"--model={model}", f"--trials={task.trials}"]
         command += [f"--seed={task.seed}", *[f"--compiler={task.compiler}"] * bool(task.compiler)]
-        command += [str(corpora[task.corpus]), f"./{task.module}"]
+        command += [f"--levers={','.join(task.levers)}", *["--lto"] * (piece.stage == "link")]
+        command += [f"--odds={move[0]}:{move[1]}={odds:.4f}" for move, odds in task.odds.items()]
+        command += [str(corpora[piece.corpus]), *(f"./{module}" for module in piece.modules)]
         try:
-            if task.trials is not None:
-                return task, programs.run(*command)
-            programs.run(*command, "-o", output)
-            return task, output.read_bytes()
+            result = programs.run(*command, "-o", output)
         except Error as error:
-            return task, error
+            return task, error, time.monotonic() - started
+        if not task.trials:
+            result = result[: result.index(b"\n") + 1] + output.read_bytes()
+    return task, result, time.monotonic() - started
 
 
 @contextlib.contextmanager

@@ -1,0 +1,150 @@
+"""What probes of passes and options have measured: a move, where it was made, and what it saved."""
+
+import dataclasses
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from ccgym.model import FOR_SIZE, Floats, Move
+from ccgym.probes import parse
+from ccgym.training.lessons import FADING, Ints
+
+# These say which question it is or what came before, and nothing of the code.
+_LEFT_OUT = "pass", "is_machine", "last_changed", "step", "fingerprint"
+_TELLING = 30  # tries of a move, after which its odds go by what it saved
+
+
+@dataclasses.dataclass
+class Outcomes:
+    """One probe's. Each array has a row for each move that was tried."""
+
+    corpus: str
+    module: str
+    round: int
+    kind: str
+    stage: str
+    is_for_size: bool
+    features: list[str]
+    subjects: list[str]
+    rows: Floats
+    # Its subject's place and its choice, the bytes that it saved, and those that it could alter.
+    results: Ints
+
+    @classmethod
+    def parse(
+        cls, corpus: str, module: str, number: int, kind: str, stage: str, output: bytes
+    ) -> "Outcomes | None":
+        """From what `ccgym probe` prints. None for a module that has no move to try."""
+        facts, table = parse(output)
+        if table is None or not facts["lessons"]:
+            return None
+        names = [name for name in table.dtype.names or () if table[name][0].size == 1]
+        names = [name for name in names if name not in _LEFT_OUT]
+        subjects = sorted({lesson["subject"] for lesson in facts["lessons"]})
+        results = [
+            (
+                subjects.index(lesson["subject"]),
+                lesson["choice"],
+                sum(code + data for _, code, data in lesson["changes"])
+                * (1 if lesson["takes_back"] else -1),
+                lesson["bytes"],
+            )
+            for lesson in facts["lessons"]
+        ]
+        rows = np.stack([table[name].ravel() for name in names], 1).astype(np.float32)
+        return cls(
+            *(corpus, module, number, kind, stage, facts["is_for_size"], names, subjects),
+            rows,
+            np.array(results, np.int64),
+        )
+
+
+@dataclasses.dataclass
+class Table:
+    """The outcomes that one network learns from."""
+
+    when: dict[str, float]
+    stages: tuple[str, ...]
+    features: list[str]
+    moves: list[Move]
+    rows: Floats
+    move: Ints
+    saved: Floats
+    scale: Floats  # how many times what a move does in a function of 400 bytes it is apt to do
+    weight: Floats
+    origin: Ints  # the same for code that is alike: of one corpus, or with few corpora one module
+
+    @property
+    def rates(self) -> Floats:
+        return self.saved / self.scale
+
+
+def _origins(probes: Sequence[Outcomes]) -> list[int]:
+    """A project that is there several times, as for several targets, has one name."""
+    names = [probe.corpus.rstrip("'") for probe in probes]
+    if len(set(names)) < 6:
+        names = [f"{name}/{probe.module}" for name, probe in zip(names, probes, strict=True)]
+    places = {name: at for at, name in enumerate(sorted(set(names)))}
+    return [places[name] for name in names]
+
+
+def _table(
+    when: dict[str, float], stages: tuple[str, ...], parts: list[tuple[Outcomes, Ints]]
+) -> Table:
+    probes = [probe for probe, _ in parts]
+    named = [
+        (probe.subjects[subject], choice)
+        for probe, chosen in parts
+        for subject, choice in probe.results[chosen, :2].tolist()
+    ]
+    places = {move: at for at, move in enumerate(sorted(set(named)))}
+    results = np.concatenate([probe.results[chosen] for probe, chosen in parts]).astype("f4")
+    counts, latest = [len(chosen) for _, chosen in parts], max(probe.round for probe in probes)
+    return Table(
+        when,
+        stages,
+        probes[0].features,
+        list(places),
+        np.concatenate([probe.rows[chosen] for probe, chosen in parts]),
+        np.array([places[move] for move in named]),
+        results[:, 2],
+        ((results[:, 3] + 20) / 400) ** 0.7,
+        np.repeat(np.array([FADING ** (latest - one.round) for one in probes], "f4"), counts),
+        np.repeat(_origins(probes), counts),
+    )
+
+
+def tables_of(probes: Iterable[Outcomes]) -> list[Table]:
+    """One for each target and level. Where a stream says whether it is a link's, both stages share
+    it."""
+    parts: dict[tuple[int | None, bool, tuple[str, ...]], list[tuple[Outcomes, Ints]]]
+    parts = defaultdict(list)
+    for probe in probes:
+        if "target" not in probe.features:
+            every = np.arange(len(probe.rows))
+            parts[None, probe.is_for_size, (probe.stage,)].append((probe, every))
+            continue
+        keys = probe.rows[:, [probe.features.index("target"), probe.features.index(FOR_SIZE)]]
+        for key in np.unique(keys, axis=0):
+            chosen = np.flatnonzero((keys == key).all(1))
+            parts[int(key[0]), bool(key[1]), ("compile", "link")].append((probe, chosen))
+    return [
+        _table({FOR_SIZE: int(level)} | ({} if target is None else {"target": target}), stages, own)
+        for (target, level, stages), own in sorted(parts.items(), key=lambda item: str(item[0]))
+    ]
+
+
+def odds_of(tables: Iterable[Table]) -> dict[Move, float]:
+    """How often each move is worth trying: by what it saves where it saves anything, and less if
+    it mostly loses."""
+    odds: dict[Move, float] = {}
+    for table in tables:
+        tries = np.bincount(table.move)
+        totals = np.bincount(table.move, table.scale)
+        gains = np.bincount(table.move, table.saved.clip(0)) / totals + 0.3 / np.sqrt(tries)
+        losses = np.bincount(table.move, -table.saved.clip(None, 0)) / totals
+        for at in np.flatnonzero(tries >= _TELLING):
+            worth = min(float(gains[at] / np.sqrt(gains[at] + losses[at])), 2)
+            odds[table.moves[at]] = max(odds.get(table.moves[at], 0), worth)
+    return odds
