@@ -4,6 +4,10 @@
  * IR(name, its class in the new pass manager); MACHINE(name, its title before LLVM 22). */
 #pragma once
 
+/* No pass of its own, but the machine outliner's work on sequences that save less code than the
+ * unwind entry of a new function takes. It is asked about once, for a whole module. */
+#define GATE_SMALL_OUTLINING "small-outlining"
+
 /* clang-format off */
 #define GATE_MENU(IR, MACHINE) \
     IR("instcombine", "InstCombinePass") \
@@ -68,5 +72,6 @@
     MACHINE("arm-ldst-opt", "ARM load / store optimization pass") \
     MACHINE("aarch64-ccmp", "AArch64 Conditional Compares") \
     MACHINE("aarch64-condopt", "AArch64 Condition Optimizer") \
-    MACHINE("aarch64-ldst-opt", "AArch64 load / store optimization pass")
+    MACHINE("aarch64-ldst-opt", "AArch64 load / store optimization pass") \
+    MACHINE(GATE_SMALL_OUTLINING, "")
 /* clang-format on */

@@ -22,6 +22,8 @@ enum activation { ACTIVATION_NONE, ACTIVATION_RELU, ACTIVATION_TANH };
  */
 enum action { ACTION_ADVICE, ACTION_FLIP, ACTION_NORMALISED, ACTION_GAIN, ACTION_HOPE };
 
+/* As a move's subject. */
+#define MODEL_ANY_CALLEE "*"
 /* A condition on this feature also bears on a compile's command. */
 #define MODEL_FOR_SIZE "is_built_for_size"
 

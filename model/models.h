@@ -7,7 +7,7 @@
 enum { MODELS_MOST = 256 };
 
 struct models {
-    struct model *items; /* the first that suits a decision makes it */
+    struct model *items;
     size_t count;
 };
 

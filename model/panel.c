@@ -49,90 +49,108 @@ struct panel *panel_open(const struct models *models, const struct ccgym_episode
     return panel;
 }
 
-static struct executor *find_speaker(const struct panel *panel, const void *observation)
+static bool suits(const struct member *member, const void *observation)
 {
-    for (size_t i = 0; i < panel->count; i++) {
-        const struct member *member = &panel->members[i];
-        const struct model *model = member->executor->model;
-        size_t met = 0;
-        while (met < model->condition_count &&
-               (!member->tested[met] ||
-                ccgym_value(member->tested[met], observation, 0) == model->conditions[met].value))
-            met++;
-        if (met == model->condition_count)
-            return member->executor;
-    }
+    const struct model *model = member->executor->model;
+    for (size_t i = 0; i < model->condition_count; i++)
+        if (member->tested[i] &&
+            ccgym_value(member->tested[i], observation, 0) != model->conditions[i].value)
+            return false;
+    return true;
+}
+
+static struct executor *first_to_suit(const struct panel *panel, const void *observation)
+{
+    for (size_t i = 0; i < panel->count; i++)
+        if (suits(&panel->members[i], observation))
+            return panel->members[i].executor;
     return NULL;
 }
 
 const struct executor *panel_consult(struct panel *panel, const struct ccgym_decision *decision)
 {
-    struct executor *speaker = find_speaker(panel, decision->observation);
+    struct executor *speaker = first_to_suit(panel, decision->observation);
     if (speaker)
         executor_score(speaker, decision);
     return panel->speaker = speaker;
 }
 
-/* The move that is expected to save the most, if any is expected to save something. */
-static double best_move(struct panel *panel, struct executor *speaker,
-                        const struct ccgym_decision *decision)
+static bool is_open(const struct panel *panel, const struct model_move *move,
+                    const struct ccgym_decision *decision)
 {
-    const struct model *model = speaker->model;
-    double advice = decision->safe_advice;
+    return move->choice < panel->episode->choices &&
+           (double)move->choice != decision->safe_advice && decision->legal[move->choice] &&
+           !panel->is_taken[move->choice] &&
+           (!strcmp(move->subject, decision->subject) || !strcmp(move->subject, MODEL_ANY_CALLEE));
+}
+
+/* The move that any network expects to save the most, or NULL if none is expected to save. */
+static const struct model_move *best_move(struct panel *panel,
+                                          const struct ccgym_decision *decision)
+{
+    const struct model_move *best = NULL;
     float most = 0;
-    for (size_t i = 0; i < model->move_count; i++) {
-        size_t choice = model->moves[i].choice;
-        if (choice >= panel->episode->choices || !decision->legal[choice] ||
-            panel->is_taken[choice] || strcmp(model->moves[i].subject, decision->subject) != 0)
-            continue;
-        if (!panel->speaker)
-            executor_score(speaker, decision);
-        panel->speaker = speaker;
-        if (speaker->outputs[i] > most) {
-            most = speaker->outputs[i];
-            advice = (double)choice;
+    for (const struct member *member = panel->members; member < panel->members + panel->count;
+         member++) {
+        struct executor *executor = member->executor;
+        const struct model *model = executor->model;
+        for (size_t i = 0, count = suits(member, decision->observation) ? model->move_count : 0;
+             i < count; i++) {
+            if (!is_open(panel, &model->moves[i], decision))
+                continue;
+            if (panel->speaker != executor)
+                executor_score(executor, decision);
+            panel->speaker = executor;
+            if (executor->outputs[i] > most) {
+                most = executor->outputs[i];
+                best = &model->moves[i];
+            }
         }
     }
-    return advice;
+    return best;
 }
 
 /* Decisions with no subject make a list, which the safe advice ends. No choice is on it twice. */
-static double extend_list(struct panel *panel, struct executor *speaker,
-                          const struct ccgym_decision *decision)
+static double extend_list(struct panel *panel, const struct ccgym_decision *decision)
 {
     uint64_t context = hash_text(0, decision->context);
     if (context != panel->listing)
         memset(panel->is_taken, 0, panel->episode->choices);
-    double advice = best_move(panel, speaker, decision);
-    panel->is_taken[(size_t)advice] = true;
-    panel->listing = advice == decision->safe_advice ? 0 : context;
-    return advice;
+    const struct model_move *move = best_move(panel, decision);
+    panel->listing = move ? context : 0;
+    if (move)
+        panel->is_taken[move->choice] = true;
+    return move ? (double)move->choice : decision->safe_advice;
 }
 
-/* A later run of a pass would do what an earlier one skipped, so they all get one answer. */
-static double answer_alike(struct panel *panel, struct executor *speaker,
-                           const struct ccgym_decision *decision)
+/* A later run of a pass would do what an earlier one skipped, and a callee stays until its last
+ * call is inlined. So the first question about either settles the rest. */
+static double answer_alike(struct panel *panel, const struct ccgym_decision *decision, bool is_call)
 {
-    uint64_t key = hash_text(hash_text(0, decision->context), decision->subject);
+    enum { UNASKED, SAFE, FIRST_CHOICE };
+    uint64_t key = hash_text(is_call ? 0 : hash_text(0, decision->context), decision->subject);
     uint64_t held = map_get(&panel->held, key);
-    if (held)
-        return decision->legal[held - 1] ? (double)(held - 1) : decision->safe_advice;
-    double advice = best_move(panel, speaker, decision);
-    if (panel->speaker)
-        *map_at(&panel->held, key) = (uint64_t)advice + 1;
-    return advice;
+    if (held == UNASKED) {
+        const struct model_move *move = best_move(panel, decision);
+        held = move ? FIRST_CHOICE + move->choice : SAFE;
+        if (panel->speaker || is_call)
+            *map_at(&panel->held, key) = held;
+    }
+    return held != SAFE && decision->legal[held - FIRST_CHOICE] ? (double)(held - FIRST_CHOICE)
+                                                                : decision->safe_advice;
 }
 
 double panel_decide(struct panel *panel, const struct ccgym_decision *decision)
 {
-    struct executor *speaker = find_speaker(panel, decision->observation);
-    panel->speaker = NULL;
-    if (!speaker)
+    struct executor *first = first_to_suit(panel, decision->observation);
+    panel->speaker = first && !first->model->move_count ? first : NULL;
+    if (panel->speaker)
+        return executor_decide(first, decision);
+    bool is_call = first && !strcmp(first->model->moves->subject, MODEL_ANY_CALLEE);
+    if (!first || (is_call && !*decision->subject))
         return decision->safe_advice;
-    if (speaker->model->move_count)
-        return (*decision->subject ? answer_alike : extend_list)(panel, speaker, decision);
-    panel->speaker = speaker;
-    return executor_decide(speaker, decision);
+    return *decision->subject ? answer_alike(panel, decision, is_call)
+                              : extend_list(panel, decision);
 }
 
 void panel_close(struct panel *panel)

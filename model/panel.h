@@ -1,5 +1,5 @@
-/* One episode's use of a model file. Each decision goes to the first network that suits it, and
- * gets the safe advice if none does. */
+/* One episode's use of a model file. A decision goes to the first network that suits it, or if that
+ * has moves to all that do. It gets the safe advice if none suits. */
 #pragma once
 
 #include "base/map.h"
@@ -13,7 +13,7 @@ struct panel {
     const struct ccgym_episode *episode;
     const struct ccgym_allocator *allocator;
     size_t size, count;
-    struct map held;   /* from a function and a subject to the advice that it first got, plus 1 */
+    struct map held; /* from a subject, or a function and a subject, to how it was first answered */
     uint64_t listing;  /* the function whose list is being made, or 0 */
     uint8_t *is_taken; /* for each choice, whether it is on that list */
     struct member {

@@ -51,10 +51,10 @@ bool isAsking()
     return !hasStoppedAsking;
 }
 
-bool isAskingAbout(const llvm::Function &function)
+bool isAskingAbout(llvm::StringRef function)
 {
     static const char *const only = std::getenv("CCGYM_FUNCTION");
-    return isAsking() && (!only || lastingName(function) == only);
+    return isAsking() && (!only || function == only);
 }
 
 bool isLink()

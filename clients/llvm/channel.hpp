@@ -44,7 +44,7 @@ class Channel
 void stopAsking();
 bool isAsking();
 // The same for a kind that $CCGYM_FUNCTION narrows to one function.
-bool isAskingAbout(const llvm::Function &function);
+bool isAskingAbout(llvm::StringRef function);
 
 // Whether this process is a linker, and not a compiler.
 bool isLink();

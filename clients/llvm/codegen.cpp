@@ -28,6 +28,8 @@ class MachineGate : public llvm::OptPassGate
             function = module->getFunction(description.drop_front(at + strlen(" in function ")));
         if (!function)
             return true;
+        if (pipeline->beforeCode)
+            std::exchange(pipeline->beforeCode, {})(*module);
         pipeline->settings.enter(*function);
         return !pipeline->allowsMachinePass || pipeline->allowsMachinePass(name, *function);
     }

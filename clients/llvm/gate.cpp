@@ -2,6 +2,7 @@
 // generator asks about the rest.
 #include "clients/llvm/census.hpp"
 #include "clients/llvm/kinds.hpp"
+#include "clients/llvm/outlining.hpp"
 #include "clients/llvm/traits.hpp"
 #include "kinds/gate_menu.h"
 
@@ -49,7 +50,8 @@ class Gatekeeper
         // Counting again after each loop would take time in the square of a function's size.
         isOutdated |= hasChanged && !loop;
         hasChanged &= loop != nullptr;
-        bool runs = ask(found->second, *function, false, loop ? loop->getLoopDepth() : 0);
+        bool runs = ask(found->second, *function, false, loop ? loop->getLoopDepth() : 0,
+                        lastingName(*function));
         running = runs ? name : "";
         return runs;
     }
@@ -68,16 +70,26 @@ class Gatekeeper
         if (found == gateMenu.machine.end() || function.hasOptNone())
             return true;
         isOutdated |= std::exchange(hasChanged, false);
-        bool runs = ask(found->second, function, true, 0);
+        bool runs = ask(found->second, function, true, 0, lastingName(function));
         lastChanged = runs; // the code generator does not say
         return runs;
     }
 
+    // One function's features stand for the module's.
+    bool allowsSmallOutlining(const llvm::Module &module)
+    {
+        auto found = gateMenu.machine.find(GATE_SMALL_OUTLINING);
+        const llvm::Function *typical =
+            found == gateMenu.machine.end() ? nullptr : outlinedWithUnwindEntry(module);
+        return !typical || ask(found->second, *typical, true, 0, "");
+    }
+
   private:
-    bool ask(int64_t pass, const llvm::Function &function, bool isMachine, int64_t loopDepth)
+    bool ask(int64_t pass, const llvm::Function &function, bool isMachine, int64_t loopDepth,
+             llvm::StringRef context)
     {
         // The next question is then just what it would be had this one been asked.
-        if (!isAskingAbout(function)) {
+        if (!isAskingAbout(context)) {
             counted = nullptr;
             lastChanged = false;
             return true;
@@ -97,7 +109,7 @@ class Gatekeeper
             counted = &function;
             isOutdated = false;
         }
-        channel->setContext(lastingName(function));
+        channel->setContext(context);
         observation = {pass, isMachine, loopDepth, std::exchange(lastChanged, false)};
         census.appendTo(observation);
         traits.appendTo(observation);
@@ -123,6 +135,9 @@ void registerGate(llvm::PassBuilder &builder, const std::shared_ptr<Pipeline> &p
     auto keeper = std::make_shared<Gatekeeper>();
     pipeline->allowsMachinePass = [=](llvm::StringRef name, const llvm::Function &function) {
         return keeper->allowsMachinePass(name, function);
+    };
+    pipeline->beforeCode = [keeper, &settings = pipeline->settings](const llvm::Module &module) {
+        limitOutlining(module, !keeper->allowsSmallOutlining(module), settings);
     };
     callbacks->registerShouldRunOptionalPassCallback(
         [=](llvm::StringRef name, const llvm::Any &unit) {

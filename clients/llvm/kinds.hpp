@@ -14,6 +14,8 @@ struct Pipeline {
     bool isReplaced = false;     // so the rest of the usual passes are skipped
     bool hasSkippedPass = false; // at a gate of the optimiser
     Settings settings;
+    // What to do before the first machine pass, until that has been done.
+    std::function<void(const llvm::Module &module)> beforeCode;
     // Whether to run a machine pass on a function, if llvm-gate is asked about.
     std::function<bool(llvm::StringRef pass, const llvm::Function &function)> allowsMachinePass;
 };

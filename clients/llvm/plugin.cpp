@@ -10,6 +10,7 @@
 #include "clients/llvm/hazards.cpp"
 #include "clients/llvm/inliner.cpp"
 #include "clients/llvm/order.cpp"
+#include "clients/llvm/outlining.cpp"
 #include "clients/llvm/settings.cpp"
 #include "clients/llvm/shake.cpp"
 #include "clients/llvm/traits.cpp"

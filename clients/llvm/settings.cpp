@@ -22,12 +22,6 @@ void resetOptions()
         option->reset();
 }
 
-// A link's merged module is done before its other threads start, and is destroyed after they end.
-bool hasOtherThreads(const llvm::Module &module)
-{
-    return isLink() && module.getModuleIdentifier() != "ld-temp.o";
-}
-
 // It may claim the frame pointer's register.
 bool hasAssembly(const llvm::Function &function)
 {
@@ -38,6 +32,12 @@ bool hasAssembly(const llvm::Function &function)
 }
 
 } // namespace
+
+// A link's merged module is done before its other threads start, and is destroyed after they end.
+bool hasOtherThreads(const llvm::Module &module)
+{
+    return isLink() && module.getModuleIdentifier() != "ld-temp.o";
+}
 
 Settings::Settings()
 {
@@ -108,6 +108,15 @@ void Settings::Turn::end()
         resetOptions();
     sole = {};
     shared = {};
+}
+
+void Settings::whileIdle(llvm::function_ref<void()> wait)
+{
+    bool takesTurns = turn.shared.owns_lock();
+    turn.shared = {};
+    wait();
+    if (takesTurns)
+        turn.shared = std::shared_lock(optionsLock);
 }
 
 void Settings::enter(const llvm::Function &function)

@@ -13,6 +13,9 @@
 namespace ccgym
 {
 
+// Whether other modules' code may be generated while this one's is.
+bool hasOtherThreads(const llvm::Module &module);
+
 class Settings
 {
   public:
@@ -27,6 +30,8 @@ class Settings
     void choose(llvm::Function &function, const char *spellings);
     // Puts the function's options in force, and no other's.
     void enter(const llvm::Function &function);
+    // Before the first of those: lets other threads have their turn while this one waits for them.
+    void whileIdle(llvm::function_ref<void()> wait);
 
   private:
     struct Choice {

@@ -67,19 +67,19 @@ static double micros(struct executor *executor)
 
 int main(int count, char **args)
 {
-    static struct model model;
+    static struct models models;
     static struct log_header header;
     struct err err = {"usage: onnx_model MODEL.safetensors MODEL.onnx"};
-    if (count != 3 || !model_file_load(&model, args[1], &err))
+    if (count != 3 || !models_load_file(&models, args[1], &err))
         return fprintf(stderr, "%s\n", err.text) > 0;
-    for (size_t i = 0; i < model.feature_count; i++)
-        log_header_add(&header, &(struct ccgym_tensor){model.features[i].name, CCGYM_INT64, 1,
-                                                       (int64_t[]){1}, 1});
-    const struct ccgym_episode episode = {.kind = model.kind,
+    for (size_t i = 0; i < models.items->feature_count; i++)
+        log_header_add(&header, &(struct ccgym_tensor){models.items->features[i].name, CCGYM_INT64,
+                                                       1, (int64_t[]){1}, 1});
+    const struct ccgym_episode episode = {.kind = models.items->kind,
                                           .features = header.features,
                                           .feature_count = header.feature_count,
                                           .choices = 2};
-    struct executor *executor = executor_open(&model, &episode, &allocator_caching, &err);
+    struct executor *executor = executor_open(models.items, &episode, &allocator_caching, &err);
     if (!executor)
         return fprintf(stderr, "%s\n", err.text) > 0;
     open_onnx(args[2]);

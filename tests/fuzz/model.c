@@ -2,12 +2,12 @@
 #include <stdlib.h>
 
 #include "model/allocator.h"
-#include "model/executor.h"
+#include "model/panel.h"
 #include "proto/log_header.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-static void run(const struct model *model, const uint8_t *data, size_t size)
+static void run(struct model *model, const uint8_t *data, size_t size)
 {
     enum { CANDIDATES = 3 };
     struct log_header header = {0};
@@ -29,7 +29,16 @@ static void run(const struct model *model, const uint8_t *data, size_t size)
 
     struct err err;
     struct executor *executor = executor_open(model, &episode, &allocator_caching, &err);
-    const struct ccgym_decision decision = {.observation = observation, .legal = legal};
+    const struct ccgym_decision decision = {.observation = observation,
+                                            .legal = legal,
+                                            .context = "",
+                                            .subject = model->moves ? model->moves->subject : ""};
+    struct panel *panel =
+        panel_open(&(struct models){model, 1}, &episode, &allocator_caching, false, &err);
+    for (int i = 0; panel && i < 2 * CANDIDATES; i++)
+        if (panel_decide(panel, &decision) >= (double)episode.choices)
+            abort();
+    panel_close(panel);
     double first = executor ? executor_decide(executor, &decision) : 0;
     while (executor && (++executor->kernel)->name)
         if (executor_decide(executor, &decision) != first || first >= (double)episode.choices)
@@ -42,10 +51,11 @@ static void run(const struct model *model, const uint8_t *data, size_t size)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct model model;
+    struct models models = {0};
     struct err err;
-    if (model_load(&model, (const char *)data, size, &err))
-        run(&model, data, size);
-    model_free(&model);
+    if (models_load(&models, (const char *)data, size, &err))
+        for (size_t i = 0; i < models.count; i++)
+            run(&models.items[i], data, size);
+    models_free(&models);
     return 0;
 }

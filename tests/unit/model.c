@@ -19,7 +19,7 @@ enum { WIDEST = 100 };
 
 struct rig {
     struct network network;
-    struct model model;
+    struct models models;
     struct log_header header;
     struct ccgym_episode episode;
     struct executor *executor;
@@ -31,7 +31,7 @@ struct rig {
 static bool load(struct rig *rig)
 {
     struct buf file = network_file(&rig->network);
-    bool ok = model_load(&rig->model, file.data, file.size, &rig->err);
+    bool ok = models_load(&rig->models, file.data, file.size, &rig->err);
     buf_free(&file);
     return ok;
 }
@@ -45,7 +45,7 @@ static bool start(struct rig *rig, int64_t count, size_t choices)
     for (size_t i = 0; i < COUNT(rig->observation); i++)
         rig->observation[i] = (int64_t)(random_next(&rig->network.seed) % 41) - 20;
     return (rig->executor =
-                executor_open(&rig->model, &rig->episode, &allocator_caching, &rig->err));
+                executor_open(rig->models.items, &rig->episode, &allocator_caching, &rig->err));
 }
 
 static double decide(struct rig *rig)
@@ -58,7 +58,7 @@ static void stop(struct rig *rig)
 {
     executor_close(rig->executor);
     log_header_free(&rig->header);
-    model_free(&rig->model);
+    models_free(&rig->models);
     network_free(&rig->network);
 }
 
@@ -133,7 +133,7 @@ TEST(a_decision_allocates_nothing_and_nor_does_a_second_episode)
     ck_assert_int_eq((int)decide(&rig), expected(&rig, 0, 0) > 0);
     size_t before = unit_allocations;
     executor_close(rig.executor);
-    rig.executor = executor_open(&rig.model, &rig.episode, &allocator_caching, &rig.err);
+    rig.executor = executor_open(rig.models.items, &rig.episode, &allocator_caching, &rig.err);
     decide(&rig);
     size_t after = unit_allocations;
     ck_assert_uint_eq(after, before);
@@ -158,7 +158,7 @@ TEST(an_executor_draws_from_any_allocator)
     const struct ccgym_allocator own = {arena, take_own, give_own};
     ck_assert(start(&rig, 1, 2));
     executor_close(rig.executor);
-    rig.executor = executor_open(&rig.model, &rig.episode, &own, &rig.err);
+    rig.executor = executor_open(rig.models.items, &rig.episode, &own, &rig.err);
     ck_assert_ptr_eq(rig.executor, arena);
     decide(&rig);
     ck_assert_double_eq_tol(*rig.executor->outputs, expected(&rig, 0, 0), 5e-5);
@@ -172,7 +172,7 @@ TEST(a_stream_that_does_not_suit_is_named)
     ck_assert(!start(&wide, 4, 2));
     ASSERT_HAS(wide.err.text, "\"f0\" has 4 elements, and the model takes 1");
     wide.episode.feature_count--;
-    ck_assert(!executor_open(&wide.model, &wide.episode, &allocator_caching, &wide.err));
+    ck_assert(!executor_open(wide.models.items, &wide.episode, &allocator_caching, &wide.err));
     ASSERT_HAS(wide.err.text, "\"f0\", which this compiler does not send");
     ck_assert(!start(&many, 1, 2));
     ASSERT_HAS(many.err.text, "5 outputs, for 2 choices");
@@ -187,9 +187,9 @@ TEST(a_file_cut_anywhere_is_truncated)
     struct buf file = network_file(&rig.network);
     for (size_t size = 0; size < file.size; size++) {
         char *part = mem_copy(file.data, size);
-        ck_assert(!model_load(&rig.model, part, size, &rig.err));
+        ck_assert(!models_load(&rig.models, part, size, &rig.err));
         ASSERT_HAS(rig.err.text, "truncated");
-        model_free(&rig.model);
+        models_free(&rig.models);
         free(part);
     }
     buf_free(&file);
@@ -235,11 +235,13 @@ TEST(a_weight_that_is_no_number_is_named)
     stop(&rig);
 }
 
-TEST(the_shipped_model_loads_from_memory)
+TEST(the_shipped_models_load_from_memory)
 {
-    struct model model;
+    struct models models = {0};
     struct err err;
-    ck_assert_msg(model_file_load(&model, NULL, &err), "%s", err.text);
-    ck_assert_str_eq(model.kind, "llvm-inline");
-    model_free(&model);
+    ck_assert_msg(models_load_file(&models, NULL, &err), "%s", err.text);
+    ck_assert(models.count == 1 && models_decide(&models, "llvm-inline"));
+    ck_assert_msg(models_load_shipped(&models, shipped_small(), &err), "%s", err.text);
+    ck_assert(models_decide(&models, "llvm-gate") && models_decide(&models, "llvm-order"));
+    models_free(&models);
 }

@@ -50,11 +50,11 @@ static void choose_ideas(struct experience *experience, const struct strv *witho
                        !strv_contains(without, names[4])};
 }
 
-/* The shipped inlining model also scores the calls that those of --policy small leave alone. */
+/* The bolder of the two shipped models for calls comes first, as the search undoes its mistakes. */
 static bool load_models(struct models *models, const char *path, struct err *err)
 {
-    return (path || models_load_shipped(models, shipped_small(), err)) &&
-           models_load_file(models, path, err);
+    return models_load_file(models, path, err) &&
+           (path || models_load_shipped(models, shipped_small(), err));
 }
 
 static void refuse_misplaced(const struct tuning *tuning, const struct command_line *line)

@@ -11,6 +11,7 @@ struct survey {
     struct unwinding unwinding;
     struct body *bodies; /* in order of place */
     size_t count;
+    int64_t *entries; /* for each section that functions share, the bytes of its unwind entry */
 };
 
 struct unwinding unwinding_of(const struct buf *linked)
@@ -78,8 +79,8 @@ static void add_unwind_entry(void *owner, const struct elf_relocation *to, int64
 {
     const struct survey *survey = owner;
     struct body *body = body_at(survey, to->place);
-    if (body)
-        body->own += size + (survey->unwinding.has_index ? INDEX_ENTRY_BYTES : 0);
+    size += survey->unwinding.has_index ? INDEX_ENTRY_BYTES : 0;
+    *(body ? &body->own : &survey->entries[to->symbol.section]) += size;
 }
 
 /* A jump table's section is named after its function, and so is an exception table's. */
@@ -144,7 +145,9 @@ static void follow_relocations(const struct survey *survey, uint32_t *uses, bool
                                     ? body_at(survey, elf_place(header.sh_info, relocation.offset))
                                     : NULL;
             if (user && is_second_round)
-                user->shared += (double)elf_section(elf, used).sh_size / uses[used];
+                user->shared +=
+                    ((double)elf_section(elf, used).sh_size + (double)survey->entries[used]) /
+                    uses[used];
             else if (user)
                 uses[used]++;
         }
@@ -154,7 +157,8 @@ static void follow_relocations(const struct survey *survey, uint32_t *uses, bool
 struct body *bodies_of(const struct elf *object, struct unwinding unwinding,
                        const struct map *known, size_t *count)
 {
-    struct survey survey = {object, unwinding};
+    struct survey survey = {object, unwinding,
+                            .entries = mem_alloc((object->section_count + 1) * sizeof(int64_t))};
     uint32_t *uses = mem_alloc(object->section_count * sizeof *uses);
     list_bodies(&survey, known);
     if (unwinding.has_entries)
@@ -163,6 +167,7 @@ struct body *bodies_of(const struct elf *object, struct unwinding unwinding,
     follow_relocations(&survey, uses, false);
     follow_relocations(&survey, uses, true);
     free(uses);
+    free(survey.entries);
     *count = survey.count;
     return survey.bodies;
 }

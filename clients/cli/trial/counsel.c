@@ -52,7 +52,8 @@ void counsel_hear(struct counsel *counsel, struct step *step, const struct ccgym
     uint64_t *verdict =
         map_at(&counsel->verdicts, step->keys[step->by_name ? LEVEL_ORDINAL : ADVICE_LEVELS - 1]);
     double advice = panel_decide(counsel->deciders, decision);
-    if (step->kind->is_about_calls && counsel->deciders->speaker)
+    if (step->kind->is_about_calls && counsel->deciders->speaker &&
+        !counsel->deciders->speaker->model->move_count)
         step->lean = lean_of(counsel->deciders->speaker, decision);
     if (!*verdict)
         *verdict = 1 + (uint64_t)advice;

@@ -66,7 +66,7 @@ static bool begin_command(struct strv *argv, const struct strv *command, struct 
         strv_contains(command, "-pic-level") ? "-pie" : "-no-pie", "-flto", "-fuse-ld=lld",
         "-nostdlib", "-ffunction-sections", "-fdata-sections", "-Qunused-arguments",
         "-Wl,--gc-sections,--icf=all,--unresolved-symbols=ignore-all,-z,muldefs,-z,notext,-e,0",
-        "-Wl,--strip-debug,--threads=1");
+        "-Wl,--noinhibit-exec,--strip-debug,--threads=1");
     return true;
 }
 

@@ -40,9 +40,14 @@ struct sort {
     double exposure, changes; /* for small moves, whose tries count by their scale */
 };
 
+static double draw_with(uint64_t *dice)
+{
+    return (double)(random_next(dice) >> 11) * 0x1p-53;
+}
+
 double experience_draw(struct experience *experience)
 {
-    return (double)(random_next(&experience->dice) >> 11) * 0x1p-53;
+    return draw_with(&experience->dice);
 }
 
 void experience_set_odds(struct experience *experience, const char *subject, uint64_t choice,
@@ -149,8 +154,7 @@ static void offer_small(struct offer *offer, struct experience *experience, cons
     offer->gain = odds[verdict].gain * worth_of(experience, move) / (tries > 1 ? tries : 1);
     /* This spreads a trial over many sorts. Twins draw alike, so that the link still folds them. */
     uint64_t twin = experience->round_dice + move->sort + (uint64_t)(move->scale * 1e4);
-    offer->priority = offer->gain / offer->load / crowding_of(move) *
-                      exp2((double)(random_next(&twin) >> 11) * 0x1p-53 - 0.5);
+    offer->priority = offer->gain / offer->load / crowding_of(move) * exp2(draw_with(&twin) - 0.5);
 }
 
 static void offer_sweep(struct offer *offer, struct experience *experience, const struct move *move,
@@ -162,15 +166,22 @@ static void offer_sweep(struct offer *offer, struct experience *experience, cons
     offer->priority = ahead_of_small_moves * (1 + offer->gain / move->scale);
 }
 
-/* Of the moves that alter a function, each comes first as often as its weight says. */
-static void offer_by_lot(struct offer *offer, struct experience *experience,
+/* A trial makes one choice in as many functions as it can, as a model would, so that outlined code
+ * stays shared. Each choice comes first as often as its weight says. */
+static void offer_by_lot(struct offer *offer, const struct experience *experience,
                          const struct move *move)
 {
-    const uint64_t *odds =
-        map_find(&experience->odds, hash_text((uint64_t)move->choice, move->about->subject));
-    double weight = odds ? (double)*odds / 1e6 : move->is_wholesale ? 1 : sqrt(move->likely_gain);
+    const double ahead_of_small_moves = 1e6;
+    uint64_t choice = hash_text((uint64_t)move->choice, move->about->subject);
+    uint64_t dice = experience->round_dice + choice;
+    const uint64_t *odds = map_find(&experience->odds, choice);
+    double weight = odds                 ? (double)*odds / 1e6
+                    : move->is_wholesale ? 1
+                                         : pow(move->likely_gain, 1.5);
     offer->promise = weight > 0;
-    offer->gain = offer->priority = weight / crowding_of(move) / -log(experience_draw(experience));
+    offer->gain = offer->priority =
+        (move->is_wholesale || move->is_sweeping ? ahead_of_small_moves : 1) * weight /
+        -log(draw_with(&dice));
 }
 
 /* With a promise of 0 if there is no use in trying it. */

@@ -65,7 +65,8 @@ void offer_note_tried(const struct offer *offer, const struct move *move, struct
 /* Says whether what it gained may be kept. A move that was screened has to prove itself alone. */
 bool offer_learn(const struct offer *offer, const struct move *move, struct outcome outcome,
                  struct experience *experience, struct history *history);
-/* How often a curious search tries a choice, against the root of what others are likely to gain. */
+/* How often a curious search tries a choice, where others have their likely gain to the power
+ * of 1.5. */
 void experience_set_odds(struct experience *experience, const char *subject, uint64_t choice,
                          double weight);
 /* From 0 up to 1. */

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ccgym import programs, views
 from ccgym.agent import Decision, Episode
-from ccgym.model import ACTIONS, advice_for
+from ccgym.model import ACTIONS, advice_for, squash
 from ccgym.programs import Error
 
 # A module that grows elevenfold earns this. Inlining every call makes most grow less.
@@ -36,6 +36,10 @@ def _flat_int64(decision: Decision) -> NDArray[np.float32]:
 
 def _part(encode: Callable[[Decision], Any], shown: NDArray[np.intp], decision: Decision) -> Any:
     return encode(decision)[shown]
+
+
+def _squashed(encode: Callable[[Decision], Any], decision: Decision) -> Any:
+    return squash(encode(decision))
 
 
 def _view(decision: Decision) -> Any:
@@ -72,6 +76,7 @@ class Codec:
     hidden: Sequence[str] = ()
     masked: bool | str = False
     action: str = "advice"
+    passes: Sequence[str] | None = None
     observation_fn: Callable[[Decision], Any] | None = None
     observation_space: spaces.Space[Any] | None = None
     action_fn: Callable[[Any, Decision], float] | None = None
@@ -83,7 +88,7 @@ class Codec:
         self.view = self.observation if self.observation in views.VECTORS else None
         self.view_names: list[str] = []
         self.hidden = [self.hidden] if isinstance(self.hidden, str) else self.hidden
-        self.most_choices: int | None = None  # to offer, where the rest are never legal
+        self.offered: list[int] | None = None  # the advice for each action, unless that is itself
         self.lowest_reward = 0.0  # of the episodes that have finished
         self._has_altered: bool | None = None  # whether action_fn has, once it has been called
 
@@ -92,9 +97,9 @@ class Codec:
         """Removes its own keys, and leaves the others."""
         names = [field.name for field in dataclasses.fields(cls)]
         codec = cls(**{name: options.pop(name) for name in names if name in options})
-        if codec.observation not in ("flat", "named", *views.VECTORS):
+        if codec.observation not in ("flat", "log", "named", *views.VECTORS):
             raise Error(
-                f'observation must be "flat", "named", "counts" or "autophase", not'
+                f'observation must be "flat", "log", "named", "counts" or "autophase", not'
                 f" {codec.observation!r} (`observe` gives the others on demand)"
             )
         codec.action = "normalised" if codec.action == "normalized" else codec.action
@@ -109,7 +114,8 @@ class Codec:
             programs.check_among("feature", name, names)
         fields = {name: episode.dtype[name] for name in names if name not in self.hidden}
         self.dtype = episode.dtype
-        self.choices = min(episode.choices, self.most_choices or episode.choices)
+        self.choices = len(self.offered) if self.offered else episode.choices
+        self._shown_choices = np.array(self.offered or [], np.intp)
         if self.action != "advice" and episode.choices != (2 if self.action == "flip" else 0):
             raise Error(f"action={self.action!r} does not suit {episode.kind}")
         self.feature_names = [
@@ -135,6 +141,8 @@ class Codec:
                 sizes = [math.prod(episode.dtype[name].shape) for name in names]
                 shown = np.flatnonzero(np.repeat([name in fields for name in names], sizes))
                 self._encode = functools.partial(_part, self._encode, shown)
+            if self.observation == "log":
+                self._encode = functools.partial(_squashed, self._encode)
             seen = spaces.Box(-_LARGEST, _LARGEST, (len(self.feature_names),), np.float32)
         self._key = self.masked if isinstance(self.masked, str) else "obs"
         if self.masked:
@@ -152,7 +160,7 @@ class Codec:
         return seen, spaces.Box(episode.low, episode.high, (1,), np.float32)
 
     def mask(self, decision: Decision) -> NDArray[np.int8]:
-        return decision.mask[: self.choices] if self.most_choices else decision.mask
+        return decision.mask[self._shown_choices] if self.offered else decision.mask
 
     def observe(self, decision: Decision) -> Any:
         if not self.masked:
@@ -181,6 +189,8 @@ class Codec:
         except ValueError:
             way_out = " (`action_names.index` gives a name's)" * isinstance(action, str)
             raise ValueError(f"an action is one number, and not {action!r}{way_out}") from None
+        if self.passes is not None and self.offered and not self.action_fn:
+            return self.offered[int(number)] if number in range(self.choices) else -1
         return number if self.action == "advice" else advice_for(self.action, number, decision)
 
     def default(self, decision: Decision) -> Any:
@@ -216,9 +226,12 @@ class Codec:
         if self.view:
             facts["view"] = self.view
         elif not self.observation_fn:
-            key = "features" if self.observation == "flat" else "named_features"
+            key = "named_features" if self.observation == "named" else "features"
             names = [name for name in episode.dtype.names or () if name not in self.hidden]
             facts[key] = {name: math.prod(episode.dtype[name].shape) for name in names}
+            facts["log"] = self.observation == "log"
+        if self.offered:
+            facts["offered"] = self.offered, episode.choices
         if self.masked:
             facts["observation_key"] = self._key
         if self.action_fn:

@@ -54,6 +54,8 @@ class Compiles(Runner):
         self._has_control = kind.startswith("llvm-") and not source.lacks_plugin
         self._is_seen = bool(options.get("daemon") or options.get("record"))
         self._forks = self._has_control and not self._is_seen
+        # Pass order asks about one function after another, so a fork can pass over the others.
+        self._shares_roots = self._forks and kind == "llvm-order"
         self._roots: dict[tuple[str, str | None], Rollout] = {}  # the last to be used comes last
         self._unborn: list[Rollout] = []  # whose root has yet to ask
         self._plain: dict[tuple[str, str], Result] = {}
@@ -98,6 +100,7 @@ class Compiles(Runner):
         return rollout
 
     def _root_of(self, module: str, function: str | None) -> Rollout:
+        function = None if self._shares_roots else function
         root = self._roots.pop((module, function), None)
         if not (root and root.control and root.control.is_open):
             if root:
@@ -175,6 +178,23 @@ class Compiles(Runner):
                     self._end(rollout, {"error": "the compiler was not forked"})
                     raise
         super().wait(rollouts, for_any=for_any)
+        while self._shares_roots and [one for one in rollouts if self._pass_over(one)]:
+            super().wait(rollouts, for_any=for_any)
+
+    def _pass_over(self, rollout: Rollout) -> bool:
+        """Answers a question about another function than the episode's, as no step of it."""
+        decision = rollout.decision
+        if not decision or not rollout.function or not rollout.root:
+            return False
+        if decision.function == rollout.function:
+            decision.index = len(rollout.advice)
+            return False
+        if rollout.advice:
+            self.answer_the_rest(rollout)
+        else:
+            self.answer(rollout, decision.default)
+        rollout.advice.pop()
+        return True
 
     def _collect(self, rollout: Rollout) -> None:
         if rollout.process or not (control := rollout.control):
@@ -281,7 +301,12 @@ class Compiles(Runner):
                     f"a step of {rollout.module} goes unpaid: {result['error']}", stacklevel=2
                 )
         rollout.is_scored = True
-        if rollout.root and not rollout.advice and "unmeasured" not in rollout.score:
+        if (
+            rollout.root
+            and rollout.root.function == rollout.function
+            and not rollout.advice
+            and "unmeasured" not in rollout.score
+        ):
             rollout.root.score, rollout.root.is_scored = rollout.score, True
         return rollout.score
 

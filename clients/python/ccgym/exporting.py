@@ -151,7 +151,7 @@ def _absorb_mask(
     off, on = (((value - mean) * scale).clip(-limit, limit) for value in (0, 1))
     if fixed:
         bias += of_mask @ np.where(fixed, on, off)
-    elif model.features.get("mask") == choices:
+    elif model.features.get("mask") == choices and not model.log:
         names = list(model.features)
         start = sum(model.features[name] for name in names[: names.index("mask")])
         place = slice(start, start + choices)
@@ -160,8 +160,20 @@ def _absorb_mask(
         weights[:, place] += of_mask * slope
         bias += of_mask @ (off - slope * low)
     else:
-        raise Error('the network sees the action mask, so `features` must include "mask"')
+        raise Error(
+            'the network sees the action mask, so `features` must include "mask", with neither'
+            ' `passes` nor observation="log"'
+        )
     model.layers = [(weights, bias), *model.layers[1:]]
+
+
+def _for_all_choices(
+    weights: Floats, bias: Floats, offered: list[int], count: int
+) -> tuple[Floats, Floats]:
+    """The last layer, where a choice that the environment left out never wins."""
+    all_weights, all_bias = np.zeros((count, weights.shape[1]), "f4"), np.full(count, -1e30, "f4")
+    all_weights[offered], all_bias[offered] = weights, bias
+    return all_weights, all_bias
 
 
 def export(
@@ -179,7 +191,7 @@ def export(
     if view := known.pop("view", None):
         raise Error(f'a build does not send the {view} observation, so train on "flat" or "named"')
     keys = _keys_of(network)
-    fixed_mask, all_choices = known.pop("fixed_mask", None), known.pop("all_choices", 0)
+    fixed_mask, offered = known.pop("fixed_mask", None), known.pop("offered", None)
     named, key = known.pop("named_features", None), known.pop("observation_key", None)
     if named and keys and not key:
         known["features"] = {name: named[name] for name in keys}
@@ -196,9 +208,8 @@ def export(
     is_one_number = outputs == 1 and (choices in (0, 2) or facts.get("dynamic"))
     if choices not in (None, outputs) and not is_one_number:
         raise Error(f"the network has {outputs} outputs, for {choices or 'no'} choices")
-    if all_choices:  # the environment left out those that are never legal
-        more = all_choices - outputs
-        layers[-1] = np.pad(layers[-1][0], [(0, more), (0, 0)]), np.pad(layers[-1][1], (0, more))
+    if offered:
+        layers[-1] = _for_all_choices(*layers[-1], *offered)
     model = dataclasses.replace(Model({}, layers, activation=activation), **known | facts)
     if keys and key:
         _absorb_mask(model, keys[0] == _MASK, choices, normaliser, fixed_mask)

@@ -63,6 +63,19 @@ def _choice_names(kind: str, subject: str) -> list[str]:
     return programs.run("doctor", f"--choices={kind}:{subject}").decode().split()
 
 
+def _offered(kind: str, passes: Sequence[str] | None, is_whole: bool) -> list[int] | None:
+    """The advice for each action. The first is always to stop."""
+    if passes is None:
+        return [*range(_MODULE_ACTIONS)] if is_whole else None
+    if kind != "llvm-order":
+        raise Error("`passes` is only for Order-v0")
+    names = _choice_names(kind, "")[: _MODULE_ACTIONS if is_whole else None]
+    wanted = dict.fromkeys(["stop", *([passes] if isinstance(passes, str) else passes)])
+    for name in wanted:
+        programs.check_among("pass", name, names)
+    return [names.index(name) for name in wanted]
+
+
 def _names_of(*functions: Any) -> list[str]:
     return [name for function in functions for name in inspect.signature(function).parameters]
 
@@ -98,7 +111,7 @@ class Task:
         shaping = {*_names_of(Codec)} - {"reward_fn", "failure_reward"}
         self.agent_options = {"start": start} | {key: options[key] for key in shaping & {*options}}
         self.codec = Codec.take_from(options)
-        self.codec.most_choices = _MODULE_ACTIONS if is_whole else None
+        self.codec.offered = _offered(kind, self.codec.passes, is_whole)
         self.pays_at_end = not is_whole if reward_at_end is None else reward_at_end
         chosen = {name: options.pop(name) for name in _names_of(open_source) if name in options}
         source = open_source(kind, corpus, sizes=reward == "size", **chosen)
@@ -144,7 +157,8 @@ class Task:
         if not self.compiles.changes_ir:
             raise AttributeError(f"the actions of {kind} have no names")
         subject = "" if decision.callee else decision.subject
-        return _choice_names(kind, subject)[: self.codec.choices]
+        names = _choice_names(kind, subject)
+        return [names[at] for at in self.codec.offered or range(len(names))]
 
     def facts_of(self, rollout: Rollout) -> dict[str, Any]:
         """What a step's info says beyond the decision."""
@@ -163,8 +177,5 @@ class Task:
     def model_facts(self, decision: Decision) -> dict[str, Any]:
         facts = self.codec.model_facts(decision.episode)
         if self.compiles.is_whole:
-            facts |= {
-                "all_choices": decision.episode.choices,
-                "fixed_mask": self.codec.mask(decision).tolist(),
-            }
+            facts["fixed_mask"] = self.codec.mask(decision).tolist()
         return facts

@@ -1,12 +1,14 @@
 /* Gates. A move skips a pass in one function, or runs it again: each time, or just once. */
 #include "base/hash.h"
 #include "clients/cli/tune/moves.h"
+#include "kinds/gate_menu.h"
 
 enum { INSTRUCTIONS, IS_MACHINE }; /* as the kind notes them */
 enum { MOST_SINGLE_RUNS = 12, LAST_TELLING_RUN = 4, ALL_RUNS = 0, IN_LINK_TOO = 5 };
 
 static const struct expectation expectations[] = {
     {"early-machinelicm", 1.5, 0.35},
+    {GATE_SMALL_OUTLINING, 10, 1},
     {"block-placement", 1, 0.45},
     {"machine-sink", 0.4, 0.5},
     {"machine-cse", 0.4, 0.3},
@@ -38,6 +40,7 @@ static void finish(struct moves *moves, struct move *move, const struct step *st
 {
     const unsigned traits[] = {(unsigned)step->advice, run, step->unit < moves->base->early_units};
     move->sort = hash_bytes(hash_text(0, step->subject), traits, sizeof traits);
+    move->is_wholesale = !*step->context;
     move->slot = step->keys[LEVEL_FUNCTION];
     move_expect(move, step->advice ? expectations : &(struct expectation){"", 0.3, 1},
                 step->subject);

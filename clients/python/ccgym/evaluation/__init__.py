@@ -90,6 +90,8 @@ def evaluate(
         options.setdefault("split", "test")
     if is_named or isinstance(policy, Model):
         options["action"] = "advice"
+    if (is_named or isinstance(policy, Model)) and policy not in ("random", "greedy"):
+        options.pop("passes", None)
     if is_named and policy not in policies.OWN:
         options.setdefault("growth", _DAEMONS_GROWTH)
     with _environments(name, width or (programs.cores() if is_named else 1), options) as envs:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ccgym.model import Floats, Model, squash
 from ccgym.training import network
-from ccgym.training.lessons import DEFAULT
+from ccgym.training.lessons import DEFAULT, MODULE_SIZES
 from ccgym.training.network import Batch, Layers
 
 _HIDDEN = 64, 64
@@ -15,9 +15,8 @@ _PASSES, _LEAST_STEPS, _MOST_STEPS = 20, 1000, 12000
 _RATE, _DECAY = 3e-3, 1.0
 _WARM_RATE, _WARM_DECAY = 1e-3, 3.0
 
-# A network would learn modules by these, and go astray in a larger one. It sees only their ratio,
-# which tells C from C++, and that only if it has many modules to learn from.
-_MODULE_SIZES = "edge_count", "node_count"
+# A network would learn modules by their sizes, and go astray in a larger one. It sees only
+# their ratio, which tells C from C++, and that only if it has many modules to learn from.
 _MANY_MODULES = 60
 
 
@@ -46,7 +45,7 @@ def _descend(
 
 def _views(features: list[str], inputs: Floats, modules: int) -> Floats:
     views = np.eye(len(features), dtype=np.float32)
-    if sizes := [features.index(name) for name in _MODULE_SIZES if name in features]:
+    if sizes := [features.index(name) for name in MODULE_SIZES if name in features]:
         views[sizes] = 0
         if len(sizes) == 2 and modules >= _MANY_MODULES:
             views[sizes[0], sizes] = 1, -1
@@ -60,7 +59,7 @@ def fit(features: list[str], rows: Floats, stakes: Floats, modules: int, seed: l
     mean, views = inputs.mean(0), _views(features, inputs, modules)
     layers = network.new_layers([len(features), *_HIDDEN, 1], dice)
     _descend(layers, (inputs - mean) @ views.T, stakes, dice, is_warm=False)
-    is_size = np.isin(features, _MODULE_SIZES)
+    is_size = np.isin(features, MODULE_SIZES)
     bounds = np.where(is_size, 0, inputs.min(0)), np.where(is_size, 32, inputs.max(0))
     return network.as_model(features, layers, views, mean, bounds)
 
@@ -71,7 +70,7 @@ def refit(
     """The same from an earlier model's weights, whose use of the modules' sizes stays as it is."""
     layers = network.layers_of(start)
     inputs = start.normalise(network.inputs_for(start, features, rows))
-    sizes = np.isin(list(start.features), _MODULE_SIZES)
+    sizes = np.isin(list(start.features), MODULE_SIZES)
     _descend(layers, inputs, stakes, np.random.default_rng(seed), is_warm=True)
     layers[0][0][:, sizes] = network.layers_of(start)[0][0][:, sizes]
     return dataclasses.replace(start, layers=layers)

@@ -17,7 +17,8 @@ _PASSES, _LEAST_STEPS, _MOST_STEPS = 12, 100, 5000
 _RATE, _DECAY = 4e-3, 1.0
 _LARGEST_RATE = 60  # bytes in a function of 400; a larger change is chance
 _DOUBT = 2.0  # standard errors, by which a move's saving has to be above 0
-_FEWEST_TRIES = 6
+_FEWEST_PROBES = 4
+_FEWEST_TRIES = 30  # for a hope
 
 
 def _learn(
@@ -63,19 +64,25 @@ def _averaged(members: Sequence[Layers]) -> Layers:
     return [*joined, (np.concatenate(matrices, 1) / len(members), np.mean(biases, 0))]
 
 
-def _sure_saving(saved: Floats, origin: Batch) -> float:
-    """Their sum, less what chance could explain: that of single tries, or of whole projects."""
-    if len(saved) < _FEWEST_TRIES:
+def _sure_saving(table: Table, chosen: Batch) -> float:
+    """What those tries saved, less what chance could explain. Tries of one probe go together, and
+    so do those of one project."""
+    scale = (table.scale * table.weight)[chosen]
+    saved = table.rates[chosen].clip(-_LARGEST_RATE, _LARGEST_RATE) * scale
+    if (probes := len(np.unique(table.probe[chosen]))) < _FEWEST_PROBES:
         return 0
-    of_origins = np.bincount(origin, saved - saved.mean())
-    return float(saved.sum() - _DOUBT * np.sqrt(max((saved**2).sum(), (of_origins**2).sum())))
+    rest = saved - saved.sum() * scale / scale.sum()
+    variance = max(
+        (np.bincount(one[chosen], rest) ** 2).sum() for one in (table.probe, table.origin)
+    )
+    return float(saved.sum() - _DOUBT * (1 + _FEWEST_PROBES / probes) * np.sqrt(variance))
 
 
-def _threshold(expected: Floats, saved: Floats, origin: Batch) -> float | None:
+def _threshold(table: Table, own: Batch, expected: Floats) -> float | None:
     """What a move must be expected to save for it to be made, or None if it never should be."""
     hopeful = expected[expected > 0]
     tried = [0, *np.quantile(hopeful, [0.25, 0.5, 0.75, 0.9])] if len(hopeful) else []
-    sure = [_sure_saving(saved[expected > one], origin[expected > one]) for one in tried]
+    sure = [_sure_saving(table, own[expected > one]) for one in tried]
     return float(tried[int(np.argmax(sure))]) if max(sure, default=0) > 0 else None
 
 
@@ -122,10 +129,10 @@ class Fit:
             members.append(_learn(table, self._inputs, self._rates, rest, self._dice))
             outputs = network.outputs_of(members[-1], self._inputs[own])
             expected[own] = outputs[np.arange(len(own)), table.move[own]]
-        layers, kept, saved = _averaged(members), [], self._rates * table.scale * table.weight
+        layers, kept = _averaged(members), []
         for at in range(len(table.moves)):
             own = np.flatnonzero(table.move == at)
-            if (least := _threshold(expected[own], saved[own], origins[own])) is not None:
+            if (least := _threshold(table, own, expected[own])) is not None:
                 layers[-1][1][at] -= least
                 kept.append(at)
         return self._model(layers, kept, "gain") if kept else None
@@ -133,8 +140,8 @@ class Fit:
     def hopes(self) -> Model | None:
         """For `tune`, which keeps a move only where it saves something."""
         table = self.table
-        kept = np.flatnonzero(np.bincount(table.move) >= 5 * _FEWEST_TRIES).tolist()
-        if not kept or self.kind == "options":
+        kept = np.flatnonzero(np.bincount(table.move) >= _FEWEST_TRIES).tolist()
+        if not kept or self.kind in ("options", "llvm-inline"):
             return None
         every = np.arange(len(table.move))
         layers = _learn(table, self._inputs, self._rates.clip(0), every, self._dice)

@@ -4,7 +4,7 @@ import dataclasses
 import json
 import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -37,10 +37,10 @@ class Judge:
         self._plain: dict[Program, float] = {}
         self.asked: Counter[tuple[str, str]] = Counter()  # questions, by their kind and stage
 
-    def _build(
-        self, model: bytes, pieces: Sequence[Piece], levers: Sequence[str]
-    ) -> dict[Piece, Built | Error]:
-        tasks = (Task(piece, model, self._settings.compiler, tuple(levers)) for piece in pieces)
+    def _build(self, model: bytes, levers: Sequence[str]) -> dict[Piece, Built | Error]:
+        tasks = (
+            Task(piece, model, self._settings.compiler, tuple(levers)) for piece in self._pieces
+        )
         built: dict[Piece, Built | Error] = {}
         for task, result, _ in self._workers(tasks):
             if isinstance(result, Error):
@@ -48,7 +48,7 @@ class Judge:
             else:
                 line, data = result.split(b"\n", 1)
                 built[task.piece] = json.loads(line), data
-        return {piece: built[piece] for piece in pieces}  # in the order of the link
+        return {piece: built[piece] for piece in self._pieces}  # in the order of the link
 
     def _size(self, stage: str, members: Sequence[Built]) -> float:
         if stage == "link":
@@ -69,7 +69,7 @@ class Judge:
 
     def calibrate(self, idle: bytes) -> dict[Piece, Error]:
         """Returns the pieces that do not compile, which are left out from here on."""
-        built = self._build(idle, self._pieces, self._settings.levers)
+        built = self._build(idle, self._settings.levers)
         failures = {piece: error for piece, error in built.items() if isinstance(error, Error)}
         self._pieces = [piece for piece in self._pieces if piece not in failures]
         self._plain = self._sizes(built)
@@ -80,17 +80,12 @@ class Judge:
                 self.asked[kind, piece.stage] += count
         return failures
 
-    def weigh(
-        self, model: bytes, stages: Collection[str] = (), rest: Verdict | None = None
-    ) -> Verdict:
-        """With `stages`, the others are taken to be as in `rest`. Raises the error of a module that
-        does not compile with the model."""
-        pieces = [piece for piece in self._pieces if piece.stage in stages or not stages]
-        built = self._build(model, pieces, self._settings.levers[:1])
+    def weigh(self, model: bytes) -> Verdict:
+        """Raises the error of a module that does not compile with the model."""
+        built = self._build(model, self._settings.levers[:1])
         for piece, result in built.items():
             if isinstance(result, Error):
                 raise Error(f"{piece.name}: {result}")
-        each = dict.fromkeys(self._plain, 0.0) | (rest.each if rest else {})
-        each |= {at: 100 * (1 - size / self._plain[at]) for at, size in self._sizes(built).items()}
+        each = {at: 100 * (1 - size / self._plain[at]) for at, size in self._sizes(built).items()}
         shares = [one * self._plain[at] / sum(self._plain.values()) for at, one in each.items()]
         return Verdict(each, sum(shares), sum(min(one, 3 * one) for one in shares))

@@ -15,6 +15,7 @@ DEFAULT = "inlining_default"
 # LLVM before 21 has no right value for it, and a model should run there too.
 _LEFT_OUT = "callee_basic_block_count"
 
+MODULE_SIZES = "edge_count", "node_count"
 _USERS, _COST = "callee_users", "cost_estimate"
 
 _ANCHORS = 32  # rows of each probe that are not lessons, and only pull towards the default
@@ -139,15 +140,21 @@ class Probe:
         return rows, _IMAGINED * self._priors(rows, prior, guide)
 
 
+def copies_in(probes: Sequence[Probe]) -> dict[str, Counter[int]]:
+    """For each corpus, how many of its modules have each function."""
+    copies: dict[str, Counter[int]] = defaultdict(Counter)
+    compiles = {(one.corpus, one.module): one for one in probes if one.stage == "compile"}
+    for probe in compiles.values():
+        copies[probe.corpus].update(probe.functions.tolist())
+    return copies
+
+
 def label(
     probes: Sequence[Probe], data_weight: float, guide: Guide | None = None
 ) -> tuple[Floats, Floats]:
     """The rows and stakes of them all."""
-    copies: dict[str, Counter[int]] = defaultdict(Counter)
-    modules = {(probe.corpus, probe.module): probe for probe in probes}
-    prior = _FEW_MODULES / (_FEW_MODULES + len(modules))
-    for probe in modules.values():
-        copies[probe.corpus].update(probe.functions.tolist())
+    copies = copies_in(probes)
+    prior = _FEW_MODULES / (_FEW_MODULES + len({(one.corpus, one.module) for one in probes}))
     latest = max(probe.round for probe in probes)
     dice = np.random.default_rng(0)
     parts = [

@@ -1,18 +1,19 @@
 """What probes of passes and options have measured: a move, where it was made, and what it saved."""
 
 import dataclasses
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
 from ccgym.model import FOR_SIZE, Floats, Move
 from ccgym.probes import parse
-from ccgym.training.lessons import FADING, Ints
+from ccgym.training.lessons import DEFAULT, FADING, MODULE_SIZES, Ints, Probe, copies_in
 
 # These say which question it is or what came before, and nothing of the code.
 _LEFT_OUT = "pass", "is_machine", "last_changed", "step", "fingerprint"
-_TELLING = 30  # tries of a move, after which its odds go by what it saved
+_TELLING = 5  # probes that tried a move, after which its odds go by what it saved
+_CALL_BYTES = 6000  # a flip's effect is as large as that of a pass in a function of so many
 
 
 @dataclasses.dataclass
@@ -59,6 +60,28 @@ class Outcomes:
             np.array(results, np.int64),
         )
 
+    @property
+    def target(self) -> int | None:
+        return (
+            int(self.rows[0, self.features.index("target")]) if "target" in self.features else None
+        )
+
+
+def outcomes_of_calls(probes: Sequence[Probe]) -> Iterator[Outcomes]:
+    """A flip is the move of inlining all calls to a function, or none. One that goes back to the
+    default takes back the other move."""
+    copies = copies_in(probes)
+    for probe in probes:
+        if count := len(probe.inlines):
+            names = [name for name in probe.features if name not in MODULE_SIZES]
+            rows = probe.rows[:count, [probe.features.index(name) for name in names]]
+            choices = (rows[:, names.index(DEFAULT)] == 0).astype(np.int64)
+            shared = Counter[int]() if probe.stage == "link" else copies[probe.corpus]
+            saved = probe.gains(shared, 1).round() * np.where(choices == probe.inlines, 1, -1)
+            results = np.stack([0 * choices, choices, saved, 0 * choices + _CALL_BYTES], 1)
+            origin = probe.corpus, probe.module, probe.round, probe.kind, probe.stage
+            yield Outcomes(*origin, probe.is_for_size, names, ["*"], rows, results.astype(np.int64))
+
 
 @dataclasses.dataclass
 class Table:
@@ -73,6 +96,7 @@ class Table:
     saved: Floats
     scale: Floats  # how many times what a move does in a function of 400 bytes it is apt to do
     weight: Floats
+    probe: Ints
     origin: Ints  # the same for code that is alike: of one corpus, or with few corpora one module
 
     @property
@@ -111,6 +135,7 @@ def _table(
         results[:, 2],
         ((results[:, 3] + 20) / 400) ** 0.7,
         np.repeat(np.array([FADING ** (latest - one.round) for one in probes], "f4"), counts),
+        np.repeat(np.arange(len(probes)), counts),
         np.repeat(_origins(probes), counts),
     )
 
@@ -126,25 +151,26 @@ def tables_of(probes: Iterable[Outcomes]) -> list[Table]:
             parts[None, probe.is_for_size, (probe.stage,)].append((probe, every))
             continue
         keys = probe.rows[:, [probe.features.index("target"), probe.features.index(FOR_SIZE)]]
+        stages = ("compile", "link") if "in_link" in probe.features else (probe.stage,)
         for key in np.unique(keys, axis=0):
             chosen = np.flatnonzero((keys == key).all(1))
-            parts[int(key[0]), bool(key[1]), ("compile", "link")].append((probe, chosen))
+            parts[int(key[0]), bool(key[1]), stages].append((probe, chosen))
     return [
         _table({FOR_SIZE: int(level)} | ({} if target is None else {"target": target}), stages, own)
         for (target, level, stages), own in sorted(parts.items(), key=lambda item: str(item[0]))
     ]
 
 
-def odds_of(tables: Iterable[Table]) -> dict[Move, float]:
-    """How often each move is worth trying: by what it saves where it saves anything, and less if
-    it mostly loses."""
+def odds_of(table: Table) -> dict[Move, float]:
+    """How often each move is worth trying: mostly by what it may save on average, and a little by
+    what it saves where it saves anything."""
     odds: dict[Move, float] = {}
-    for table in tables:
-        tries = np.bincount(table.move)
-        totals = np.bincount(table.move, table.scale)
-        gains = np.bincount(table.move, table.saved.clip(0)) / totals + 0.3 / np.sqrt(tries)
-        losses = np.bincount(table.move, -table.saved.clip(None, 0)) / totals
-        for at in np.flatnonzero(tries >= _TELLING):
-            worth = min(float(gains[at] / np.sqrt(gains[at] + losses[at])), 2)
-            odds[table.moves[at]] = max(odds.get(table.moves[at], 0), worth)
+    for at, move in enumerate(table.moves):
+        own = np.flatnonzero(table.move == at)
+        saved, total = table.saved[own], table.scale[own].sum()
+        by_probe = np.bincount(table.probe[own], saved)
+        if (probes := len(np.unique(table.probe[own]))) >= _TELLING:
+            mean = (by_probe.sum() + 1.5 * np.sqrt((by_probe**2).sum())) / total
+            worth = max(mean, 0) + 0.15 * saved.clip(0).sum() / total + 0.3 / probes
+            odds[move] = min(float(worth), 2) ** 1.5
     return odds

@@ -10,7 +10,7 @@ from ccgym.corpus import Corpus
 from ccgym.programs import Error
 
 _HELD_OUT = 5  # one module in so many
-_LARGEST_LINK = 1 << 20  # bytes of bitcode, so that a trial takes seconds
+_LARGEST_LINK = 1 << 19  # bytes of bitcode, so that a trial takes seconds
 
 
 @dataclasses.dataclass(frozen=True)

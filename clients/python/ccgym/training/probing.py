@@ -15,7 +15,7 @@ from ccgym.training.settings import Settings
 from ccgym.training.workers import Task, Workers
 
 _MOST_VISITS = 4  # to a module in one round
-_SHARES = {INLINE: 0.6, "llvm-order": 1.5, "options": 0.25}  # and 1 for any other lever
+_SHARES = {INLINE: 0.5, "options": 0.2}  # and 1 for any other lever
 
 
 @dataclasses.dataclass
@@ -45,12 +45,16 @@ class Prober:
         order = sorted(
             field.pieces, key=lambda one: (visits[self._names[one.corpus], one.name], dice.random())
         )
-        odds = odds_of(tables_of(one for one in state.outcomes if one.kind == field.kind))
+        tables = tables_of(one for one in state.outcomes if one.kind == field.kind)
+        tables.sort(key=lambda table: len(table.move))  # so that a target's largest counts
+        odds = {table.when.get("target"): odds_of(table) for table in tables}
+        targets = {one.corpus: one.target for one in state.outcomes if one.target is not None}
         trials = 4 if field.kind == INLINE else 8  # for each compile that they are compared with
         for piece in order * _MOST_VISITS:
             if piece in field.pieces:
                 seed = dice.getrandbits(63)
-                yield Task(piece, model, settings.compiler, (field.kind,), trials, seed, odds)
+                own = odds.get(None) or odds.get(targets.get(self._names[piece.corpus]), {})
+                yield Task(piece, model, settings.compiler, (field.kind,), trials, seed, own)
 
     def _tasks(
         self, model_for: Callable[[Field], bytes], goes_on: Callable[[int], bool]

@@ -4,7 +4,7 @@ import dataclasses
 import os
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from ccgym import programs
@@ -15,7 +15,8 @@ from ccgym.training import pieces
 from ccgym.training.checkpoint import Checkpoint
 from ccgym.training.curve import plot
 from ccgym.training.judge import Judge, Verdict, in_words
-from ccgym.training.learners import INLINE, confined, idle_model, learn_calls, learn_moves
+from ccgym.training.learners import INLINE, idle_model, learn_calls, learn_moves
+from ccgym.training.outcomes import outcomes_of_calls
 from ccgym.training.parent import Parent
 from ccgym.training.probing import Field, Prober
 from ccgym.training.settings import Settings
@@ -24,15 +25,14 @@ from ccgym.training.workers import Result, Task, Workers
 
 @dataclasses.dataclass
 class Entry:
-    """Networks that are judged together, and those whose place they would take."""
+    """Networks that are judged together, and would take the place of all others of those kinds."""
 
     title: str
     models: list[Model]
-    replaces: Callable[[Model], bool]
-    stages: tuple[str, ...] = ()  # that they can change, or none for all
+    kinds: set[str]
 
     def among(self, others: Sequence[Model]) -> list[Model]:
-        return [*self.models, *(model for model in others if not self.replaces(model))]
+        return [*self.models, *(model for model in others if model.kind not in self.kinds)]
 
 
 class Trainer:
@@ -92,24 +92,29 @@ class Trainer:
         idle = [idle_model(kind, compiler) for kind in self._settings.levers]
         return models_to_bytes(models if any(one.action != "hope" for one in models) else idle)
 
-    def _fit(self) -> list[Entry]:
-        state, settings = self._state, self._settings
-        seed, entries = [settings.seed, len(state.curve)], []
-        kinds = {one.kind for one in state.outcomes} & set(settings.levers)
-        if kinds:
+    def _fit_moves(self, seed: list[int]) -> Iterator[Entry]:
+        """The networks that it started from stay, and its own add moves to theirs."""
+        outcomes = [*self._state.outcomes, *outcomes_of_calls(self._state.probes)]
+        groups = {"passes and options": set(self._settings.levers) - {INLINE}}
+        groups["inlining"] = set(self._settings.levers) & {INLINE}
+        for title, kinds in groups.items():
             learned = [
                 model
                 for kind in sorted(kinds)
-                for model in learn_moves(kind, [x for x in state.outcomes if x.kind == kind], seed)
+                for model in learn_moves(kind, [x for x in outcomes if x.kind == kind], seed)
             ]
-            entries.append(Entry("passes and options", learned, lambda one: one.kind in kinds))
-        for stage in settings.stages if INLINE in settings.levers else ():
-            if probes := [probe for probe in state.probes if probe.stage == stage]:
-                model = learn_calls(probes, self._starts, settings.data_weight, seed)
-                models = [model] if settings.is_plain else confined(model, probes)
-                entries.append(
-                    Entry(f"inlining in a {stage}", models, _inlines_in(stage), (stage,))
-                )
+            if learned or kinds & {one.kind for one in outcomes}:
+                models = [*learned, *(model for model in self._starts if model.kind in kinds)]
+                yield Entry(title, models, kinds)
+
+    def _fit(self) -> list[Entry]:
+        state, settings = self._state, self._settings
+        seed, entries = [settings.seed, len(state.curve)], []
+        if settings.is_plain and (probes := [x for x in state.probes if x.stage == "compile"]):
+            model = learn_calls(probes, self._starts, settings.data_weight, seed)
+            entries.append(Entry("inlining", [model], {INLINE}))
+        elif not settings.is_plain:
+            entries += self._fit_moves(seed)
         for entry in entries:
             entry.models = [dataclasses.replace(x, compiler=state.compiler) for x in entry.models]
         return entries
@@ -118,9 +123,7 @@ class Trainer:
         """A lever is probed under its latest networks, and the best of the others."""
         models = self._kept
         for entry in self._latest:
-            if entry.replaces(
-                dataclasses.replace(idle_model(field.kind, ""), stages=[field.stage])
-            ):
+            if field.kind in entry.kinds:
                 models = entry.among(models)
         return self._bytes_of([model for model in models if model.action != "hope"])
 
@@ -165,6 +168,8 @@ class Trainer:
         if verdict.score > 0:
             self._kept, self.best = self._starts, verdict
             self._parent.commit(model=self._bytes_of(self._kept))
+        elif not self._settings.is_plain:
+            self._starts = []
 
     def _start(self, judge: Judge) -> Prober:
         trained, held = (
@@ -189,16 +194,16 @@ class Trainer:
 
     def _judge_entry(self, judge: Judge, entry: Entry, title: str) -> Verdict | None:
         """It has to beat the compiler, and whatever is there."""
-        models, rest = entry.among(self._kept), self.best if self._kept else None
+        models = entry.among(self._kept)
+        is_same = self.best and self._bytes_of(models) == self._bytes_of(self._kept) and self._kept
         try:
-            verdict = judge.weigh(self._bytes_of(models), entry.stages, rest)
+            verdict = self.best if is_same and self.best else judge.weigh(self._bytes_of(models))
         except Error as error:
             say(f"{title}, and its model is dropped: {error}")
             return None
         each = [
             f"{self._names[at]}{' with LTO' * (stage == 'link')} {in_words(saved)}"
             for (at, stage), saved in verdict.each.items()
-            if stage in entry.stages or not entry.stages
         ]
         is_best = verdict.score > max(self.best.score if self.best else 0, 0)
         detail = f" ({', '.join(each)})" if len(each) > 1 else ""
@@ -269,7 +274,3 @@ class Trainer:
             self._latest = self._fit()
             self._judge(judge)
             overhead, left = self._elapsed() - before, left - 1
-
-
-def _inlines_in(stage: str) -> Callable[[Model], bool]:
-    return lambda model: model.kind == INLINE and (stage in model.stages or not model.stages)

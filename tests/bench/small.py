@@ -1,0 +1,69 @@
+"""usage: small.py [--split SPLIT] [--targets LIST] [--flags FLAGS] [--policy POLICY] [PROJECT...]
+
+The table of docs/small.md. Each project is built from its sources without LTO and with both sorts.
+The smallest of those is built again under the policy, and both are measured with llvm-size.
+"""
+
+import argparse
+import statistics
+
+from projects import building, code_bytes, loaded_bytes
+
+from ccgym.datasets.recipes import recipes_of
+
+TARGETS = {
+    "x86-64": "",
+    "AArch64": "--target=aarch64-linux-gnu",
+    "Thumb": "--target=arm-linux-gnueabi -mthumb -mcpu=cortex-m4 -fno-pic -no-pie",
+}
+LANGUAGES = {"C": "c-v1", "C++": "cpp-v1"}
+
+
+def measure(recipe, flags, policy):
+    with building(recipe, f"-Oz -ffunction-sections -fdata-sections {flags}") as build:
+        plain = {}
+        for mode in "-fno-lto", "-flto=thin", "-flto":
+            seconds = build.make(mode)
+            plain[mode] = loaded_bytes(build.program), code_bytes(build.program), seconds
+        best = min(plain, key=plain.get)
+        seconds = build.make(best, policy)
+        return best, plain[best], (loaded_bytes(build.program), code_bytes(build.program), seconds)
+
+
+def change(ratio):
+    return f"{100 * (ratio - 1):+.1f}%"
+
+
+def main():
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("--split", default="test")
+    parser.add_argument("--targets", default=",".join(TARGETS))
+    parser.add_argument("--flags", default="")
+    parser.add_argument("--policy", default="small")
+    parser.add_argument("projects", nargs="*")
+    asked = parser.parse_args()
+    print(
+        "| target | project | best plain build | loaded bytes | change | code alone | build time |"
+    )
+    for target in asked.targets.split(","):
+        for language, dataset in LANGUAGES.items():
+            rows = []
+            for name, recipe in recipes_of(dataset).items():
+                if name in asked.projects or (recipe.split == asked.split and not asked.projects):
+                    flags = f"{TARGETS[target]} {asked.flags}"
+                    best, plain, advised = measure(recipe, flags, asked.policy)
+                    size, code, time = (new / old for new, old in zip(advised, plain, strict=True))
+                    rows.append((size, code, plain[2], advised[2]))
+                    cells = name, best, plain[0], change(size), change(code), f"{time:.2f}x"
+                    print(f"| {target} | {' | '.join(map(str, cells))} |", flush=True)
+            if rows:
+                sizes, codes, before, after = zip(*rows, strict=True)
+                print(
+                    f"| {target} | mean of {len(rows)} in {language} | worst {change(max(sizes))} |"
+                    f" | {change(statistics.mean(sizes))} | {change(statistics.mean(codes))} |"
+                    f" {sum(after) / sum(before):.2f}x |",
+                    flush=True,
+                )
+
+
+main()
