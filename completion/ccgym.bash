@@ -22,7 +22,7 @@ _ccgym() {
     fi
 
     case $before:$word in
-    --policy:*) choices="default random replay: sequence: script: model onnx: anneal example" ;;
+    --policy:*) choices="default random replay: sequence: script: small model onnx: anneal example" ;;
     --env:*) choices=$("${command[@]}" --help 2>/dev/null | sed -n '/^Kinds/{n;p}') ;;
     --for:*) choices="make cmake" ;;
     --log-level:*) choices="error warning info debug" ;;

@@ -26,6 +26,8 @@ static bool enable(struct hookup *hookup, struct additions *additions, struct er
     double growth = hookup->growth > 0 ? hookup->growth : 1e9;
     if (hookup->has_plugin) {
         strv_adopt(&additions->environment, mem_format("CCGYM_GROWTH=%g", growth));
+        strv_adopt(&additions->environment,
+                   mem_format("CCGYM_CALLEES=%s", hookup->subjects ? hookup->subjects : ""));
         return kind_enable_plugin(hookup, additions, err);
     }
     kind_enable_advisor(hookup, additions, err);

@@ -176,13 +176,16 @@ static bool read_conditions(struct model *model, const json_t *object, struct er
     const char *feature;
     json_t *value;
     bool ok = json_is_object(object) && json_object_size(object) <= MODEL_MOST_CONDITIONS;
-    json_object_foreach ((json_t *)object, feature, value)
-        if ((ok = ok && json_is_number(value)))
+    json_object_foreach ((json_t *)object, feature, value) {
+        double low = json_number_value(value), high = low;
+        if ((ok = ok && (json_is_number(value) || json_unpack(value, "[FF!]", &low, &high) == 0)))
             model->conditions[model->condition_count++] =
-                (struct model_condition){mem_string(feature), json_number_value(value)};
-    return ok ||
-           FAIL(err, "\"when\" in its metadata must give numbers for up to %d features, as JSON",
-                MODEL_MOST_CONDITIONS);
+                (struct model_condition){mem_string(feature), low, high};
+    }
+    return ok || FAIL(err,
+                      "\"when\" in its metadata must give numbers or ranges for up to %d features, "
+                      "as JSON",
+                      MODEL_MOST_CONDITIONS);
 }
 
 /* Metadata can only be text, so what has a structure is JSON inside that. */
@@ -244,7 +247,7 @@ bool model_suits_level(const struct model *model, bool is_for_size)
 {
     for (size_t i = 0; i < model->condition_count; i++)
         if (!strcmp(model->conditions[i].feature, MODEL_FOR_SIZE))
-            return model->conditions[i].value == is_for_size;
+            return model_meets(&model->conditions[i], is_for_size);
     return true;
 }
 

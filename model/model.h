@@ -51,7 +51,7 @@ struct model {
     unsigned stages; /* any of enum ccgym_stage */
     struct model_condition {
         char *feature;
-        double value;
+        double low, high;
     } conditions[MODEL_MOST_CONDITIONS];
     size_t condition_count;
 
@@ -83,6 +83,11 @@ bool model_load_weights(struct model *model, const char *bytes, struct err *err)
 /* Whether its conditions allow for a command that is for size, or that is not. */
 bool model_suits_level(const struct model *model, bool is_for_size);
 void model_free(struct model *model);
+
+static inline bool model_meets(const struct model_condition *condition, double value)
+{
+    return value >= condition->low && value <= condition->high;
+}
 
 static inline size_t model_padded(size_t count)
 {

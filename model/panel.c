@@ -54,7 +54,7 @@ static bool suits(const struct member *member, const void *observation)
     const struct model *model = member->executor->model;
     for (size_t i = 0; i < model->condition_count; i++)
         if (member->tested[i] &&
-            ccgym_value(member->tested[i], observation, 0) != model->conditions[i].value)
+            !model_meets(&model->conditions[i], ccgym_value(member->tested[i], observation, 0)))
             return false;
     return true;
 }

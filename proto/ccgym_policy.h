@@ -222,7 +222,8 @@ struct ccgym_policy {
 
     /* Whether a launcher's job need ask about this kind at all. `stages` are any of enum
      * ccgym_stage. To spare the job time, it may point *subjects at the only passes that gates
-     * need ask about, between commas. That text must last as long as the instance. */
+     * need ask about, between commas. For llvm-inline, "*" has ccgym's LLVM plugin send the
+     * features that it always sends in a link. That text must last as long as the instance. */
     int (*wants_questions)(void *instance, unsigned stages, int is_for_size, const char **subjects);
 };
 

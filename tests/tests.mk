@@ -6,7 +6,8 @@
 # make check-halide-14   the Halide scenarios with Debian's libhalide14-0-dev
 # make bench, bench-tune, bench-models, bench-orders   the tables of docs/performance.md, tune.md,
 #                 models.md and evaluation.md
-# make model      trains the shipped model again
+# make bench-small, bench-agent   the tables of docs/small.md and python.md
+# make model      trains the models of --policy small again
 # make soak       the long scenarios. soak-advice is those that check programs built under random advice.
 # scripts/test installs what these need, and runs the first two.
 
@@ -17,7 +18,7 @@ FUZZERS := $(basename $(notdir $(wildcard tests/fuzz/*.c)))
 TESTED := $(SHARED) $(MODEL) $(filter daemon/config/%,$(DAEMON))
 UNIT_TESTED := $(filter-out %/main.c clients/cli/command/% $(TESTED),$(CLI) $(DAEMON))
 
-.PHONY: check check-compilers check-heavy with-halide check-halide-14 bench bench-orders bench-models bench-tune model test-programs sanitized fuzzers fuzz soak soak-advice lint
+.PHONY: check check-compilers check-heavy with-halide check-halide-14 bench bench-orders bench-models bench-small bench-agent bench-tune model test-programs sanitized fuzzers fuzz soak soak-advice lint
 
 test-programs: all $(addprefix $(BUILD)/tests/,unit simcc faulty.so)
 
@@ -73,12 +74,19 @@ check-halide-14: test-programs
 	$(MAKE) halide-tests HALIDE=/usr
 	HALIDE_MAJOR=14 tests/system/run $(BUILD) ^halide
 
-corpora = for name in c-v1 cpp-v1; do $(BUILD)/ccgym dataset get $$name --split $(1); done
 model: all $(BUILD)/venv/ready
-	rm -f $(BUILD)/inline.safetensors*
-	$(BUILD)/ccgym train $$($(call corpora,train)) --budget 20m -o $(BUILD)/inline.safetensors \
-	    $$($(call corpora,validate) | sed 's/^/--validate=/')
-	cp $(BUILD)/inline.safetensors models
+	rm -f $(BUILD)/small.safetensors*
+	models/retrain $(BUILD) --budget 1h --rounds 6
+	cp $(BUILD)/small.safetensors models
+
+bench_python = PATH=$(abspath $(BUILD)):$$PATH PYTHONPATH=$(CURDIR)/clients/python $(BUILD)/venv/bin/python
+
+bench-small: all $(BUILD)/venv/ready
+	$(bench_python) tests/bench/small.py
+
+bench-agent: all $(BUILD)/venv/ready
+	$(BUILD)/venv/bin/pip install -q --disable-pip-version-check sb3-contrib
+	$(bench_python) tests/bench/agent.py
 
 bench-models: all $(BUILD)/venv/ready $(if $(ONNX_HEADER),$(BUILD)/tests/onnx_model)
 	tests/bench/models $(BUILD)

@@ -81,7 +81,7 @@ class Gatekeeper
         auto found = gateMenu.machine.find(GATE_SMALL_OUTLINING);
         const llvm::Function *typical =
             found == gateMenu.machine.end() ? nullptr : outlinedWithUnwindEntry(module);
-        return !typical || ask(found->second, *typical, true, 0, "");
+        return !typical || (lastChanged = ask(found->second, *typical, true, 0, ""));
     }
 
   private:

@@ -71,15 +71,23 @@ llvm::json::Object detailsOf(const llvm::CallBase &call)
     return details;
 }
 
-// A link has these too. A compile does not, as it has to send just what LLVM's advisor does.
-const char *const linkFeatures[] = {
+// Otherwise a compile sends just what LLVM's advisor does, which is what policies may count on.
+bool sendsMore()
+{
+    static const bool isAsked = llvm::StringRef(std::getenv("CCGYM_CALLEES")) == "*";
+    return isAsked || isLink();
+}
+
+const char *const moreFeatures[] = {
     "target",           "is_built_for_size", "is_for_least_size",   "unwind_table", "callee_leaves",
     "callee_can_leave", "callee_arguments",  "callee_instructions", "callee_calls", "is_invoke"};
 
-void appendLinkFeatures(const llvm::CallBase &call, std::vector<int64_t> &observation)
+void appendMoreFeatures(const llvm::CallBase &call, std::vector<int64_t> &observation)
 {
     const llvm::Function &caller = *call.getCaller(), &callee = *call.getCalledFunction();
-    bool canLeave = callee.hasLocalLinkage() && !callee.hasAddressTaken();
+    int64_t canLeave = !callee.isDiscardableIfUnused() || callee.hasAddressTaken() ? 0
+                       : callee.hasLocalLinkage()                                  ? 1
+                                                                                   : 2;
     int64_t instructions = 0, calls = 0;
     for (const llvm::Instruction &instruction : llvm::instructions(callee)) {
         instructions += !instruction.isDebugOrPseudoInst();
@@ -87,7 +95,7 @@ void appendLinkFeatures(const llvm::CallBase &call, std::vector<int64_t> &observ
     }
     observation.insert(observation.end(),
                        {int64_t(targetOf(caller)), isBuiltForSize(caller), caller.hasMinSize(),
-                        callee.needsUnwindTableEntry(), canLeave && callee.hasOneLiveUse(),
+                        callee.needsUnwindTableEntry(), canLeave == 1 && callee.hasOneLiveUse(),
                         canLeave, int64_t(callee.arg_size()), instructions, calls,
                         llvm::isa<llvm::InvokeInst>(call)});
 }
@@ -130,8 +138,8 @@ class Advisor : public llvm::MLInlineAdvisor
             if (isSent(spec))
                 features.push_back({spec.name()});
         features.push_back({"inlining_default"});
-        for (size_t i = 0; isLink() && i < std::size(linkFeatures); i++)
-            features.push_back({linkFeatures[i]});
+        for (size_t i = 0; sendsMore() && i < std::size(moreFeatures); i++)
+            features.push_back({moreFeatures[i]});
         channel = Channel::ofThread(inlineVariable);
         channel->beginEpisode(M, features, "inlining_decision");
     }
@@ -149,8 +157,8 @@ class Advisor : public llvm::MLInlineAdvisor
             if (isSent(store.specs[i]))
                 observation.push_back(*store.getTensor<int64_t>(i));
         observation.push_back(isStockInlining(call));
-        if (isLink())
-            appendLinkFeatures(call, observation);
+        if (sendsMore())
+            appendMoreFeatures(call, observation);
         channel->setContext(lastingName(*call.getCaller()), detailsOf(call));
         return std::make_unique<llvm::MLInlineAdvice>(this, call, remarks,
                                                       channel->ask(observation) != 0);

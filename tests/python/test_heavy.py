@@ -1,6 +1,5 @@
 import os
 import subprocess
-import sys
 import threading
 from pathlib import Path
 
@@ -15,9 +14,18 @@ import ccgym
 pytestmark = pytest.mark.heavy
 
 
-def test_ppo_runs(corpus):
-    command = [sys.executable, ROOT / "clients/python/examples/ppo.py", corpus, "1"]
-    assert "mean reward" in subprocess.check_output(command, text=True)
+def test_the_ppo_example_learns_and_its_model_decides_as_it_does(corpus, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "clients/python/examples")
+    import ppo
+
+    monkeypatch.setattr(ppo, "OPTIONS", ppo.OPTIONS | {"dataset": None, "corpus": corpus})
+    agent = ppo.train(0, 1500)
+    ccgym.export(agent, "m")
+    own = ccgym.evaluate(agent, corpus=corpus, reward="object-size")
+    agent.get_env().close()
+    built = ccgym.evaluate("model:m", corpus=corpus, reward="object-size", start="optimised")
+    assert [row.actions for row in own.rows] == [row.actions for row in built.rows]
+    assert own.geomean() > 1
 
 
 def test_sb3_contrib_keeps_to_the_mask(corpus):

@@ -17,6 +17,7 @@ VARIANTS = [
     ("Order", {}),
     ("Order", {"observation": "autophase", "masked": True}),
     ("Order", {"start": "optimised", "episode": "function", "reward": "object-size"}),
+    ("Order", {"passes": ["sroa", "gvn"], "observation": "log"}),
     ("Gate", {}),
     ("Gate", {"episode": "function", "action": "flip", "observation": "counts"}),
     ("Options", {}),
@@ -144,6 +145,26 @@ def test_a_step_limit_finishes_the_compile_and_pays_for_that(make, clang):
     assert scores.illegal.tolist() == [False, True]
     env.close()
     assert ccgym.read_records("records").rewards[-1] == 1 - 11 / info["baseline"]
+
+
+def test_forks_that_share_a_modules_optimising_play_as_compiles_of_their_own(make):
+    options = {"start": "optimised", "episode": "function", "reward": "object-size"}
+    options |= {"passes": ["no-minsize", "keep-frame-pointer"], "reward_at_end": False}
+    forked, alone = make("Order", **options), make("Order", record="records", **options)
+    assert forked.unwrapped.action_names == ["stop", "no-minsize", "keep-frame-pointer"]
+
+    def trace(env, seed):
+        observation, info = env.reset(seed=seed)
+        steps = [(observation.tolist(), info["function"], info["value"])]
+        for action in 2, 0:
+            observation, reward, _, _, info = env.step(action)
+            steps += [(observation.tolist(), reward, env.unwrapped.decision.index)]
+        return steps, info["decisions"], info["action_mask"].tolist()
+
+    traces = [trace(forked, seed) for seed in range(5)]
+    assert traces == [trace(alone, seed) for seed in range(5)]
+    assert len({steps[0][1] for steps, *_ in traces}) > 1 and traces[0][0][1][1] != 0
+    assert len(forked.unwrapped.compiles._roots) == 1
 
 
 def test_an_episode_can_be_one_function(make):
@@ -283,6 +304,8 @@ def test_counterfactuals_are_what_flips_do(make):
 @pytest.mark.parametrize(
     ("name", "options", "message"),
     [
+        ("Order", {"passes": ["srao"]}, "did you mean 'sroa'"),
+        ("Gate", {"passes": ["sroa"]}, "only for Order-v0"),
         ("Order", {"episode": "function"}, 'is for Gate-v0, and Order-v0 with start="optimised"'),
         ("Gate", {"start": "unoptimised"}, "only pass order"),
         ("Evict", {"reward": "instructions"}, "changes no IR"),

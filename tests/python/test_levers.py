@@ -79,7 +79,7 @@ def test_passes_are_learned_for_compiles_and_links_and_training_resumes(corpora,
     said = train(*corpora, "--levers=order,gate", "--stages=link,compile", "--model=none").stderr
     assert "new with LTO" in said and said.endswith("% smaller\n")
     gains = [model for model in ccgym.load_models("m") if model.action == "gain"]
-    assert {model.when["target"] for model in gains} == {1}
+    assert {tuple(model.when["target"]) for model in gains} == {(1, 1)}
     with pytest.raises(ccgym.Error, match="load_models"):
         ccgym.Model.load("m")
 

@@ -106,12 +106,27 @@ TEST(every_run_of_a_pass_in_a_function_gets_the_first_answer)
     stop(&rig);
 }
 
+TEST(all_calls_to_a_function_get_the_first_answer_and_all_networks_have_a_say)
+{
+    struct rig rig = {0};
+    ck_assert(add(&rig, "{\"moves\": [[\"*\", 1], [\"*\", 0], [\"*\", 9]]}"));
+    ck_assert(add(&rig, "{\"moves\": [[\"*\", 9], [\"*\", 9], [\"*\", 2]]}"));
+    begin(&rig, CCGYM_LINK, true);
+    ck_assert_int_eq(ask(&rig, "f", "small", 1, 5, 0), 1);
+    ck_assert_int_eq(ask(&rig, "g", "small", -1, 5, 0), 1);
+    ck_assert_int_eq(ask(&rig, "f", "large", -1, 5, 0), 0);
+    ck_assert_int_eq(ask(&rig, "g", "large", 1, 5, 0), 0);
+    ck_assert_int_eq(ask(&rig, "f", "other", 1, 5, 2), 2);
+    ck_assert_int_eq(ask(&rig, "f", "", 1, 5, 2), 0);
+    stop(&rig);
+}
+
 TEST(a_network_keeps_to_its_stages_level_and_conditions)
 {
     struct rig rig = {0};
     ck_assert(add(&rig, "{" LIST ", \"action\": \"hope\"}"));
     ck_assert(add(&rig, "{" LIST ", \"when\": {\"not sent\": 0}, \"stages\": [\"compile\"]}"));
-    ck_assert(add(&rig, "{" LIST ", \"when\": {\"f1\": -7}, \"stages\": [\"link\"]}"));
+    ck_assert(add(&rig, "{" LIST ", \"when\": {\"f1\": [-9, -7]}, \"stages\": [\"link\"]}"));
     ck_assert(
         add(&rig, "{" LIST ", \"when\": {\"is_built_for_size\": 1}, \"stages\": [\"compile\"]}"));
     begin(&rig, CCGYM_COMPILE, true);
@@ -135,7 +150,7 @@ TEST(each_fault_of_a_networks_uses_is_named)
         {"{\"moves\": [[\"\", 1], [\"\", 2], [\"\", -3]]}", "move 2 must be a subject and"},
         {"{" LIST ", \"stages\": [\"lnk\"]}", "did you mean \"link\""},
         {"{" LIST ", \"stages\": []}", "must be a list of them"},
-        {"{" LIST ", \"when\": {\"target\": \"x86\"}}", "must give numbers"},
+        {"{" LIST ", \"when\": {\"target\": \"x86\"}}", "must give numbers or ranges"},
         {"{\"networks\": \"0\"}", "must be from 1 to 256"},
         {"{\"networks\": \"1\"}", "network 0: this is not a ccgym model"},
     };

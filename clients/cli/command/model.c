@@ -57,7 +57,7 @@ static json_t *uses_of(const struct model *model)
             json_array_append_new(stages, json_string(stage_names[i]));
     for (size_t i = 0; i < model->condition_count; i++)
         json_object_set_new(when, model->conditions[i].feature,
-                            json_real(model->conditions[i].value));
+                            json_pack("[ff]", model->conditions[i].low, model->conditions[i].high));
     for (const struct model_move *move = model->moves;
          move && move < model->moves + model->move_count; move++) {
         const char *word =
@@ -85,7 +85,10 @@ static void describe_uses(struct buf *out, const struct model *model)
     for (size_t i = 0; i < model->condition_count; i++) {
         buf_printf(out, "%-12s", i ? "" : "when");
         text_escape(out, model->conditions[i].feature);
-        buf_printf(out, " is %g\n", model->conditions[i].value);
+        buf_printf(out, " is %g", model->conditions[i].low);
+        if (model->conditions[i].high > model->conditions[i].low)
+            buf_printf(out, " to %g", model->conditions[i].high);
+        buf_puts(out, "\n");
     }
     describe_list(out, "moves", json_object_get(uses, "moves"));
     json_decref(uses);

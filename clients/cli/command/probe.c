@@ -122,7 +122,8 @@ static bool choose_kinds(struct probe *probe, struct err *err)
             probe->kinds[count++] = kind;
     }
     probe->first.kinds = probe->kinds;
-    probe->corpus.weighs_tables = probe->kinds[1] || !probe->kinds[0]->is_about_calls;
+    probe->corpus.weighs_tables = probe->kinds[1] || !probe->kinds[0]->is_about_calls ||
+                                  (models && models->items->move_count);
     return true;
 }
 

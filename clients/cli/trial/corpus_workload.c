@@ -14,7 +14,8 @@ static bool run(const struct workload *workload, struct runner *runner, struct t
 {
     const struct corpus_workload *work = OWNER(workload, struct corpus_workload, workload);
     const struct corpus *corpus = &work->corpus;
-    trial->by_features = !trial->kinds[1] && trial->kinds[0]->is_about_calls;
+    trial->by_features =
+        !work->weighs_tables && !trial->kinds[1] && trial->kinds[0]->is_about_calls;
     struct strv argv = {0};
     struct buf remarks = {0};
     char *path = file_resolve(runner->dir, "remarks.yaml");

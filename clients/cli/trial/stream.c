@@ -163,7 +163,9 @@ bool stream_open(struct stream *stream, struct trial *trial, const struct kind *
                               compile_stages(compile),
                               compile_is_for_size(compile),
                               base};
-    if (trial->examined && trial->examined != kind && trial->models)
+    if (kind->is_about_calls && trial->models && !trial->by_features)
+        buf_puts(&stream->subjects, MODEL_ANY_CALLEE);
+    else if (trial->examined && trial->examined != kind && trial->models)
         models_list_subjects(trial->models, kind->name, &stream->subjects);
     log_reader_init(&stream->reader, LOG_DEFAULT_LIMITS);
     *hookup = (struct hookup){kind, base, .exchange = exchange, .owner = stream,

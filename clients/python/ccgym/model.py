@@ -83,7 +83,7 @@ class Model:
     action: str = "advice"
     moves: Sequence[Move] = ()
     stages: Sequence[str] = ()
-    when: Mapping[str, float] = dataclasses.field(default_factory=dict)
+    when: Mapping[str, float | Sequence[float]] = dataclasses.field(default_factory=dict)
 
     def _metadata(self) -> dict[str, str]:
         inputs = sum(self.features.values())

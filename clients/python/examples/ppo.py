@@ -37,7 +37,7 @@ def train(seed: int, steps: int) -> MaskablePPO:
     return agent.learn(steps)
 
 
-def main(seed: str = "0", steps: str = "20000") -> None:
+def main(seed: str = "0", steps: str = "10000") -> None:
     agent = train(int(seed), int(steps))
     ccgym.export(agent, "order.safetensors")
     result = ccgym.evaluate(agent, dataset="c-v1", split="test", reward="object-size")

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -72,10 +73,10 @@ def _sure_saving(table: Table, chosen: Batch) -> float:
     if (probes := len(np.unique(table.probe[chosen]))) < _FEWEST_PROBES:
         return 0
     rest = saved - saved.sum() * scale / scale.sum()
-    variance = max(
-        (np.bincount(one[chosen], rest) ** 2).sum() for one in (table.probe, table.origin)
-    )
-    return float(saved.sum() - _DOUBT * (1 + _FEWEST_PROBES / probes) * np.sqrt(variance))
+    sums: list[Any] = [np.bincount(one[chosen], rest) for one in (table.probe, table.origin)]
+    sums.append(np.bincount(table.probe[chosen], saved) / 1.5)  # so that a few cannot decide it
+    error = np.sqrt(max((one**2).sum() for one in sums))
+    return float(saved.sum() - _DOUBT * (1 + _FEWEST_PROBES / probes) * error)
 
 
 def _threshold(table: Table, own: Batch, expected: Floats) -> float | None:

@@ -6,21 +6,19 @@ import numpy as np
 
 from ccgym.model import Floats, Model
 from ccgym.training import network
-from ccgym.training.fit import default_model, fit, refit
+from ccgym.training.fit import fit, refit
 from ccgym.training.gains import Fit
-from ccgym.training.lessons import Guide, Probe, label
-from ccgym.training.outcomes import Outcomes, tables_of
+from ccgym.training.lessons import DEFAULT, Guide, Probe, label
+from ccgym.training.outcomes import ANY_CALLEE, Outcomes, tables_of
 
 INLINE = "llvm-inline"
 
 
 def idle_model(kind: str, compiler: str) -> Model:
-    """It decides as the compiler does."""
-    if kind == INLINE:
-        return default_model(compiler)
-    feature = {"options": "option", "llvm-order": "step"}.get(kind, "pass")
-    layers = [([[0.0]], [-1.0])]
-    return Model({feature: 1}, layers, kind, "none", compiler, action="gain", moves=[("none", 0)])
+    """It has a move that it never makes."""
+    feature = {"options": "option", "llvm-order": "step", INLINE: DEFAULT}.get(kind, "pass")
+    layers, move = [([[0.0]], [-1.0])], (ANY_CALLEE if kind == INLINE else "none", 0)
+    return Model({feature: 1}, layers, kind, "none", compiler, action="gain", moves=[move])
 
 
 def _start_among(models: Sequence[Model]) -> Model | None:

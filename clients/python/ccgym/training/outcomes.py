@@ -12,6 +12,7 @@ from ccgym.training.lessons import DEFAULT, FADING, MODULE_SIZES, Ints, Probe, c
 
 # These say which question it is or what came before, and nothing of the code.
 _LEFT_OUT = "pass", "is_machine", "last_changed", "step", "fingerprint"
+ANY_CALLEE = "*"
 _TELLING = 5  # probes that tried a move, after which its odds go by what it saved
 _CALL_BYTES = 6000  # a flip's effect is as large as that of a pass in a function of so many
 
@@ -60,6 +61,12 @@ class Outcomes:
             np.array(results, np.int64),
         )
 
+    def of_linker(self) -> "Outcomes":
+        """Those of its options that do not steer the code generator."""
+        own = [name.startswith("link-") and name != "link-layout" for name in self.subjects]
+        kept = np.array(own)[self.results[:, 0]]
+        return dataclasses.replace(self, rows=self.rows[kept], results=self.results[kept])
+
     @property
     def target(self) -> int | None:
         return (
@@ -80,14 +87,16 @@ def outcomes_of_calls(probes: Sequence[Probe]) -> Iterator[Outcomes]:
             saved = probe.gains(shared, 1).round() * np.where(choices == probe.inlines, 1, -1)
             results = np.stack([0 * choices, choices, saved, 0 * choices + _CALL_BYTES], 1)
             origin = probe.corpus, probe.module, probe.round, probe.kind, probe.stage
-            yield Outcomes(*origin, probe.is_for_size, names, ["*"], rows, results.astype(np.int64))
+            yield Outcomes(
+                *origin, probe.is_for_size, names, [ANY_CALLEE], rows, results.astype(np.int64)
+            )
 
 
 @dataclasses.dataclass
 class Table:
     """The outcomes that one network learns from."""
 
-    when: dict[str, float]
+    is_for_size: bool
     stages: tuple[str, ...]
     features: list[str]
     moves: list[Move]
@@ -98,6 +107,19 @@ class Table:
     weight: Floats
     probe: Ints
     origin: Ints  # the same for code that is alike: of one corpus, or with few corpora one module
+
+    @property
+    def targets(self) -> range:
+        """It is empty if the questions do not say."""
+        if "target" not in self.features:
+            return range(0)
+        seen = self.rows[:, self.features.index("target")]
+        return range(int(seen.min()), int(seen.max()) + 1)
+
+    @property
+    def when(self) -> dict[str, float | list[int]]:
+        when: dict[str, float | list[int]] = {FOR_SIZE: int(self.is_for_size)}
+        return when | ({"target": [self.targets[0], self.targets[-1]]} if self.targets else {})
 
     @property
     def rates(self) -> Floats:
@@ -113,9 +135,7 @@ def _origins(probes: Sequence[Outcomes]) -> list[int]:
     return [places[name] for name in names]
 
 
-def _table(
-    when: dict[str, float], stages: tuple[str, ...], parts: list[tuple[Outcomes, Ints]]
-) -> Table:
+def _table(is_for_size: bool, stages: tuple[str, ...], parts: list[tuple[Outcomes, Ints]]) -> Table:
     probes = [probe for probe, _ in parts]
     named = [
         (probe.subjects[subject], choice)
@@ -126,7 +146,7 @@ def _table(
     results = np.concatenate([probe.results[chosen] for probe, chosen in parts]).astype("f4")
     counts, latest = [len(chosen) for _, chosen in parts], max(probe.round for probe in probes)
     return Table(
-        when,
+        is_for_size,
         stages,
         probes[0].features,
         list(places),
@@ -141,24 +161,20 @@ def _table(
 
 
 def tables_of(probes: Iterable[Outcomes]) -> list[Table]:
-    """One for each target and level. Where a stream says whether it is a link's, both stages share
-    it."""
-    parts: dict[tuple[int | None, bool, tuple[str, ...]], list[tuple[Outcomes, Ints]]]
-    parts = defaultdict(list)
+    """One for each level, and for passes each target. Where a stream says whether it is a link's,
+    both stages share it."""
+    parts: dict[tuple[int, bool, tuple[str, ...]], list[tuple[Outcomes, Ints]]] = defaultdict(list)
     for probe in probes:
-        if "target" not in probe.features:
-            every = np.arange(len(probe.rows))
-            parts[None, probe.is_for_size, (probe.stage,)].append((probe, every))
-            continue
-        keys = probe.rows[:, [probe.features.index("target"), probe.features.index(FOR_SIZE)]]
-        stages = ("compile", "link") if "in_link" in probe.features else (probe.stage,)
+        keys = np.tile([0, probe.is_for_size], (len(probe.rows), 1))
+        if FOR_SIZE in probe.features:
+            keys[:, 1] = probe.rows[:, probe.features.index(FOR_SIZE)]
+        if is_of_pass := "in_link" in probe.features:
+            keys[:, 0] = probe.rows[:, probe.features.index("target")]
+        stages = ("compile", "link") if is_of_pass else (probe.stage,)
         for key in np.unique(keys, axis=0):
             chosen = np.flatnonzero((keys == key).all(1))
             parts[int(key[0]), bool(key[1]), stages].append((probe, chosen))
-    return [
-        _table({FOR_SIZE: int(level)} | ({} if target is None else {"target": target}), stages, own)
-        for (target, level, stages), own in sorted(parts.items(), key=lambda item: str(item[0]))
-    ]
+    return [_table(level, stages, own) for (_, level, stages), own in sorted(parts.items())]
 
 
 def odds_of(table: Table) -> dict[Move, float]:

@@ -15,7 +15,7 @@ from ccgym.training.settings import Settings
 from ccgym.training.workers import Task, Workers
 
 _MOST_VISITS = 4  # to a module in one round
-_SHARES = {INLINE: 0.5, "options": 0.2}  # and 1 for any other lever
+_SHARES = {INLINE: 0.5, "options": 0.15}  # and 1 for any other lever
 
 
 @dataclasses.dataclass
@@ -47,9 +47,10 @@ class Prober:
         )
         tables = tables_of(one for one in state.outcomes if one.kind == field.kind)
         tables.sort(key=lambda table: len(table.move))  # so that a target's largest counts
-        odds = {table.when.get("target"): odds_of(table) for table in tables}
+        odds = {target: odds_of(table) for table in tables for target in table.targets or [None]}
         targets = {one.corpus: one.target for one in state.outcomes if one.target is not None}
-        trials = 4 if field.kind == INLINE else 8  # for each compile that they are compared with
+        # For each compile that they are compared with.
+        trials = 4 if settings.is_plain or (field.kind == "options" and settings.has_gates) else 8
         for piece in order * _MOST_VISITS:
             if piece in field.pieces:
                 seed = dice.getrandbits(63)

@@ -33,6 +33,12 @@ class Settings:
         """Whether it makes one inlining network, which applies everywhere."""
         return (self.levers, self.stages) == (["llvm-inline"], ["compile"])
 
+    @property
+    def has_gates(self) -> bool:
+        """Then only the linker's own options are learned. A model sees nothing of the code that an
+        option is for, and a gate does for one function what most options do."""
+        return "llvm-gate" in self.levers
+
     def starts(self) -> list[Model]:
         """The networks to beat, and to go on from."""
         if self.model == "none":

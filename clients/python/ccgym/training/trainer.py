@@ -14,6 +14,7 @@ from ccgym.programs import Error, say
 from ccgym.training import pieces
 from ccgym.training.checkpoint import Checkpoint
 from ccgym.training.curve import plot
+from ccgym.training.fit import default_model
 from ccgym.training.judge import Judge, Verdict, in_words
 from ccgym.training.learners import INLINE, idle_model, learn_calls, learn_moves
 from ccgym.training.outcomes import outcomes_of_calls
@@ -90,11 +91,14 @@ class Trainer:
     def _bytes_of(self, models: Sequence[Model]) -> bytes:
         compiler = self._state.compiler
         idle = [idle_model(kind, compiler) for kind in self._settings.levers]
+        idle = [default_model(compiler)] if self._settings.is_plain else idle
         return models_to_bytes(models if any(one.action != "hope" for one in models) else idle)
 
     def _fit_moves(self, seed: list[int]) -> Iterator[Entry]:
         """The networks that it started from stay, and its own add moves to theirs."""
         outcomes = [*self._state.outcomes, *outcomes_of_calls(self._state.probes)]
+        if self._settings.has_gates:
+            outcomes = [one.of_linker() if one.kind == "options" else one for one in outcomes]
         groups = {"passes and options": set(self._settings.levers) - {INLINE}}
         groups["inlining"] = set(self._settings.levers) & {INLINE}
         for title, kinds in groups.items():
@@ -132,6 +136,8 @@ class Trainer:
         settings, fields = self._settings, []
         for kind in settings.levers:
             for stage in settings.stages:
+                if kind == "options" and stage == "compile" and settings.has_gates:
+                    continue
                 if judge.asked[kind, stage]:
                     own = [piece for piece in self._pieces if piece.stage == stage]
                     fields.append(Field(kind, stage, own))
