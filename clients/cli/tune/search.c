@@ -257,6 +257,11 @@ static void take_exploration(struct search *search, struct module *module, struc
     /* Moves that changed nothing would only lengthen the advice. */
     if (!errand->batch.has_small_moves || module->base == result)
         confirm_if_cheaper(search, module, result);
+    if (module->base == result && result->rules.count < module->confirmed->rules.count &&
+        !is_cheaper(search, module, module->confirmed, result)) {
+        snapshot_replace(&module->confirmed, result);
+        search->has_news = true;
+    }
     module->unconfirmed += !module->base->is_real;
     /* No cluster sees what moves cost in functions that were decided alike. */
     if (module->base->is_real && is_cheaper(search, module, module->confirmed, module->base))
