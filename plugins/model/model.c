@@ -8,7 +8,7 @@ static enum ccgym_status create(const struct ccgym_host *host,
     struct models models = {0};
     struct err err;
     bool ok = models_load_file(&models, ccgym_option(settings, "file"), &err);
-    return serve_create(&models, ok ? NULL : &err, host, settings, instance, error);
+    return serve_create(&models, ok ? NULL : &err, false, host, settings, instance, error);
 }
 
 const struct ccgym_policy ccgym_policy = {SERVE_CALLBACKS,

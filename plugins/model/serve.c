@@ -20,14 +20,14 @@ void serve_destroy(void *instance)
     free(served);
 }
 
-enum ccgym_status serve_create(struct models *models, const struct err *failure,
+enum ccgym_status serve_create(struct models *models, const struct err *failure, bool may_be_idle,
                                const struct ccgym_host *host, const struct ccgym_settings *settings,
                                void **instance, struct ccgym_error *error)
 {
     struct served *served = *instance = mem_alloc(sizeof *served);
     struct buf others = {0};
     *served = (struct served){*models, mem_string(settings->kind), .allocator = host->allocator};
-    if (!failure && models_decide(models, settings->kind)) {
+    if (!failure && (may_be_idle || models_decide(models, settings->kind))) {
         models_list_subjects(models, settings->kind, &served->subjects);
         return CCGYM_OK;
     }

@@ -4,8 +4,9 @@
 #include "model/load.h"
 #include "proto/ccgym_policy.h"
 
-/* Ends `create`. It takes over the models, which were loaded unless there is a `failure`. */
-enum ccgym_status serve_create(struct models *models, const struct err *failure,
+/* Ends `create`. It takes over the models, which were loaded unless there is a `failure`. A kind
+ * that they do not decide is refused, unless it `may_be_idle`. */
+enum ccgym_status serve_create(struct models *models, const struct err *failure, bool may_be_idle,
                                const struct ccgym_host *host, const struct ccgym_settings *settings,
                                void **instance, struct ccgym_error *error);
 void serve_destroy(void *instance);

@@ -1,4 +1,5 @@
 /* small: the shipped models of every kind. docs/small.md is the reference. */
+#include "base/text.h"
 #include "plugins/model/serve.h"
 
 static enum ccgym_status create(const struct ccgym_host *host,
@@ -8,7 +9,10 @@ static enum ccgym_status create(const struct ccgym_host *host,
     struct models models = {0};
     struct err err;
     bool ok = models_load_shipped(&models, shipped_small(), &err);
-    return serve_create(&models, ok ? NULL : &err, host, settings, instance, error);
+    /* So that a config stays valid when training finds no move for one of these. */
+    bool is_trained =
+        text_among(settings->kind, NAMES("llvm-inline", "llvm-gate", "llvm-order", "options"));
+    return serve_create(&models, ok ? NULL : &err, is_trained, host, settings, instance, error);
 }
 
 const struct ccgym_policy ccgym_policy = {SERVE_CALLBACKS, .options = (const char *const[]){NULL},

@@ -163,7 +163,10 @@ int model_main(char **args)
         exit_with_usage("--small and --bytes are for the shipped models, and take no file");
     if (copies) {
         const struct shipped file = is_small ? shipped_small() : shipped_inline();
-        print_buf(&(struct buf){(char *)file.bytes, file.size});
+        struct buf out = {0};
+        buf_append(&out, file.bytes, file.size);
+        print_buf(&out);
+        buf_free(&out);
         return 0;
     }
     bool ok = is_small          ? models_load_shipped(&models, shipped_small(), &err)
