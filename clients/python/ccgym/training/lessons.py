@@ -96,7 +96,7 @@ class Probe:
         return np.clip(saved, -_LARGEST_GAIN, _LARGEST_GAIN)
 
     def stakes(
-        self, copies: Counter[int], data_weight: float, prior: float, guide: Guide | None
+        self, copies: Counter[int], data_weight: float, prior: float, guide: Guide | None = None
     ) -> Floats:
         """For each row, the bytes that speak for calling and those that speak for inlining."""
         gains, count = self.gains(copies, data_weight), len(self.inlines)
