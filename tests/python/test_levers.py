@@ -136,4 +136,4 @@ def test_only_a_move_that_pays_on_other_code_is_kept_and_only_where_it_pays():
 def test_a_move_that_does_nothing_is_tried_less():
     (table,) = tables_of(made_up(lambda choice, *_: [0, 3, 0, -3][choice]))
     odds = odds_of(table)
-    assert odds["", 1] > 5 * odds["", 2] > 5 * odds["", 3] > 0
+    assert odds["", 1] > 5 * max(odds["", 2], odds["", 3]) and min(odds.values()) > 0

@@ -18,6 +18,7 @@ _PASSES, _LEAST_STEPS, _MOST_STEPS = 12, 100, 5000
 _RATE, _DECAY = 4e-3, 1.0
 _LARGEST_RATE = 60  # bytes in a function of 400; a larger change is chance
 _DOUBT = 2.0  # standard errors, by which a move's saving has to be above 0
+_SLIGHT_DOUBT = 0.5  # in choosing where to make a move that has passed that test
 _FEWEST_PROBES = 4
 _FEWEST_TRIES = 30  # for a hope
 
@@ -65,7 +66,7 @@ def _averaged(members: Sequence[Layers]) -> Layers:
     return [*joined, (np.concatenate(matrices, 1) / len(members), np.mean(biases, 0))]
 
 
-def _sure_saving(table: Table, chosen: Batch) -> float:
+def _sure_saving(table: Table, chosen: Batch, doubt: float) -> float:
     """What those tries saved, less what chance could explain. Tries of one probe go together, and
     so do those of one project."""
     scale = (table.scale * table.weight)[chosen]
@@ -76,15 +77,16 @@ def _sure_saving(table: Table, chosen: Batch) -> float:
     sums: list[Any] = [np.bincount(one[chosen], rest) for one in (table.probe, table.origin)]
     sums.append(np.bincount(table.probe[chosen], saved) / 1.5)  # so that a few cannot decide it
     error = np.sqrt(max((one**2).sum() for one in sums))
-    return float(saved.sum() - _DOUBT * (1 + _FEWEST_PROBES / probes) * error)
+    return float(saved.sum() - doubt * (1 + _FEWEST_PROBES / probes) * error)
 
 
 def _threshold(table: Table, own: Batch, expected: Floats) -> float | None:
     """What a move must be expected to save for it to be made, or None if it never should be."""
     hopeful = expected[expected > 0]
     tried = [0, *np.quantile(hopeful, [0.25, 0.5, 0.75, 0.9])] if len(hopeful) else []
-    sure = [_sure_saving(table, own[expected > one]) for one in tried]
-    return float(tried[int(np.argmax(sure))]) if max(sure, default=0) > 0 else None
+    if not any(_sure_saving(table, own[expected > one], _DOUBT) > 0 for one in tried):
+        return None
+    return float(max(tried, key=lambda x: _sure_saving(table, own[expected > x], _SLIGHT_DOUBT)))
 
 
 @dataclasses.dataclass

@@ -198,25 +198,23 @@ class Trainer:
         if self._state.every():
             self._parent.commit(checkpoint=self._state.to_bytes())
 
-    def _judge_entry(self, judge: Judge, entry: Entry, title: str) -> Verdict | None:
-        """It has to beat the compiler, and whatever is there."""
+    def _judge_entry(self, judge: Judge, entry: Entry) -> tuple[Verdict | None, str]:
+        """It has to beat the compiler, and whatever is there. Also gives the verdict in words."""
         models = entry.among(self._kept)
         is_same = self.best and self._bytes_of(models) == self._bytes_of(self._kept) and self._kept
         try:
             verdict = self.best if is_same and self.best else judge.weigh(self._bytes_of(models))
         except Error as error:
-            say(f"{title}, and its model is dropped: {error}")
-            return None
+            return None, f"and its model is dropped: {error}"
         each = [
             f"{self._names[at]}{' with LTO' * (stage == 'link')} {in_words(saved)}"
             for (at, stage), saved in verdict.each.items()
         ]
         is_best = verdict.score > max(self.best.score if self.best else 0, 0)
         detail = f" ({', '.join(each)})" if len(each) > 1 else ""
-        say(f"{title}, held out {in_words(verdict.saved)}{', the best so far' * is_best}{detail}")
         if is_best:
             self._kept, self.best = models, verdict
-        return verdict
+        return verdict, f"held out {in_words(verdict.saved)}{', the best so far' * is_best}{detail}"
 
     def _judge(self, judge: Judge) -> None:
         """Writes a round's result."""
@@ -227,11 +225,8 @@ class Trainer:
         title = f"round {len(state.curve) + 1}: {state.count()} lessons"
         before, has_several = (self._kept, self.best), len(self._latest) > 1
         try:
-            verdicts = [
-                self._judge_entry(judge, entry, title + f", {entry.title}" * has_several)
-                for entry in self._latest
-            ]
-            if saved := [verdict.saved for verdict in verdicts if verdict]:
+            verdicts = [self._judge_entry(judge, entry) for entry in self._latest]
+            if saved := [verdict.saved for verdict, _ in verdicts if verdict]:
                 state.curve.append((self._earlier_seconds + self._elapsed(), max(saved)))
                 files = {"checkpoint": state.to_bytes(), "plot": plot(state.curve)}
                 is_new = self._kept is not before[0]
@@ -241,6 +236,8 @@ class Trainer:
         except KeyboardInterrupt:
             self._kept, self.best = before
             raise
+        for entry, (_, words) in zip(self._latest, verdicts, strict=True):
+            say(f"{title}{f', {entry.title}' * has_several}, {words}")
 
     def _probe(self, prober: Prober, workers: Workers, until: float) -> None:
         def goes_on(started: int) -> bool:
