@@ -76,7 +76,7 @@ check-halide-14: test-programs
 
 model: all $(BUILD)/venv/ready
 	rm -f $(BUILD)/small.safetensors*
-	models/retrain $(BUILD) --budget 1h --rounds 6
+	models/retrain $(BUILD) --budget 27m --rounds 2
 	cp $(BUILD)/small.safetensors models
 
 bench_python = PATH=$(abspath $(BUILD)):$$PATH PYTHONPATH=$(CURDIR)/clients/python $(BUILD)/venv/bin/python
