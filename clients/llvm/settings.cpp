@@ -22,6 +22,13 @@ void resetOptions()
         option->reset();
 }
 
+// LLVM's time for this layout grows faster than the function does. With more blocks than this, as
+// in a generated scanner, it takes longer than all the rest of the compile.
+bool isTooSlow(const llvm::Function &function, llvm::StringRef option)
+{
+    return option == "-apply-ext-tsp-for-size" && function.size() > 1000;
+}
+
 // It may claim the frame pointer's register.
 bool hasAssembly(const llvm::Function &function)
 {
@@ -79,7 +86,7 @@ bool Settings::suits(const llvm::Function &function, const char *spellings)
     if (*spellings != '-')
         return function.getFnAttribute(name).getValueAsString() != value &&
                !function.hasFnAttribute(llvm::Attribute::Naked) && !hasAssembly(function);
-    if (!function.hasName())
+    if (!function.hasName() || isTooSlow(function, name))
         return false;
     Choice wanted = choiceFor(spellings);
     auto found = chosen.find(function.getName());
