@@ -87,6 +87,7 @@ def test_a_run_starts_from_the_shipped_models_where_they_gain(corpora):
     said = train(*corpora, "--levers=order", "--budget=1s").stderr
     shipped = float(said.partition("the shipped model makes them ")[2].partition("% smaller")[0])
     assert float(said.split()[-2][:-1]) >= shipped > 0
+    assert {"llvm-gate", "options"} < {model.kind for model in ccgym.load_models("m")}
 
 
 def test_gccs_levers_are_learned_too(tmp_path):

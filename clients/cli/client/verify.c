@@ -65,7 +65,8 @@ bool verify_run(const struct advised_run *run, struct err *err)
         return FAIL(err, "no compile got advice (it needs a clean build, with ccgym before the "
                          "compiler, as in make -B CC=\"ccgym clang\")");
     if (!advised_run_total(run, "decisions"))
-        return FAIL(err, "no compile asked for a decision (is the build optimised?)");
+        return FAIL(err, "no compile asked for a decision (is the build optimised? --policy small "
+                         "needs clang, its plugin, and -Os or -Oz)");
     if (replaced)
         return FAIL(err, "%" PRIu64 " decision%s did not get the policy's advice", replaced,
                     text_plural(replaced));

@@ -113,10 +113,19 @@ static json_t *to_json(const struct model *model)
     return json;
 }
 
-static void describe(const struct model *model, bool is_first)
+static bool have_same_features(const struct model *one, const struct model *other)
+{
+    bool same = one->feature_count == other->feature_count;
+    for (size_t i = 0; same && i < one->feature_count; i++)
+        same = !strcmp(one->features[i].name, other->features[i].name) &&
+               one->features[i].count == other->features[i].count;
+    return same;
+}
+
+static void describe(const struct model *model, const struct model *previous)
 {
     struct buf out = {0};
-    buf_puts(&out, is_first ? "" : "\n");
+    buf_puts(&out, previous ? "\n" : "");
     buf_printf(&out, "format      %d\nkind        ", model->format);
     text_escape(&out, model->kind);
     if (model->action)
@@ -135,7 +144,9 @@ static void describe(const struct model *model, bool is_first)
         buf_printf(&out, ", within %g of 0", (double)model->clip);
     buf_printf(&out, "\nkernel      %s, on this CPU\n", kernels_available()->name);
     describe_uses(&out, model);
-    for (size_t i = 0; i < model->feature_count; i++) {
+    bool repeats = previous && have_same_features(model, previous);
+    buf_puts(&out, repeats ? "features    as above\n" : "");
+    for (size_t i = 0; !repeats && i < model->feature_count; i++) {
         buf_printf(&out, "%-12s", i ? "" : "features");
         text_escape(&out, model->features[i].name);
         if (model->features[i].count > 1)
@@ -177,7 +188,7 @@ int model_main(char **args)
         if (as_json)
             json_array_append_new(list, to_json(&models.items[i]));
         else
-            describe(&models.items[i], !i);
+            describe(&models.items[i], i ? &models.items[i - 1] : NULL);
     }
     if (ok && as_json)
         print_json(json_incref(models.count > 1 ? list : json_array_get(list, 0)), JSON_INDENT(2));

@@ -23,7 +23,7 @@ static const char usage[] =
     "  -j N               how many trials at once (one for each core)\n"
     "  --levers LIST      for clang any of inline, gate, order and options, and for gcc options\n"
     "                     and gcc-gate (all, but for clang's corpus only inline)\n"
-    "  --model FILE       the models to start from, instead of the shipped ones\n"
+    "  --model FILE       the models to start from, instead of the shipped ones, or none\n"
     "  --report FILE      the HTML report (the advice file's name and .html)\n"
     "  --without IDEA     for benchmarks: batches, ordering, bundles, revisits, copies or model\n"
     "  --seed N           for its random choices\n"
@@ -112,7 +112,10 @@ int tune_main(char **args)
     tuning.tuner.budget = (struct budget){clock_millis(), clock_millis() + settings.budget_ms, 0,
                                           count_or_exit("--trials", trials), settings.width};
     search->experience.dice = settings.seed;
-    search->models = strv_contains(&without, "model") ? NULL : &tuning.models;
+    bool names_none = tuning.model_path && !strcmp(tuning.model_path, "none");
+    if (tuning.model_path && !names_none && strv_contains(&without, "model"))
+        exit_with_usage("give --model FILE or --without model, and not both");
+    search->models = names_none || strv_contains(&without, "model") ? NULL : &tuning.models;
     choose_ideas(&search->experience, &without);
     if ((tuning.has_levers = lever_list))
         levers_or_exit(tuning.levers, lever_list);
@@ -120,7 +123,7 @@ int tune_main(char **args)
         tuning.levers[i] = levers[i];
 
     struct err err;
-    bool ok = load_models(&tuning.models, tuning.model_path, &err) &&
+    bool ok = (!search->models || load_models(&tuning.models, tuning.model_path, &err)) &&
               (line.command ? tune_build(&tuning, line.command, &err)
                             : tune_corpus(&tuning, line.operands.items[0], &err));
     if (!ok && *err.text)

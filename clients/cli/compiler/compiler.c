@@ -184,7 +184,7 @@ bool compiler_can_ask(const struct compiler *compiler, struct err *err)
     if (!compiler_runs_here(compiler, err))
         return false;
     if (compiler->gcc)
-        return FAIL(err, "%s has no interactive mode (use --env options,gcc-gate)", name);
+        return FAIL(err, "%s has no interactive mode (its kinds are options and gcc-gate)", name);
     return compiler->asks || FAIL(err, "%s has no interactive mode (it needs LLVM %d or later)",
                                   name, FIRST_INTERACTIVE_LLVM);
 }

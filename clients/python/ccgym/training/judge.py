@@ -74,7 +74,8 @@ class Judge:
         self._pieces = [piece for piece in self._pieces if piece not in failures]
         self._plain = self._sizes(built)
         if not self._plain:
-            raise Error(f"no held-out module compiles: {next(iter(failures.values()))}")
+            levers, cause = ",".join(self._settings.levers), next(iter(failures.values()))
+            raise Error(f"no held-out module compiles with --levers {levers}: {cause}")
         for piece, result in built.items():
             for kind, count in ({} if isinstance(result, Error) else result[0]["asked"]).items():
                 self.asked[kind, piece.stage] += count

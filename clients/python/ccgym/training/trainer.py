@@ -51,7 +51,7 @@ class Trainer:
             programs.run("model", "--check", self.output.absolute())
         earlier = Checkpoint.load(self.checkpoint) if self.checkpoint.exists() else None
         settings.settle(earlier.settings if earlier else None)
-        self._starts = [model for model in settings.starts() if model.kind in settings.levers]
+        self._starts = [x for x in settings.starts() if x.kind == INLINE or not settings.is_plain]
 
         folders = [os.path.realpath(path) for path in settings.corpora + settings.validate]
         if twice := [folder for folder, count in Counter(folders).items() if count > 1]:
@@ -155,7 +155,8 @@ class Trainer:
         try:
             self.best = judge.weigh(data)
             models = models_from(data, self.output)
-            if not {model.kind for model in models} & set(self._settings.levers):
+            can_stay = self.best.score > 0 and not self._settings.is_plain
+            if not can_stay and not {model.kind for model in models} & set(self._settings.levers):
                 raise Error(
                     f"the model is for {models[0].kind}, and not {self._settings.levers[0]}"
                 )
@@ -170,7 +171,8 @@ class Trainer:
             verdict = judge.weigh(self._bytes_of(self._starts))
         except Error as error:
             raise Error(f"{title} does not suit: {error} (--model none does without)") from None
-        say(f"{title} makes them {in_words(verdict.saved)}")
+        if verdict.saved or self._settings.model or self._settings.is_plain:
+            say(f"{title} makes them {in_words(verdict.saved)}")
         if verdict.score > 0:
             self._kept, self.best = self._starts, verdict
             self._parent.commit(model=self._bytes_of(self._kept))
