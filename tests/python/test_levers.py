@@ -10,6 +10,7 @@ import pytest
 import ccgym
 from ccgym import programs
 from ccgym.training.checkpoint import Checkpoint
+from ccgym.training.fit import refit
 from ccgym.training.gains import Fit
 from ccgym.training.outcomes import Outcomes, odds_of, tables_of
 
@@ -138,3 +139,16 @@ def test_a_move_that_does_nothing_is_tried_less():
     (table,) = tables_of(made_up(lambda choice, *_: [0, 3, 0, -3][choice]))
     odds = odds_of(table)
     assert odds["", 1] > 5 * max(odds["", 2], odds["", 3]) and min(odds.values()) > 0
+
+
+def test_the_earlier_model_goes_on_deciding_in_a_much_larger_module():
+    Path("shipped").write_bytes(programs.run("model", "--bytes"))
+    start = ccgym.Model.load("shipped")
+    features = list(start.features)
+    rows = np.random.default_rng(1).integers(0, 100, (200, len(features))).astype("f4")
+    inlines = start.scores(rows)[:, 0] > 0
+    contrary = np.stack([inlines, ~inlines], 1).astype("f4")
+    own = refit(start, features, rows, contrary, [1])
+    assert np.mean((own.scores(rows)[:, 0] > 0) != inlines) > 0.9
+    rows[:, features.index("node_count")] = 160
+    assert own.scores(rows) == pytest.approx(start.scores(rows), abs=1e-3)

@@ -18,6 +18,7 @@ _WARM_RATE, _WARM_DECAY = 1e-3, 3.0
 # A network would learn modules by their sizes, and go astray in a larger one. It sees only
 # their ratio, which tells C from C++, and that only if it has many modules to learn from.
 _MANY_MODULES = 60
+_FUNCTIONS, _REACH = "node_count", 1.5  # times those of the largest module that it learned from
 
 
 def default_model(compiler: str) -> Model:
@@ -67,10 +68,16 @@ def fit(features: list[str], rows: Floats, stakes: Floats, modules: int, seed: l
 def refit(
     start: Model, features: list[str], rows: Floats, stakes: Floats, seed: list[int]
 ) -> Model:
-    """The same from an earlier model's weights, whose use of the modules' sizes stays as it is."""
+    """The same from an earlier model's weights, whose use of the modules' sizes stays as it is.
+    In a much larger module than any of the rows', the earlier model goes on deciding."""
     layers = network.layers_of(start)
     inputs = start.normalise(network.inputs_for(start, features, rows))
     sizes = np.isin(list(start.features), MODULE_SIZES)
     _descend(layers, inputs, stakes, np.random.default_rng(seed), is_warm=True)
     layers[0][0][:, sizes] = network.layers_of(start)[0][0][:, sizes]
+    if _FUNCTIONS in start.features and _FUNCTIONS in features:
+        column = list(start.features).index(_FUNCTIONS)
+        farthest = network.inputs_for(start, features, _REACH * rows.max(0, keepdims=True))
+        limit = float(start.normalise(farthest)[0, column])
+        layers = network.switched(layers, network.layers_of(start), column, limit)
     return dataclasses.replace(start, layers=layers)

@@ -52,18 +52,9 @@ def _learn(
 
 
 def _averaged(members: Sequence[Layers]) -> Layers:
-    """One network, with theirs side by side."""
-    stages = list(zip(*members, strict=True))
-    joined: Layers = []
-    for at, stage in enumerate(stages[:-1]):
-        blocks = [
-            [matrix if row == column else 0 * matrix for column in range(len(stage))]
-            for row, (matrix, _) in enumerate(stage)
-        ]
-        matrix = np.block(blocks) if at else np.concatenate([matrix for matrix, _ in stage])
-        joined.append((matrix, np.concatenate([bias for _, bias in stage])))
-    matrices, biases = zip(*stages[-1], strict=True)
-    return [*joined, (np.concatenate(matrices, 1) / len(members), np.mean(biases, 0))]
+    *hidden, (matrix, bias) = network.side_by_side(members)
+    mean = np.tile(np.eye(len(members[0][-1][1]), dtype="f4"), len(members)) / len(members)
+    return [*hidden, (mean @ matrix, mean @ bias)]
 
 
 def _sure_saving(table: Table, chosen: Batch, doubt: float) -> float:

@@ -69,6 +69,40 @@ def descend(
             mean[abs(mean) < 1e-20] = 0
 
 
+def _apart(*blocks: Floats) -> Floats:
+    """A matrix with those along its diagonal."""
+    return np.block(
+        [
+            [
+                one if row == column else np.zeros((len(one), other.shape[1]), "f4")
+                for column, other in enumerate(blocks)
+            ]
+            for row, one in enumerate(blocks)
+        ]
+    )
+
+
+def side_by_side(members: Sequence[Layers]) -> Layers:
+    """One network that gives all their outputs. They have the same inputs and depth."""
+    joined: Layers = []
+    for stage in zip(*members, strict=True):
+        matrices, biases = zip(*stage, strict=True)
+        matrix = _apart(*matrices) if joined else np.concatenate(matrices)
+        joined.append((matrix, np.concatenate(biases)))
+    return joined
+
+
+def switched(below: Layers, above: Layers, column: int, limit: float) -> Layers:
+    """One network with the output of `below` where that input is within the limit, and otherwise
+    that of `above`. A unit that grows steeply past the limit shuts off their difference."""
+    steep = 1e6 * np.eye(1, below[0][0].shape[1], column, "f4"), np.array([-1e6 * limit], "f4")
+    carried = [(np.ones((1, 1), "f4"), np.zeros(1, "f4"))] * (len(below) - 1)
+    *hidden, (matrix, bias) = side_by_side([below, above, [steep, *carried]])
+    parts = np.array([[1, -1, -1], [-1, 1, -1], [0, 1, 0], [0, -1, 0]], "f4")
+    total = np.array([[1, -1, 1, -1]], "f4"), np.zeros(1, "f4")
+    return [*hidden, (parts @ matrix, parts @ bias), total]
+
+
 def evened(views: Floats, inputs: Floats) -> Floats:
     """`views` takes inputs to what a network sees, and the result gives that a spread of about 1.
     A feature that never varied says nothing, and a rare one must not swamp the others."""
