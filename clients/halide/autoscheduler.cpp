@@ -1,7 +1,10 @@
-// The autoscheduler "CCGym": it plays episodes with the daemon's policy until its budget is spent,
-// and leaves the best schedule on the generator's pipeline.
-#include "clients/halide/episode.hpp"
+// The autoscheduler "CCGym": it times schedules until its budget is spent, and leaves the best on
+// the generator's pipeline.
+#include "clients/halide/library.hpp"
+#include "clients/halide/mutation.hpp"
 #include "clients/halide/report.hpp"
+#include "clients/halide/say.hpp"
+#include "clients/halide/search.hpp"
 
 #include <unistd.h>
 
@@ -9,9 +12,6 @@ namespace ccgym
 {
 namespace
 {
-
-/// A policy that has found nothing new in this many episodes is not going to.
-constexpr int most_idle_episodes = 20;
 
 /// From here on SIGINT only ends the search. That holds for the process's life, because one that
 /// came while the outputs are being written would lose all that was found.
@@ -32,94 +32,32 @@ void check_target(const Target &target)
                       " is something else");
 }
 
-struct Search {
-    const Graph &graph;
-    const Options &options;
-    Judge &judge;
-    Channel channel{options.channel};
-    bool is_lost = false;
-
-    double progress() const
-    {
-        return std::max(options.budget > 0 ? (seconds_now() - judge.started) / options.budget : 0,
-                        options.candidates ? double(judge.trials.size()) / options.candidates : 0);
-    }
-
-    bool is_over() const
-    {
-        return is_lost || interrupted || progress() >= 1;
-    }
-
-    void play(Episode &episode)
-    {
-        float owed = 0;
-        for (int step = 0;; step++) {
-            std::optional<int64_t> action = channel.ask(episode.observe(step, progress()), step);
-            if ((is_lost = !action))
-                return;
-            owed += episode.act(*action);
-            bool is_last = *action == Episode::STOP || step + 1 >= options.steps || is_over();
-            channel.reward(step, is_last || !options.reward_at_end ? std::exchange(owed, 0) : 0);
-            if (!options.quiet)
-                show_progress(judge, options);
-            if (is_last)
-                return;
-        }
-    }
-
-    /// Returns the trials among which to choose.
-    std::vector<const Trial *> run(const Episode::Point &first)
-    {
-        bool has_end = options.budget > 0 || options.candidates;
-        for (int number = 0, idle = 0; !is_over() && idle < most_idle_episodes; number++) {
-            size_t before = judge.trials.size();
-            Episode episode(graph, judge, options, first, number);
-            play(episode);
-            if (options.once)
-                return {episode.now().trial};
-            idle = has_end && judge.trials.size() == before ? idle + 1 : 0;
-        }
-        // The first guess is always among them, so that noise alone cannot displace it.
-        std::vector<const Trial *> finalists = judge.finalists();
-        if (std::find(finalists.begin(), finalists.end(), first.trial) == finalists.end())
-            finalists.push_back(first.trial);
-        return finalists;
-    }
-};
-
-/// The first guess, or failing that the plainest schedule that there is.
-Episode::Point starting_point(const Graph &graph, const Options &options, Judge &judge)
+void check_size(const Graph &graph)
 {
-    Schedule schedule = first_schedule(graph, options.max_stage_directives);
-    const Trial *trial = &judge.measure(plan_for(graph, schedule));
-    if (trial->verdict && !interrupted) {
-        say("starting from a plain schedule, as the first guess failed: " + trial->cause);
-        for (size_t i = 0; i < schedule.size(); i++)
-            schedule[i] = {graph.steps[i].update < 0 && !graph.nodes[graph.steps[i].node].is_input
-                               ? AT_ROOT
-                               : INLINE};
-        trial = &judge.measure(plan_for(graph, schedule));
-    }
-    if (trial->verdict)
-        throw Failure(interrupted ? "interrupted before any schedule was timed"
-                                  : "no schedule works: " + trial->cause);
-    return {schedule, trial};
+    if (graph.nodes.size() > TIMER_MOST_PARTS)
+        throw Failure(format("the pipeline has more than %d Funcs", TIMER_MOST_PARTS));
+    for (const Node &node : graph.nodes)
+        if (node.shape.size() > TIMER_MOST_DIMENSIONS)
+            throw Failure(node.function.name() +
+                          format(" has more than %d dimensions", TIMER_MOST_DIMENSIONS));
 }
 
-/// Choosing and reporting are timed apart, so that the reported time is not a lucky one.
-const Trial &choose(Judge &judge, const std::vector<const Trial *> &finalists)
+/// The first guess that works, or failing that the plainest schedule that there is.
+Trial &starting_point(const Graph &graph, const Options &options, Judge &judge,
+                      std::vector<Schedule> guesses)
 {
-    std::vector<Result> entries;
-    entries.reserve(finalists.size());
-    for (const Trial *trial : finalists)
-        entries.push_back({"", "", {}, trial});
-    const Trial *winner = finalists[0];
-    double least = INFINITY;
-    if (finalists.size() > 1 && !interrupted)
-        for (const Result &result : judge.compare(entries, {}))
-            if (result.failure.empty() && result.median() < least)
-                least = result.median(), winner = result.trial;
-    return *winner;
+    guesses.push_back(plain_schedule(graph));
+    for (const Schedule &guess : guesses) {
+        if (&guess == &guesses.back())
+            say("starting from a plain schedule, as the first guess failed: " +
+                judge.trials[0].cause);
+        Trial &trial = judge.measure(guess, options.channel.empty());
+        if (!trial.verdict)
+            return trial;
+        if (interrupted)
+            throw Failure("interrupted before any schedule was timed");
+    }
+    throw Failure("no schedule works: " + judge.trials.back().cause);
 }
 
 void tune(const Pipeline &pipeline, const Target &target, AutoSchedulerResults *out)
@@ -128,37 +66,38 @@ void tune(const Pipeline &pipeline, const Target &target, AutoSchedulerResults *
     check_target(target);
     catch_interrupts();
     const Graph graph(pipeline, target);
+    check_size(graph);
     for (const Node &node : graph.nodes)
         if (!node.obstacle.empty())
             say("leaving " + node.function.name() + " as it is, because " + node.obstacle);
-    const Workload workload(graph, options.images, options.seeded_inputs);
-    Judge judge(graph, workload);
-    const Episode::Point first = starting_point(graph, options, judge);
+    Judge judge(graph, options);
+    const std::vector<Schedule> guesses = first_schedules(graph, options.max_stage_directives);
+    Trial &first = starting_point(graph, options, judge, guesses);
 
-    std::vector<const Trial *> finalists;
-    {
-        Search search{graph, options, judge};
-        finalists = search.run(first);
-        if ((search.is_lost || interrupted) && !options.quiet)
-            say(std::string(interrupted ? "interrupted" : "the daemon has gone") +
-                ", so the best schedule so far is kept");
-    }
+    std::vector<Trial *> finalists = options.channel.empty()
+                                         ? search_groups(graph, options, judge, first, guesses)
+                                         : play_episodes(graph, options, judge, first);
+    if (interrupted && !options.quiet)
+        say("interrupted, so the best schedule so far is kept");
+    // So that noise alone cannot displace the first guess.
+    if (!options.once && !std::count(finalists.begin(), finalists.end(), &first))
+        finalists.push_back(&first);
     const Trial &winner = choose(judge, finalists);
-    std::vector<std::string> others;
-    if (options.compare)
-        others = {"Adams2019", "Mullapudi2016"};
-    std::vector<Result> results;
+
+    Comparison comparison;
     if (!interrupted && !options.quiet && options.compare)
         say("timing it beside Halide's autoschedulers, which can take minutes (Ctrl-C skips that)");
     if (!interrupted && !options.quiet)
-        results = judge.compare({{"tuned", "", {}, &winner}, {"first guess", "", {}, first.trial}},
-                                others);
+        comparison = compare(graph, options, judge, winner, first);
     if (!options.quiet)
-        show_comparison(judge, results);
+        show_comparison(judge, comparison);
     if (!options.report.empty())
-        write_report(options.report, judge, results);
-    follow(graph, winner.plan);
-    out->schedule_source = source_of(graph, winner.plan);
+        write_report(options.report, judge, comparison);
+    const Plan plan = plan_for(graph, winner.schedule);
+    if (comparison.rival.empty())
+        follow(graph, plan);
+    out->schedule_source =
+        comparison.rival.empty() ? source_of(graph, plan) : follow_rival(graph, comparison.rival);
 }
 
 void tune_or_exit(const Pipeline &pipeline, const Target &target, AutoSchedulerResults *out)

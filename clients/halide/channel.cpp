@@ -1,6 +1,6 @@
 #include "clients/halide/channel.hpp"
 
-#include "clients/halide/candidate.hpp"
+#include "clients/halide/child.hpp"
 #include "clients/halide/project.hpp"
 
 #include <fcntl.h>

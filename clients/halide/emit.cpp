@@ -30,11 +30,35 @@ bool names_a_site(const Instruction &call)
     return call.method == Instruction::COMPUTE_AT || call.method == Instruction::STORE_AT;
 }
 
-void apply_one(const Graph &graph, const Instruction &call)
+/// The Funcs that a plan has made: wrappers, and each step's partial results.
+struct Made {
+    const Graph &graph;
+    std::map<int, Func> partials = {};
+
+    /// The Func that has the step's loops.
+    Func holder(int step)
+    {
+        const Node &node = graph.node_of(step);
+        if (partials.count(step))
+            return partials.at(step);
+        return node.wraps < 0 ? Func(node.function)
+                              : Func(node.function).in(holder(node.consumers[0]));
+    }
+};
+
+Expr factor_of(const Instruction &call, const Func &func)
 {
-    const Step &step = graph.steps[call.step],
-               &owner = graph.steps[names_a_site(call) ? call.number : call.step];
-    Func func(graph.nodes[step.node].function);
+    if (!call.unit)
+        return call.number;
+    Expr extent = func.output_buffers()[0].dim(call.loops[0].index).extent();
+    return clamp(extent / call.unit, 1, call.number / call.unit) * call.unit;
+}
+
+void apply_one(Made &made, const Instruction &call)
+{
+    const Graph &graph = made.graph;
+    const Step &step = graph.steps[call.step];
+    Func func = made.holder(call.step);
     Stage stage = step.update < 0 ? Stage(func) : func.update(step.update);
     std::vector<VarOrRVar> loops;
     std::vector<Var> vars;
@@ -42,13 +66,10 @@ void apply_one(const Graph &graph, const Instruction &call)
         loops.push_back(loop_in(graph, names_a_site(call) ? call.number : call.step, loop));
         vars.push_back(loops.back().var);
     }
-    auto site = [&] { return LoopLevel(graph.nodes[owner.node].function, loops[0]); };
+    auto site = [&] { return LoopLevel(made.holder(call.number), loops[0]); };
     switch (call.method) {
     case Instruction::SPLIT:
-        stage.split(loops[0], loops[1], loops[2], call.number, call.tail);
-        break;
-    case Instruction::FUSE:
-        stage.fuse(loops[0], loops[1], loops[2]);
+        stage.split(loops[0], loops[1], loops[2], factor_of(call, func), call.tail);
         break;
     case Instruction::REORDER:
         stage.reorder(loops);
@@ -63,7 +84,8 @@ void apply_one(const Graph &graph, const Instruction &call)
         stage.parallel(loops[0]);
         break;
     case Instruction::RFACTOR:
-        stage.rfactor(loops[0].rvar, vars[1]).compute_root().update().parallel(vars[1]);
+        made.partials[call.step] = stage.rfactor(loops[0].rvar, vars[1]);
+        made.partials[call.step].compute_root().update().parallel(vars[1]);
         break;
     case Instruction::COMPUTE_ROOT:
         func.compute_root();
@@ -89,6 +111,9 @@ void apply_one(const Graph &graph, const Instruction &call)
     case Instruction::ALIGN_STORAGE:
         func.align_storage(vars[0], call.number);
         break;
+    case Instruction::ALIGN_BOUNDS:
+        func.align_bounds(vars[0], call.number);
+        break;
     }
 }
 
@@ -97,10 +122,33 @@ struct Printer {
     std::set<int> funcs = {};
     std::map<std::string, std::string> declarations = {};
 
+    std::set<int> partials = {};
+
     std::string func(int step)
     {
-        funcs.insert(graph.steps[step].node);
-        return graph.nodes[graph.steps[step].node].identifier;
+        const Node &node = graph.node_of(step);
+        funcs.insert(node.wraps < 0 ? graph.steps[step].node : node.wraps);
+        return node.identifier;
+    }
+
+    /// The Func that has the step's loops.
+    std::string holder(int step)
+    {
+        return partials.count(step)
+                   ? "partial" + std::to_string(graph.steps[step].update) + func(step).substr(1)
+                   : func(step);
+    }
+
+    /// What comes before the first of a step's calls.
+    std::string opening(int step, bool has_partials)
+    {
+        const Node &node = graph.node_of(step);
+        if (has_partials)
+            partials.insert(step);
+        if (node.wraps < 0)
+            return (has_partials ? "Func " + holder(step) + " = " : "") + stage(step);
+        return "Func " + func(step) + " = " + graph.nodes[node.wraps].identifier + ".in(" +
+               holder(node.consumers[0]) + ");\n" + func(step);
     }
 
     std::string stage(int step)
@@ -115,6 +163,8 @@ struct Printer {
         std::string name = which.name, index = std::to_string(which.index);
         std::string value = "\"" + own_name(which) + "\"";
         if (which.origin == Loop::DIMENSION) {
+            if (int producer = graph.node_of(step).wraps; producer >= 0)
+                step = graph.nodes[producer].steps[0];
             name = "d" + index + func(step).substr(1);
             value = func(step) + ".args()[" + index + "]";
         } else if (which.origin == Loop::RVAR) {
@@ -130,27 +180,32 @@ struct Printer {
 
     std::string call(const Instruction &one)
     {
-        static const char *const methods[] = {"split",         "fuse",         "reorder",
-                                              "vectorize",     "unroll",       "parallel",
-                                              "rfactor",       "compute_root", "compute_at",
-                                              "store_at",      "store_in",     "reorder_storage",
-                                              "align_storage", "unscheduled",  "never_partition"};
+        static const char *const methods[] = {
+            "split",           "reorder",       "vectorize",   "unroll",          "parallel",
+            "rfactor",         "compute_root",  "compute_at",  "store_at",        "store_in",
+            "reorder_storage", "align_storage", "unscheduled", "never_partition", "align_bounds"};
         std::ostringstream text;
         text << "\n    ." << methods[one.method] << "(";
         if (names_a_site(one)) {
-            text << func(one.number) << ", " << loop(one.number, one.loops[0]) << ")";
+            text << holder(one.number) << ", " << loop(one.number, one.loops[0]) << ")";
             return text.str();
         }
         for (const Loop &each : one.loops)
             text << (&each == one.loops.data() ? "" : ", ") << loop(one.step, each);
-        if (one.number)
+        if (one.unit)
+            text << ", clamp(" << func(one.step) << ".output_buffers()[0].dim("
+                 << one.loops[0].index << ").extent() / " << one.unit << ", 1, "
+                 << one.number / one.unit << ") * " << one.unit;
+        else if (one.number)
             text << ", " << one.number;
         if (one.tail != TailStrategy::Auto)
             text << ", TailStrategy::" << one.tail;
         if (one.method == Instruction::STORE_ON_STACK)
             text << "MemoryType::Stack";
         if (one.method == Instruction::RFACTOR)
-            text << ").compute_root().update().parallel(" << loop(one.step, one.loops[1]);
+            text << ");\n"
+                 << holder(one.step) << ".compute_root().update().parallel("
+                 << loop(one.step, one.loops[1]);
         text << ")";
         return text.str();
     }
@@ -158,10 +213,19 @@ struct Printer {
 
 } // namespace
 
-void follow(const Graph &graph, const Plan &plan)
+std::map<std::string, int> follow(const Graph &graph, const Plan &plan)
 {
-    for (const Instruction &call : plan)
-        apply_one(graph, call);
+    Made made{graph};
+    std::map<std::string, int> roots;
+    for (size_t number = 0; number < graph.nodes.size(); number++)
+        if (graph.nodes[number].is_output || !graph.nodes[number].obstacle.empty())
+            roots[graph.nodes[number].function.name()] = int(number);
+    for (const Instruction &call : plan) {
+        apply_one(made, call);
+        if (call.method == Instruction::COMPUTE_ROOT || call.method == Instruction::RFACTOR)
+            roots[made.holder(call.step).name()] = graph.steps[call.step].node;
+    }
+    return roots;
 }
 
 std::string source_of(const Graph &graph, const Plan &plan)
@@ -170,14 +234,17 @@ std::string source_of(const Graph &graph, const Plan &plan)
     std::string head, body;
     for (size_t i = 0; i < plan.size(); i++) {
         if (!i || plan[i - 1].step != plan[i].step)
-            body += "\n" + printer.stage(plan[i].step);
+            body += "\n" +
+                    printer.opening(plan[i].step, i + 1 < plan.size() &&
+                                                      plan[i + 1].method == Instruction::RFACTOR &&
+                                                      plan[i + 1].step == plan[i].step);
         body += printer.call(plan[i]);
         if (i + 1 == plan.size() || plan[i + 1].step != plan[i].step)
             body += ";\n";
     }
     for (int node : printer.funcs)
         head += "Func " + graph.nodes[node].identifier + " = pipeline.get_func(" +
-                std::to_string(node) + ");\n";
+                std::to_string(graph.nodes[node].index) + ");\n";
     for (const auto &[name, declaration] : printer.declarations)
         head += declaration;
     return head + body;

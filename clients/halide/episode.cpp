@@ -7,24 +7,33 @@ namespace
 
 constexpr float penalty = -1;
 
+/// What each stage's actions change, in their order. A second block of actions has the others.
+const std::vector<int> basic_moves = {COMPUTE,   STORE,       TILE_X,        TILE_Y,
+                                      VECTORIZE, VECTOR_DIM,  UNROLL_X,      UNROLL_Y,
+                                      UNROLL_R,  PARALLEL,    CHANNEL_ORDER, REDUCTION_ORDER,
+                                      PRODUCERS, ALL_VECTORS, REGISTER_TILE};
+const std::vector<int> further_moves = {SLICE, STRIP, PHASES};
+
 float magnitude(double value)
 {
     return float(std::log2(1 + value));
 }
 
-std::vector<float> describe(const Graph &graph, const Placement &placement, int number)
+std::vector<float> describe(const Graph &graph, const Placement &placement,
+                            const std::vector<int> &stages, int number)
 {
     const Step &step = graph.steps[number];
     const Node &node = graph.nodes[step.node];
-    const Axes &axes = placement.axes[number];
+    const Nest &axes = placement.nests[number];
     const std::vector<Site> &path = placement.paths[step.node];
+    auto host = std::find(stages.begin(), stages.end(), path.empty() ? -1 : path[0].step);
     double reduction = 1;
     for (int extent : step.rvar_extents)
         reduction *= extent;
     return {1,
             float(graph.share(number)),
             float(placement.locations[step.node]),
-            path.empty() ? -1.F : float(path[0].step),
+            host == stages.end() ? -1.F : float(host - stages.begin()),
             float(step.update + 1),
             float(node.is_output),
             float(node.is_input),
@@ -44,39 +53,51 @@ std::vector<float> describe(const Graph &graph, const Placement &placement, int 
 Episode::Episode(const Graph &of, Judge &by, const Options &with, const Point &first, int count)
     : graph(of), judge(by), options(with), number(count), history{first}, best(first)
 {
+    for (bool is_wrapper : {false, true})
+        for (int step = 0; step < int(graph.steps.size()); step++)
+            if ((graph.node_of(step).wraps >= 0) == is_wrapper &&
+                (!is_wrapper || options.more_actions))
+                stages.push_back(step);
+    rows = std::max<int64_t>(options.max_stages, int64_t(stages.size()));
 }
 
 std::optional<Schedule> Episode::outcome_of(int64_t action, const Placement &placement) const
 {
-    int64_t index = action - FIRST_MOVE, step = index / VERB_COUNT / MOVE_COUNT;
-    if (index < 0 || step >= int64_t(graph.steps.size()))
+    const int64_t basic_count = rows * int64_t(basic_moves.size()) * VERB_COUNT;
+    const bool is_further = options.more_actions && action - FIRST_MOVE >= basic_count;
+    const std::vector<int> &moves = is_further ? further_moves : basic_moves;
+    const int64_t index = action - FIRST_MOVE - (is_further ? basic_count : 0);
+    const size_t stage = index / VERB_COUNT / moves.size();
+    if (index < 0 || stage >= stages.size())
         return std::nullopt;
-    Move move{int(step), int(index / VERB_COUNT % MOVE_COUNT), Verb(index % VERB_COUNT)};
+    Move move{stages[stage], moves[index / VERB_COUNT % moves.size()], Verb(index % VERB_COUNT)};
     return moved(graph, now().schedule, placement, move, options.max_stage_directives);
 }
 
 std::vector<Feature> Episode::observe(int step, double progress) const
 {
     const Placement placement(graph, now().schedule);
-    const int64_t rows = std::max<int64_t>(options.max_stages, int64_t(graph.steps.size()));
-    Feature stages{"stages", {rows, 0}, {}}, schedule{"schedule", {rows, DIRECTIVE_COUNT}, {}};
-    for (size_t i = 0; i < graph.steps.size(); i++) {
-        std::vector<float> row = describe(graph, placement, int(i));
-        stages.shape[1] = int64_t(row.size());
-        stages.values.insert(stages.values.end(), row.begin(), row.end());
-        schedule.values.insert(schedule.values.end(), now().schedule[i].begin(),
-                               now().schedule[i].end());
+    const int64_t columns = options.more_actions ? DIRECTIVE_COUNT : BASIC_DIRECTIVE_COUNT;
+    const auto moves =
+        int64_t(basic_moves.size() + (options.more_actions ? further_moves.size() : 0));
+    Feature facts{"stages", {rows, 0}, {}}, schedule{"schedule", {rows, columns}, {}};
+    for (int stage : stages) {
+        std::vector<float> row = describe(graph, placement, stages, stage);
+        facts.shape[1] = int64_t(row.size());
+        facts.values.insert(facts.values.end(), row.begin(), row.end());
+        schedule.values.insert(schedule.values.end(), now().schedule[stage].begin(),
+                               now().schedule[stage].begin() + columns);
     }
-    for (Feature *table : {&stages, &schedule})
+    for (Feature *table : {&facts, &schedule})
         table->values.resize(rows * table->shape[1]);
 
     Feature mask{"mask",
-                 {FIRST_MOVE + rows * MOVE_COUNT * VERB_COUNT},
+                 {FIRST_MOVE + rows * moves * VERB_COUNT},
                  {1, float(history.size() > 1), float(best.trial != now().trial)}};
     for (int64_t action = FIRST_MOVE; action < mask.shape[0]; action++)
         mask.values.push_back(outcome_of(action, placement).has_value());
     auto scalar = [](const char *name, double value) { return Feature{name, {1}, {float(value)}}; };
-    return {stages,
+    return {facts,
             schedule,
             mask,
             scalar("milliseconds", now().trial->seconds * 1000),
@@ -96,7 +117,7 @@ float Episode::act(int64_t action)
     } else if (action == BACK_TO_BEST) {
         history.push_back(best);
     } else if (auto next = outcome_of(action, Placement(graph, now().schedule))) {
-        const Trial &trial = judge.measure(plan_for(graph, *next));
+        Trial &trial = judge.measure(*next);
         if ((last_verdict = trial.verdict))
             return penalty;
         history.push_back({*next, &trial});

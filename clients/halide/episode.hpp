@@ -18,7 +18,7 @@ class Episode
 
     struct Point {
         Schedule schedule;
-        const Trial *trial;
+        Trial *trial;
     };
 
     Episode(const Graph &graph, Judge &judge, const Options &options, const Point &first,
@@ -40,6 +40,8 @@ class Episode
     Judge &judge;
     const Options &options;
     int number;
+    std::vector<int> stages; ///< the step for each, with any wrappers last
+    int64_t rows;
     std::vector<Point> history;
     Point best;
     Verdict last_verdict = GOOD;

@@ -1,5 +1,7 @@
 #include "clients/halide/graph.hpp"
 
+#include "clients/halide/survey.hpp"
+
 namespace ccgym
 {
 namespace
@@ -7,57 +9,6 @@ namespace
 
 constexpr int64_t unknown = INT64_MIN;
 constexpr int widest = 1 << 28;
-
-struct Survey : IRGraphVisitor {
-    using IRGraphVisitor::include;
-    using IRGraphVisitor::visit;
-    std::vector<const Call *> calls;
-    std::map<std::string, Parameter> parameters;
-    std::set<const IRNode *> nodes;
-    bool has_floats = false;
-
-    void include(const Expr &expr) override
-    {
-        if (!is_const(expr) && !expr.as<Variable>() && !expr.type().is_handle())
-            nodes.insert(expr.get());
-        has_floats |= expr.type().is_float();
-        IRGraphVisitor::include(expr);
-    }
-    void visit(const Call *call) override
-    {
-        if (call->call_type == Call::Halide || call->call_type == Call::Image)
-            calls.push_back(call);
-        if (call->param.defined())
-            parameters[call->param.name()] = call->param;
-        IRGraphVisitor::visit(call);
-    }
-    void visit(const Variable *variable) override
-    {
-        if (variable->param.defined())
-            parameters[variable->param.name()] = variable->param;
-    }
-};
-
-std::vector<Expr> expressions_of(const Definition &definition)
-{
-    std::vector<Expr> all;
-    if (!definition.defined())
-        return all;
-    for (const std::vector<Expr> *part : {&definition.values(), &definition.args()})
-        for (const Expr &expr : *part)
-            all.push_back(substitute_in_all_lets(expr));
-    if (definition.predicate().defined())
-        all.push_back(definition.predicate());
-    return all;
-}
-
-Survey survey_of(const std::vector<Expr> &expressions)
-{
-    Survey survey;
-    for (const Expr &expr : expressions)
-        survey.include(expr);
-    return survey;
-}
 
 std::string identifier_for(const std::string &name, std::set<std::string> &taken)
 {
@@ -124,6 +75,61 @@ void widen(Shape &shape, const Box &box)
     }
 }
 
+bool is_transposed(const Call *call, const Function &caller)
+{
+    if (call->args.size() < 2 || caller.args().empty() || uses_data(call->args))
+        return false;
+    return !expr_uses_var(call->args[0], caller.args()[0]) &&
+           expr_uses_var(call->args[1], caller.args()[0]);
+}
+
+/// For each Func, the consumers that may want a wrapper: one that transposes it or scatters by it,
+/// and one that reads each point several times and shares it with another.
+std::map<std::string, std::vector<std::string>>
+find_wrappers(const std::vector<std::string> &order, std::map<std::string, Function> &functions)
+{
+    struct Use {
+        std::set<int> stages;
+        int calls = 0;
+        bool is_awkward = false;
+    };
+    std::map<std::string, std::map<std::string, Use>> uses;
+    for (const std::string &name : order) {
+        const Function &caller = functions[name];
+        for (int update = -1; update < int(caller.updates().size()); update++) {
+            const Definition &own = update < 0 ? caller.definition() : caller.update(update);
+            const std::vector<Expr> expressions = expressions_of(own);
+            for (const Call *call : Survey(expressions).calls) {
+                if (call->call_type != Call::Halide || call->name == name)
+                    continue;
+                Use &use = uses[call->name][name];
+                use.stages.insert(update);
+                use.calls += uses_data(call->args) ? 0 : own.schedule().rvars().empty() ? 1 : 2;
+                use.is_awkward |= is_transposed(call, caller) || uses_data(own.args());
+            }
+        }
+    }
+    std::map<std::string, std::vector<std::string>> wanted;
+    for (const std::string &consumer : order) {
+        for (auto &[producer, by] : uses) {
+            auto use = by.find(consumer);
+            if (use != by.end() && use->second.stages.size() == 1 &&
+                functions[producer].dimensions() && functions[producer].wrappers().empty() &&
+                obstacle_in(functions[consumer], true).empty() &&
+                (use->second.is_awkward ||
+                 (by.size() > 1 && use->second.calls > 1 && functions[producer].is_pure())))
+                wanted[producer].push_back(consumer);
+        }
+    }
+    return wanted;
+}
+
+bool reads_itself(const Survey &survey, const Function &function)
+{
+    return std::any_of(survey.calls.begin(), survey.calls.end(),
+                       [&](const Call *call) { return call->name == function.name(); });
+}
+
 } // namespace
 
 double points_in(const Shape &shape)
@@ -140,7 +146,43 @@ const Definition &Graph::definition(const Step &step) const
     return step.update < 0 ? function.definition() : function.update(step.update);
 }
 
-void Graph::add_step(int number, int update, const std::map<std::string, int> &numbers)
+int Graph::callee(const std::string &name, const Function &caller) const
+{
+    auto wrapper = wrappers.find({name, caller.name()});
+    return wrapper != wrappers.end() ? wrapper->second : numbers.at(name);
+}
+
+int Graph::add_node(const Function &function, const std::string &name)
+{
+    Node &node = nodes.emplace_back();
+    node.function = function;
+    node.identifier = identifier_for(name, identifiers);
+    node.lanes = target.natural_vector_size(function.output_types()[0]);
+    for (const Type &type : function.output_types())
+        node.bytes += type.bytes();
+    return int(nodes.size()) - 1;
+}
+
+void Graph::add_wrapper(int producer, const std::string &consumer)
+{
+    const Function function = nodes[producer].function;
+    int number = wrappers[{function.name(), consumer}] =
+        add_node(function, nodes[producer].identifier.substr(2) + "_in_" + consumer);
+    nodes[number].wraps = producer;
+    nodes[number].may_overrun = nodes[producer].may_overrun;
+    nodes[number].steps = {int(steps.size())};
+    nodes[producer].consumers.push_back(int(steps.size()));
+    Step &step = steps.emplace_back();
+    step.node = number;
+    step.calls[producer] = 1;
+    Read &read = step.reads.emplace_back(Read{producer, 1, {}});
+    for (int dim = 0; dim < function.dimensions(); dim++) {
+        step.pure_dims.push_back(dim);
+        read.at.push_back({{{dim, 1.0F}}});
+    }
+}
+
+void Graph::add_step(int number, int update)
 {
     Node &node = nodes[number];
     Step step;
@@ -164,25 +206,26 @@ void Graph::add_step(int number, int update, const std::map<std::string, int> &n
             step.calls[numbers.at(Function(argument.func).name())]++;
         else if (argument.is_expr())
             expressions.push_back(argument.expr);
-        else if (argument.is_image_param())
-            parameters[argument.image_param.name()] = argument.image_param;
+        else
+            step.reads_buffer = true;
     }
 
-    Survey survey = survey_of(expressions);
+    const Survey survey(expressions);
     for (const Call *call : survey.calls) {
-        if (call->call_type != Call::Halide || call->name == node.function.name())
-            continue;
-        step.calls[numbers.at(call->name)]++;
-        nodes[numbers.at(call->name)].is_gathered |= !survey_of(call->args).calls.empty();
+        step.reads_buffer |= call->call_type == Call::Image;
+        if (call->call_type == Call::Halide && call->name != node.function.name())
+            step.calls[callee(call->name, node.function)]++;
     }
     step.operations = double(survey.nodes.size());
+    step.is_scatter = update >= 0 && uses_data(own.args());
+    // Halide also calls a plain overwrite associative, but its partial results do not merge.
     step.is_associative =
         update >= 0 && step.pure_dims.empty() && !step.rvars.empty() &&
+        reads_itself(survey, node.function) &&
         prove_associativity(node.function.name(), own.args(), own.values()).associative();
     node.is_input = node.function.is_pure() && survey.calls.size() == 1 &&
                     survey.calls[0] == own.values()[0].get() &&
                     survey.calls[0]->call_type == Call::Image;
-    parameters.insert(survey.parameters.begin(), survey.parameters.end());
     uses_floats |= survey.has_floats;
     for (auto [producer, count] : step.calls)
         nodes[producer].consumers.push_back(int(steps.size()));
@@ -190,12 +233,12 @@ void Graph::add_step(int number, int update, const std::map<std::string, int> &n
     steps.push_back(step);
 }
 
-void Graph::find_overruns(Node &node, const std::map<std::string, int> &numbers)
+void Graph::find_overruns(Node &node)
 {
     node.may_overrun.assign(node.function.dimensions(), node.obstacle.empty() && !node.is_output);
     for (int step : node.steps) {
         std::vector<Expr> expressions = expressions_of(definition(steps[step]));
-        for (const Call *call : survey_of(expressions).calls) {
+        for (const Call *call : Survey(expressions).calls) {
             for (size_t at = 0; at < call->args.size() && call->name != node.function.name();
                  at++) {
                 if (call->call_type == Call::Halide &&
@@ -218,7 +261,7 @@ std::map<std::string, Shape> Graph::required(std::map<std::string, Shape> shapes
     for (auto step = steps.rbegin(); step != steps.rend(); ++step) {
         const Function &function = nodes[step->node].function;
         const Definition &own = definition(*step);
-        if (!shapes.count(function.name()) || !own.defined())
+        if (!shapes.count(function.name()) || !own.defined() || nodes[step->node].wraps >= 0)
             continue;
         Scope<Interval> scope;
         const Shape shape = shapes[function.name()];
@@ -272,25 +315,30 @@ Graph::Graph(const Pipeline &given, const Target &for_target) : pipeline(given),
     std::vector<std::string> order = topological_order(outputs, functions);
     value_bounds = compute_function_value_bounds(order, functions);
 
-    std::map<std::string, int> numbers;
-    std::set<std::string> identifiers;
+    auto wanted = find_wrappers(order, functions);
     for (const std::string &name : order) {
-        int number = numbers[name] = int(nodes.size());
-        Node &node = nodes.emplace_back();
-        node.function = functions[name];
-        node.identifier = identifier_for(name, identifiers);
+        int index = int(numbers.size()), number = numbers[name] = add_node(functions[name], name);
+        Node &node = nodes[number];
+        node.index = index;
+        node.is_pure = node.function.is_pure();
         for (const Function &output : outputs)
             node.is_output |= output.same_as(node.function);
         node.obstacle = obstacle_in(node.function, node.is_output);
-        node.lanes = target.natural_vector_size(node.function.output_types()[0]);
         for (int update = -1; update < int(node.function.updates().size()); update++)
-            add_step(number, update, numbers);
-        find_overruns(node, numbers);
+            add_step(number, update);
+        find_overruns(node);
+        for (const std::string &consumer : wanted[name])
+            add_wrapper(number, consumer);
     }
-    for (const Function &output : outputs)
-        for (const Parameter &buffer : output.output_buffers())
-            parameters.erase(buffer.name());
+    for (const InferredArgument &input : infer_arguments(requirements_of(pipeline), outputs))
+        if (input.param.defined())
+            inputs.push_back(input);
     find_shapes();
+    for (Node &node : nodes) {
+        for (size_t i = 0; node.wraps < 0 && i < node.steps.size(); i++)
+            find_reads(steps[node.steps[i]]);
+        find_periods(node);
+    }
 }
 
 double Graph::share(int step) const

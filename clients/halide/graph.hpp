@@ -13,6 +13,28 @@ using Shape = std::vector<Span>;
 
 double points_in(const Shape &shape);
 
+/// One argument of a call, as a linear function of the caller's loops. Those are its Func's
+/// dimensions and then its RVars.
+struct Coordinate {
+    std::vector<std::pair<int, float>> slopes;
+    float low = 0, high = 0; ///< where every loop is 0
+    bool is_computed = false;
+};
+
+/// A stage's calls to one node that differ only by offsets.
+struct Read {
+    int producer = 0, count = 0;
+    std::vector<Coordinate> at;
+    bool has_edge = false; ///< from a boundary condition
+};
+
+/// Roughly the instructions for one point.
+struct Work {
+    float count = 0;
+    float width = 0;  ///< the same, each weighed by its type's size in 32-bit words
+    float scalar = 0; ///< those that have no vector form
+};
+
 /// One definition of a Func: its pure one, or an update.
 struct Step {
     int node = 0, update = -1;
@@ -20,47 +42,72 @@ struct Step {
     std::vector<std::string> rvars; ///< innermost first
     std::vector<int> rvar_extents;
     std::map<int, int> calls; ///< how many distinct ones to each node
+    std::vector<Read> reads;
+    Work work;
     double points = 0, operations = 0;
     bool is_associative = false;
+    bool is_scatter = false;   ///< it writes at a computed place
+    bool reads_buffer = false; ///< with no Func between
 };
 
-/// One Func.
+/// One Func. A wrapper is `producer.in(consumer)`, which exists only if it is not inlined. It gives
+/// one consumer a copy of its own, or computes an inlined producer again for it.
 struct Node {
-    Function function;
+    Function function;          ///< for a wrapper, its producer's
     std::string identifier;     ///< its name, fit for C++ and for a terminal
+    int index = 0;              ///< for Pipeline::get_func
+    int wraps = -1;             ///< the producer, if it is a wrapper
     std::vector<int> steps;     ///< the pure one first
     std::vector<int> consumers; ///< steps of other nodes
     Shape shape;                ///< at the estimates
     /// For each dimension, whether computing past its end reads no more of any input.
     std::vector<bool> may_overrun;
+    /// For each dimension, after how many points a pattern such as x % 2 repeats. It is 1 if the
+    /// bounds cannot be aligned to that without reading more of an input.
+    std::vector<int> periods;
     int lanes = 1; ///< the target's natural number
-    bool is_output = false, is_input = false, is_unbounded = false;
-    bool is_gathered = false; ///< some consumer reads it at a computed place
-    std::string obstacle;     ///< why it is left as it is, or empty
+    int bytes = 0; ///< of one point
+    bool is_pure = true, is_output = false, is_input = false, is_unbounded = false;
+    std::string obstacle; ///< why it is left as it is, or empty
 };
 
 struct Graph {
     Graph(const Pipeline &pipeline, const Target &target);
 
-    /// What each node has to supply so that the given ones cover these shapes.
+    /// What each Func and buffer has to supply so that the given Funcs cover these shapes.
     std::map<std::string, Shape> required(std::map<std::string, Shape> shapes) const;
     const Definition &definition(const Step &step) const;
+    const Node &node_of(int step) const
+    {
+        return nodes[steps[step].node];
+    }
     /// The step's part in the whole pipeline's arithmetic, from 0 to 1.
     double share(int step) const;
 
     Pipeline pipeline;
     Target target;
-    std::vector<Node> nodes; ///< producers first, as Pipeline::get_func counts them
+    std::vector<Node> nodes; ///< producers first
     std::vector<Step> steps;
-    std::map<std::string, Parameter> parameters;
+    std::vector<InferredArgument> inputs;
     std::map<std::string, Shape> buffer_shapes; ///< what is read of each input
     bool uses_floats = false;
 
   private:
-    void add_step(int node, int update, const std::map<std::string, int> &numbers);
-    void find_overruns(Node &node, const std::map<std::string, int> &numbers);
+    int add_node(const Function &function, const std::string &name);
+    void add_wrapper(int producer, const std::string &consumer);
+    void add_step(int node, int update);
+    /// The node that a call from this Func reaches.
+    int callee(const std::string &name, const Function &caller) const;
+    void find_overruns(Node &node);
     void find_shapes();
+    // These are in access.cpp.
+    void find_reads(Step &step);
+    void find_periods(Node &node);
+
     FuncValueBounds value_bounds;
+    std::map<std::string, int> numbers;
+    std::map<std::pair<std::string, std::string>, int> wrappers;
+    std::set<std::string> identifiers;
 };
 
 } // namespace ccgym

@@ -1,175 +1,182 @@
-// The first schedule: inline what is read once, and put in its consumer's tile what that does not
-// make much more of.
-#include "clients/halide/schedule.hpp"
+// The first schedules. Each Func in turn goes where the cost model likes it best, and random
+// changes then refine the whole.
+#include "clients/halide/mutation.hpp"
 
 namespace ccgym
 {
 namespace
 {
 
-constexpr double least_parallel_work = 200000, most_redundancy = 1.5;
+constexpr double least_parallel_work = 200000;
 
-/// Whether the channels need less together than they do one at a time.
-bool shares_work(const Graph &graph, const Node &node, int channel)
-{
-    Shape one = node.shape;
-    one[channel].extent = 1;
-    auto each = graph.required({{node.function.name(), one}});
-    auto all = graph.required({{node.function.name(), node.shape}});
-    return std::any_of(graph.nodes.begin(), graph.nodes.end(), [&](const Node &other) {
-        const std::string &name = other.function.name();
-        return all.count(name) &&
-               points_in(each[name]) * node.shape[channel].extent > 1.3 * points_in(all[name]);
-    });
-}
-
-bool is_scan(const Graph &graph, const Node &node)
-{
-    return std::any_of(node.steps.begin(), node.steps.end(), [&](int step) {
-        return int(graph.steps[step].pure_dims.size()) < node.function.dimensions();
-    });
-}
-
-/// Inlined, it would leave the first scan no tile to be computed in.
-bool lies_between_scans(const Graph &graph, const Node &node)
-{
-    const std::map<int, int> &calls = graph.steps[node.steps[0]].calls;
-    return calls.size() == 1 && is_scan(graph, graph.nodes[calls.begin()->first]) &&
-           node.consumers.size() == 1 &&
-           is_scan(graph, graph.nodes[graph.steps[node.consumers[0]].node]);
-}
-
-Channels channel_order(const Graph &graph, const Node &node, const Axes &axes)
-{
-    double count = 1;
-    for (int dim : axes.channels)
-        count *= node.shape[dim].extent;
-    if (!axes.channels.empty() && axes.channels[0] == 0)
-        return UNROLLED;
-    for (int dim : axes.channels)
-        if (count <= 64 && !node.is_unbounded && shares_work(graph, node, dim))
-            return count <= 4 ? IN_ROW : IN_TILE;
-    return OUTERMOST;
-}
-
-/// A long sum runs at full speed only if several are under way at once.
-void block_consumer(const Graph &graph, const Placement &placement, const Node &sum,
-                    Schedule &schedule)
-{
-    int step = sum.consumers[0];
-    const Axes &axes = placement.axes[step];
-    const Shape &shape = graph.nodes[graph.steps[step].node].shape;
-    if (graph.steps[sum.steps.back()].points < 64 * points_in(sum.shape) || axes.y < 0)
-        return;
-    int across = std::min(4, shape[axes.x].extent / schedule[step][VECTORIZE]);
-    schedule[step][UNROLL_X] = across > 1 ? across : 0;
-    schedule[step][UNROLL_Y] = 4;
-}
-
-Directives directives_for(const Graph &graph, const Step &step, const Axes &axes)
+Directives directives_for(const Graph &graph, const Step &step, const Nest &nest)
 {
     const Node &node = graph.nodes[step.node];
+    const bool is_scan = step.pure_dims.size() < node.shape.size();
     Directives directives{};
-    if (axes.x >= 0) {
+    if (nest.x >= 0 && !step.is_scatter) {
         int &lanes = directives[VECTORIZE] = node.lanes;
-        while (lanes > node.shape[axes.x].extent)
+        while (lanes > node.shape[nest.x].extent)
             lanes /= 2;
     }
-    if (axes.y >= 0) {
+    if (nest.y >= 0) {
         int &rows = directives[TILE_Y] = 32;
-        while (rows > 1 && rows * 4 > node.shape[axes.y].extent)
+        while (rows > 1 && rows * 4 > node.shape[nest.y].extent)
             rows /= 2;
     }
-    bool is_sweep = int(step.pure_dims.size()) < node.function.dimensions() && axes.y < 0;
-    if (axes.x >= 0 && axes.y < 0 && node.shape[axes.x].extent >= 1024)
+    if (nest.x >= 0 && nest.y < 0 && node.shape[nest.x].extent >= 1024)
         directives[TILE_X] = 256;
-    if (axes.x >= 0 && is_sweep && !step.rvars.empty())
+    if (nest.x >= 0 && is_scan && !step.is_scatter && !step.rvars.empty())
         directives[REDUCTION_ORDER] = AROUND_ROW;
-    directives[CHANNEL_ORDER] = is_sweep ? OUTERMOST : channel_order(graph, node, axes);
-    if (!step.rvars.empty() && step.rvar_extents[0] <= 8 && step.rvar_extents[0] > 1 &&
-        !is_scan(graph, node))
+    if (nest.channels & 1)
+        directives[CHANNEL_ORDER] = UNROLLED;
+    if (!step.rvars.empty() && step.rvar_extents[0] <= 8 && step.rvar_extents[0] > 1 && !is_scan)
         directives[UNROLL_R] = 8;
     directives[PARALLEL] = step.points * std::max(step.operations, 8.0) >= least_parallel_work &&
-                           !step.pure_dims.empty();
+                           (!step.pure_dims.empty() || step.is_associative);
     return directives;
 }
 
-/// How many times each of the node's points is computed if it is inlined.
-double reads_per_point(const Graph &graph, const Placement &placement, int number)
+/// What is read once is inlined, and all else is at the root.
+Schedule seed_schedule(const Graph &graph, int most_directives)
 {
-    double reads = 0;
-    for (int consumer : graph.nodes[number].consumers) {
-        const Step &step = graph.steps[consumer];
-        double repeats = placement.locations[step.node] == INLINE
-                             ? reads_per_point(graph, placement, step.node)
-                             : 1;
-        reads += step.calls.at(number) * step.points * repeats;
+    Schedule schedule = plain_schedule(graph);
+    const Placement placement(graph, schedule);
+    for (size_t number = 0; number < schedule.size(); number++) {
+        const Step &step = graph.steps[number];
+        const Node &node = graph.nodes[step.node];
+        int location = schedule[number][COMPUTE], calls = 0;
+        for (int consumer : node.consumers)
+            calls +=
+                graph.node_of(consumer).wraps >= 0 || graph.steps[consumer].points > 4 * step.points
+                    ? 2
+                    : graph.steps[consumer].calls.at(step.node);
+        schedule[number] = directives_for(graph, step, placement.nests[number]);
+        schedule[number][COMPUTE] =
+            node.is_output || (node.is_pure && calls == 1) ? INLINE : location;
+        trim(schedule[number], most_directives);
     }
-    return reads / points_in(graph.nodes[number].shape);
+    return schedule;
 }
 
-double redundancy_in_tile(const Graph &graph, const Schedule &schedule, const Placement &placement,
-                          int number)
+/// The ways to change a root stage's tile that may make room for one more producer.
+std::vector<Directives> tiles_like(const Graph &graph, const Placement &placement, int host,
+                                   const Directives &own)
 {
-    int step = placement.paths[number][0].step;
-    const Node &head = graph.nodes[graph.steps[step].node], &node = graph.nodes[number];
-    const Axes &axes = placement.axes[step];
-    Shape tile = head.shape;
-    auto narrow = [&](int dim, int extent) {
-        if (dim >= 0 && extent && extent < tile[dim].extent)
-            tile[dim] = {tile[dim].min + (tile[dim].extent - extent) / 2, extent};
+    const Nest &nest = placement.nests[host];
+    const Shape &shape = graph.node_of(host).shape;
+    std::vector<Directives> tiles;
+    auto vary = [&](bool applies, std::initializer_list<std::pair<Directive, int>> changes) {
+        Directives next = own;
+        for (auto [directive, value] : changes)
+            next[directive] = value;
+        if (applies && next != own)
+            tiles.push_back(next);
     };
-    narrow(axes.x, schedule[step][TILE_X]);
-    narrow(axes.y, std::max(1, schedule[step][TILE_Y]));
-    for (int dim : axes.channels)
-        narrow(dim, schedule[step][CHANNEL_ORDER] == OUTERMOST);
-    double each = points_in(graph.required({{head.function.name(), tile}})[node.function.name()]);
-    return each * points_in(head.shape) / points_in(tile) / points_in(node.shape);
+    vary(nest.y >= 0 && 4 * own[TILE_Y] < shape[nest.y].extent, {{TILE_Y, 2 * own[TILE_Y]}});
+    vary(own[TILE_Y] > 8, {{TILE_Y, own[TILE_Y] / 2}});
+    for (int width : {128, 256, 512})
+        vary(nest.x >= 0 && width < shape[nest.x].extent, {{TILE_X, width}, {STRIP, 1}});
+    for (Channels order : {IN_ROW, UNROLLED})
+        vary(nest.channels, {{CHANNEL_ORDER, order}});
+    return tiles;
 }
 
-/// A sum that one consumer reads once for each point can stay in registers.
-bool is_accumulator(const Graph &graph, const Node &node, double reads)
+void place_each(const Graph &graph, Mutator &mutator, Schedule &schedule,
+                const std::vector<Place> &places)
 {
-    return !is_scan(graph, node) && !node.function.is_pure() && node.consumers.size() == 1 &&
-           reads < 1.1 && !node.is_gathered;
+    const Weights weights = usual_weights(graph);
+    for (int node = int(graph.nodes.size()); node-- > 0;) {
+        const int step = graph.nodes[node].steps[0];
+        const Schedule before = schedule;
+        double least = mutator.model.cost(Placement(graph, schedule), weights);
+        auto offer = [&](const Schedule &next) {
+            const Placement placement(graph, next);
+            double cost = mutator.is_allowed(next, placement)
+                              ? mutator.model.cost(placement, weights)
+                              : least;
+            if (cost < least)
+                least = cost, schedule = next;
+        };
+        for (const Place &place : places) {
+            Schedule next = before;
+            put(next[step], place);
+            if (place.location == AT_VECTOR)
+                fit_to_block(graph, next, node);
+            const Placement placement(graph, next);
+            if (placement.locations[node] != place.location)
+                continue;
+            offer(next);
+            if (place.location == AT_ROOT && before[step][COMPUTE] == INLINE) {
+                pull_producers(graph, next, node);
+                offer(next);
+            }
+            if (place.location == INLINE || place.location == AT_ROOT)
+                continue;
+            const int host = placement.paths[node][0].step;
+            for (const Directives &tile : tiles_like(graph, placement, host, before[host])) {
+                next[host] = tile;
+                offer(next);
+            }
+        }
+        if (schedule[step][COMPUTE] != INLINE)
+            mutator.climb(schedule, weights, 30, {node});
+    }
+}
+
+/// Drops each directive that the model expects almost nothing of. Random changes leave many.
+void simplify(const Graph &graph, Mutator &mutator, Schedule &schedule, const Schedule &seed)
+{
+    const Weights weights = usual_weights(graph);
+    double cost = mutator.model.cost(Placement(graph, schedule), weights);
+    for (size_t step = schedule.size(); step-- > 0;) {
+        for (Directive directive :
+             {UNROLL_X, UNROLL_Y, VECTORIZE, UNROLL_R, PHASES, STRIP, VECTOR_DIM}) {
+            Schedule next = schedule;
+            if (std::exchange(next[step][directive], seed[step][directive]) ==
+                seed[step][directive])
+                continue;
+            const Placement placement(graph, next);
+            if (!mutator.is_allowed(next, placement))
+                continue;
+            if (double simpler = mutator.model.cost(placement, weights); simpler < 1.003 * cost)
+                cost = simpler, schedule = next;
+        }
+    }
 }
 
 } // namespace
 
-Schedule first_schedule(const Graph &graph, int most_directives)
+Schedule plain_schedule(const Graph &graph)
 {
     Schedule schedule(graph.steps.size());
-    Placement placement(graph, schedule);
-    for (size_t step = 0; step < schedule.size(); step++)
-        schedule[step] = directives_for(graph, graph.steps[step], placement.axes[step]);
-
-    for (int number = int(graph.nodes.size()); number-- > 0;) {
-        const Node &node = graph.nodes[number];
-        const Step &pure = graph.steps[node.steps[0]];
-        int &location = schedule[node.steps[0]][COMPUTE] = AT_TILE;
-        placement = Placement(graph, schedule);
-        double reads = reads_per_point(graph, placement, number);
-        bool is_a_copy = pure.calls.size() == 1 && pure.calls.begin()->second == 1 &&
-                         graph.nodes[pure.calls.begin()->first].is_input;
-        if (node.is_output || !node.obstacle.empty())
-            location = 0;
-        else if (lies_between_scans(graph, node))
-            location = AT_ROOT;
-        else if (node.function.is_pure() &&
-                 (node.is_input || node.is_unbounded || reads < 1.1 || (is_a_copy && reads < 6) ||
-                  pure.operations * reads < 8))
-            location = INLINE;
-        else if (is_accumulator(graph, node, reads))
-            location = AT_VECTOR;
-        else if (placement.locations[number] == AT_ROOT || node.is_gathered ||
-                 redundancy_in_tile(graph, schedule, placement, number) > most_redundancy)
-            location = is_a_copy && node.function.is_pure() ? INLINE : AT_ROOT;
-        if (location == AT_VECTOR)
-            block_consumer(graph, placement, node, schedule);
-    }
-    for (Directives &directives : schedule)
-        trim(directives, most_directives);
+    for (const Node &node : graph.nodes)
+        schedule[node.steps[0]][COMPUTE] = node.is_input || node.wraps >= 0 ? INLINE : AT_ROOT;
     return schedule;
+}
+
+std::vector<Schedule> first_schedules(const Graph &graph, int most_directives)
+{
+    const std::vector<Place> styles[] = {
+        {{AT_ROW, true}}, {{AT_TILE}, {AT_TILE, false, true}}, {{AT_ROW, true}, {AT_TILE}}};
+    const int tries = std::min(1200 * int(graph.nodes.size()), 8000);
+    Mutator mutator(graph, most_directives, 1);
+    std::multimap<double, Schedule> ranked;
+    for (std::vector<Place> places : styles) {
+        places.insert(places.end(), {{INLINE}, {AT_VECTOR}, {AT_ROOT}});
+        Schedule schedule = seed_schedule(graph, most_directives);
+        place_each(graph, mutator, schedule, places);
+        mutator.climb(schedule, usual_weights(graph), tries, {}, nullptr, 0.02);
+        mutator.climb(schedule, usual_weights(graph), tries / 4);
+        simplify(graph, mutator, schedule, seed_schedule(graph, most_directives));
+        ranked.emplace(mutator.model.cost(Placement(graph, schedule), usual_weights(graph)),
+                       schedule);
+    }
+    std::vector<Schedule> schedules;
+    schedules.reserve(ranked.size());
+    for (const auto &[cost, schedule] : ranked)
+        schedules.push_back(schedule);
+    return schedules;
 }
 
 } // namespace ccgym

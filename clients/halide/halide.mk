@@ -1,7 +1,7 @@
 # make halide [HALIDE=FOLDER]   the autoscheduler and the example pipelines, in build/halide
 # make bench-halide [BUDGET=3m]  tunes each of them, and prints the table
 
-ifneq ($(filter halide halide-tests bench-halide,$(MAKECMDGOALS)),)
+ifneq ($(filter halide halide-parts halide-tests bench-halide,$(MAKECMDGOALS)),)
 FOUND := $(shell clients/halide/locate $(HALIDE))
 ifeq ($(FOUND),)
 $(error found no Halide: run `pip install halide`, or name its folder with HALIDE=)
@@ -9,13 +9,15 @@ endif
 MAJOR := $(word 1,$(FOUND))
 HALIDE_LIBRARY := $(word 4,$(FOUND))
 HALIDE_OBJ := $(BUILD)/obj/halide-$(MAJOR)
-HALIDE_COMPILE = $(CXX) -std=c++17 -Wall -Wextra -O1 -fPIC -fvisibility-inlines-hidden \
+HALIDE_COMPILE = $(CXX) -std=c++17 -Wall -Wextra -O2 -fPIC -fvisibility-inlines-hidden \
 	-DCCGYM_HALIDE_MAJOR=$(MAJOR) -I$(HALIDE_OBJ) $(INCLUDES) -isystem $(word 2,$(FOUND)) \
 	-isystem $(word 3,$(FOUND)) $(CPPFLAGS) $(CXXFLAGS)
 halide_objects = $(addprefix $(HALIDE_OBJ)/,$(addsuffix .o,$(basename $(1))))
 
 .PHONY: halide
-halide: all $(BUILD)/halide/autoscheduler-$(MAJOR).so $(BUILD)/halide/pipelines-$(MAJOR)
+.PHONY: halide-parts
+halide: all halide-parts
+halide-parts: $(addprefix $(BUILD)/halide/,tuner-$(MAJOR).so runner-$(MAJOR) pipelines-$(MAJOR) autoscheduler-$(MAJOR).so)
 
 # Halide.h takes seconds to parse, so it is parsed once.
 $(HALIDE_OBJ)/parsed.hpp.gch: clients/halide/shim.hpp
@@ -29,10 +31,32 @@ $(HALIDE_OBJ)/%.o: %.cpp $(HALIDE_OBJ)/parsed.hpp.gch
 
 $(HALIDE_OBJ)/%.o: %.c
 	@mkdir -p $(@D)
-	$(CC) $(LANGUAGE) $(CFLAGS) $(INCLUDES) -fPIC -fvisibility=hidden -MMD -MP -c $< -o $@
+	$(CC) $(LANGUAGE) $(CFLAGS) $(INCLUDES) -fPIC $(HALIDE_C_FLAGS) -MMD -MP -c $< -o $@
+HALIDE_C_FLAGS = -fvisibility=hidden
+$(HALIDE_OBJ)/clients/halide/runner/%.o: HALIDE_C_FLAGS = $(WARNINGS) -isystem $(word 2,$(FOUND)) \
+	-DCCGYM_HALIDE_VERSION='"$(MAJOR)"'
+
+$(BUILD)/halide/autoscheduler-$(MAJOR).so: $(call halide_objects,clients/halide/runner/loader)
+	@mkdir -p $(@D)
+	$(CC) $(LDFLAGS) -shared $^ -ldl -o $@
+
+# Halide's runtime, which candidates are compiled without.
+$(HALIDE_OBJ)/runtime.o: | $(BUILD)/halide/pipelines-$(MAJOR)
+	$| -r runtime -o $(@D) -e object target=host
+
+$(BUILD)/halide/runner-$(MAJOR).so: $(call halide_objects,clients/halide/runner/timer runtime)
+	$(CC) $(LDFLAGS) -shared -Wl,-soname,$(@F) $^ -lm -ldl -pthread -o $@
+
+$(HALIDE_OBJ)/RunGenMain.o: $(word 3,$(FOUND))/RunGenMain.cpp
+	@mkdir -p $(@D)
+	$(CXX) -std=c++17 -O1 -w -DHALIDE_NO_PNG -DHALIDE_NO_JPEG -I$(word 2,$(FOUND)) -c $< -o $@
+
+$(BUILD)/halide/runner-$(MAJOR): $(call halide_objects,RunGenMain clients/halide/runner/start) \
+	$(BUILD)/halide/runner-$(MAJOR).so
+	$(CXX) $(LDFLAGS) $^ -Wl,-rpath,'$$ORIGIN' -ldl -o $@
 
 # It is not linked with Halide, so that it uses the generator's.
-$(BUILD)/halide/autoscheduler-$(MAJOR).so: $(call halide_objects,$(wildcard clients/halide/*.cpp) $(SHARED))
+$(BUILD)/halide/tuner-$(MAJOR).so: $(call halide_objects,$(wildcard clients/halide/*.cpp) $(SHARED))
 	@mkdir -p $(@D)
 	$(CXX) $(LDFLAGS) -shared $^ $(call libs_of,jansson libpng libjpeg) -ldl -o $@
 

@@ -1,4 +1,4 @@
-#include "clients/halide/workload.hpp"
+#include "clients/halide/elements.hpp"
 
 #include <fstream>
 #include <halide_image_io.h>

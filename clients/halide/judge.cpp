@@ -1,166 +1,205 @@
 #include "clients/halide/judge.hpp"
 
-#include <dlfcn.h>
-#include <sched.h>
+#include "clients/halide/library.hpp"
 
 namespace ccgym
 {
 namespace
 {
 
-constexpr double patience = 600, glance = 0.012;
-constexpr int duel_rounds = 3, final_rounds = 11;
-constexpr size_t finalist_count = 4;
+constexpr double glance = 0.012;
+constexpr size_t finalist_count = 4, most_rounds = 12;
 
-int cores()
+void take_verdict(Trial &trial, const Child &child)
 {
-    cpu_set_t allowed;
-    int threads = int(std::strtol(get_env_variable("HL_NUM_THREADS").c_str(), nullptr, 10));
-    return threads > 0                                           ? threads
-           : sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed)
-                                                                 : 1;
-}
-
-/// Halide's own autoschedulers are beside its library, or on Debian in a folder there.
-void load_autoscheduler(std::string name)
-{
-    Dl_info library{};
-    dladdr(reinterpret_cast<void *>(&get_host_target), &library);
-    std::string dir = library.dli_fname ? library.dli_fname : "";
-    dir.erase(dir.rfind('/') + 1);
-    name[0] = char(std::tolower(name[0]));
-    std::string file = "libautoschedule_" + name + ".so";
-    for (const std::string &place :
-         {dir, dir + "halide" + std::to_string(CCGYM_HALIDE_MAJOR) + "/", std::string()})
-        if (dlopen((place + file).c_str(), RTLD_LAZY))
-            return;
-    throw Failure(file + " is not installed");
+    trial.verdict = child.verdict;
+    trial.cause = child.cause;
 }
 
 } // namespace
 
-Judge::Judge(const Graph &of, const Workload &on) : graph(of), workload(on)
+double median_of(std::vector<double> values)
 {
-    // Every child would otherwise compile Halide's runtime for itself.
-    Func trivial;
-    trivial() = 0;
-    trivial.compile_jit(get_host_target().with_feature(Target::JIT));
-
-    Candidate reference(graph, workload, [&] { follow(graph, reference_plan(graph)); }, true);
-    if (reference.await_compile(patience)) {
-        TimingLock lock;
-        reference.check(true, patience);
-        reference_seconds = reference.seconds;
-        reference.check(false, patience);
-    }
-    if (reference.verdict)
-        throw Failure(interrupted
-                          ? "interrupted before any schedule was timed"
-                          : "the pipeline does not run at its estimates: " + reference.cause);
+    std::sort(values.begin(), values.end());
+    return values.empty() ? INFINITY
+                          : (values[values.size() / 2] + values[(values.size() - 1) / 2]) / 2;
 }
 
-std::unique_ptr<Candidate> Judge::start(const Plan &plan) const
+double ratio_of(const Trial &trial, const Trial &other)
 {
-    return std::make_unique<Candidate>(graph, workload, [&] { follow(graph, plan); });
+    std::vector<double> ratios;
+    ratios.reserve(trial.laps.size());
+    for (size_t i = 0; i < std::min(trial.laps.size(), other.laps.size()); i++)
+        ratios.push_back(trial.laps[i].total / other.laps[i].total);
+    return median_of(ratios);
 }
 
-// The machine's speed drifts, so a candidate is timed in turn with the champion, and what counts is
-// their ratio. One that is plainly slower gets a single round.
-bool Judge::time(Candidate &candidate, Trial &trial)
+// A loss is believed sooner than a win, as most changes lose and a false win stays.
+bool is_in_doubt(double ratio, size_t rounds)
 {
+    const auto count = double(rounds);
+    return rounds < most_rounds && ratio < 0.99 + 0.4 / (count * count) &&
+           (rounds < 3 || ratio > 1 - 0.6 / count);
+}
+
+Judge::Judge(const Graph &of, const Options &with)
+    : bench(of, with), graph(of), options(with),
+      reference_build(build_plan(graph, reference_plan(graph), false, reference))
+{
+}
+
+void Judge::await_reference()
+{
+    if (!reference_build->await(patience))
+        throw Failure(interrupted ? "interrupted before any schedule was timed"
+                                  : "the pipeline does not compile: " + reference_build->cause);
+    reference_build = nullptr;
+    bench.calibrate(reference);
+}
+
+double Judge::progress() const
+{
+    return std::max(options.budget > 0 ? (seconds_now() - started) / options.budget : 0,
+                    options.candidates ? double(trials.size()) / options.candidates : 0);
+}
+
+double Judge::limit() const
+{
+    return champion ? 0.3 + 10 * champion->seconds : 10 + 10 * bench.reference_seconds;
+}
+
+void Judge::check(Trial &trial)
+{
+    Child &runner = *(trial.runner = bench.load(*trial.library));
     TimingLock lock;
-    double samples = double(workload.samples.size());
-    double limit = champion ? 0.3 + 10 * champion_trial->seconds : 10 + 10 * reference_seconds;
-    if (!candidate.check(true, limit))
-        return false;
-    if (champion && candidate.seconds > 0.02 + 4 * champion_trial->seconds) {
-        trial.seconds = candidate.seconds; // far too slow to win, even for a first run
-        return true;
-    }
-    if (!candidate.check(false, limit * samples))
-        return false;
-    double ours = INFINITY, theirs = INFINITY;
-    for (int round = 0;
-         round < duel_rounds * (ours < theirs ? 2 : 1) && (!round || ours < 1.1 * theirs);
-         round++) {
-        if (!candidate.time(glance, limit * samples))
-            return false;
-        ours = std::min(ours, candidate.seconds);
-        if (champion && champion->time(glance, patience))
-            theirs = std::min(theirs, champion->seconds);
-    }
-    trial.seconds = std::isfinite(theirs) ? champion_trial->seconds * ours / theirs : ours;
-    return true;
+    bench.check_bounds(runner);
+    for (size_t sample = 0; sample < bench.workload.sample_count && !runner.verdict; sample++)
+        bench.check_sample(runner, sample, limit());
+    take_verdict(trial, runner);
 }
 
-const Trial &Judge::measure(const Plan &plan)
+std::vector<Trial *> Judge::admit(const std::vector<Schedule> &schedules, bool has_clocks)
 {
-    const Trial *&known = seen[source_of(graph, plan)];
+    std::vector<Trial *> batch;
+    std::vector<std::unique_ptr<Child>> builds;
+    for (const Schedule &schedule : schedules) {
+        Trial &trial = *batch.emplace_back(&trials.emplace_back());
+        trial.schedule = schedule;
+        trial.has_clocks = has_clocks;
+        trial.library = std::make_unique<MemoryFile>();
+        builds.push_back(build_plan(graph, plan_for(graph, schedule), has_clocks, *trial.library));
+    }
+    if (reference_build)
+        await_reference();
+    const double deadline =
+        seconds_now() +
+        (champion ? 2 + 3 * std::max(champion->compile_seconds, first->compile_seconds) : patience);
+    for (size_t i = 0; i < batch.size(); i++) {
+        builds[i]->await(deadline - seconds_now());
+        batch[i]->compile_seconds = builds[i]->seconds;
+        take_verdict(*batch[i], *builds[i]);
+    }
+    for (Trial *trial : batch) {
+        if (!trial->verdict)
+            check(*trial);
+        trial->at = seconds_now() - started;
+    }
+    return batch;
+}
+
+void Judge::run_lap(Trial &trial)
+{
+    // One that has been timed before is known to be good, whatever became of its process.
+    if (trial.seconds > 0 && (!trial.runner || trial.runner->verdict))
+        trial.runner = bench.load(*trial.library);
+    Lap lap;
+    if (bench.time(*trial.runner, glance, trial.seconds > 0 ? patience : limit(), lap))
+        trial.laps.push_back(lap);
+    else if (trial.seconds == 0)
+        take_verdict(trial, *trial.runner);
+}
+
+void Judge::race(const std::vector<Trial *> &newcomers, std::set<Trial *> others,
+                 const std::function<bool(const Trial &)> &goes_on)
+{
+    std::vector<Trial *> open;
+    std::copy_if(newcomers.begin(), newcomers.end(), std::back_inserter(open),
+                 [](const Trial *trial) { return !trial->verdict; });
+    if (open.empty())
+        return;
+    Trial *const yardstick = champion ? champion : open[0];
+    if (champion)
+        others.insert(champion);
+    for (Trial *trial : others)
+        trial->laps.clear();
+    TimingLock lock;
+    for (size_t round = 0; !open.empty(); round++) {
+        // The first to run after a pause is at a disadvantage, so they take turns at that.
+        std::vector<Trial *> order(others.begin(), others.end());
+        order.insert(order.end(), open.begin(), open.end());
+        std::rotate(order.begin(), order.begin() + ptrdiff_t(round % order.size()), order.end());
+        for (Trial *trial : order)
+            run_lap(*trial);
+        auto is_done = [&](const Trial *trial) {
+            return trial->verdict || interrupted || round >= most_rounds || !goes_on(*trial);
+        };
+        open.erase(std::remove_if(open.begin(), open.end(), is_done), open.end());
+    }
+
+    std::vector<double> totals;
+    totals.reserve(yardstick->laps.size());
+    for (const Lap &lap : yardstick->laps)
+        totals.push_back(lap.total);
+    const double scale = champion ? champion->seconds : median_of(totals);
+    for (Trial *trial : newcomers) {
+        if (!trial->verdict &&
+            !std::isfinite(trial->seconds = scale * ratio_of(*trial, *yardstick))) {
+            trial->verdict = SLOW;
+            trial->cause = "it was interrupted";
+        }
+        if (!trial->verdict && (!champion || trial->seconds < champion->seconds))
+            champion = trial;
+    }
+    first = first ? first : champion;
+}
+
+void Judge::keep_only(const std::set<Trial *> &wanted)
+{
+    const std::vector<Trial *> fastest = finalists();
+    for (Trial &trial : trials) {
+        if (&trial == champion || wanted.count(&trial))
+            continue;
+        trial.runner = nullptr;
+        trial.laps = {};
+        if (&trial != first && !std::count(fastest.begin(), fastest.end(), &trial))
+            trial.library = nullptr;
+    }
+}
+
+Trial &Judge::measure(const Schedule &schedule, bool has_clocks)
+{
+    Trial *&known = seen[source_of(graph, plan_for(graph, schedule))];
     if (known)
         return *known;
-    Trial &trial = trials.emplace_back();
-    known = &trial;
-    trial.plan = plan;
-    std::unique_ptr<Candidate> candidate = start(plan);
-    bool ok = candidate->await_compile(champion ? 3 + 4 * compile_seconds : patience);
-    double compiled_in = candidate->seconds;
-    ok = ok && time(*candidate, trial);
-    trial.verdict = candidate->verdict;
-    trial.cause = candidate->cause;
-    trial.at = seconds_now() - started;
-    if (ok && (!champion || trial.seconds < champion_trial->seconds)) {
-        champion = std::move(candidate);
-        champion_trial = &trial;
-        compile_seconds = compiled_in;
-    }
-    return trial;
+    known = admit({schedule}, has_clocks)[0];
+    race({known}, {}, [&](const Trial &trial) {
+        return champion ? is_in_doubt(ratio_of(trial, *champion), trial.laps.size())
+                        : trial.laps.size() < 3;
+    });
+    keep_only({known});
+    return *known;
 }
 
-std::vector<const Trial *> Judge::finalists() const
+std::vector<Trial *> Judge::finalists()
 {
-    std::vector<const Trial *> good;
-    for (const Trial &trial : trials)
-        if (!trial.verdict)
+    std::vector<Trial *> good;
+    for (Trial &trial : trials)
+        if (!trial.verdict && trial.library)
             good.push_back(&trial);
     std::sort(good.begin(), good.end(),
               [](const Trial *a, const Trial *b) { return a->seconds < b->seconds; });
     good.resize(std::min(good.size(), finalist_count));
     return good;
-}
-
-std::vector<Result> Judge::compare(const std::vector<Result> &ours,
-                                   const std::vector<std::string> &others)
-{
-    std::vector<Result> results = ours;
-    std::vector<std::unique_ptr<Candidate>> candidates;
-    champion = nullptr;
-    candidates.reserve(ours.size() + others.size());
-    for (const Result &result : ours)
-        candidates.push_back(start(result.trial->plan));
-    for (const std::string &name : others) {
-        results.push_back({name, "", {}, nullptr});
-        candidates.push_back(std::make_unique<Candidate>(graph, workload, [&] {
-            Pipeline pipeline = graph.pipeline;
-            load_autoscheduler(name);
-            run_autoscheduler(pipeline, graph.target, name, cores());
-        }));
-    }
-    for (auto &candidate : candidates)
-        candidate->await_compile(patience);
-    TimingLock lock;
-    for (auto &candidate : candidates)
-        if (candidate->check(true, patience))
-            candidate->check(false, patience);
-    for (int round = 0; round < final_rounds; round++)
-        for (size_t i = 0; i < results.size(); i++)
-            if (candidates[i]->time(4 * glance, patience))
-                results[i].rounds.push_back(candidates[i]->seconds);
-    for (size_t i = 0; i < results.size(); i++) {
-        std::sort(results[i].rounds.begin(), results[i].rounds.end());
-        if (candidates[i]->verdict)
-            results[i].failure = interrupted ? "interrupted" : candidates[i]->cause;
-    }
-    return results;
 }
 
 } // namespace ccgym

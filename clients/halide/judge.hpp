@@ -1,63 +1,77 @@
 // Measures schedules, remembers them, and keeps the best.
 #pragma once
 
-#include "clients/halide/candidate.hpp"
+#include "clients/halide/bench.hpp"
 #include "clients/halide/plan.hpp"
 
 namespace ccgym
 {
 
 struct Trial {
-    Plan plan;
+    Schedule schedule;
+    bool has_clocks = false;
     Verdict verdict = GOOD;
     std::string cause;
-    double seconds =
-        0;         ///< on the scale of the first trial, whatever the machine's speed does later
+    /// On the scale of the first trial, whatever the machine's speed does later.
+    double seconds = 0;
     double at = 0; ///< since the start
+    double compile_seconds = 0;
+    std::vector<Lap> laps; ///< of its last race, one for each round that it stayed in
+    // Only trials that may be needed again keep these.
+    std::unique_ptr<MemoryFile> library;
+    std::unique_ptr<Child> runner;
 };
 
-/// A line of the final comparison.
-struct Result {
-    std::string name, failure;
-    std::vector<double> rounds; ///< seconds, sorted
-    const Trial *trial = nullptr;
-    double median() const
-    {
-        return rounds[rounds.size() / 2];
-    }
-};
+double median_of(std::vector<double> values);
+/// The median over the rounds of a race of one trial's time as a share of another's.
+double ratio_of(const Trial &trial, const Trial &other);
+/// Whether a ratio from so many rounds could still turn out to be on the other side of 1.
+bool is_in_doubt(double ratio, size_t rounds);
 
 class Judge
 {
   public:
-    /// Computes the reference outputs.
-    Judge(const Graph &graph, const Workload &workload);
+    /// Starts to compile the reference.
+    Judge(const Graph &graph, const Options &options);
 
-    /// A plan that has been seen is not timed again. The result lives as long as the judge.
-    const Trial &measure(const Plan &plan);
-    const Trial *best() const
+    /// Compiles the schedules side by side, and checks what they compute. The trials live as long
+    /// as the judge.
+    std::vector<Trial *> admit(const std::vector<Schedule> &schedules, bool has_clocks);
+    /// Times new trials in turn with the best and with `others`, each for as long as `goes_on`
+    /// says. The machine's speed drifts, so only their ratios count.
+    void race(const std::vector<Trial *> &newcomers, std::set<Trial *> others,
+              const std::function<bool(const Trial &)> &goes_on);
+    /// Ends the runners of all but these and the best.
+    void keep_only(const std::set<Trial *> &wanted);
+    /// All of the above for one schedule. One that has been seen is not timed again.
+    Trial &measure(const Schedule &schedule, bool has_clocks = false);
+
+    Trial *best() const
     {
-        return champion_trial;
+        return champion;
     }
-    /// Times these again, and the named autoschedulers, in interleaved rounds.
-    std::vector<Result> compare(const std::vector<Result> &ours,
-                                const std::vector<std::string> &others);
     /// The fastest few, as the fastest may only have been lucky.
-    std::vector<const Trial *> finalists() const;
+    std::vector<Trial *> finalists();
+    /// The share of the budget that is spent.
+    double progress() const;
+    /// How long one run may take.
+    double limit() const;
 
     std::deque<Trial> trials;
     const double started = seconds_now();
+    Bench bench;
 
   private:
-    bool time(Candidate &candidate, Trial &trial);
-    std::unique_ptr<Candidate> start(const Plan &plan) const;
+    void await_reference();
+    void check(Trial &trial);
+    void run_lap(Trial &trial);
 
     const Graph &graph;
-    const Workload &workload;
-    std::map<std::string, const Trial *> seen;
-    std::unique_ptr<Candidate> champion;
-    const Trial *champion_trial = nullptr;
-    double reference_seconds = 0, compile_seconds = 0;
+    const Options &options;
+    MemoryFile reference;
+    std::unique_ptr<Child> reference_build;
+    std::map<std::string, Trial *> seen;
+    Trial *champion = nullptr, *first = nullptr;
 };
 
 } // namespace ccgym

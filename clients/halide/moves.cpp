@@ -5,12 +5,6 @@ namespace ccgym
 namespace
 {
 
-/// The values that a parameter can take, in order, and the one that ADD gives it.
-struct Ladder {
-    std::vector<int> rungs;
-    int usual = 0;
-};
-
 Ladder up_to(std::initializer_list<int> rungs, int most, int usual)
 {
     Ladder ladder;
@@ -24,12 +18,14 @@ Ladder up_to(std::initializer_list<int> rungs, int most, int usual)
     return ladder;
 }
 
+} // namespace
+
 Ladder ladder_for(const Graph &graph, const Schedule &schedule, const Placement &placement,
                   Move move)
 {
     const Step &step = graph.steps[move.step];
     const Node &node = graph.nodes[step.node];
-    const Axes &axes = placement.axes[move.step];
+    const Nest &axes = placement.nests[move.step];
     const Directives &own = schedule[move.step];
     Location location = placement.locations[step.node];
     int width = axes.x < 0 ? 0 : node.shape[axes.x].extent;
@@ -60,13 +56,23 @@ Ladder ladder_for(const Graph &graph, const Schedule &schedule, const Placement 
     case PARALLEL:
         return up_to({1}, is_root && (!step.pure_dims.empty() || step.is_associative), 1);
     case CHANNEL_ORDER:
-        return up_to({IN_TILE, IN_ROW, UNROLLED}, axes.channels.empty() ? 0 : UNROLLED, IN_ROW);
+        return up_to({IN_TILE, IN_ROW, UNROLLED}, axes.channels ? UNROLLED : 0, IN_ROW);
     case REDUCTION_ORDER:
         return up_to({AROUND_ROW, AROUND_TILE}, step.rvars.empty() ? 0 : !!width + !!height, 1);
+    case SLICE:
+        return up_to({1}, is_pure && (location == AT_ROW || location == AT_TILE), 1);
+    case STRIP:
+        return up_to({1, 2, 4, 8, 16}, is_root && own[PARALLEL] && width ? 16 : 0, 1);
+    case PHASES:
+        return up_to({1, 2},
+                     height && node.periods[axes.y] > 1 ? 2 : width && node.periods[axes.x] > 1, 2);
     default:
         return {};
     }
 }
+
+namespace
+{
 
 bool climb(int &value, const Ladder &ladder, Verb verb)
 {

@@ -24,18 +24,20 @@ Options::Options() : channel(get_env_variable("CCGYM_HALIDE_CHANNEL"))
     max_stage_directives = count("max_stage_directives", 10, 1);
     max_stages = count("max_stages", 32, 1);
     seeded_inputs = count("seeded_inputs", 3, 1);
-    const json_t *list = json_object_get(json, "images");
-    for (size_t i = 0; i < json_array_size(list); i++)
-        if (const char *image = json_string_value(json_array_get(list, i)))
-            images.emplace_back(image);
+    compare_limit = json_get_number(json, "compare_limit", 300);
+    seed = unsigned(json_get_count(json, "seed", 0));
+    for (auto [key, texts] : {std::pair("images", &images), std::pair("libraries", &libraries)}) {
+        const json_t *list = json_object_get(json, key);
+        for (size_t i = 0; i < json_array_size(list); i++)
+            if (const char *item = json_string_value(json_array_get(list, i)))
+                texts->emplace_back(item);
+    }
+    more_actions = json_get_flag(json, "more_actions");
     reward_at_end = json_get_flag(json, "reward_at_end");
     once = json_get_flag(json, "once");
     compare = json_get_flag(json, "compare");
     quiet = json_get_flag(json, "quiet");
     json_decref(json);
-    if (channel.empty())
-        throw Failure(
-            "run the generator under `ccgym halide`, or name a pair in CCGYM_HALIDE_CHANNEL");
 }
 
 } // namespace ccgym

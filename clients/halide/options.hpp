@@ -10,13 +10,15 @@ namespace ccgym
 struct Options {
     Options();
 
-    std::string channel; ///< the pair's base, from $CCGYM_HALIDE_CHANNEL
+    std::string channel; ///< the pair's base, or empty for ccgym's own search
     std::string report;  ///< a path without its suffix, or empty
     double budget;       ///< in seconds, or 0 for none
     int candidates;      ///< how many to time, or 0 for any number
     int steps, max_stage_directives, max_stages, seeded_inputs;
-    std::vector<std::string> images;
-    bool reward_at_end, once, compare, quiet;
+    double compare_limit; ///< for Halide's autoschedulers, in seconds
+    unsigned seed;
+    std::vector<std::string> images, libraries;
+    bool more_actions, reward_at_end, once, compare, quiet;
 };
 
 } // namespace ccgym

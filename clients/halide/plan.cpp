@@ -1,10 +1,11 @@
 // From the inside out, a stage's loops are
 //
-//     lane, x_unrolled, y_unrolled, c_unrolled, column, row, tile
+//     lane, x_phase, x_unrolled, y_phase, y_unrolled, c_unrolled, column, row, tile, task
 //
-// with its channels and its reduction somewhere between. Vectors are split off first and tiles are
-// guarded, so that an output need be no larger than one block of registers.
+// with its channels and its reduction somewhere between.
 #include "clients/halide/plan.hpp"
+
+#include "clients/halide/regions.hpp"
 
 namespace ccgym
 {
@@ -18,8 +19,10 @@ constexpr Loop made(const char *name)
 
 constexpr Loop lane = made("lane"), x_unrolled = made("x_unrolled"),
                y_unrolled = made("y_unrolled");
+constexpr Loop x_phase = made("x_phase"), y_phase = made("y_phase");
 constexpr Loop c_unrolled = made("c_unrolled"), column = made("column"), row = made("row");
-constexpr Loop x_tile = made("x_tile"), y_tile = made("y_tile"), tile = made("tile");
+constexpr Loop x_tile = made("x_tile"), y_tile = made("y_tile"), tile = made("tile"),
+               task = made("task");
 constexpr Loop r_unrolled{Loop::NEW_RVAR, 0, "r_unrolled"}, r_task{Loop::NEW_RVAR, 0, "r_task"};
 
 Loop dimension(int index)
@@ -27,108 +30,118 @@ Loop dimension(int index)
     return {Loop::DIMENSION, index};
 }
 
-int ceiling(int size, int factor)
+void append(std::vector<Loop> &to, const std::vector<Loop> &more, bool is_wanted = true)
 {
-    return (size + factor - 1) / factor;
+    if (is_wanted)
+        to.insert(to.end(), more.begin(), more.end());
 }
+
+/// For each node, whether computing more of it than is needed would read more of an input. Reading
+/// past what another Func has computed is harmless, as Halide allocates for that.
+std::vector<bool> find_exposed(const Graph &graph, const Placement &placement)
+{
+    std::vector<bool> exposed(graph.nodes.size());
+    for (size_t number = 0; number < graph.nodes.size(); number++) {
+        const Node &node = graph.nodes[number];
+        bool is_exposed = exposed[number] || node.is_output || !node.obstacle.empty();
+        for (int step : node.steps) {
+            is_exposed |= graph.steps[step].reads_buffer;
+            for (auto [producer, count] : graph.steps[step].calls)
+                is_exposed |= exposed[producer] && (placement.locations[producer] == INLINE ||
+                                                    graph.nodes[producer].is_output ||
+                                                    !graph.nodes[producer].obstacle.empty());
+        }
+        exposed[number] = is_exposed;
+        for (const Site &site : placement.paths[number])
+            if (is_exposed && placement.locations[number] != INLINE)
+                exposed[graph.steps[site.step].node] = true;
+    }
+    return exposed;
+}
+
+/// The loops that come of one of a stage's two axes.
+struct Axis {
+    std::vector<Loop> block, blocks, tiles;
+};
 
 struct Planner {
     const Graph &graph;
     const Schedule &schedule;
     Placement placement{graph, schedule};
+    Regions regions{graph, placement};
+    std::vector<bool> exposed = find_exposed(graph, placement);
     Plan plan = {};
-    /// For each step that has been planned, its loops by Location, and its block of registers.
-    std::map<int, std::map<Location, Loop>> sites = {};
-    std::map<int, Directives> settled = {};
+    /// For each step that has been planned, its loops by depth.
+    std::map<int, std::map<Depth, Loop>> sites = {};
 
-    /// A Func in its consumer's vector loop takes the shape of the consumer's block.
-    Directives directives_of(int number)
-    {
-        Directives own = schedule[number];
-        int node = graph.steps[number].node;
-        if (placement.locations[node] != AT_VECTOR)
-            return own;
-        const Directives &host = settled.at(placement.paths[node].back().step);
-        int width = std::max(1, host[VECTORIZE]) * std::max(1, host[UNROLL_X]);
-        own[VECTORIZE] = std::min(own[VECTORIZE], width);
-        if (!own[UNROLL_X] && own[VECTORIZE])
-            own[UNROLL_X] = width / own[VECTORIZE];
-        if (!own[UNROLL_Y])
-            own[UNROLL_Y] = host[UNROLL_Y];
-        if (host[CHANNEL_ORDER] == UNROLLED)
-            own[CHANNEL_ORDER] = UNROLLED;
-        return own;
-    }
-
-    TailStrategy tail_for(const Step &step, int dim) const
+    TailStrategy tail_for(const Step &step, int dim, int factor)
     {
         const Node &node = graph.nodes[step.node];
-        bool is_root = placement.locations[step.node] == AT_ROOT;
-        if (node.may_overrun[dim] && node.function.is_pure() && !is_root)
+        Location location = placement.locations[step.node];
+        bool is_wide = size_t(dim) < Extents::most &&
+                       regions.computed(step.node).box.ranges[dim].extent() >= float(2 * factor);
+        if (step.is_scatter || (step.update >= 0 && location == AT_VECTOR))
+            return TailStrategy::GuardWithIf;
+        if (node.may_overrun[dim] || !exposed[step.node])
             return TailStrategy::RoundUp;
-        return step.update < 0 && is_root ? TailStrategy::ShiftInwards : TailStrategy::GuardWithIf;
+        if (step.update < 0 && (node.is_output || (is_wide && location != AT_VECTOR)))
+            return TailStrategy::ShiftInwards;
+        return TailStrategy::GuardWithIf;
     }
 
-    void split(int step, Loop old, Loop outer, Loop inner, int factor, TailStrategy tail)
+    void split(int step, Loop old, Loop outer, Loop inner, int factor, TailStrategy tail,
+               int unit = 0)
     {
-        plan.push_back({Instruction::SPLIT, step, {old, outer, inner}, factor, tail});
+        plan.push_back({Instruction::SPLIT, step, {old, outer, inner}, factor, tail, unit});
     }
 
-    /// Returns the loops inside `column`, innermost first.
-    std::vector<Loop> plan_block(int number, const Directives &own)
-    {
-        const Step &step = graph.steps[number];
-        const Axes &axes = placement.axes[number];
-        const Shape &shape = graph.nodes[step.node].shape;
-        std::vector<Loop> block;
-        int lanes = std::max(1, own[VECTORIZE]), across = std::max(1, own[UNROLL_X]);
-        if (axes.x >= 0 && lanes * across > 1) {
-            Loop x = dimension(axes.x), whole = lanes > 1 ? lane : x_unrolled;
-            split(number, x, x, whole, lanes * across, tail_for(step, axes.x));
-            if (lanes > 1 && across > 1)
-                split(number, lane, x_unrolled, lane, lanes, TailStrategy::Auto);
-            if (lanes > 1)
-                block.push_back(lane);
-            if (across > 1)
-                block.push_back(x_unrolled);
-        }
-        if (axes.y >= 0 && own[UNROLL_Y] > 1) {
-            split(number, dimension(axes.y), dimension(axes.y), y_unrolled, own[UNROLL_Y],
-                  tail_for(step, axes.y));
-            block.push_back(y_unrolled);
-        }
-        auto narrow = std::find_if(axes.channels.begin(), axes.channels.end(),
-                                   [&](int dim) { return shape[dim].extent <= 4; });
-        if (own[CHANNEL_ORDER] == UNROLLED && narrow != axes.channels.end()) {
-            split(number, dimension(*narrow), dimension(*narrow), c_unrolled, shape[*narrow].extent,
-                  tail_for(step, *narrow));
-            block.push_back(c_unrolled);
-        }
-        return block;
-    }
-
-    std::vector<Loop> plan_reduction(int number, const Directives &own)
+    Axis plan_axis(int number, bool is_x)
     {
         const Step &step = graph.steps[number];
-        std::vector<Loop> loops;
-        if (!step.rvars.empty() && own[UNROLL_R]) {
-            Loop first{Loop::RVAR, 0};
-            split(number, first, first, r_unrolled, std::min(own[UNROLL_R], step.rvar_extents[0]),
-                  TailStrategy::GuardWithIf);
-            loops.push_back(r_unrolled);
+        const Nest &nest = placement.nests[number];
+        const int dim = is_x ? nest.x : nest.y, phases = is_x ? nest.x_phases : nest.y_phases;
+        if (dim < 0)
+            return {};
+        const int points = is_x ? nest.width() : nest.height(), block = points / phases;
+        const int blocks = ceiling(nest.own[is_x ? TILE_X : TILE_Y], points);
+        const bool is_vector = is_x && nest.lanes() > 1;
+        const Loop tiles = is_x ? x_tile : y_tile, in_tile = is_x ? column : row;
+        const Loop unrolled = is_x ? x_unrolled : y_unrolled, phase = is_x ? x_phase : y_phase;
+        Loop loop = dimension(dim);
+        TailStrategy tail = tail_for(step, dim, points);
+        if (phases > 1) {
+            plan.push_back({Instruction::ALIGN_BOUNDS, number, {loop}, phases});
+            split(number, loop, loop, phase, phases, TailStrategy::RoundUp);
         }
-        for (size_t i = 0; i < step.rvars.size(); i++)
-            loops.push_back({Loop::RVAR, int(i)});
-        return loops;
+        if (blocks && nest.has_whole_tiles) {
+            split(number, loop, tiles, in_tile, blocks * block, TailStrategy::ShiftInwards,
+                  graph.nodes[step.node].is_output ? block : 0);
+            loop = in_tile;
+            tail = TailStrategy::RoundUp;
+        }
+        if (block > 1)
+            split(number, loop, loop, is_vector ? lane : unrolled, block, tail);
+        if (is_vector && block > nest.lanes())
+            split(number, lane, unrolled, lane, nest.lanes(), TailStrategy::Auto);
+        if (blocks && !nest.has_whole_tiles)
+            split(number, loop, tiles, in_tile, blocks, TailStrategy::GuardWithIf);
+
+        Axis axis{{}, {blocks ? in_tile : loop}, {}};
+        append(axis.block, {lane}, is_vector);
+        append(axis.block, {phase}, phases > 1);
+        append(axis.block, {unrolled}, block > (is_vector ? nest.lanes() : 1));
+        append(axis.tiles, {tiles}, blocks);
+        if (!is_x && nest.is_root && !blocks)
+            std::swap(axis.blocks, axis.tiles);
+        return axis;
     }
 
     /// A reduction with no pure loop becomes partial results, one for each task.
     void plan_partial_results(int number)
     {
-        constexpr int tasks = 16;
         const Step &step = graph.steps[number];
         Loop last{Loop::RVAR, int(step.rvars.size()) - 1};
-        split(number, last, r_task, last, ceiling(step.rvar_extents.back(), tasks),
+        split(number, last, r_task, last, ceiling(step.rvar_extents.back(), partial_results),
               TailStrategy::GuardWithIf);
         plan.push_back({Instruction::RFACTOR, number, {r_task, tile}});
     }
@@ -136,114 +149,107 @@ struct Planner {
     void plan_step(int number)
     {
         const Step &step = graph.steps[number];
-        const Axes &axes = placement.axes[number];
-        const Directives own = settled[number] = directives_of(number);
-        bool is_root = placement.locations[step.node] == AT_ROOT;
-        if (is_root && own[PARALLEL] && step.is_associative)
+        const Nest &nest = placement.nests[number];
+        if (step.pure_dims.empty() && step.rvars.size() > 1)
+            sites[number][ROWS] = {Loop::RVAR, 1};
+        if (has_partial_results(step, nest))
             return plan_partial_results(number);
 
-        const std::vector<Loop> block = plan_block(number, own),
-                                reduction = plan_reduction(number, own);
-        std::vector<Loop> order = block, outer, channels;
-        auto add = [](std::vector<Loop> &to, const std::vector<Loop> &more, bool is_wanted) {
-            if (is_wanted)
-                to.insert(to.end(), more.begin(), more.end());
-        };
-        for (int dim : axes.channels)
-            channels.push_back(dimension(dim));
-
-        add(order, reduction, own[REDUCTION_ORDER] == AROUND_VECTOR);
-        if (axes.x >= 0) {
-            bool is_tiled = is_root && own[TILE_X];
-            int block_width = std::max(1, own[VECTORIZE]) * std::max(1, own[UNROLL_X]);
-            if (is_tiled)
-                split(number, dimension(axes.x), x_tile, column, ceiling(own[TILE_X], block_width),
-                      TailStrategy::GuardWithIf);
-            order.push_back(sites[number][AT_VECTOR] = is_tiled ? column : dimension(axes.x));
-            add(outer, {x_tile}, is_tiled);
+        const Axis x = plan_axis(number, true), y = plan_axis(number, false);
+        std::vector<Loop> order = x.block;
+        append(order, y.block);
+        if (int dim = nest.unrolled_channel; dim >= 0) {
+            int count = graph.nodes[step.node].shape[dim].extent;
+            split(number, dimension(dim), dimension(dim), c_unrolled, count,
+                  tail_for(step, dim, count));
+            order.push_back(c_unrolled);
         }
-        add(order, reduction, own[REDUCTION_ORDER] == AROUND_ROW);
-        add(order, channels, own[CHANNEL_ORDER] >= IN_ROW);
-        if (axes.y >= 0 && is_root && own[TILE_Y]) {
-            split(number, dimension(axes.y), y_tile, row,
-                  ceiling(own[TILE_Y], std::max(1, own[UNROLL_Y])), TailStrategy::GuardWithIf);
-            order.push_back(sites[number][AT_ROW] = row);
-            outer.push_back(y_tile);
-        } else if (axes.y >= 0) {
-            (is_root ? outer : order).push_back(sites[number][AT_ROW] = dimension(axes.y));
+        std::array<std::vector<Loop>, OUTSIDE> loops;
+        loops[COLUMNS] = x.blocks;
+        loops[ROWS] = y.blocks;
+        loops[TILES] = x.tiles;
+        append(loops[TILES], y.tiles);
+        for (int dim : step.pure_dims)
+            append(loops[nest.channel_depth()], {dimension(dim)}, nest.channels >> dim & 1);
+        for (size_t i = 0; i < step.rvars.size(); i++)
+            loops[nest.reduction_depth()].push_back({Loop::RVAR, int(i)});
+        if (nest.own[UNROLL_R]) {
+            split(number, {Loop::RVAR, 0}, {Loop::RVAR, 0}, r_unrolled,
+                  std::min(nest.own[UNROLL_R], step.rvar_extents[0]), TailStrategy::GuardWithIf);
+            order.push_back(r_unrolled);
         }
-        add(order, reduction, own[REDUCTION_ORDER] == AROUND_TILE);
-        add(order, channels, own[CHANNEL_ORDER] == IN_TILE);
-        add(outer, channels, own[CHANNEL_ORDER] == OUTERMOST);
-        add(order, outer, true);
 
+        const std::vector<Loop> block = order;
+        // Halide copies a loop's body for its edges. That pays for the columns and unrolled terms,
+        // and for any other loop mostly makes the code several times larger and slower to compile.
+        std::vector<Loop> whole;
+        for (size_t depth = 0; depth < loops.size(); depth++) {
+            append(order, loops[depth]);
+            append(whole, loops[depth], depth != COLUMNS);
+            if (!loops[depth].empty())
+                sites[number][Depth(depth)] = loops[depth][0];
+        }
+        if (nest.own[UNROLL_R])
+            whole.erase(std::find_if(whole.begin(), whole.end(),
+                                     [](const Loop &loop) { return loop.origin == Loop::RVAR; }));
         if (order.size() > 1)
             plan.push_back({Instruction::REORDER, number, order});
-        for (const Loop &loop : order) {
-            if (loop.name == lane.name)
-                plan.push_back({Instruction::VECTORIZE, number, {loop}});
-            else if (std::strstr(loop.name, "unrolled"))
-                plan.push_back({Instruction::UNROLL, number, {loop}});
-        }
-        // Halide copies a loop's body for its edges. That pays for the columns, and for any other
-        // loop
-        // mostly makes the code several times larger and slower to compile.
-        std::vector<Loop> whole(order.begin() + ptrdiff_t(block.size()), order.end());
-        whole.erase(
-            std::remove_if(whole.begin(), whole.end(),
-                           [&](const Loop &loop) {
-                               return loop.name == column.name || loop.name == r_unrolled.name ||
-                                      (loop.origin == Loop::DIMENSION && loop.index == axes.x);
-                           }),
-            whole.end());
-        if (can_keep_loops_whole && axes.x >= 0 && !whole.empty())
+        for (const Loop &loop : block)
+            plan.push_back({loop.name == lane.name ? Instruction::VECTORIZE : Instruction::UNROLL,
+                            number,
+                            {loop}});
+        if (nest.own[PARALLEL] && !loops[TILES].empty())
+            plan_tasks(number, loops[TILES], whole);
+        if (can_keep_loops_whole && nest.x >= 0 && !whole.empty())
             plan.push_back({Instruction::NEVER_PARTITION, number, whole});
-        if (is_root && !outer.empty())
-            plan_tasks(number, outer, own[PARALLEL]);
         if (step.update >= 0 && (plan.empty() || plan.back().step != number))
             plan.push_back({Instruction::UNSCHEDULED, number, {}});
     }
 
-    void plan_tasks(int number, const std::vector<Loop> &outer, bool is_parallel)
+    /// A task of several tiles allocates its buffers once. The loops over tiles are not fused, as
+    /// Halide then overestimates what they read.
+    void plan_tasks(int number, std::vector<Loop> tiles, std::vector<Loop> &whole)
     {
-        Loop task = outer[0];
-        for (size_t i = 1; is_parallel && i < outer.size(); i++) {
-            plan.push_back({Instruction::FUSE, number, {task, outer[i], tile}});
-            task = tile;
+        const Nest &nest = placement.nests[number];
+        if (nest.own[STRIP] && nest.own[TILE_X] && nest.y >= 0)
+            tiles.erase(tiles.begin());
+        if (nest.own[STRIP] > 1) {
+            split(number, tiles[0], task, tiles[0], nest.own[STRIP], TailStrategy::GuardWithIf);
+            whole.push_back(tiles[0] = task);
         }
-        sites[number][AT_TILE] = task;
-        if (is_parallel)
-            plan.push_back({Instruction::PARALLEL, number, {task}});
+        for (const Loop &loop : tiles)
+            plan.push_back({Instruction::PARALLEL, number, {loop}});
     }
 
     void plan_storage(int number)
     {
         const Node &node = graph.nodes[number];
         const std::vector<Site> &path = placement.paths[number];
-        int step = node.steps[0], x = placement.axes[step].x;
+        const int step = node.steps[0];
+        const Nest &nest = placement.nests[step];
         auto at = [&](Instruction::Method method, const Site &site) {
-            plan.push_back({method, step, {sites.at(site.step).at(site.level)}, site.step});
+            plan.push_back({method, step, {sites.at(site.step).at(site.depth)}, site.step});
         };
         if (path.empty())
             plan.push_back({Instruction::COMPUTE_ROOT, step, {}});
         else
             at(Instruction::COMPUTE_AT, path.back());
-        if (path.size() > 1 && schedule[step][STORE])
+        if (nest.own[STORE])
             at(Instruction::STORE_AT, path[path.size() - 2]);
-        else if (placement.locations[number] == AT_ROW)
+        // What is too large for the stack goes to the heap, but is then kept until the task ends.
+        if (!path.empty())
             plan.push_back({Instruction::STORE_ON_STACK, step, {}});
-        if (x > 0) {
-            std::vector<Loop> dims{dimension(x)};
+        if (nest.x > 0) {
+            std::vector<Loop> dims{dimension(nest.x)};
             for (int dim = 0; dim < node.function.dimensions(); dim++)
-                if (dim != x)
-                    dims.push_back(dimension(dim));
+                append(dims, {dimension(dim)}, dim != nest.x);
             plan.push_back({Instruction::REORDER_STORAGE, step, dims});
         }
-        if (x >= 0 && settled[step][VECTORIZE] && placement.locations[number] != AT_VECTOR)
+        if (nest.own[VECTORIZE] && placement.locations[number] != AT_VECTOR)
             plan.push_back({Instruction::ALIGN_STORAGE,
                             step,
-                            {dimension(x)},
-                            std::min(node.lanes, settled[step][VECTORIZE])});
+                            {dimension(nest.x)},
+                            std::min(node.lanes, nest.lanes())});
     }
 };
 
@@ -251,8 +257,20 @@ void plan_extern(const Node &node, Plan &plan)
 {
     LoopLevel level;
     level.set(node.function.schedule().compute_level());
-    if (node.function.has_extern_definition() && !node.is_output && level.lock().is_inlined())
+    if (node.wraps < 0 && node.function.has_extern_definition() && !node.is_output &&
+        level.lock().is_inlined())
         plan.push_back({Instruction::COMPUTE_ROOT, node.steps[0], {}});
+}
+
+bool is_read_once(const Graph &graph, int number)
+{
+    const Node &node = graph.nodes[number];
+    if (!node.is_pure || node.is_output || node.consumers.size() != 1)
+        return false;
+    const Step &reader = graph.steps[node.consumers[0]];
+    const Node &consumer = graph.nodes[reader.node];
+    return reader.calls.at(number) == 1 && reader.points <= 2 * points_in(node.shape) &&
+           consumer.wraps < 0 && consumer.obstacle.empty();
 }
 
 } // namespace
@@ -277,9 +295,11 @@ Plan plan_for(const Graph &graph, const Schedule &schedule)
 Plan reference_plan(const Graph &graph)
 {
     Plan plan;
-    for (const Node &node : graph.nodes) {
+    for (size_t number = 0; number < graph.nodes.size(); number++) {
+        const Node &node = graph.nodes[number];
         plan_extern(node, plan);
-        if (!node.obstacle.empty() || node.is_input || node.is_unbounded)
+        if (!node.obstacle.empty() || node.is_input || node.is_unbounded || node.wraps >= 0 ||
+            is_read_once(graph, int(number)))
             continue;
         plan.push_back({Instruction::COMPUTE_ROOT, node.steps[0], {}});
         for (int step : node.steps)

@@ -17,7 +17,6 @@ struct Loop {
 struct Instruction {
     enum Method {
         SPLIT,
-        FUSE,
         REORDER,
         VECTORIZE,
         UNROLL,
@@ -30,22 +29,26 @@ struct Instruction {
         REORDER_STORAGE,
         ALIGN_STORAGE,
         UNSCHEDULED,
-        NEVER_PARTITION
+        NEVER_PARTITION,
+        ALIGN_BOUNDS
     } method;
     int step;
     std::vector<Loop> loops;
     int number = 0; ///< a factor, or the step that owns the loop of COMPUTE_AT or STORE_AT
     TailStrategy tail = TailStrategy::Auto;
+    /// If not 0, the factor shrinks to fit a small output, in steps of this size.
+    int unit = 0;
 };
 
 using Plan = std::vector<Instruction>;
 
 Plan plan_for(const Graph &graph, const Schedule &schedule);
-/// Every Func at the root, with no loop split or reordered. Its output is taken to be right.
+/// No loop is split or reordered, and no point is computed twice. Its output is taken to be right.
 Plan reference_plan(const Graph &graph);
 
-/// Schedules the graph's own pipeline, which can be done once in a process.
-void follow(const Graph &graph, const Plan &plan);
+/// Schedules the graph's own pipeline, which can be done once in a process. Returns the node of
+/// each Func that is computed at the root, by name.
+std::map<std::string, int> follow(const Graph &graph, const Plan &plan);
 /// The body of a .schedule.h.
 std::string source_of(const Graph &graph, const Plan &plan);
 

@@ -1,6 +1,7 @@
 #include "clients/halide/report.hpp"
 
 #include "clients/halide/project.hpp"
+#include "clients/halide/say.hpp"
 
 #include <unistd.h>
 
@@ -10,17 +11,6 @@ namespace
 {
 
 const char *const verdicts[] = {"good", "invalid", "wrong", "crashed", "slow"};
-bool has_open_line;
-
-PRINTF(1) std::string format(const char *pattern, ...)
-{
-    char text[512];
-    va_list args;
-    va_start(args, pattern);
-    std::vsnprintf(text, sizeof text, pattern, args);
-    va_end(args);
-    return text;
-}
 
 void save(const std::string &path, buf &text)
 {
@@ -33,16 +23,10 @@ void save(const std::string &path, buf &text)
 
 } // namespace
 
-void say(const std::string &text)
-{
-    char *escaped = text_escaped(text.substr(0, text.find_last_not_of('\n') + 1).c_str());
-    std::fprintf(stderr, "%sccgym: %s\n", has_open_line ? "\r\033[K" : "", escaped);
-    has_open_line = false;
-    std::free(escaped);
-}
-
 void show_progress(const Judge &judge, const Options &options)
 {
+    if (options.quiet)
+        return;
     static const Trial *shown;
     static double shown_at;
     double elapsed = seconds_now() - judge.started;
@@ -51,8 +35,7 @@ void show_progress(const Judge &judge, const Options &options)
     if (options.budget > 0)
         line += format(", %.0f s left", std::max(0.0, options.budget - elapsed));
     if (isatty(STDERR_FILENO)) {
-        std::fprintf(stderr, "\r\033[Kccgym: %s", line.c_str());
-        has_open_line = true;
+        say_for_now(line);
     } else if (!shown || (shown != judge.best() && elapsed > shown_at + 5)) {
         say(line);
         shown = judge.best();
@@ -60,8 +43,9 @@ void show_progress(const Judge &judge, const Options &options)
     }
 }
 
-void show_comparison(const Judge &judge, const std::vector<Result> &results)
+void show_comparison(const Judge &judge, const Comparison &comparison)
 {
+    const std::vector<Result> &results = comparison.results;
     std::string counts =
         format("%zu candidates in %.0f s", judge.trials.size(), judge.trials.back().at);
     for (int verdict = INVALID; verdict <= (interrupted ? CRASHED : SLOW); verdict++)
@@ -70,6 +54,10 @@ void show_comparison(const Judge &judge, const std::vector<Result> &results)
                               [&](const Trial &trial) { return trial.verdict == verdict; }))
             counts += format(", %td %s", count, verdicts[verdict]);
     say(counts);
+    if (!results.empty() && !interrupted)
+        say(comparison.rungen_obstacle.empty()
+                ? "as libraries, timed by Halide's RunGen:"
+                : "as libraries, not timed by RunGen (" + comparison.rungen_obstacle + "):");
     for (const Result &result : results) {
         std::string line = format("%-14s ", result.name.c_str());
         if (!result.failure.empty())
@@ -81,9 +69,11 @@ void show_comparison(const Judge &judge, const std::vector<Result> &results)
             line += format("  %.2fx the tuned time", result.median() / results[0].median());
         say(line);
     }
+    if (!comparison.rival.empty())
+        say("the schedule of " + comparison.rival + " is the fastest, so that is the one emitted");
 }
 
-void write_report(const std::string &base, const Judge &judge, const std::vector<Result> &results)
+void write_report(const std::string &base, const Judge &judge, const Comparison &final)
 {
     std::vector<point> all, best;
     json_t *candidates = json_array(), *comparison = json_object();
@@ -99,7 +89,7 @@ void write_report(const std::string &base, const Judge &judge, const std::vector
         if (here.y < 2 * best[0].y)
             all.push_back(here);
     }
-    for (const Result &result : results)
+    for (const Result &result : final.results)
         json_object_set_new(comparison, result.name.c_str(),
                             !result.failure.empty()
                                 ? json_pack("{so}", "error", json_text(result.failure.c_str()))
@@ -112,8 +102,9 @@ void write_report(const std::string &base, const Judge &judge, const std::vector
                      best.size(),  all.data(),     all.size()};
     plot_svg(&text, &chart);
     save(base + ".tuning.svg", text);
-    json_t *json =
-        json_pack("{si so so}", "format", 1, "comparison", comparison, "candidates", candidates);
+    json_t *json = json_pack("{si ss so so}", "format", 1, "emitted",
+                             final.rival.empty() ? "ccgym" : final.rival.c_str(), "comparison",
+                             comparison, "candidates", candidates);
     json_append(&text, json, JSON_INDENT(1) | JSON_REAL_PRECISION(6));
     json_decref(json);
     save(base + ".tuning.json", text);

@@ -27,15 +27,20 @@ inline void add_autoscheduler(const std::string &name, Scheduler scheduler)
     });
 }
 
-inline void run_autoscheduler(Pipeline &pipeline, const Target &target, const std::string &name,
-                              int cores)
+inline AutoSchedulerResults run_autoscheduler(Pipeline &pipeline, const Target &target,
+                                              const std::string &name, int cores)
 {
-    pipeline.apply_autoscheduler(target, {name, {{"parallelism", std::to_string(cores)}}});
+    return pipeline.apply_autoscheduler(target, {name, {{"parallelism", std::to_string(cores)}}});
 }
 
 inline int run_generators(int count, char **args)
 {
     return generate_filter_main(count, args);
+}
+
+inline Stmt requirements_of(const Pipeline &pipeline)
+{
+    return Block::make(pipeline.requirements());
 }
 
 #else
@@ -50,17 +55,22 @@ inline void add_autoscheduler(const std::string &name, Scheduler scheduler)
     });
 }
 
-inline void run_autoscheduler(Pipeline &pipeline, const Target &target, const std::string &name,
-                              int cores)
+inline AutoSchedulerResults run_autoscheduler(Pipeline &pipeline, const Target &target,
+                                              const std::string &name, int cores)
 {
     MachineParams machine = MachineParams::generic();
     machine.parallelism = cores;
-    pipeline.auto_schedule(name, target, machine);
+    return pipeline.auto_schedule(name, target, machine);
 }
 
 inline int run_generators(int count, char **args)
 {
     return generate_filter_main(count, args, std::cerr);
+}
+
+inline Stmt requirements_of(const Pipeline &)
+{
+    return {};
 }
 
 #endif

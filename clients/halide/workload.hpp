@@ -1,38 +1,62 @@
-// The data that candidates are timed and checked on.
+// The arguments that candidates are timed and checked with, in memory that runners share.
 #pragma once
 
+#include "clients/halide/child.hpp"
 #include "clients/halide/graph.hpp"
 
 namespace ccgym
 {
 
-/// One value for every input, and what the outputs should then be.
-struct Sample {
-    std::map<std::string, Buffer<>> inputs;
-    std::vector<Buffer<>> expected; ///< in memory that children share, so that one can fill it
-};
-
 class Workload
 {
   public:
+    /// A shape for each argument: the graph's inputs, and then the outputs' buffers.
+    using Shapes = std::vector<Shape>;
+
+    /// Takes the shapes from the estimates. There is no data yet.
+    explicit Workload(const Graph &graph);
+
+    /// Makes the next run a bounds query, after which `answer` has what the library needs.
+    void offer_query(const Shapes &given);
+    Shapes answer() const;
+
     /// An image is FILE or INPUT=FILE, and an input's Nth image goes into the Nth sample. Without
     /// any there are `seeded` samples.
-    Workload(const Graph &graph, const std::vector<std::string> &images, int seeded);
-
-    /// Sets the pipeline's parameters. Only a child does this.
-    void bind(const Sample &sample) const;
-    /// New buffers for the outputs, in which every element is wrong for the sample.
-    std::vector<Buffer<>> poisoned(const Sample &sample) const;
+    void make_samples(const std::vector<std::string> &images, int seeded);
+    /// Makes the next run one on this sample.
+    void offer(size_t sample);
+    /// Fills the outputs with junk. It is always the same, as a pipeline may leave some in place.
+    void spoil_outputs();
+    /// Takes the outputs to be right for the next sample that has none.
+    void accept_outputs();
     /// Where the outputs are wrong, or empty.
-    std::string check(const Sample &sample, const std::vector<Buffer<>> &outputs) const;
+    std::string check_outputs(size_t sample) const;
 
-    std::vector<Sample> samples;
+    bool is_output(size_t argument) const
+    {
+        return argument >= graph.inputs.size();
+    }
+
+    std::vector<Parameter> parameters;
+    Shapes shapes;
+    size_t sample_count = 0;
+    /// The first few are timed: all that come from images, or the first that is made up.
+    size_t timed_count = 0;
+    MemoryFile control_file, data_file;
+    timer_control &control;
 
   private:
+    Buffer<> buffer(size_t argument, size_t sample) const;
+
     const Graph &graph;
+    uint8_t *data = nullptr;
+    std::vector<size_t> offsets; ///< in the first sample
+    size_t sample_size = 0;
+    std::vector<std::vector<Buffer<>>> expected;
 };
 
-/// A PNG or JPEG as x, y and channel, from 0 to 1.
-Buffer<float> read_image(const std::string &path);
+/// Whether the first shape holds all of the second.
+bool holds(const Shape &outer, const Shape &inner);
+std::string to_text(const Shape &shape);
 
 } // namespace ccgym

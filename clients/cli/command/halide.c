@@ -25,37 +25,48 @@ static const char usage[] =
     "\n"
     "    ccgym halide -- ./generator -g blur -o out target=host\n"
     "\n"
-    "Without settings it uses a running daemon whose rules give the generator a halide\n"
-    "environment, or else a private one with the policy anneal.\n"
+    "It uses its own search, unless a policy is to choose the moves. That takes a setting such\n"
+    "as --policy, an option for episodes, or a running daemon whose rules give the generator a\n"
+    "halide environment. The default policy is anneal.\n"
     "\n"
     "  --budget TIME              for the search (2m); none for no limit\n"
     "  --candidates N             stop after timing this many\n"
     "  --input [NAME=]FILE        a PNG or JPEG to time on; several are averaged\n"
     "  --seeded-inputs N          how many inputs to make up, without --input (3)\n"
-    "  --once                     play one episode, and emit the schedule that it ends with\n"
-    "  --no-compare               do not time Halide's own autoschedulers\n"
-    "  --steps N                  the most in an episode (5000)\n"
+    "  --link FILE                a shared library with the pipeline's extern functions\n"
+    "  --no-compare               do not try Halide's own autoschedulers\n"
+    "  --compare-limit TIME       how long they may take (5m)\n"
     "  --max-stage-directives N   the most on a stage (10)\n"
-    "  --max-stages N             rows in an observation, unless the pipeline has more (32)\n"
-    "  --reward-at-end            pay an episode's rewards with its last step\n"
     "  --pipeline NAME, -o DIR    one of ccgym's example pipelines, for the host\n"
     "  --autoscheduler FILE       ccgym's plugin, if it is not where `make halide` put it\n"
+    "\n"
+    "For episodes:\n"
+    "  --once                     play one, and emit the schedule that it ends with\n"
+    "  --steps N                  the most in an episode (5000)\n"
+    "  --max-stages N             rows in an observation, unless the pipeline has more (32)\n"
+    "  --more-actions             also offer wrappers, slices, strips and phases\n"
+    "  --reward-at-end            pay an episode's rewards with its last step\n"
     "  --leash                    for programs: be quiet, and stop as soon as stdin is closed\n"
     "\n";
 
+enum { CANDIDATES, SEEDED_INPUTS, STEPS, MAX_STAGE_DIRECTIVES, MAX_STAGES, COUNTS };
+
 struct tuning {
     struct daemon_settings settings;
-    const char *budget, *pipeline, *output, *plugin;
+    const char *budget, *compare_limit, *pipeline, *output, *plugin;
     struct {
         const char *flag, *key, *value;
-    } counts[5];
-    struct strv images;
-    bool once, no_compare, reward_at_end, has_leash;
+    } counts[COUNTS];
+    struct strv images, libraries;
+    bool once, more_actions, no_compare, reward_at_end, has_leash;
 };
 
 static json_t *options_for(const struct tuning *tuning)
 {
-    uint64_t millis = 0, count;
+    uint64_t millis = 0, limit, count;
+    if (!text_to_millis(tuning->compare_limit, &limit))
+        exit_with_usage("--compare-limit takes a time such as 30s or 2m, not \"%s\"",
+                        tuning->compare_limit);
     if (strcmp(tuning->budget, "none") != 0 &&
         (!text_to_millis(tuning->budget, &millis) || !millis))
         exit_with_usage("--budget takes a time such as 30s or 2m, not \"%s\"", tuning->budget);
@@ -65,6 +76,19 @@ static json_t *options_for(const struct tuning *tuning)
     json_t *json = json_pack("{sf so sb sb sb sb}", "budget", (double)millis / 1000, "images",
                              images, "once", tuning->once, "compare", !tuning->no_compare,
                              "reward_at_end", tuning->reward_at_end, "quiet", tuning->has_leash);
+    json_t *libraries = json_array();
+    for (size_t i = 0; i < tuning->libraries.count; i++) {
+        char *path = file_resolve(NULL, tuning->libraries.items[i]);
+        json_array_append_new(libraries, json_text(path));
+        free(path);
+    }
+    json_object_set_new(json, "libraries", libraries);
+    json_object_set_new(json, "compare_limit", json_real((double)limit / 1000));
+    json_object_set_new(json, "more_actions", json_boolean(tuning->more_actions));
+    if (tuning->settings.seed && !text_to_count(tuning->settings.seed, &count))
+        exit_with_usage("--seed takes a number, not \"%s\"", tuning->settings.seed);
+    if (tuning->settings.seed)
+        json_object_set_new(json, "seed", json_count(count % UINT32_MAX));
     for (size_t i = 0; i < COUNT(tuning->counts); i++) {
         const char *value = tuning->counts[i].value;
         if (value && (!text_to_count(value, &count) || !count))
@@ -101,16 +125,33 @@ static bool ask_for_job(struct compile *compile, const char *dir, struct connect
     return ok;
 }
 
+static bool names_a_daemon(const struct daemon_settings *settings)
+{
+    return settings->config || settings->policy || settings->record ||
+           settings->environments.count || settings->plugins.count;
+}
+
+static bool asks_for_episodes(const struct tuning *tuning)
+{
+    return names_a_daemon(&tuning->settings) || tuning->once || tuning->more_actions ||
+           tuning->reward_at_end || tuning->has_leash || tuning->counts[STEPS].value ||
+           tuning->counts[MAX_STAGES].value;
+}
+
+/* The grant has no pair if the autoscheduler is to use its own search. */
 static bool find_job(struct tuning *tuning, struct compile *compile, struct private_daemon *daemon,
                      struct connection *connection, struct job_grant *grant, struct err *err)
 {
     struct daemon_settings *settings = &tuning->settings;
-    bool has_settings = settings->config || settings->policy || settings->seed ||
-                        settings->record || settings->environments.count || settings->plugins.count;
+    bool has_settings = names_a_daemon(settings) || settings->seed;
     if (!has_settings && ask_for_job(compile, NULL, connection, grant, err))
         return true;
     if (!has_settings && getenv("CCGYM_AGENT"))
         return false;
+    if (!asks_for_episodes(tuning)) {
+        grant->pair_count = 0;
+        return true;
+    }
     if (!settings->config && !settings->environments.count)
         strv_add(&settings->environments, "halide");
     if (!settings->config && !settings->policy)
@@ -176,6 +217,18 @@ static void outlast_interrupts(void)
         signal(SIGINT, SIG_IGN);
 }
 
+static void run_alone(struct attempt *attempt, char *const *argv)
+{
+    int signals = signals_open();
+    unsetenv("CCGYM_HALIDE_CHANNEL");
+    pid_t pid = process_start(&(struct process_setup){.argv = argv}, &attempt->cause);
+    if (pid < 0)
+        attempt->verdict = VERDICT_VOID;
+    else
+        attempt->status = signals_wait_for(signals, pid);
+    signals_close(signals);
+}
+
 static _Noreturn void tune(struct tuning *tuning, char *const *command)
 {
     struct private_daemon daemon = {.leash = -1};
@@ -195,8 +248,12 @@ static _Noreturn void tune(struct tuning *tuning, char *const *command)
         compile.is_attended = !tuning->has_leash;
         if (find_job(tuning, &compile, &daemon, &connection, &grant, &err)) {
             outlast_interrupts();
-            attempt_run(&attempt, &compile, &grant, &connection);
-            connection_close(&connection);
+            if (grant.pair_count) {
+                attempt_run(&attempt, &compile, &grant, &connection);
+                connection_close(&connection);
+            } else {
+                run_alone(&attempt, argv.items);
+            }
             err = attempt.verdict == VERDICT_VOID ? attempt.cause : (struct err){""};
         }
     }
@@ -222,6 +279,7 @@ static _Noreturn void tune(struct tuning *tuning, char *const *command)
 int halide_main(char **args)
 {
     struct tuning tuning = {.budget = "2m",
+                            .compare_limit = "5m",
                             .counts = {{"--candidates", "candidates"},
                                        {"--seeded-inputs", "seeded_inputs"},
                                        {"--steps", "steps"},
@@ -232,13 +290,16 @@ int halide_main(char **args)
         tuning.counts[i].flag, .value = &tuning.counts[i].value                                    \
     }
     const struct flag flags[] = {DAEMON_FLAGS(tuning.settings),
-                                 COUNT_FLAG(0),
-                                 COUNT_FLAG(1),
-                                 COUNT_FLAG(2),
-                                 COUNT_FLAG(3),
-                                 COUNT_FLAG(4),
+                                 COUNT_FLAG(CANDIDATES),
+                                 COUNT_FLAG(SEEDED_INPUTS),
+                                 COUNT_FLAG(STEPS),
+                                 COUNT_FLAG(MAX_STAGE_DIRECTIVES),
+                                 COUNT_FLAG(MAX_STAGES),
                                  {"--budget", .value = &tuning.budget},
                                  {"--input", .values = &tuning.images},
+                                 {"--link", .values = &tuning.libraries},
+                                 {"--compare-limit", .value = &tuning.compare_limit},
+                                 {"--more-actions", .present = &tuning.more_actions},
                                  {"--once", .present = &tuning.once},
                                  {"--no-compare", .present = &tuning.no_compare},
                                  {"--reward-at-end", .present = &tuning.reward_at_end},
@@ -254,7 +315,7 @@ int halide_main(char **args)
         exit_with_usage("give a generator's command after --, or --pipeline NAME and -o DIR");
     const char *const *examples =
         NAMES("blur", "unsharp", "harris", "iir_blur", "max_filter", "equalize", "bilateral_grid",
-              "interpolate", "conv_layer", "matmul");
+              "interpolate", "conv_layer", "matmul", "diffuse", "denoise", "fusion", "develop");
     if (tuning.pipeline && !text_among(tuning.pipeline, examples))
         exit_with_usage("unknown pipeline \"%s\"%s", tuning.pipeline,
                         text_hint(tuning.pipeline, examples).text);

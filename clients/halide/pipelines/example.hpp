@@ -1,4 +1,4 @@
-// What the ten example pipelines share. None has a schedule of its own.
+// What the example pipelines share.
 #pragma once
 
 #include "clients/halide/shim.hpp"
@@ -10,15 +10,36 @@ using namespace Halide;
 
 constexpr int width = 1920, height = 1280;
 
-/// With root=true every Func is computed at the root, as a reference to test against.
+/// With root=true every Func is computed at the root, as a reference to test against. With
+/// manual=true it has a schedule that was written for it, as a rival. Otherwise it has none.
 // NOLINTNEXTLINE(bugprone-crtp-constructor-accessibility): Halide constructs generators
 template <typename T> class Example : public Generator<T>
 {
   public:
-    GeneratorParam<bool> root{"root", false};
+    GeneratorParam<bool> root{"root", false}, manual{"manual", false};
     Var x{"x"}, y{"y"}, z{"z"}, c{"c"};
+    Var xo{"xo"}, yo{"yo"}, xi{"xi"}, yi{"yi"};
 
   protected:
+    /// Of 32 bits, in a vector.
+    int lanes() const
+    {
+        return this->get_target().natural_vector_size(Float(32));
+    }
+
+    /// Parallel strips `yo` of rows `y`.
+    void in_strips(Func func, int rows, int vector)
+    {
+        func.compute_root().split(y, yo, y, rows, TailStrategy::GuardWithIf).parallel(yo);
+        func.vectorize(x, vector);
+    }
+
+    /// Keeps only the rows that the strip's next row needs.
+    void slide(Func func, const Func &strips, int vector, TailStrategy tail = TailStrategy::RoundUp)
+    {
+        func.store_at(strips, yo).compute_at(strips, y).vectorize(func.args()[0], vector, tail);
+    }
+
     void finish(const Func &output)
     {
         if (root)

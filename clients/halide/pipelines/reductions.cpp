@@ -10,6 +10,19 @@ struct IirBlur : Example<IirBlur> {
     Input<float> keep{"keep"};
     Output<Buffer<float>> output{"output", 3};
 
+    std::vector<Func> scans, turns;
+
+    /// A band of columns is filtered, and then transposed in registers.
+    void schedule_pass(Func scan, const Func &turned, Func host)
+    {
+        host.compute_root().split(y, yo, y, 4 * lanes()).tile(x, y, xi, yi, lanes(), lanes());
+        host.reorder(xi, yi, x, y, yo, c).vectorize(xi).unroll(yi).parallel(yo).parallel(c);
+        scan.compute_at(host, yo).vectorize(x);
+        scan.update(0).vectorize(x);
+        scan.update(1).vectorize(x);
+        scan.in(turned).compute_at(host, x).vectorize(x).unroll(y);
+    }
+
     Func pass(const Func &from, const Expr &rows, const std::string &name)
     {
         Func scan(name), turned(name + "_turned");
@@ -19,6 +32,8 @@ struct IirBlur : Example<IirBlur> {
         Expr up = rows - 1 - r;
         scan(x, up, c) = keep * scan(x, up + 1, c) + (1 - keep) * scan(x, up, c);
         turned(x, y, c) = scan(y, x, c);
+        scans.push_back(scan);
+        turns.push_back(turned);
         return turned;
     }
 
@@ -30,6 +45,10 @@ struct IirBlur : Example<IirBlur> {
         keep.set_estimate(0.9F);
         output.set_estimates(planes(3));
         finish(output);
+        if (manual) {
+            schedule_pass(scans[0], turns[0], turns[0]);
+            schedule_pass(scans[1], turns[1], output);
+        }
     }
 };
 
@@ -56,6 +75,17 @@ struct Equalize : Example<Equalize> {
         input.set_estimates(planes(3));
         output.set_estimates(planes(3));
         finish(output);
+        if (manual) {
+            RVar band("band"), line("line");
+            Func partial = counts.update().split(pixel.y, band, line, 64).rfactor(band, z);
+            partial.compute_root().vectorize(x, lanes()).update().parallel(z);
+            luma.in(partial).compute_at(partial, line).store_in(MemoryType::Stack);
+            luma.in(partial).vectorize(x, 4 * lanes());
+            counts.compute_root();
+            below.compute_root();
+            in_strips(output, 32, 4 * lanes());
+            output.bound(c, 0, 3).reorder(c, x, y, yo).unroll(c);
+        }
     }
 };
 
@@ -79,8 +109,9 @@ struct BilateralGrid : Example<BilateralGrid> {
         Expr value = clamp(edge(x * cell + r.x, y * cell + r.y), 0.0F, 1.0F);
         grid(x, y, z, c) = 0.0F;
         grid(x, y, cast<int>(value * levels + 0.5F), c) += select(c == 0, value, 1.0F);
-        Func soft = smoothed(smoothed(smoothed(grid, 0, 0, 1, "soft_z"), 1, 0, 0, "soft_x"), 0, 1,
-                             0, "soft_y");
+        Func soft_z = smoothed(grid, 0, 0, 1, "soft_z"),
+             soft_x = smoothed(soft_z, 1, 0, 0, "soft_x"),
+             soft = smoothed(soft_x, 0, 1, 0, "soft_y");
 
         Expr depth = clamp(input(x, y), 0.0F, 1.0F) * levels, floor = cast<int>(depth);
         auto line = [&](int dy, int dz) {
@@ -96,6 +127,15 @@ struct BilateralGrid : Example<BilateralGrid> {
         input.set_estimates(plane());
         output.set_estimates(plane());
         finish(output);
+        if (manual) {
+            in_strips(soft_x, 8, lanes());
+            soft_x.reorder(x, z, c, y, yo);
+            grid.compute_at(soft_x, y).vectorize(x, lanes()).store_in(MemoryType::Stack);
+            grid.update().reorder(c, r.x, r.y, x, y).unroll(c);
+            soft_z.compute_at(soft_x, y).vectorize(x, lanes()).store_in(MemoryType::Stack);
+            in_strips(output, 32, lanes());
+            soft.compute_at(output, yo).vectorize(x, lanes()).store_in(MemoryType::Stack);
+        }
     }
 };
 
@@ -116,6 +156,13 @@ struct ConvLayer : Example<ConvLayer> {
         bias.set_estimates({{0, channels}});
         output.set_estimates({{0, channels}, {0, side}, {0, side}, {0, batch}});
         finish(output);
+        if (manual) {
+            output.tile(c, x, xi, yi, 2 * lanes(), 6).vectorize(xi, lanes()).unroll(xi).unroll(yi);
+            output.reorder(x, c, y).fuse(y, z, yo).parallel(yo);
+            sum.compute_at(output, x).vectorize(c, lanes()).unroll(c).unroll(x);
+            sum.update().reorder(c, x, r.x, r.y, r.z).vectorize(c, lanes()).unroll(c).unroll(x);
+            sum.update().unroll(r.x, 2);
+        }
     }
 };
 
@@ -135,6 +182,14 @@ struct Matmul : Example<Matmul> {
         right.set_estimates(square);
         output.set_estimates(square);
         finish(output);
+        if (manual) {
+            output.tile(x, y, xi, yi, 3 * lanes(), 4).vectorize(xi, lanes()).unroll(xi).unroll(yi);
+            output.reorder(y, x).parallel(x);
+            sum.compute_at(output, y).vectorize(x, lanes()).unroll(x).unroll(y);
+            sum.update().reorder(x, y, k).vectorize(x, lanes()).unroll(x).unroll(y).unroll(k, 2);
+            Func panel = right.in(sum);
+            panel.compute_at(output, x).vectorize(panel.args()[0]);
+        }
     }
 };
 

@@ -19,6 +19,10 @@ struct Blur : Example<Blur> {
         input.set_estimates(plane());
         output.set_estimates(plane());
         finish(output);
+        if (manual) {
+            in_strips(output, 64, 2 * lanes());
+            slide(across, output, 2 * lanes());
+        }
     }
 };
 
@@ -47,6 +51,12 @@ struct Unsharp : Example<Unsharp> {
         amount.set_estimate(1.0F);
         output.set_estimates(planes(3));
         finish(output);
+        if (manual) {
+            in_strips(output, 64, lanes());
+            output.reorder(x, c, y, yo);
+            for (const Func &func : {luma, down, gain})
+                slide(func, output, lanes());
+        }
     }
 };
 
@@ -84,6 +94,12 @@ struct Harris : Example<Harris> {
         input.set_estimates(planes(3));
         output.set_estimates(plane());
         finish(output);
+        if (manual) {
+            in_strips(output, 64, lanes());
+            for (const Func &func : {luma, dx, dy})
+                slide(func, output, lanes());
+            dx.compute_with(dy, x);
+        }
     }
 };
 
@@ -103,6 +119,16 @@ struct MaxFilter : Example<MaxFilter> {
         input.set_estimates(planes(3));
         output.set_estimates(planes(3));
         finish(output);
+        if (manual) {
+            in_strips(output, 128, 4 * lanes());
+            output.parallel(c);
+            slide(edge, output, lanes());
+            Func row = down.in();
+            row.compute_at(output, y).store_in(MemoryType::Stack);
+            row.vectorize(x, 4 * lanes(), TailStrategy::RoundUp);
+            down.compute_at(row, x).vectorize(x).update().vectorize(x).unroll(reach);
+            across.compute_at(output, x).vectorize(x).update().vectorize(x).unroll(reach);
+        }
     }
 };
 
@@ -111,6 +137,8 @@ struct Interpolate : Example<Interpolate> {
     Input<Buffer<float>> input{"input", 3};
     Output<Buffer<float>> output{"output", 3};
 
+    std::vector<Func> narrows, coarses, wides, results; // the first two from fine to coarse
+
     Func halved(const Func &fine, const std::string &level)
     {
         Func narrow("narrow" + level), coarse("coarse" + level);
@@ -118,6 +146,8 @@ struct Interpolate : Example<Interpolate> {
             (fine(2 * x - 1, y, c) + 2 * fine(2 * x, y, c) + fine(2 * x + 1, y, c)) / 4;
         coarse(x, y, c) =
             (narrow(x, 2 * y - 1, c) + 2 * narrow(x, 2 * y, c) + narrow(x, 2 * y + 1, c)) / 4;
+        narrows.push_back(narrow);
+        coarses.push_back(coarse);
         return coarse;
     }
 
@@ -131,6 +161,8 @@ struct Interpolate : Example<Interpolate> {
         wide(x, y, c) = (coarse(x / 2, y, c) + coarse((x + 1) / 2, y, c)) / 2;
         result(x, y, c) =
             fine(x, y, c) + (1 - fine(x, y, 3)) * (wide(x, y / 2, c) + wide(x, (y + 1) / 2, c)) / 2;
+        wides.push_back(wide);
+        results.push_back(result);
         return result;
     }
 
@@ -143,6 +175,22 @@ struct Interpolate : Example<Interpolate> {
         input.set_estimates(planes(4));
         output.set_estimates(planes(3));
         finish(output);
+        if (!manual)
+            return;
+        for (size_t i = 0; i < coarses.size(); i++) {
+            in_strips(coarses[i], 32, lanes());
+            coarses[i].reorder(x, c, y, yo);
+            slide(narrows[i], coarses[i], lanes());
+        }
+        slide(weighted.in(narrows[0]), coarses[0], lanes());
+        for (size_t i = 0; i + 2 < results.size(); i++) {
+            in_strips(results[i], 32, 2 * lanes());
+            results[i].reorder(x, c, y, yo);
+        }
+        in_strips(output, 32, 2 * lanes());
+        output.bound(c, 0, 3).reorder(c, x, y, yo).unroll(c);
+        slide(results[results.size() - 2], output, 2 * lanes());
+        slide(wides.back(), output, 2 * lanes());
     }
 };
 

@@ -1,0 +1,60 @@
+// What a definition's expressions hold.
+#pragma once
+
+#include "clients/halide/shim.hpp"
+
+namespace ccgym
+{
+
+struct Survey : IRGraphVisitor {
+    explicit Survey(const std::vector<Expr> &expressions)
+    {
+        for (const Expr &expr : expressions)
+            Survey::include(expr);
+    }
+
+    std::vector<const Call *> calls; ///< to Funcs and buffers
+    std::set<const IRNode *> nodes;
+    bool has_floats = false, has_edge = false;
+
+  private:
+    using IRGraphVisitor::include;
+    using IRGraphVisitor::visit;
+
+    void include(const Expr &expr) override
+    {
+        if (!is_const(expr) && !expr.as<Variable>() && !expr.type().is_handle())
+            nodes.insert(expr.get());
+        has_floats |= expr.type().is_float();
+        IRGraphVisitor::include(expr);
+    }
+    void visit(const Call *call) override
+    {
+        if (call->call_type == Call::Halide || call->call_type == Call::Image)
+            calls.push_back(call);
+        has_edge |= call->is_intrinsic(Call::likely);
+        IRGraphVisitor::visit(call);
+    }
+};
+
+/// Whether its value depends on what some Func or buffer holds.
+inline bool uses_data(const std::vector<Expr> &expressions)
+{
+    return !Survey(expressions).calls.empty();
+}
+
+/// The values, then the place that they go to, then the condition.
+inline std::vector<Expr> expressions_of(const Definition &definition)
+{
+    std::vector<Expr> all;
+    if (!definition.defined())
+        return all;
+    for (const std::vector<Expr> *part : {&definition.values(), &definition.args()})
+        for (const Expr &expr : *part)
+            all.push_back(substitute_in_all_lets(expr));
+    if (definition.predicate().defined())
+        all.push_back(definition.predicate());
+    return all;
+}
+
+} // namespace ccgym
