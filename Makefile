@@ -7,21 +7,9 @@
 BUILD ?= build
 PREFIX ?= /usr/local
 SYSCONFDIR ?= $(if $(filter /usr /usr/local,$(PREFIX)),/etc,$(PREFIX)/etc)
-PKG_CONFIG ?= pkg-config
-CFLAGS ?= -O2 -g
 VERSION := $(shell sed -n 's/.*CCGYM_VERSION "\(.*\)"/\1/p' base/version.h)
 
-WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wno-missing-field-initializers
-# Nothing is fused, so that a model gives the same bits on every CPU.
-LANGUAGE := -std=c11 -D_GNU_SOURCE -ffp-contract=off
-COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(SANITIZE) -fstack-protector-strong $(CPPFLAGS) $(CFLAGS)
-LINK = $(CC) $(SANITIZE) $(CFLAGS) -Wl,-z,relro,-z,now $(LDFLAGS)
-
-has = $(shell $(PKG_CONFIG) --exists $(1) && echo $(1))
-flags_of = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(1) 2>/dev/null))
-libs_of = $(shell $(PKG_CONFIG) --libs $(1))
-objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
-sources_in = $(sort $(shell find $(1) -name '*.c'))
+include flags.mk
 
 DAEMON_NEEDS := libuv jansson yaml-0.1
 CLI_NEEDS := jansson libelf yaml-0.1
@@ -42,7 +30,7 @@ needs:
 	@$(PKG_CONFIG) --print-errors --exists $(DAEMON_NEEDS) $(CLI_NEEDS) || \
 	    { echo "scripts/setup installs what is missing on Debian and Ubuntu"; exit 1; }
 
-$(BUILD)/obj/%.o: %.c Makefile | needs
+$(BUILD)/obj/%.o: %.c Makefile flags.mk | needs
 	@mkdir -p $(@D)
 	$(COMPILE) $(INCLUDES) -MMD -MP -c $< -o $@
 

@@ -23,6 +23,13 @@ def build_programs() -> None:
         ) from None
 
 
+def halide_source() -> list[tuple[str, list[str]]]:
+    """What clients/halide/build needs, which `ccgym halide` runs when it is first used."""
+    trees = [path for top in ("base", "proto", "clients/halide") for path in Path(top).rglob("*")]
+    files = [path for path in [Path("flags.mk"), *trees] if path.is_file()]
+    return [(str("lib/ccgym/source" / path.parent), [str(path)]) for path in files]
+
+
 class Wheel(bdist_wheel):
     def run(self) -> None:
         if os.environ.get("CCGYM_NO_PROGRAMS", "0") in ("", "0"):
@@ -32,6 +39,7 @@ class Wheel(bdist_wheel):
                 ("include", ["proto/ccgym_policy.h"]),
                 ("lib/ccgym/policies", [str(path) for path in BUILD.glob("policies/*")]),
                 ("lib/ccgym/llvm", [str(path) for path in BUILD.glob("llvm/*.so")]),
+                *halide_source(),
             ]
         super().run()
 

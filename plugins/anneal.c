@@ -1,4 +1,4 @@
-/* anneal: a search policy for the halide kind. docs/halide.md has the actions and features.
+/* anneal: a search policy for the halide kind. docs/halide-env.md has the actions and features.
  *
  * It draws a move, with the odds on heavy stages, on moves that tend to pay, and on those not yet
  * tried. It keeps one that helps, and undoes one that does not unless the temperature allows it. */
@@ -11,10 +11,10 @@
 
 enum { STOP, UNDO, BACK_TO_BEST, FIRST_MOVE };
 enum { ADD, REMOVE, INCREASE, DECREASE, VERBS };
-enum { SHARE = 1, LOCATION, HOST, MOVES = 15, MOST_WANDERING = 12 };
+enum { SHARE = 1, LOCATION, HOST, MOVES = 15, MORE_MOVES = 3, MOST_WANDERING = 12 };
 
 /* For each directive and verb, how promising it is before anything is known. */
-static const double priors[MOVES][VERBS] = {
+static const double priors[MOVES + MORE_MOVES][VERBS] = {
     {3, 3, 2, 2},         /* compute */
     {1, 0.3, 0, 0},       /* store */
     {3, 1, 2, 2},         /* tile x */
@@ -30,6 +30,9 @@ static const double priors[MOVES][VERBS] = {
     {6, 0.5, 3, 8},       /* producers */
     {0, 0, 1.5, 1.5},     /* all vectors */
     {2, 0.3, 1, 1},       /* register tile */
+    {1, 0.5, 0, 0},       /* slice */
+    {1, 0.3, 1, 1},       /* strip */
+    {3, 0.3, 1, 1},       /* phases */
 };
 
 struct settings {
@@ -83,8 +86,10 @@ static enum ccgym_status begin(void *instance, const struct ccgym_episode *episo
     for (size_t i = 0; i < sizeof needed / sizeof needed[0]; i++)
         if (!needed[i] || !needed[i]->count)
             return ccgym_fail(error, "it is for the halide kind");
-    if (search.stages->rank != 2 || search.stages->shape[1] <= HOST ||
-        episode->choices != FIRST_MOVE + (size_t)search.stages->shape[0] * MOVES * VERBS)
+    size_t each = search.stages->rank == 2 ? (size_t)search.stages->shape[0] * VERBS : 0;
+    if (!each || search.stages->shape[1] <= HOST ||
+        (episode->choices != FIRST_MOVE + each * MOVES &&
+         episode->choices != FIRST_MOVE + each * (MOVES + MORE_MOVES)))
         return ccgym_fail(error, "it does not know this autoscheduler's actions");
     struct search *kept = *state = calloc(1, sizeof search + 3 * episode->choices * sizeof(double));
     if (!kept)
@@ -102,6 +107,20 @@ static double fact(const struct search *search, const void *observation, size_t 
 {
     return ccgym_value(search->stages, observation,
                        stage * (size_t)search->stages->shape[1] + column);
+}
+
+struct move {
+    size_t stage, directive, verb;
+};
+
+/* The moves of --more-actions come in a second block. */
+static struct move move_of(const struct search *search, size_t action)
+{
+    size_t index = (action - FIRST_MOVE) / VERBS, verb = (action - FIRST_MOVE) % VERBS,
+           basic = (size_t)search->stages->shape[0] * MOVES;
+    return index < basic ? (struct move){index / MOVES, index % MOVES, verb}
+                         : (struct move){(index - basic) / MORE_MOVES,
+                                         MOVES + (index - basic) % MORE_MOVES, verb};
 }
 
 /* A root stage answers for all that is computed inside it. */
@@ -123,9 +142,8 @@ static size_t draw(struct search *search, const struct ccgym_decision *decision)
     double total = 0;
     weigh_stages(search, decision->observation);
     for (size_t action = FIRST_MOVE; action < search->episode->choices; action++) {
-        size_t move = action - FIRST_MOVE;
-        double odds = priors[move / VERBS % MOVES][move % VERBS] *
-                      pow(search->load[move / VERBS / MOVES], 0.75);
+        struct move move = move_of(search, action);
+        double odds = priors[move.directive][move.verb] * pow(search->load[move.stage], 0.75);
         search->odds[action] = total +=
             decision->legal[action] * odds * odds * exp(-search->penalty[action]);
     }
@@ -139,10 +157,9 @@ static size_t draw(struct search *search, const struct ccgym_decision *decision)
 /* A change for the better gives every move a new chance, and most of all the same stage's. */
 static void learn(struct search *search, double reward)
 {
-    size_t stage = (search->last - FIRST_MOVE) / VERBS / MOVES,
-           verb = (search->last - FIRST_MOVE) % VERBS;
+    size_t stage = move_of(search, search->last).stage, verb = move_of(search, search->last).verb;
     for (size_t action = FIRST_MOVE; reward > 0 && action < search->episode->choices; action++) {
-        bool is_near = (action - FIRST_MOVE) / VERBS / MOVES == stage;
+        bool is_near = move_of(search, action).stage == stage;
         search->penalty[action] *= exp(-reward * (is_near ? 6 : 3));
     }
     if (reward > 0.02)

@@ -47,6 +47,8 @@ Coordinate coordinate_of(const Expr &expr, const std::vector<Probe> &probes, Spa
                          const FuncValueBounds &values)
 {
     Coordinate at{{}, float(whole.min), float(whole.min + whole.extent - 1), uses_data({expr})};
+    const Survey survey({expr});
+    at.is_clamped = survey.has_clamp && !survey.has_edge;
     auto near = range_of(expr, probes, -1, values);
     if (!near)
         return at;
@@ -67,7 +69,8 @@ Coordinate coordinate_of(const Expr &expr, const std::vector<Probe> &probes, Spa
 bool merge(Read &into, const Read &read)
 {
     auto is_parallel = [](const Coordinate &a, const Coordinate &b) {
-        return a.slopes == b.slopes && a.is_computed == b.is_computed;
+        return a.slopes == b.slopes && a.is_computed == b.is_computed &&
+               a.is_clamped == b.is_clamped;
     };
     if (into.producer != read.producer ||
         !std::equal(into.at.begin(), into.at.end(), read.at.begin(), is_parallel))

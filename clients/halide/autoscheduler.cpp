@@ -46,9 +46,10 @@ void check_size(const Graph &graph)
 Trial &starting_point(const Graph &graph, const Options &options, Judge &judge,
                       std::vector<Schedule> guesses)
 {
-    guesses.push_back(plain_schedule(graph));
+    guesses.insert(guesses.end(),
+                   {simple_schedule(graph, options.max_stage_directives), plain_schedule(graph)});
     for (const Schedule &guess : guesses) {
-        if (&guess == &guesses.back())
+        if (&guess == &guesses.back() - 1)
             say("starting from a plain schedule, as the first guess failed: " +
                 judge.trials[0].cause);
         Trial &trial = judge.measure(guess, options.channel.empty());
@@ -71,7 +72,12 @@ void tune(const Pipeline &pipeline, const Target &target, AutoSchedulerResults *
         if (!node.obstacle.empty())
             say("leaving " + node.function.name() + " as it is, because " + node.obstacle);
     Judge judge(graph, options);
-    const std::vector<Schedule> guesses = first_schedules(graph, options.max_stage_directives);
+    std::vector<Schedule> guesses = first_schedules(graph, options.max_stage_directives);
+    if (std::optional<Schedule> earlier =
+            options.channel.empty() ? read_schedule(options.earlier, graph) : std::nullopt) {
+        say("going on from the schedule in " + options.earlier);
+        guesses.insert(guesses.begin(), *earlier);
+    }
     Trial &first = starting_point(graph, options, judge, guesses);
 
     std::vector<Trial *> finalists = options.channel.empty()
@@ -92,7 +98,7 @@ void tune(const Pipeline &pipeline, const Target &target, AutoSchedulerResults *
     if (!options.quiet)
         show_comparison(judge, comparison);
     if (!options.report.empty())
-        write_report(options.report, judge, comparison);
+        write_report(options.report, judge, comparison, graph, winner.schedule);
     const Plan plan = plan_for(graph, winner.schedule);
     if (comparison.rival.empty())
         follow(graph, plan);

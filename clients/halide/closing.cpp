@@ -109,6 +109,8 @@ Comparison compare(const Graph &graph, const Options &options, Judge &judge, con
 {
     std::deque<Entrant> entrants{};
     for (auto [name, trial] : {std::pair("tuned", &winner), std::pair("first guess", &first)}) {
+        if (!entrants.empty() && &winner == &first)
+            break;
         Entrant &entrant = entrants.emplace_back(Entrant{{name, "", {}}, trial->library.get()});
         if (!entrant.library || (trial->has_clocks && entrants.size() == 1))
             entrant.build =
@@ -141,8 +143,12 @@ Comparison compare(const Graph &graph, const Options &options, Judge &judge, con
             result.median() < (best ? 1 : rival_wins) * comparison.results[best].median())
             best = i;
     }
+    Result emitted = comparison.results[best];
+    if (own_count == 1) {
+        comparison.results.insert(comparison.results.begin() + 1, comparison.results[0]);
+        comparison.results[1].name = "first guess";
+    }
     if (best) {
-        Result emitted = comparison.results[best];
         comparison.rival = std::exchange(emitted.name, "tuned");
         comparison.results[0].name = "ccgym's best";
         comparison.results.insert(comparison.results.begin(), emitted);

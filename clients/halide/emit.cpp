@@ -59,7 +59,8 @@ void apply_one(Made &made, const Instruction &call)
     const Graph &graph = made.graph;
     const Step &step = graph.steps[call.step];
     Func func = made.holder(call.step);
-    Stage stage = step.update < 0 ? Stage(func) : func.update(step.update);
+    // An extern Func has none.
+    auto stage = [&] { return step.update < 0 ? Stage(func) : func.update(step.update); };
     std::vector<VarOrRVar> loops;
     std::vector<Var> vars;
     for (const Loop &loop : call.loops) {
@@ -69,22 +70,22 @@ void apply_one(Made &made, const Instruction &call)
     auto site = [&] { return LoopLevel(made.holder(call.number), loops[0]); };
     switch (call.method) {
     case Instruction::SPLIT:
-        stage.split(loops[0], loops[1], loops[2], factor_of(call, func), call.tail);
+        stage().split(loops[0], loops[1], loops[2], factor_of(call, func), call.tail);
         break;
     case Instruction::REORDER:
-        stage.reorder(loops);
+        stage().reorder(loops);
         break;
     case Instruction::VECTORIZE:
-        stage.vectorize(loops[0]);
+        stage().vectorize(loops[0]);
         break;
     case Instruction::UNROLL:
-        stage.unroll(loops[0]);
+        stage().unroll(loops[0]);
         break;
     case Instruction::PARALLEL:
-        stage.parallel(loops[0]);
+        stage().parallel(loops[0]);
         break;
     case Instruction::RFACTOR:
-        made.partials[call.step] = stage.rfactor(loops[0].rvar, vars[1]);
+        made.partials[call.step] = stage().rfactor(loops[0].rvar, vars[1]);
         made.partials[call.step].compute_root().update().parallel(vars[1]);
         break;
     case Instruction::COMPUTE_ROOT:
@@ -97,10 +98,10 @@ void apply_one(Made &made, const Instruction &call)
         func.store_at(site());
         break;
     case Instruction::UNSCHEDULED:
-        stage.unscheduled();
+        stage().unscheduled();
         break;
     case Instruction::NEVER_PARTITION:
-        never_partition(stage, loops);
+        never_partition(stage(), loops);
         break;
     case Instruction::STORE_ON_STACK:
         func.store_in(MemoryType::Stack);

@@ -217,6 +217,7 @@ void Graph::add_step(int number, int update)
             step.calls[callee(call->name, node.function)]++;
     }
     step.operations = double(survey.nodes.size());
+    step.has_edge = survey.has_edge;
     step.is_scatter = update >= 0 && uses_data(own.args());
     // Halide also calls a plain overwrite associative, but its partial results do not merge.
     step.is_associative =

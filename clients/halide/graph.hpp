@@ -19,6 +19,7 @@ struct Coordinate {
     std::vector<std::pair<int, float>> slopes;
     float low = 0, high = 0; ///< where every loop is 0
     bool is_computed = false;
+    bool is_clamped = false; ///< in a way that Halide cannot take out of a loop
 };
 
 /// A stage's calls to one node that differ only by offsets.
@@ -47,6 +48,7 @@ struct Step {
     double points = 0, operations = 0;
     bool is_associative = false;
     bool is_scatter = false;   ///< it writes at a computed place
+    bool has_edge = false;     ///< it has a boundary condition
     bool reads_buffer = false; ///< with no Func between
 };
 

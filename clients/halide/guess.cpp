@@ -37,28 +37,6 @@ Directives directives_for(const Graph &graph, const Step &step, const Nest &nest
     return directives;
 }
 
-/// What is read once is inlined, and all else is at the root.
-Schedule seed_schedule(const Graph &graph, int most_directives)
-{
-    Schedule schedule = plain_schedule(graph);
-    const Placement placement(graph, schedule);
-    for (size_t number = 0; number < schedule.size(); number++) {
-        const Step &step = graph.steps[number];
-        const Node &node = graph.nodes[step.node];
-        int location = schedule[number][COMPUTE], calls = 0;
-        for (int consumer : node.consumers)
-            calls +=
-                graph.node_of(consumer).wraps >= 0 || graph.steps[consumer].points > 4 * step.points
-                    ? 2
-                    : graph.steps[consumer].calls.at(step.node);
-        schedule[number] = directives_for(graph, step, placement.nests[number]);
-        schedule[number][COMPUTE] =
-            node.is_output || (node.is_pure && calls == 1) ? INLINE : location;
-        trim(schedule[number], most_directives);
-    }
-    return schedule;
-}
-
 /// The ways to change a root stage's tile that may make room for one more producer.
 std::vector<Directives> tiles_like(const Graph &graph, const Placement &placement, int host,
                                    const Directives &own)
@@ -124,27 +102,6 @@ void place_each(const Graph &graph, Mutator &mutator, Schedule &schedule,
     }
 }
 
-/// Drops each directive that the model expects almost nothing of. Random changes leave many.
-void simplify(const Graph &graph, Mutator &mutator, Schedule &schedule, const Schedule &seed)
-{
-    const Weights weights = usual_weights(graph);
-    double cost = mutator.model.cost(Placement(graph, schedule), weights);
-    for (size_t step = schedule.size(); step-- > 0;) {
-        for (Directive directive :
-             {UNROLL_X, UNROLL_Y, VECTORIZE, UNROLL_R, PHASES, STRIP, VECTOR_DIM}) {
-            Schedule next = schedule;
-            if (std::exchange(next[step][directive], seed[step][directive]) ==
-                seed[step][directive])
-                continue;
-            const Placement placement(graph, next);
-            if (!mutator.is_allowed(next, placement))
-                continue;
-            if (double simpler = mutator.model.cost(placement, weights); simpler < 1.003 * cost)
-                cost = simpler, schedule = next;
-        }
-    }
-}
-
 } // namespace
 
 Schedule plain_schedule(const Graph &graph)
@@ -155,22 +112,49 @@ Schedule plain_schedule(const Graph &graph)
     return schedule;
 }
 
+Schedule simple_schedule(const Graph &graph, int most_directives)
+{
+    Schedule schedule = plain_schedule(graph);
+    const Placement placement(graph, schedule);
+    for (size_t number = 0; number < schedule.size(); number++) {
+        const Step &step = graph.steps[number];
+        const Node &node = graph.nodes[step.node];
+        int location = schedule[number][COMPUTE], calls = 0;
+        for (int consumer : node.consumers)
+            calls +=
+                graph.node_of(consumer).wraps >= 0 || graph.steps[consumer].points > 4 * step.points
+                    ? 2
+                    : graph.steps[consumer].calls.at(step.node);
+        schedule[number] = directives_for(graph, step, placement.nests[number]);
+        schedule[number][COMPUTE] =
+            node.is_output || (node.is_pure && calls == 1) ? INLINE : location;
+        trim(schedule[number], most_directives);
+    }
+    return schedule;
+}
+
 std::vector<Schedule> first_schedules(const Graph &graph, int most_directives)
 {
     const std::vector<Place> styles[] = {
         {{AT_ROW, true}}, {{AT_TILE}, {AT_TILE, false, true}}, {{AT_ROW, true}, {AT_TILE}}};
-    const int tries = std::min(1200 * int(graph.nodes.size()), 8000);
+    const int tries = std::min(1200 * int(graph.nodes.size()), 12000);
+    const Weights weights = usual_weights(graph);
     Mutator mutator(graph, most_directives, 1);
     std::multimap<double, Schedule> ranked;
     for (std::vector<Place> places : styles) {
         places.insert(places.end(), {{INLINE}, {AT_VECTOR}, {AT_ROOT}});
-        Schedule schedule = seed_schedule(graph, most_directives);
+        Schedule schedule = simple_schedule(graph, most_directives);
         place_each(graph, mutator, schedule, places);
-        mutator.climb(schedule, usual_weights(graph), tries, {}, nullptr, 0.02);
-        mutator.climb(schedule, usual_weights(graph), tries / 4);
-        simplify(graph, mutator, schedule, seed_schedule(graph, most_directives));
-        ranked.emplace(mutator.model.cost(Placement(graph, schedule), usual_weights(graph)),
-                       schedule);
+        mutator.climb(schedule, weights, tries, {}, nullptr, 0.02);
+        mutator.climb(schedule, weights, tries / 4);
+        // Random changes leave many directives that do next to nothing.
+        Schedule bare = simple_schedule(graph, most_directives);
+        for (size_t step = 0; step < bare.size(); step++)
+            for (Directive kept : {COMPUTE, STORE, SLICE, TILE_X, TILE_Y, PARALLEL})
+                bare[step][kept] = schedule[step][kept];
+        mutator.revert_idle(schedule, bare, weights,
+                            0.002 * mutator.model.cost(Placement(graph, schedule), weights));
+        ranked.emplace(mutator.model.cost(Placement(graph, schedule), weights), schedule);
     }
     std::vector<Schedule> schedules;
     schedules.reserve(ranked.size());

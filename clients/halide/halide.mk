@@ -9,8 +9,11 @@ endif
 MAJOR := $(word 1,$(FOUND))
 HALIDE_LIBRARY := $(word 4,$(FOUND))
 HALIDE_OBJ := $(BUILD)/obj/halide-$(MAJOR)
+HALIDE_NEEDS := jansson $(call has,libpng) $(call has,libjpeg)
+HALIDE_INCLUDES := -I. $(call flags_of,$(HALIDE_NEEDS)) $(if $(call has,libpng),,-DHALIDE_NO_PNG) \
+	$(if $(call has,libjpeg),,-DHALIDE_NO_JPEG)
 HALIDE_COMPILE = $(CXX) -std=c++17 -Wall -Wextra -O2 -fPIC -fvisibility-inlines-hidden \
-	-DCCGYM_HALIDE_MAJOR=$(MAJOR) -I$(HALIDE_OBJ) $(INCLUDES) -isystem $(word 2,$(FOUND)) \
+	-DCCGYM_HALIDE_MAJOR=$(MAJOR) -I$(HALIDE_OBJ) $(HALIDE_INCLUDES) -isystem $(word 2,$(FOUND)) \
 	-isystem $(word 3,$(FOUND)) $(CPPFLAGS) $(CXXFLAGS)
 halide_objects = $(addprefix $(HALIDE_OBJ)/,$(addsuffix .o,$(basename $(1))))
 
@@ -31,7 +34,7 @@ $(HALIDE_OBJ)/%.o: %.cpp $(HALIDE_OBJ)/parsed.hpp.gch
 
 $(HALIDE_OBJ)/%.o: %.c
 	@mkdir -p $(@D)
-	$(CC) $(LANGUAGE) $(CFLAGS) $(INCLUDES) -fPIC $(HALIDE_C_FLAGS) -MMD -MP -c $< -o $@
+	$(CC) $(LANGUAGE) $(CFLAGS) $(HALIDE_INCLUDES) -fPIC $(HALIDE_C_FLAGS) -MMD -MP -c $< -o $@
 HALIDE_C_FLAGS = -fvisibility=hidden
 $(HALIDE_OBJ)/clients/halide/runner/%.o: HALIDE_C_FLAGS = $(WARNINGS) -isystem $(word 2,$(FOUND)) \
 	-DCCGYM_HALIDE_VERSION='"$(MAJOR)"'
@@ -56,9 +59,9 @@ $(BUILD)/halide/runner-$(MAJOR): $(call halide_objects,RunGenMain clients/halide
 	$(CXX) $(LDFLAGS) $^ -Wl,-rpath,'$$ORIGIN' -ldl -o $@
 
 # It is not linked with Halide, so that it uses the generator's.
-$(BUILD)/halide/tuner-$(MAJOR).so: $(call halide_objects,$(wildcard clients/halide/*.cpp) $(SHARED))
+$(BUILD)/halide/tuner-$(MAJOR).so: $(call halide_objects,$(wildcard clients/halide/*.cpp) $(call sources_in,base proto))
 	@mkdir -p $(@D)
-	$(CXX) $(LDFLAGS) -shared $^ $(call libs_of,jansson libpng libjpeg) -ldl -o $@
+	$(CXX) $(LDFLAGS) -shared $^ $(call libs_of,$(HALIDE_NEEDS)) -ldl -o $@
 
 $(BUILD)/halide/pipelines-$(MAJOR): $(call halide_objects,$(wildcard clients/halide/pipelines/*.cpp))
 	@mkdir -p $(@D)

@@ -15,9 +15,17 @@ Buffer<float> read_image(const std::string &path)
     // By content and not by name, as either library ends the process on a file of the other kind.
     Buffer<> raw;
     bool is_png = std::string(magic) == "\x89P", is_jpeg = std::string(magic) == "\xff\xd8";
-    if (!(is_png && Tools::Internal::load_png(path, &raw)) &&
-        !(is_jpeg && Tools::Internal::load_jpg(path, &raw)))
-        throw Failure(path + " is not a PNG or JPEG image that Halide can read");
+    bool is_read = false;
+#ifndef HALIDE_NO_PNG
+    is_read |= is_png && Tools::Internal::load_png(path, &raw);
+#endif
+#ifndef HALIDE_NO_JPEG
+    is_read |= is_jpeg && Tools::Internal::load_jpg(path, &raw);
+#endif
+    if (!is_read)
+        throw Failure(path + (is_png || is_jpeg
+                                  ? " is damaged, or ccgym was built without libpng or libjpeg"
+                                  : " is not a PNG or JPEG image"));
     if (raw.dimensions() == 2)
         raw.add_dimension();
     Buffer<float> image(raw.width(), raw.height(), raw.channels());

@@ -83,7 +83,9 @@ struct Estimate {
                 for (auto [loop, slope] : read.at[dim].slopes)
                     next.strides[dim] +=
                         size_t(loop) < Extents::most ? slope * use.strides[loop] : 0;
-                if (read.at[dim].is_computed && !is_still(use.strides))
+                if (read.at[dim].is_computed
+                        ? !is_still(use.strides)
+                        : read.at[dim].is_clamped && !next.has_edge && next.strides[dim] != 0)
                     next.strides[dim] = unpredictable;
             }
             std::vector<Use> &all = uses[read.producer];
@@ -224,6 +226,8 @@ void add_block(Expenses &total, const Graph &graph, const Placement &placement, 
         doubt *= is_local ? 0.2 : 2;
     if (nest.x >= 0 && !nest.own[VECTORIZE] && !step.is_scatter)
         doubt += 10;
+    if (nest.own[VECTORIZE] && nest.lanes() < node.lanes)
+        doubt += 3;
     // A load that spans two recent stores has to wait for both.
     if (!is_local && placement.locations[step.node] == AT_VECTOR && nest.x >= 0)
         doubt += 30;

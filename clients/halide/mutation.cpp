@@ -31,6 +31,20 @@ bool is_transposing_wrapper(const Graph &graph, int number)
     });
 }
 
+/// The size of the largest stage that differs, as a share of the group's largest.
+double share_changed(const Graph &graph, const Schedule &before, const Schedule &after,
+                     const Group &group)
+{
+    double largest = 1, changed = 0;
+    for (int node : group.members) {
+        for (int step : graph.nodes[node].steps) {
+            largest = std::max(largest, graph.steps[step].points);
+            changed = std::max(changed, before[step] != after[step] ? graph.steps[step].points : 0);
+        }
+    }
+    return changed / largest;
+}
+
 } // namespace
 
 void put(Directives &directives, Place place)
@@ -239,21 +253,53 @@ void Mutator::move_border(Schedule &schedule, const Placement &placement, const 
 Schedule Mutator::mutated(const Schedule &schedule, const Placement &placement, const Group &group)
 {
     std::vector<int> steps;
-    for (int node : group.members)
-        for (int step : graph.nodes[node].steps)
-            if (placement.locations[node] != INLINE && graph.nodes[node].obstacle.empty())
-                steps.insert(steps.end(), node == group.root ? 3 : 1, step);
+    std::vector<double> to_move, to_adjust;
+    for (int node : group.members) {
+        for (int step : graph.nodes[node].steps) {
+            const double odds =
+                graph.nodes[node].obstacle.empty() ? std::sqrt(graph.steps[step].points) : 0;
+            const bool is_inline = placement.locations[node] == INLINE;
+            steps.push_back(step);
+            to_move.push_back(1e-9 + odds * (graph.nodes[node].is_output ? 0 : is_inline ? 1 : 2));
+            to_adjust.push_back(1e-9 + odds * (is_inline ? 0 : node == group.root ? 2 : 1));
+        }
+    }
+    auto draw = [&](const std::vector<double> &odds) {
+        return steps[std::discrete_distribution<size_t>(odds.begin(), odds.end())(dice)];
+    };
     Schedule next = schedule;
     const unsigned roll = dice() % 20;
-    if (roll < 7 || steps.empty())
-        relocate(next, any_of(group.members));
+    if (roll < 7)
+        relocate(next, graph.steps[draw(to_move)].node);
     else if (roll < 9)
         restyle(next, placement, group);
     else if (roll < 10)
         move_border(next, placement, group);
     else
-        adjust(next, placement, any_of(steps), group);
+        adjust(next, placement, draw(to_adjust), group);
     return next;
+}
+
+void Mutator::revert_idle(Schedule &schedule, const Schedule &base, const Weights &weights,
+                          double allowance)
+{
+    double cost = model.cost(Placement(graph, schedule), weights);
+    for (size_t step = schedule.size(); step-- > 0;) {
+        for (int directive = -1; directive < DIRECTIVE_COUNT && schedule[step] != base[step];
+             directive++) {
+            Schedule next = schedule;
+            if (directive < 0)
+                next[step] = base[step];
+            else if (std::exchange(next[step][directive], base[step][directive]) ==
+                     base[step][directive])
+                continue;
+            const Placement placement(graph, next);
+            const double simpler =
+                is_allowed(next, placement) ? model.cost(placement, weights) : INFINITY;
+            if (simpler <= cost + allowance)
+                cost = simpler, schedule = next;
+        }
+    }
 }
 
 void Mutator::climb(Schedule &schedule, const Weights &weights, int tries,
@@ -275,7 +321,7 @@ void Mutator::climb(Schedule &schedule, const Weights &weights, int tries,
                 focus.empty() || std::any_of(group.members.begin(), group.members.end(),
                                              [&](int node) { return focus.count(node); });
             costs.push_back(cost_of(model.expenses(placement, group), weights));
-            odds.push_back(is_wanted ? std::sqrt(costs.back() * double(group.members.size()))
+            odds.push_back(is_wanted ? std::pow(costs.back(), 0.7) * std::cbrt(group.members.size())
                                      : 1e-9);
         }
         std::discrete_distribution<size_t> draw(odds.begin(), odds.end());
@@ -293,7 +339,7 @@ void Mutator::climb(Schedule &schedule, const Weights &weights, int tries,
             const double loss = model.cost(there, weights) - cost,
                          heat = temperature * (1 - double(done) / tries);
             if (loss == 0 ||
-                loss > costs[chosen] *
+                loss > costs[chosen] * share_changed(graph, now, next, groups[chosen]) *
                            (-heat * std::log(std::generate_canonical<double, 32>(dice)) - 0.001))
                 continue;
             now = std::move(next);

@@ -38,6 +38,9 @@ class Mutator
     void climb(Schedule &schedule, const Weights &weights, int tries,
                const std::set<int> &focus = {}, const Schedule *origin = nullptr,
                double temperature = 0);
+    /// Takes back each difference from `base` that gains no more than the allowance.
+    void revert_idle(Schedule &schedule, const Schedule &base, const Weights &weights,
+                     double allowance);
     /// Whether it is within the limit, and has none of the forms that the model overrates.
     bool is_allowed(const Schedule &schedule, const Placement &placement) const;
 
@@ -61,6 +64,8 @@ class Mutator
 /// The tuner's own first guesses, from the cost model alone. The most promising comes first, and
 /// the same pipeline on the same machine always gets the same ones.
 std::vector<Schedule> first_schedules(const Graph &graph, int most_directives);
+/// Each Func is inlined or at the root, with vectors and threads.
+Schedule simple_schedule(const Graph &graph, int most_directives);
 /// Every Func at the root, and no more.
 Schedule plain_schedule(const Graph &graph);
 

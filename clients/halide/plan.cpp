@@ -59,6 +59,21 @@ std::vector<bool> find_exposed(const Graph &graph, const Placement &placement)
     return exposed;
 }
 
+/// Whether a boundary condition is evaluated in the stage's innermost block.
+bool has_edge(const Graph &graph, const Placement &placement, int step)
+{
+    std::set<int, std::greater<>> steps{step};
+    for (int each : steps) {
+        if (graph.steps[each].has_edge)
+            return true;
+        for (auto [producer, count] : graph.steps[each].calls)
+            if (placement.locations[producer] <= AT_VECTOR)
+                steps.insert(graph.nodes[producer].steps.begin(),
+                             graph.nodes[producer].steps.end());
+    }
+    return false;
+}
+
 /// The loops that come of one of a stage's two axes.
 struct Axis {
     std::vector<Loop> block, blocks, tiles;
@@ -111,7 +126,9 @@ struct Planner {
         TailStrategy tail = tail_for(step, dim, points);
         if (phases > 1) {
             plan.push_back({Instruction::ALIGN_BOUNDS, number, {loop}, phases});
-            split(number, loop, loop, phase, phases, TailStrategy::RoundUp);
+            // It divides the extent, but with RoundUp Halide can overestimate what is read.
+            split(number, loop, loop, phase, phases,
+                  tail == TailStrategy::RoundUp ? tail : TailStrategy::ShiftInwards);
         }
         if (blocks && nest.has_whole_tiles) {
             split(number, loop, tiles, in_tile, blocks * block, TailStrategy::ShiftInwards,
@@ -180,12 +197,17 @@ struct Planner {
         }
 
         const std::vector<Loop> block = order;
-        // Halide copies a loop's body for its edges. That pays for the columns and unrolled terms,
-        // and for any other loop mostly makes the code several times larger and slower to compile.
+        // Halide copies a loop's body for its edges. That pays where it takes a condition out of
+        // the columns or the unrolled terms. Elsewhere it makes the code several times slower to
+        // compile.
+        const bool splits_columns =
+            nest.x >= 0 && (has_edge(graph, placement, number) ||
+                            tail_for(step, nest.x, nest.width()) == TailStrategy::GuardWithIf ||
+                            (nest.own[TILE_X] && !nest.has_whole_tiles));
         std::vector<Loop> whole;
         for (size_t depth = 0; depth < loops.size(); depth++) {
             append(order, loops[depth]);
-            append(whole, loops[depth], depth != COLUMNS);
+            append(whole, loops[depth], depth != COLUMNS || !splits_columns);
             if (!loops[depth].empty())
                 sites[number][Depth(depth)] = loops[depth][0];
         }

@@ -121,8 +121,12 @@ std::optional<Proposal> Proposer::invent(const Layout &layout, const Group &grou
         if (!proposal)
             continue;
         if (adapts || rethinks) {
+            const Schedule base = adapts ? next : layout.schedule;
             mutator.climb(next, drawn, adapts ? 100 : 600, focus,
                           adapts ? &layout.schedule : nullptr, adapts ? 0 : 0.03);
+            mutator.revert_idle(
+                next, base, drawn,
+                0.005 * cost_of(mutator.model.expenses(layout.placement, group), drawn));
             proposal = proposal_for(layout, next);
         }
         found++;

@@ -21,7 +21,38 @@ void save(const std::string &path, buf &text)
         throw Failure(problem.text);
 }
 
+/// It changes with the target, and with the pipeline's form or sizes.
+std::string fingerprint_of(const Graph &graph)
+{
+    std::string facts = graph.target.to_string();
+    for (const Step &step : graph.steps) {
+        facts += format(" %d %g %g", step.node, step.points, step.operations);
+        for (auto [producer, count] : step.calls)
+            facts += format(" %d %d", producer, count);
+    }
+    return format("%016zx", std::hash<std::string>()(facts));
+}
+
 } // namespace
+
+std::optional<Schedule> read_schedule(const std::string &path, const Graph &graph)
+{
+    constexpr Directives most = {AT_ROOT, 1, 16384,    4096,        128, 3,  8, 16,
+                                 16,      1, UNROLLED, AROUND_TILE, 1,   16, 2};
+    json_t *json = json_load_file(path.c_str(), 0, nullptr);
+    const json_t *stages = json_object_get(json, "schedule");
+    Schedule schedule(graph.steps.size());
+    bool fits = json_get_text(json, "pipeline", "") == fingerprint_of(graph);
+    for (size_t step = 0; fits && step < schedule.size(); step++) {
+        const char *text = json_string_value(json_array_get(stages, step));
+        std::istringstream row(text ? text : "");
+        for (size_t i = 0; i < DIRECTIVE_COUNT; i++)
+            fits &=
+                row >> schedule[step][i] && schedule[step][i] >= 0 && schedule[step][i] <= most[i];
+    }
+    json_decref(json);
+    return fits ? std::optional(schedule) : std::nullopt;
+}
 
 void show_progress(const Judge &judge, const Options &options)
 {
@@ -73,7 +104,8 @@ void show_comparison(const Judge &judge, const Comparison &comparison)
         say("the schedule of " + comparison.rival + " is the fastest, so that is the one emitted");
 }
 
-void write_report(const std::string &base, const Judge &judge, const Comparison &final)
+void write_report(const std::string &base, const Judge &judge, const Comparison &final,
+                  const Graph &graph, const Schedule &chosen)
 {
     std::vector<point> all, best;
     json_t *candidates = json_array(), *comparison = json_object();
@@ -105,6 +137,15 @@ void write_report(const std::string &base, const Judge &judge, const Comparison 
     json_t *json = json_pack("{si ss so so}", "format", 1, "emitted",
                              final.rival.empty() ? "ccgym" : final.rival.c_str(), "comparison",
                              comparison, "candidates", candidates);
+    json_t *stages = json_array();
+    for (const Directives &directives : chosen) {
+        std::string row;
+        for (int value : directives)
+            row += std::to_string(value) + " ";
+        json_array_append_new(stages, json_stringn(row.c_str(), row.size() - 1));
+    }
+    json_object_set_new(json, "pipeline", json_string(fingerprint_of(graph).c_str()));
+    json_object_set_new(json, "schedule", stages);
     json_append(&text, json, JSON_INDENT(1) | JSON_REAL_PRECISION(6));
     json_decref(json);
     save(base + ".tuning.json", text);

@@ -9,6 +9,10 @@ namespace ccgym
 void show_progress(const Judge &judge, const Options &options);
 void show_comparison(const Judge &judge, const Comparison &comparison);
 /// Writes BASE.tuning.svg and BASE.tuning.json.
-void write_report(const std::string &base, const Judge &judge, const Comparison &comparison);
+void write_report(const std::string &base, const Judge &judge, const Comparison &comparison,
+                  const Graph &graph, const Schedule &chosen);
+/// The schedule that a report chose, if there is such a report and it is for this pipeline and
+/// target.
+std::optional<Schedule> read_schedule(const std::string &path, const Graph &graph);
 
 } // namespace ccgym

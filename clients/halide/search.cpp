@@ -5,6 +5,7 @@
 #include "clients/halide/proposals.hpp"
 #include "clients/halide/report.hpp"
 
+#include <climits>
 #include <numeric>
 
 namespace ccgym
@@ -139,19 +140,24 @@ struct Search {
         for (const Candidate &candidate : batch)
             newcomers.push_back(candidate.trial);
         const double whole = time_held(now.groups),
-                     end = seconds_now() + 0.5 + judge.best()->compile_seconds;
+                     end = seconds_now() + 0.2 + 0.3 * judge.best()->compile_seconds;
         judge.race(newcomers, holders(), [&](const Trial &trial) {
             const Candidate &own =
                 batch[std::find(newcomers.begin(), newcomers.end(), &trial) - newcomers.begin()];
             const size_t rounds = trial.laps.size();
-            if (rounds >= 4 && seconds_now() > end)
-                return false;
-            return is_in_doubt(ratio_of(trial, *judge.best()), rounds) ||
-                   std::any_of(own.proposals.begin(), own.proposals.end(),
-                               [&](const Proposal &proposal) {
-                                   return (rounds < 3 || time_held(proposal.gone) > 0.03 * whole) &&
-                                          is_in_doubt(ratio_for(trial, proposal), rounds);
-                               });
+            // Once the race has had its share of the time, it goes on only to confirm a gain.
+            const bool is_late = seconds_now() > end;
+            auto is_open = [&](double ratio, double seconds) {
+                const double stake = (1 - ratio) * seconds / whole;
+                return is_in_doubt(ratio, rounds) &&
+                       (is_late ? rounds < 2 || (rounds < 5 && stake > 0.005)
+                                : rounds < 3 || seconds > 0.03 * whole);
+            };
+            return is_open(ratio_of(trial, *judge.best()), whole) ||
+                   std::any_of(
+                       own.proposals.begin(), own.proposals.end(), [&](const Proposal &proposal) {
+                           return is_open(ratio_for(trial, proposal), time_held(proposal.gone));
+                       });
         });
     }
 
@@ -189,15 +195,25 @@ struct Search {
                     holdings.insert_or_assign(group.key, Holding{candidate.trial, seconds});
                     proposer.learn_time(candidate.layout, group, seconds);
                 }
-                if (ratio < 1 - least_gain && gain > least_gain_of_whole * whole &&
-                    candidate.trial->laps.size() >= 3)
+                if (ratio > 1 - least_gain || gain < least_gain_of_whole * whole)
+                    continue;
+                // Another change may have moved page faults out of a small group.
+                if (candidate.trial->seconds - judge.best()->seconds < 10 * gain + 0.1 * whole &&
+                    candidate.trial->laps.size() >= 2)
                     winners.emplace(gain, std::pair(&proposal, candidate.trial));
+                else
+                    proposer.queue(proposal);
             }
         }
-        for (const Candidate &candidate : batch)
-            for (const Group &group : now.groups)
-                if (candidate.proposals.empty() && !candidate.trial->verdict)
-                    holdings[group.key].trial = candidate.trial;
+        // A group is best timed among others like its own, and the fewer libraries the better.
+        for (const Candidate &candidate : batch) {
+            for (const Group &group : now.groups) {
+                Trial *&holder = holdings.at(group.key).trial;
+                if (!candidate.trial->verdict && candidate.layout.has(group.key) &&
+                    (candidate.proposals.empty() || candidate.trial->seconds < holder->seconds))
+                    holder = candidate.trial;
+            }
+        }
         for (const auto &[gain, winner] : winners) {
             if (std::optional<Layout> next = applied(now, *winner.first)) {
                 now = std::move(*next);
@@ -213,10 +229,12 @@ struct Search {
     bool try_batch()
     {
         int size = std::min(thread_count(), most_compiles);
-        if (options.candidates)
-            size = std::min(size, options.candidates - int(judge.trials.size()));
+        // The last candidate is kept for the whole schedule.
+        const int left =
+            options.candidates ? options.candidates - int(judge.trials.size()) : INT_MAX;
+        size = std::clamp(left - 1, 1, size);
         std::vector<Candidate> batch;
-        if (holders().size() > most_holders)
+        if (holders().size() > (left > 1 ? most_holders : 1))
             batch.push_back({now});
         for (int slot = int(batch.size()); slot < size; slot++)
             if (Candidate candidate = assemble(); !candidate.proposals.empty())
@@ -254,7 +272,8 @@ std::vector<Trial *> search_groups(const Graph &graph, const Options &options, J
     // Its groups may have won in different candidates.
     const std::set<Trial *> holders = search.holders();
     Trial *whole = *holders.begin();
-    if (!interrupted && (holders.size() > 1 || whole->schedule != search.now.schedule))
+    const bool has_room = !options.candidates || int(judge.trials.size()) < options.candidates;
+    if (!interrupted && has_room && (holders.size() > 1 || whole->schedule != search.now.schedule))
         whole = &judge.measure(search.now.schedule);
     std::vector<Trial *> finalists = judge.finalists();
     if (whole->library && !whole->verdict && !std::count(finalists.begin(), finalists.end(), whole))

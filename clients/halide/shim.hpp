@@ -79,7 +79,7 @@ inline Stmt requirements_of(const Pipeline &)
 constexpr bool can_keep_loops_whole = CCGYM_HALIDE_MAJOR >= 17;
 
 template <typename AnyStage>
-void never_partition(AnyStage &stage, const std::vector<VarOrRVar> &loops)
+void never_partition(AnyStage stage, const std::vector<VarOrRVar> &loops)
 {
     if constexpr (can_keep_loops_whole)
         stage.never_partition(loops);

@@ -15,7 +15,7 @@ struct Survey : IRGraphVisitor {
 
     std::vector<const Call *> calls; ///< to Funcs and buffers
     std::set<const IRNode *> nodes;
-    bool has_floats = false, has_edge = false;
+    bool has_floats = false, has_edge = false, has_clamp = false;
 
   private:
     using IRGraphVisitor::include;
@@ -26,6 +26,7 @@ struct Survey : IRGraphVisitor {
         if (!is_const(expr) && !expr.as<Variable>() && !expr.type().is_handle())
             nodes.insert(expr.get());
         has_floats |= expr.type().is_float();
+        has_clamp |= expr.as<Min>() || expr.as<Max>();
         IRGraphVisitor::include(expr);
     }
     void visit(const Call *call) override

@@ -1,4 +1,4 @@
-// Small generators with what the examples lack. With -DSCHEDULE=FILE, "small" takes that schedule.
+// Small generators with what the examples lack. With -DSCHEDULE=FILE, "varied" takes that schedule.
 #include "clients/halide/pipelines/example.hpp"
 
 #include <csignal>
@@ -25,9 +25,66 @@ struct Small : Example<Small> {
         input.set_estimates({{0, 256}, {0, 192}});
         output.set_estimates({{0, 256}, {0, 192}});
         finish(output);
+    }
+};
+
+/// A histogram, a pattern that repeats and a transpose, with no boundary condition.
+struct Varied : Example<Varied> {
+    Input<Buffer<uint8_t>> input{"input", 2};
+    Output<Buffer<int>> output{"output", 2};
+
+    void generate()
+    {
+        Func dim("dim"), counts("counts"), woven("woven"), sums("sums");
+        RDom all(0, 512, 0, 512), r(0, 3);
+        dim(x, y) = input(x, y) / 2 + input(x + 1, y) / 4;
+        counts(x) = 0;
+        counts(dim(all.x, all.y)) += 1;
+        woven(x, y) = select((x + y) % 2 == 0, dim(x / 2, y / 2), dim(x / 2 + 1, y / 2) / 3);
+        sums(x, y) += cast<int>(woven(x + r, y)) * woven(x, y + r);
+        output(x, y) = sums(y, x) + counts(input(x, y));
+        input.set_estimates({{0, 513}, {0, 512}});
+        output.set_estimates({{0, 512}, {0, 512}});
+        finish(output);
 #ifdef SCHEDULE
         apply_schedule_f(get_pipeline(), get_target());
 #endif
+    }
+};
+
+/// An extern stage between ordinary ones, and a Func with a specialization.
+struct Staged : Example<Staged> {
+    Input<Buffer<int>> input{"input", 1};
+    Input<int> factor{"factor"};
+    Output<Buffer<int>> output{"output", 1};
+
+    void generate()
+    {
+        Func scaled("scaled"), before("before"), outside("outside");
+        scaled(x) = input(x) * factor;
+        scaled.compute_root().specialize(factor == 1).vectorize(x, 4);
+        before(x) = scaled(x) + 1;
+        outside.define_extern("negate", {before}, Int(32), 1);
+        output(x) = outside(x) + outside(x + 1);
+        input.set_estimates({{0, 1001}});
+        factor.set_estimate(1);
+        output.set_estimates({{0, 1000}});
+        finish(output);
+    }
+};
+
+/// It needs more input than its estimate says, and writes only a part of its output.
+struct Careless : Example<Careless> {
+    Input<Buffer<float>> input{"input", 1};
+    Output<Buffer<float>> output{"output", 1};
+
+    void generate()
+    {
+        RDom r(0, 50, 0, 40);
+        output(x) = undef<float>();
+        output(r.x + 100 * r.y) = input(r.y + 40 * r.x + 2);
+        input.set_estimates({{0, 2000}});
+        output.set_estimates({{0, 4000}});
     }
 };
 
@@ -91,6 +148,9 @@ struct Vague : Example<Vague> {
 } // namespace examples
 
 HALIDE_REGISTER_GENERATOR(examples::Small, small)
+HALIDE_REGISTER_GENERATOR(examples::Varied, varied)
+HALIDE_REGISTER_GENERATOR(examples::Staged, staged)
+HALIDE_REGISTER_GENERATOR(examples::Careless, careless)
 HALIDE_REGISTER_GENERATOR(examples::Mixed, mixed)
 HALIDE_REGISTER_GENERATOR(examples::Fragile, fragile)
 HALIDE_REGISTER_GENERATOR(examples::Vague, vague)

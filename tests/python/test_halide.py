@@ -1,6 +1,11 @@
+import json
 import pickle
+import subprocess
+import sys
+from pathlib import Path
 
 import gymnasium
+import imageio.v3 as images
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
@@ -56,3 +61,50 @@ def test_a_stage_keeps_to_its_limit_on_directives(generator):
 def test_a_generators_error_is_raised(generator):
     with pytest.raises(ccgym.Error, match="has no estimate"):
         ccgym.HalideEnv([generator[0], "-g", "vague", "target=host"])
+
+
+def test_more_actions_come_after_the_others_and_change_none(generator):
+    varied = [generator[0], "-g", "varied", "target=host"]
+    with ccgym.HalideEnv(varied, observation="named", seeded_inputs=1) as env:
+        plain, _ = env.reset()
+    with ccgym.HalideEnv(varied, observation="named", seeded_inputs=1, more_actions=True) as env:
+        more, _ = env.reset()
+        stages = int(plain["obs"]["stages"][:, 0].sum())
+        assert stages == 8 < more["obs"]["stages"][:, 0].sum()
+        assert plain["action_mask"].shape == (3 + 32 * 15 * 4,)
+        assert plain["obs"]["schedule"].shape == (32, 12)
+        end = halide.action(stages, "compute", "add")
+        assert np.array_equal(plain["action_mask"][:end], more["action_mask"][:end])
+
+        output = stages - 1
+        had_strip = more["obs"]["schedule"][output, 13] != 0
+        after, *_ = env.step(halide.action(output, "strip", "remove" if had_strip else "add"))
+        assert (after["obs"]["schedule"][output, 13] != 0) != had_strip
+
+
+def test_a_generator_in_python_is_tuned_on_a_jpeg(generator):
+    Path("gen.py").write_text("""
+import halide as hl
+
+@hl.generator(name="pairs")
+class Pairs:
+    source = hl.InputBuffer(hl.UInt(8), 2)
+    result = hl.OutputBuffer(hl.UInt(8), 2)
+
+    def generate(g):
+        x, y = hl.Var("x"), hl.Var("y")
+        value = g.source[x, y]
+        g.result[x, y] = hl.require(hl.absd(value, hl.u8(200)) < 5, value)
+        g.source.set_estimates([(0, 64), (0, 64)])
+        g.result.set_estimates([(0, 64), (0, 64)])
+
+hl.main()
+""")
+    images.imwrite("grey.jpg", np.full((9, 7, 3), 200, np.uint8))
+    tune = [programs.path("ccgym"), "halide", "--candidates=1", "--no-compare"]
+    command = ["--", sys.executable, "gen.py", "-g", "pairs", "-o", "out", "target=host"]
+    on_noise = subprocess.run([*tune, *command], capture_output=True, text=True)
+    assert on_noise.returncode and "Requirement Failed" in on_noise.stderr
+    subprocess.run([*tune, "--input=grey.jpg", *command], check=True)
+    assert json.loads(Path("out/pairs.tuning.json").read_text())["comparison"]["tuned"]["ms"] > 0
+    assert "vectorize" in Path("out/pairs.schedule.h").read_text()

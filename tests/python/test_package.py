@@ -43,6 +43,7 @@ def test_a_wheel_runs_an_episode_away_from_the_checkout(corpus, clang):
     assert "mini-v1" in subprocess.check_output(["venv/bin/ccgym", "dataset"], env=clean, text=True)
     subprocess.run(["venv/bin/ccgymd", "--check", "--policy", "example"], check=True)
 
+    assert Path("venv/lib/ccgym/source/clients/halide/runner/timer.c").exists()
     assert Path("venv/include/ccgym_policy.h").read_text().strip()
     report = subprocess.check_output(["venv/bin/ccgym", "doctor", clang], text=True)
     has_headers = subprocess.check_output([ROOT / "clients/llvm/locate", f"llvm-config{clang[5:]}"])
@@ -51,6 +52,21 @@ def test_a_wheel_runs_an_episode_away_from_the_checkout(corpus, clang):
     Path("venv/bin/ccgymd").unlink()
     lost = subprocess.run(command, env=clean, text=True, capture_output=True)
     assert "sudo make install" in lost.stderr or Path("/usr/bin/ccgymd").exists()
+
+
+@pytest.mark.heavy
+@pytest.mark.timeout(1800)  # it builds the programs, and then the autoscheduler
+def test_the_halide_extra_works_away_from_the_checkout():
+    subprocess.run([sys.executable, "-m", "venv", "venv"], check=True)
+    clean = {key: value for key, value in os.environ.items() if not key.startswith("CCGYM_")}
+    clean |= {"PATH": "/usr/bin:/bin", "PYTHONPATH": "", "XDG_CACHE_HOME": os.path.abspath("cache")}
+    subprocess.run(["venv/bin/pip", "install", "-q", f"{ROOT}[halide]"], check=True, env=clean)
+    episode = "import ccgym; ccgym.HalideEnv(pipeline='blur').reset()"
+    subprocess.run(["venv/bin/python", "-c", episode], check=True, env=clean)
+    tune = ["venv/bin/ccgym", "halide", "--candidates=3", "--pipeline=blur", "-o", "out"]
+    said = subprocess.run(tune, check=True, env=clean, capture_output=True, text=True).stderr
+    assert "Adams2019" in said and "building" not in said
+    assert Path("out/blur.a").stat().st_size
 
 
 def test_pip_fails_if_the_programs_do_not_build():

@@ -165,7 +165,10 @@ static bool claim(struct output *output, const char *outputs, struct strv *argv,
                   struct err *err)
 {
     char *schedule = mem_format("%s.schedule.h", outputs);
+    char *earlier = mem_format("%s.tuning.json", outputs);
     bool ok = output_claim(output, schedule, err);
+    setenv("CCGYM_HALIDE_EARLIER", earlier, 1);
+    free(earlier);
     free(schedule);
     if (!ok)
         return false;

@@ -3,12 +3,14 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "clients/cli/system/process.h"
+#include "clients/cli/system/say.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { FIRST_WITH_NAMED_AUTOSCHEDULERS = 15, NEWEST_LIKELY_HALIDE = 60, PROBE_TIMEOUT_MS = 60000 };
+enum { FIRST_WITH_NAMED_AUTOSCHEDULERS = 15, NEWEST_LIKELY_HALIDE = 60 };
+enum { PROBE_TIMEOUT_MS = 60000, BUILD_TIMEOUT_MS = 3600000 };
 
 /* The last one counts, as it does for the generator. */
 static const char *value_of(char *const *argv, const char *flag)
@@ -42,24 +44,57 @@ const struct family family_generator = {.askers = ASKER_HALIDE,
                                         .read = read_command,
                                         .advise = advise};
 
-char *generator_find(const char *stem, const char *suffix, unsigned *version, struct err *err)
+/* The folder in the user's cache, or NULL. The error is empty unless this ccgym has the source. */
+static char *build_from_source(const char *own, struct err *err)
 {
-    char *own = file_own_dir(), *found = NULL;
-    for (unsigned major = NEWEST_LIKELY_HALIDE; !found && major; major--) {
-        for (const char *const *dir = NAMES("halide", "../lib/ccgym/halide"); !found && *dir;
-             dir++) {
+    char *script = mem_format("%s/../lib/ccgym/source/clients/halide/build", own), *folder = NULL;
+    struct buf output = {0};
+    struct process_setup find = {.argv = (char *[]){"bash", script, "--find", (char *)own, NULL}},
+                         build = {.argv = (char *[]){"bash", script, (char *)own, NULL}};
+    *err = (struct err){""};
+    bool ok = access(script, R_OK) == 0;
+    if (ok && !process_output(find, PROBE_TIMEOUT_MS, &output, err)) {
+        say("building the autoscheduler for your Halide, which takes a minute or two, once");
+        ok = process_output(build, BUILD_TIMEOUT_MS, &output, err);
+    }
+    if (ok) {
+        folder = mem_format("%.*s", (int)strcspn(buf_text(&output), "\n"), buf_text(&output));
+        *err = (struct err){""};
+    }
+    buf_free(&output);
+    free(script);
+    return folder;
+}
+
+static char *find_in(const char *own, const char *const *dirs, const char *stem, const char *suffix,
+                     unsigned *version)
+{
+    for (unsigned major = NEWEST_LIKELY_HALIDE; major; major--) {
+        for (const char *const *dir = dirs; *dir; dir++) {
             char *path = mem_format("%s/%s/%s-%u%s", own, *dir, stem, major, suffix);
             if ((!*version || *version == major) && access(path, R_OK) == 0) {
-                found = mem_string(path);
                 *version = major;
+                return path;
             }
             free(path);
         }
     }
-    if (!found && *version)
+    return NULL;
+}
+
+char *generator_find(const char *stem, const char *suffix, unsigned *version, struct err *err)
+{
+    char *own = file_own_dir();
+    char *found = find_in(own, NAMES("halide", "../lib/ccgym/halide"), stem, suffix, version);
+    char *cached = found ? NULL : build_from_source(own, err);
+    if (cached && !(found = find_in(cached, NAMES("."), stem, suffix, version)))
+        err_set(err, "the generator uses Halide %u, so name that one's folder in CCGYM_HALIDE_ROOT",
+                *version);
+    else if (!found && !*err->text && *version)
         err_set(err, "ccgym was not built for Halide %u (make halide HALIDE=FOLDER)", *version);
-    else if (!found)
+    else if (!found && !*err->text)
         err_set(err, "ccgym was built without Halide (pip install halide, and then make halide)");
+    free(cached);
     free(own);
     return found;
 }

@@ -30,14 +30,19 @@ template <typename T> class Example : public Generator<T>
     /// Parallel strips `yo` of rows `y`.
     void in_strips(Func func, int rows, int vector)
     {
-        func.compute_root().split(y, yo, y, rows, TailStrategy::GuardWithIf).parallel(yo);
+        func.compute_root().split(y, yo, y, rows, TailStrategy::ShiftInwards).parallel(yo);
         func.vectorize(x, vector);
+        ccgym::never_partition(func, {y, yo});
     }
 
     /// Keeps only the rows that the strip's next row needs.
-    void slide(Func func, const Func &strips, int vector, TailStrategy tail = TailStrategy::RoundUp)
+    void slide(Func func, const Func &strips, int vector)
     {
-        func.store_at(strips, yo).compute_at(strips, y).vectorize(func.args()[0], vector, tail);
+        func.store_at(strips, yo)
+            .compute_at(strips, y)
+            .vectorize(func.args()[0], vector, TailStrategy::RoundUp);
+        func.store_in(MemoryType::Stack);
+        ccgym::never_partition(func, {func.args()[1]});
     }
 
     void finish(const Func &output)

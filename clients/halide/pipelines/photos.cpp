@@ -177,18 +177,18 @@ struct Develop : Example<Develop> {
         fixed.compute_root();
         tone.compute_root().vectorize(x, lanes());
         output.bound(c, 0, 3).align_bounds(y, 2).split(y, y, yi, 2, TailStrategy::RoundUp);
-        in_strips(output, 32, 2 * shorts);
+        in_strips(output, 16, 2 * shorts);
         output.reorder(x, yi, c, y, yo);
-        slide(toned, output, shorts);
-        for (Func colour : colours) {
-            colour.store_at(output, yo).compute_at(output, y).align_bounds(x, 2).align_bounds(y, 2);
-            colour.tile(x, y, xi, yi, 2, 2, TailStrategy::RoundUp).unroll(xi).unroll(yi);
-            colour.vectorize(x, shorts, TailStrategy::RoundUp);
-        }
-        for (const Func &func : {on_red, on_blue})
-            slide(func, output, shorts);
-        for (const Func &func : {red, top, low, blue})
-            slide(func, output, shorts, TailStrategy::ShiftInwards);
+        toned.compute_at(output, yo)
+            .store_in(MemoryType::Stack)
+            .align_bounds(x, 2)
+            .align_bounds(y, 2);
+        toned.tile(x, y, xi, yi, 2, 2, TailStrategy::RoundUp).reorder(xi, yi, c, x, y);
+        toned.unroll(xi).unroll(yi).unroll(c).vectorize(x, shorts, TailStrategy::RoundUp);
+        for (Func func : {on_red, on_blue})
+            func.compute_at(output, yo).vectorize(x, shorts, TailStrategy::RoundUp);
+        for (Func func : {red, top, low, blue})
+            func.compute_at(output, yo).vectorize(x, shorts);
     }
 };
 

@@ -35,12 +35,17 @@ DIRECTIVES = (
     "all_vectors",
     "register_tile",
 )
+MORE_DIRECTIVES = ("slice", "strip", "phases")
 VERDICTS = ("good", "invalid", "wrong", "crashed", "slow")
 
 
-def action(stage: int, directive: str, verb: str) -> int:
-    """The number of a move."""
-    move = stage * len(DIRECTIVES) + DIRECTIVES.index(directive)
+def action(stage: int, directive: str, verb: str, rows: int = 32) -> int:
+    """The number of a move. For one of `MORE_DIRECTIVES` it depends on the observation's rows."""
+    if directive in MORE_DIRECTIVES:
+        move = stage * len(MORE_DIRECTIVES) + MORE_DIRECTIVES.index(directive)
+        move += rows * len(DIRECTIVES)
+    else:
+        move = stage * len(DIRECTIVES) + DIRECTIVES.index(directive)
     return BACK_TO_BEST + 1 + move * len(VERBS) + VERBS.index(verb)
 
 
@@ -65,6 +70,8 @@ class HalideEnv(RolloutEnv):
         max_steps: int = 50,
         max_stage_directives: int = 10,
         max_stages: int = 32,
+        more_actions: bool = False,
+        libraries: Sequence[StrPath] = (),
         reward_at_end: bool = False,
         render_mode: str | None = None,
         **options: Any,
@@ -90,6 +97,8 @@ class HalideEnv(RolloutEnv):
             f"--max-stage-directives={max_stage_directives}",
             f"--max-stages={max_stages}",
             *["--reward-at-end"] * reward_at_end,
+            *["--more-actions"] * more_actions,
+            *[f"--link={path}" for path in libraries],
             *[f"--input={path}" for path in inputs],
             *(["--", *map(str, generator)] if generator else [f"--pipeline={pipeline}"]),
             "-o",
