@@ -77,6 +77,6 @@ $(BUILD)/halide-check-$(MAJOR): tests/halide/check.cpp
 $(BUILD)/halide-oddities-$(MAJOR): $(call halide_objects,tests/halide/oddities clients/halide/pipelines/main)
 	$(CXX) $(LDFLAGS) -rdynamic $^ $(HALIDE_LIBRARY) -Wl,-rpath,$(dir $(HALIDE_LIBRARY)) -o $@
 
-bench-halide: halide $(BUILD)/halide-check-$(MAJOR)
+bench-halide: halide-tests
 	tests/bench/halide $(BUILD) $(MAJOR) $(BUDGET)
 endif

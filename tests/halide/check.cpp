@@ -1,10 +1,12 @@
 // usage: check TUNED.so REFERENCE.so
 // Runs two builds of a pipeline called "f" on inputs that tuning never saw, and compares them: at
 // the estimated size, and with smaller outputs that no vector or tile divides.
+// $OUTLIERS is the share of elements that may differ by more than 0.1%, in a pipeline that rounds.
 #include <HalideBuffer.h>
 
 #include <cmath>
 #include <cstdio>
+#include <cstdlib>
 #include <dlfcn.h>
 #include <random>
 #include <vector>
@@ -57,14 +59,18 @@ static double element(const Buffer &buffer, size_t i)
 static bool agree(const Buffer &got, const Buffer &wanted)
 {
     size_t count = wanted.number_of_elements(), differing = 0;
+    const double outliers =
+        std::strtod(std::getenv("OUTLIERS") ? std::getenv("OUTLIERS") : "0", nullptr);
     double mean = 0;
     for (size_t i = 0; i < count; i++)
         mean += std::abs(element(wanted, i)) / double(count);
     for (size_t i = 0; i < count; i++) {
         double error = std::abs(element(got, i) - element(wanted, i));
-        bool is_float = wanted.type().code == halide_type_float;
-        if (is_float ? !(error <= 1e-3 * (mean + std::abs(element(wanted, i))))
-                     : error > 1 || (error > 0 && ++differing > count / 100)) {
+        bool is_close = error <= 1e-3 * (mean + std::abs(element(wanted, i)));
+        if (outliers > 0 ? !is_close && double(++differing) > outliers * double(count)
+            : wanted.type().code == halide_type_float
+                ? !is_close
+                : error > 1 || (error > 0 && ++differing > count / 100)) {
             std::fprintf(stderr, "element %zu is %g, and not %g\n", i, element(got, i),
                          element(wanted, i));
             return false;
