@@ -24,7 +24,7 @@ def build_programs() -> None:
 
 
 def halide_source() -> list[tuple[str, list[str]]]:
-    """What clients/halide/build needs, which `ccgym halide` runs when it is first used."""
+    """What clients/halide/first-use needs, which `ccgym halide` runs when it is first used."""
     trees = [path for top in ("base", "proto", "clients/halide") for path in Path(top).rglob("*")]
     files = [path for path in [Path("flags.mk"), *trees] if path.is_file()]
     return [(str("lib/ccgym/source" / path.parent), [str(path)]) for path in files]

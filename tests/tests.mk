@@ -1,7 +1,7 @@
 # make check      the unit and system tests, plain and under ASan and UBSan
 # make lint       the formatters, linters and type checker
 # make fuzz       each fuzz target for FUZZ_SECONDS
-# make check-heavy   the tests that need Ray and PyTorch, which it installs
+# make check-heavy   the tests that need Ray and PyTorch, which it installs, and the wheel's Halide extra
 # make check-compilers   the core scenarios with every LLVM from 17 to 22, zig, emcc and the newest gcc
 # make check-halide-14   the Halide scenarios with Debian's libhalide14-0-dev
 # make bench, bench-tune, bench-models, bench-orders   the tables of docs/performance.md, tune.md,

@@ -60,10 +60,9 @@ std::vector<Directives> tiles_like(const Graph &graph, const Placement &placemen
     return tiles;
 }
 
-void place_each(const Graph &graph, Mutator &mutator, Schedule &schedule,
+void place_each(const Graph &graph, Mutator &mutator, const Weights &weights, Schedule &schedule,
                 const std::vector<Place> &places)
 {
-    const Weights weights = usual_weights(graph);
     for (int node = int(graph.nodes.size()); node-- > 0;) {
         const int step = graph.nodes[node].steps[0];
         const Schedule before = schedule;
@@ -133,27 +132,35 @@ Schedule simple_schedule(const Graph &graph, int most_directives)
     return schedule;
 }
 
-std::vector<Schedule> first_schedules(const Graph &graph, int most_directives)
+Schedule guess_schedule(const Graph &graph, Mutator &mutator, const Weights &weights,
+                        unsigned style)
 {
     const std::vector<Place> styles[] = {
-        {{AT_ROW, true}}, {{AT_TILE}, {AT_TILE, false, true}}, {{AT_ROW, true}, {AT_TILE}}};
-    const int tries = std::min(1200 * int(graph.nodes.size()), 12000);
+        {{AT_ROW, true}, {AT_TILE}}, {{AT_ROW, true}}, {{AT_TILE}, {AT_TILE, false, true}}};
+    std::vector<Place> places = styles[style % std::size(styles)];
+    places.insert(places.end(), {{INLINE}, {AT_VECTOR}, {AT_ROOT}});
+    const int count = int(graph.nodes.size()),
+              tries = std::min({1200 * count, 12000, 1500000 / count});
+    Schedule bare = simple_schedule(graph, mutator.most_directives), schedule = bare;
+    place_each(graph, mutator, weights, schedule, places);
+    mutator.climb(schedule, weights, tries, {}, nullptr, 0.02);
+    mutator.climb(schedule, weights, tries / 4);
+    // Random changes leave many directives that do next to nothing.
+    for (size_t step = 0; step < bare.size(); step++)
+        for (Directive kept : {COMPUTE, STORE, SLICE, TILE_X, TILE_Y, PARALLEL})
+            bare[step][kept] = schedule[step][kept];
+    mutator.revert_idle(schedule, bare, weights,
+                        0.002 * mutator.model.cost(Placement(graph, schedule), weights));
+    return schedule;
+}
+
+std::vector<Schedule> first_schedules(const Graph &graph, int most_directives)
+{
     const Weights weights = usual_weights(graph);
     Mutator mutator(graph, most_directives, 1);
     std::multimap<double, Schedule> ranked;
-    for (std::vector<Place> places : styles) {
-        places.insert(places.end(), {{INLINE}, {AT_VECTOR}, {AT_ROOT}});
-        Schedule schedule = simple_schedule(graph, most_directives);
-        place_each(graph, mutator, schedule, places);
-        mutator.climb(schedule, weights, tries, {}, nullptr, 0.02);
-        mutator.climb(schedule, weights, tries / 4);
-        // Random changes leave many directives that do next to nothing.
-        Schedule bare = simple_schedule(graph, most_directives);
-        for (size_t step = 0; step < bare.size(); step++)
-            for (Directive kept : {COMPUTE, STORE, SLICE, TILE_X, TILE_Y, PARALLEL})
-                bare[step][kept] = schedule[step][kept];
-        mutator.revert_idle(schedule, bare, weights,
-                            0.002 * mutator.model.cost(Placement(graph, schedule), weights));
+    for (unsigned style = 0; style < (graph.nodes.size() > 200 ? 1 : 3); style++) {
+        Schedule schedule = guess_schedule(graph, mutator, weights, style);
         ranked.emplace(mutator.model.cost(Placement(graph, schedule), weights), schedule);
     }
     std::vector<Schedule> schedules;

@@ -1,6 +1,10 @@
 #include "clients/halide/judge.hpp"
 
 #include "clients/halide/library.hpp"
+#include "clients/halide/mutation.hpp"
+#include "clients/halide/say.hpp"
+
+#include <unistd.h>
 
 namespace ccgym
 {
@@ -9,6 +13,24 @@ namespace
 
 constexpr double glance = 0.012;
 constexpr size_t finalist_count = 4, most_rounds = 12;
+
+Plan plan_to_trust(const Graph &graph, const Options &options)
+{
+    Plan plan = reference_plan(graph);
+    double total = 0, largest = 0;
+    for (const Instruction &call : plan) {
+        const Node &node = graph.node_of(call.step);
+        const double bytes =
+            call.method == Instruction::COMPUTE_ROOT ? points_in(node.shape) * node.bytes : 0;
+        total += bytes;
+        largest = std::max(largest, bytes);
+    }
+    if (largest < INT32_MAX && total < double(sysconf(_SC_PHYS_PAGES)) * getpagesize() / 2)
+        return plan;
+    say("the pipeline is too large to compute Func by Func, so outputs are checked against the "
+        "first guess");
+    return plan_for(graph, first_schedules(graph, options.max_stage_directives)[0]);
+}
 
 void take_verdict(Trial &trial, const Child &child)
 {
@@ -44,7 +66,7 @@ bool is_in_doubt(double ratio, size_t rounds)
 
 Judge::Judge(const Graph &of, const Options &with)
     : bench(of, with), graph(of), options(with),
-      reference_build(build_plan(graph, reference_plan(graph), false, reference))
+      reference_build(build_plan(graph, plan_to_trust(graph, with), false, reference))
 {
 }
 

@@ -26,7 +26,7 @@ class Mutator
 {
   public:
     Mutator(const Graph &of, int limit, unsigned seed)
-        : model(of), dice(seed), graph(of), most_directives(limit)
+        : model(of), dice(seed), most_directives(limit), graph(of)
     {
     }
 
@@ -46,6 +46,7 @@ class Mutator
 
     Model model;
     Dice dice;
+    const int most_directives;
 
   private:
     template <typename T> const T &any_of(const std::vector<T> &choices)
@@ -58,9 +59,11 @@ class Mutator
     void move_border(Schedule &schedule, const Placement &placement, const Group &group);
 
     const Graph &graph;
-    int most_directives;
 };
 
+/// A whole schedule from the cost model alone. The style says whether to prefer sliding or tiles.
+Schedule guess_schedule(const Graph &graph, Mutator &mutator, const Weights &weights,
+                        unsigned style);
 /// The tuner's own first guesses, from the cost model alone. The most promising comes first, and
 /// the same pipeline on the same machine always gets the same ones.
 std::vector<Schedule> first_schedules(const Graph &graph, int most_directives);

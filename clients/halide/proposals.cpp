@@ -100,13 +100,24 @@ double Proposer::promise(const Layout &layout, const Proposal &proposal, const W
     return std::log(cost_of(before, drawn) / cost_of(after, drawn)) + luck - penalty;
 }
 
-// Most are single changes. Some let the model adapt the rest of the group to the change, and some
-// are what the model would choose if its weights were wrong in some way.
-std::optional<Proposal> Proposer::invent(const Layout &layout, const Group &group)
+Weights Proposer::draw_weights()
 {
     Weights drawn = weights;
     for (double &weight : drawn)
         weight *= std::lognormal_distribution<>(0, 0.5)(mutator.dice);
+    return drawn;
+}
+
+void Proposer::queue_fresh_guess(const Layout &layout)
+{
+    queue_differences(layout, guess_schedule(graph, mutator, draw_weights(), mutator.dice()));
+}
+
+// Most are single changes. Some let the model adapt the rest of the group to the change, and some
+// are what the model would choose if its weights were wrong in some way.
+std::optional<Proposal> Proposer::invent(const Layout &layout, const Group &group)
+{
+    const Weights drawn = draw_weights();
     const std::set<int> focus(group.members.begin(), group.members.end());
     const unsigned kind = mutator.dice() % 10;
     const bool adapts = kind < 3, rethinks = kind == 3;

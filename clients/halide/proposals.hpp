@@ -46,6 +46,8 @@ class Proposer
     void queue(const Proposal &proposal);
     /// Puts in line each part of another schedule that can be tried apart.
     void queue_differences(const Layout &layout, const Schedule &other);
+    /// The same for a schedule that is made from scratch, which can be far from the current one.
+    void queue_fresh_guess(const Layout &layout);
     /// Puts a change in line for all other stages of the same form as those that it is to.
     void share(const Proposal &proposal);
     void mark_tried(const Proposal &proposal);
@@ -58,6 +60,7 @@ class Proposer
     std::optional<Proposal> proposal_for(const Layout &layout, const Schedule &schedule);
     /// The hoped-for gain as a share of the time, by these weights and with some luck.
     double promise(const Layout &layout, const Proposal &proposal, const Weights &drawn);
+    Weights draw_weights();
     std::optional<Proposal> invent(const Layout &layout, const Group &group);
 
     const Graph &graph;

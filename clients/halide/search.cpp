@@ -13,7 +13,7 @@ namespace ccgym
 namespace
 {
 
-constexpr int most_compiles = 8, most_idle_batches = 20;
+constexpr int most_compiles = 8, most_idle_batches = 20, batches_between_guesses = 8;
 /// Each library that has a part of the current schedule runs in every race.
 constexpr size_t most_holders = 3;
 constexpr double least_gain = 0.015, least_gain_of_whole = 0.001;
@@ -265,7 +265,10 @@ std::vector<Trial *> search_groups(const Graph &graph, const Options &options, J
         search.proposer.learn_time(search.now, group, time_of(first, group));
     for (const Schedule &guess : guesses)
         search.proposer.queue_differences(search.now, guess);
-    for (int idle = 0; !interrupted && judge.progress() < 1 && idle < most_idle_batches;) {
+    for (int idle = 0, batches = 0;
+         !interrupted && judge.progress() < 1 && idle < most_idle_batches;) {
+        if (++batches % batches_between_guesses == 0)
+            search.proposer.queue_fresh_guess(search.now);
         idle = search.try_batch() ? 0 : idle + 1;
         show_progress(judge, options);
     }

@@ -47,7 +47,8 @@ const struct family family_generator = {.askers = ASKER_HALIDE,
 /* The folder in the user's cache, or NULL. The error is empty unless this ccgym has the source. */
 static char *build_from_source(const char *own, struct err *err)
 {
-    char *script = mem_format("%s/../lib/ccgym/source/clients/halide/build", own), *folder = NULL;
+    char *script = mem_format("%s/../lib/ccgym/source/clients/halide/first-use", own),
+         *folder = NULL;
     struct buf output = {0};
     struct process_setup find = {.argv = (char *[]){"bash", script, "--find", (char *)own, NULL}},
                          build = {.argv = (char *[]){"bash", script, (char *)own, NULL}};
