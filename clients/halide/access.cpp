@@ -200,6 +200,7 @@ void Graph::find_reads(Step &step)
     const Node &node = nodes[step.node];
     const Definition &own = definition(step);
     std::vector<Probe> probes;
+    probes.reserve(node.shape.size() + step.rvars.size());
     for (size_t dim = 0; dim < node.shape.size(); dim++)
         probes.push_back(probe_for(node.function.args()[dim], node.shape[dim]));
     for (size_t i = 0; i < step.rvars.size(); i++) {

@@ -104,8 +104,9 @@ void Bench::fit_buffers(Child &runner)
             shape[dim].min = std::min(shape[dim].min, span.min);
             shape[dim].extent = int(std::min<int64_t>(end - shape[dim].min, INT32_MAX));
         }
-        say("the estimate for " + name + " is " + estimate +
-            ", but the pipeline needs more of it, so it is timed with " + to_text(shape));
+        say(format(
+            "the estimate for %s is %s, but the pipeline needs more of it, so it is timed with %s",
+            name.c_str(), estimate.c_str(), to_text(shape).c_str()));
     }
 }
 

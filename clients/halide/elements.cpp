@@ -65,8 +65,10 @@ template <typename T> std::string compare(const Buffer<> &want, const Buffer<> &
         bool is_close = std::isfinite(a) &&
                         std::abs(a - b) <= std::max<double>(tolerance, !want.type().is_float());
         // In one or two bytes, junk is also a likely value.
-        bool is_computed = std::isfinite(b) &&
-                           (sizeof(T) < 4 || std::memcmp(&found[i], junk.data(), sizeof(T)) != 0);
+        bool is_computed =
+            std::isfinite(b) &&
+            (sizeof(T) < 4 ||
+             junk != std::string_view(reinterpret_cast<const char *>(&found[i]), sizeof(T)));
         if (!rounds || !(is_close || (is_computed && ++outliers <= count / 1000)))
             return "element " + std::to_string(i) + " is " + std::to_string(b) + ", and not " +
                    std::to_string(a);

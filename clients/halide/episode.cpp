@@ -8,11 +8,11 @@ namespace
 constexpr float penalty = -1;
 
 /// What each stage's actions change, in their order. A second block of actions has the others.
-const std::vector<int> basic_moves = {COMPUTE,   STORE,       TILE_X,        TILE_Y,
-                                      VECTORIZE, VECTOR_DIM,  UNROLL_X,      UNROLL_Y,
-                                      UNROLL_R,  PARALLEL,    CHANNEL_ORDER, REDUCTION_ORDER,
-                                      PRODUCERS, ALL_VECTORS, REGISTER_TILE};
-const std::vector<int> further_moves = {SLICE, STRIP, PHASES};
+constexpr std::array<int, 15> basic_moves = {COMPUTE,   STORE,       TILE_X,        TILE_Y,
+                                             VECTORIZE, VECTOR_DIM,  UNROLL_X,      UNROLL_Y,
+                                             UNROLL_R,  PARALLEL,    CHANNEL_ORDER, REDUCTION_ORDER,
+                                             PRODUCERS, ALL_VECTORS, REGISTER_TILE};
+constexpr std::array<int, 3> further_moves = {SLICE, STRIP, PHASES};
 
 float magnitude(double value)
 {
@@ -65,12 +65,13 @@ std::optional<Schedule> Episode::outcome_of(int64_t action, const Placement &pla
 {
     const int64_t basic_count = rows * int64_t(basic_moves.size()) * VERB_COUNT;
     const bool is_further = options.more_actions && action - FIRST_MOVE >= basic_count;
-    const std::vector<int> &moves = is_further ? further_moves : basic_moves;
+    const int *moves = is_further ? further_moves.data() : basic_moves.data();
+    const size_t count = is_further ? further_moves.size() : basic_moves.size();
     const int64_t index = action - FIRST_MOVE - (is_further ? basic_count : 0);
-    const size_t stage = index / VERB_COUNT / moves.size();
+    const size_t stage = index / VERB_COUNT / count;
     if (index < 0 || stage >= stages.size())
         return std::nullopt;
-    Move move{stages[stage], moves[index / VERB_COUNT % moves.size()], Verb(index % VERB_COUNT)};
+    Move move{stages[stage], moves[index / VERB_COUNT % count], Verb(index % VERB_COUNT)};
     return moved(graph, now().schedule, placement, move, options.max_stage_directives);
 }
 

@@ -71,7 +71,7 @@ static void run(int (*function)(void **), struct timer_control *control, uint8_t
     for (uint32_t i = 0; i < control->argument_count; i++) {
         struct timer_argument *argument = &control->arguments[i];
         argument->buffer.dim = argument->dims;
-        argument->buffer.host = argument->offset < 0 ? NULL : data + argument->offset;
+        argument->buffer.host = !data || argument->offset < 0 ? NULL : data + argument->offset;
         arguments[i] = argument->is_buffer ? (void *)&argument->buffer : &argument->scalar;
     }
     reply = (struct timer_reply){0};
