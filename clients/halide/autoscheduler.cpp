@@ -97,9 +97,10 @@ void tune(const Pipeline &pipeline, const Target &target, AutoSchedulerResults *
         comparison = compare(graph, options, judge, winner, first);
     if (!options.quiet)
         show_comparison(judge, comparison);
+    const Schedule &chosen = comparison.keeps_first_guess ? first.schedule : winner.schedule;
     if (!options.report.empty())
-        write_report(options.report, judge, comparison, graph, winner.schedule);
-    const Plan plan = plan_for(graph, winner.schedule);
+        write_report(options.report, judge, comparison, graph, chosen);
+    const Plan plan = plan_for(graph, chosen);
     if (comparison.rival.empty())
         follow(graph, plan);
     out->schedule_source =

@@ -115,8 +115,8 @@ void Bench::find_ragged_shapes(Child &runner)
     Workload::Shapes shapes = workload.shapes;
     for (size_t i = 0; i < shapes.size(); i++)
         for (Span &span : shapes[i])
-            if (workload.is_output(i) && span.extent >= 512)
-                span = {span.min + 1, span.extent - 37};
+            if (span.extent >= 256)
+                span = {span.min + workload.is_output(i), span.extent - 37};
     // The second answer is for inputs that are no larger than they have to be.
     for (int round = 0; round < 2; round++) {
         workload.offer_query(shapes);

@@ -11,7 +11,7 @@ namespace
 
 constexpr int choosing_rounds = 9, comparing_rounds = 5;
 constexpr double choosing_lap = 0.03, comparing_lap = 0.1;
-/// A rival's schedule is emitted if it takes at most this share of the time.
+/// Another schedule than the search's is emitted if it takes at most this share of the time.
 constexpr double rival_wins = 0.98;
 
 struct Entrant {
@@ -139,7 +139,7 @@ Comparison compare(const Graph &graph, const Options &options, Judge &judge, con
     for (size_t i = 0; i < entrants.size(); i++) {
         Result &result = comparison.results.emplace_back(entrants[i].result);
         std::sort(result.rounds.begin(), result.rounds.end());
-        if (i >= own_count && !options.once && !interrupted && result.failure.empty() &&
+        if (i && !options.once && !interrupted && result.failure.empty() &&
             result.median() < (best ? 1 : rival_wins) * comparison.results[best].median())
             best = i;
     }
@@ -149,8 +149,10 @@ Comparison compare(const Graph &graph, const Options &options, Judge &judge, con
         comparison.results[1].name = "first guess";
     }
     if (best) {
-        comparison.rival = std::exchange(emitted.name, "tuned");
-        comparison.results[0].name = "ccgym's best";
+        comparison.keeps_first_guess = best < own_count;
+        comparison.rival = best < own_count ? "" : emitted.name;
+        emitted.name = "tuned";
+        comparison.results[0].name = "search's best";
         comparison.results.insert(comparison.results.begin(), emitted);
     }
     return comparison;

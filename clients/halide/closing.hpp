@@ -20,6 +20,7 @@ struct Comparison {
     std::vector<Result> results; ///< the first is of the schedule that is emitted
     std::string rival;           ///< the autoscheduler whose schedule that is, or empty
     std::string rungen_obstacle; ///< why RunGen did not make the times, or empty
+    bool keeps_first_guess = false;
 };
 
 /// Choosing and comparing are timed apart, so that the reported time is not a lucky one.

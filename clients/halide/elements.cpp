@@ -62,8 +62,10 @@ template <typename T> std::string compare(const Buffer<> &want, const Buffer<> &
         // then that picks another entry of a table, or the other side of a comparison.
         double tolerance =
             (sizeof(T) < 4 && want.type().is_float() ? 1e-2 : 1e-3) * (std::abs(a) + typical);
-        bool is_close = std::isfinite(a) &&
-                        std::abs(a - b) <= std::max<double>(tolerance, !want.type().is_float());
+        bool is_close =
+            std::isfinite(a) &&
+            std::abs(a - b) <=
+                std::max<double>(tolerance, want.type().is_int_or_uint() && !want.type().is_bool());
         // In one or two bytes, junk is also a likely value.
         bool is_computed =
             std::isfinite(b) &&

@@ -60,7 +60,10 @@ void apply_one(Made &made, const Instruction &call)
     const Step &step = graph.steps[call.step];
     Func func = made.holder(call.step);
     // An extern Func has none.
-    auto stage = [&] { return step.update < 0 ? Stage(func) : func.update(step.update); };
+    auto stage = [&] {
+        return step.update < 0 ? Stage(func)
+                               : func.update(made.partials.count(call.step) ? 0 : step.update);
+    };
     std::vector<VarOrRVar> loops;
     std::vector<Var> vars;
     for (const Loop &loop : call.loops) {
@@ -84,10 +87,13 @@ void apply_one(Made &made, const Instruction &call)
     case Instruction::PARALLEL:
         stage().parallel(loops[0]);
         break;
-    case Instruction::RFACTOR:
-        made.partials[call.step] = stage().rfactor(loops[0].rvar, vars[1]);
-        made.partials[call.step].compute_root().update().parallel(vars[1]);
+    case Instruction::RFACTOR: {
+        std::vector<std::pair<RVar, Var>> pairs;
+        for (size_t i = 0; i < loops.size(); i += 2)
+            pairs.emplace_back(loops[i].rvar, vars[i + 1]);
+        made.partials[call.step] = stage().rfactor(pairs).compute_root();
         break;
+    }
     case Instruction::COMPUTE_ROOT:
         func.compute_root();
         break;
@@ -191,6 +197,13 @@ struct Printer {
             text << holder(one.number) << ", " << loop(one.number, one.loops[0]) << ")";
             return text.str();
         }
+        if (one.method == Instruction::RFACTOR) {
+            for (size_t i = 0; i < one.loops.size(); i += 2)
+                text << (i ? ", {" : "{{") << loop(one.step, one.loops[i]) << ", "
+                     << loop(one.step, one.loops[i + 1]) << "}";
+            text << "});\n" << holder(one.step) << ".compute_root().update()";
+            return text.str();
+        }
         for (const Loop &each : one.loops)
             text << (&each == one.loops.data() ? "" : ", ") << loop(one.step, each);
         if (one.unit)
@@ -203,10 +216,6 @@ struct Printer {
             text << ", TailStrategy::" << one.tail;
         if (one.method == Instruction::STORE_ON_STACK)
             text << "MemoryType::Stack";
-        if (one.method == Instruction::RFACTOR)
-            text << ");\n"
-                 << holder(one.step) << ".compute_root().update().parallel("
-                 << loop(one.step, one.loops[1]);
         text << ")";
         return text.str();
     }
@@ -235,10 +244,12 @@ std::string source_of(const Graph &graph, const Plan &plan)
     std::string head, body;
     for (size_t i = 0; i < plan.size(); i++) {
         if (!i || plan[i - 1].step != plan[i].step)
-            body += "\n" +
-                    printer.opening(plan[i].step, i + 1 < plan.size() &&
-                                                      plan[i + 1].method == Instruction::RFACTOR &&
-                                                      plan[i + 1].step == plan[i].step);
+            body += "\n" + printer.opening(
+                               plan[i].step,
+                               std::any_of(plan.begin(), plan.end(), [&](const Instruction &call) {
+                                   return call.step == plan[i].step &&
+                                          call.method == Instruction::RFACTOR;
+                               }));
         body += printer.call(plan[i]);
         if (i + 1 == plan.size() || plan[i + 1].step != plan[i].step)
             body += ";\n";

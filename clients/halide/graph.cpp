@@ -219,11 +219,17 @@ void Graph::add_step(int number, int update)
     step.operations = double(survey.nodes.size());
     step.has_edge = survey.has_edge;
     step.is_scatter = update >= 0 && uses_data(own.args());
+    step.tests_data = update >= 0 && own.predicate().defined() && uses_data({own.predicate()});
     // Halide also calls a plain overwrite associative, but its partial results do not merge.
-    step.is_associative =
-        update >= 0 && step.pure_dims.empty() && !step.rvars.empty() &&
-        reads_itself(survey, node.function) &&
-        prove_associativity(node.function.name(), own.args(), own.values()).associative();
+    if (update >= 0 && step.pure_dims.empty() && !step.rvars.empty() && !step.tests_data &&
+        reads_itself(survey, node.function)) {
+        const AssociativeOp proof =
+            prove_associativity(node.function.name(), own.args(), own.values());
+        step.is_associative = proof.associative();
+        step.may_vectorize_terms = step.is_associative && proof.commutative() &&
+                                   std::all_of(own.args().begin(), own.args().end(),
+                                               [](const Expr &arg) { return is_const(arg); });
+    }
     node.is_input = node.function.is_pure() && survey.calls.size() == 1 &&
                     survey.calls[0] == own.values()[0].get() &&
                     survey.calls[0]->call_type == Call::Image;

@@ -47,6 +47,8 @@ struct Step {
     Work work;
     double points = 0, operations = 0;
     bool is_associative = false;
+    bool may_vectorize_terms = false; ///< it is also commutative, and writes in one place
+    bool tests_data = false;   ///< in a `where`, which Halide evaluates before it guards a split
     bool is_scatter = false;   ///< it writes at a computed place
     bool has_edge = false;     ///< it has a boundary condition
     bool reads_buffer = false; ///< with no Func between

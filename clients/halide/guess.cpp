@@ -19,6 +19,8 @@ Directives directives_for(const Graph &graph, const Step &step, const Nest &nest
         while (lanes > node.shape[nest.x].extent)
             lanes /= 2;
     }
+    if (step.may_vectorize_terms && step.rvar_extents[0] >= 128)
+        directives[VECTORIZE] = 2 * node.lanes;
     if (nest.y >= 0) {
         int &rows = directives[TILE_Y] = 32;
         while (rows > 1 && rows * 4 > node.shape[nest.y].extent)

@@ -1,7 +1,6 @@
 #include "clients/halide/judge.hpp"
 
 #include "clients/halide/library.hpp"
-#include "clients/halide/mutation.hpp"
 #include "clients/halide/say.hpp"
 
 #include <unistd.h>
@@ -14,9 +13,8 @@ namespace
 constexpr double glance = 0.012;
 constexpr size_t finalist_count = 4, most_rounds = 12;
 
-Plan plan_to_trust(const Graph &graph, const Options &options)
+bool fits_in_memory(const Graph &graph, const Plan &plan)
 {
-    Plan plan = reference_plan(graph);
     double total = 0, largest = 0;
     for (const Instruction &call : plan) {
         const Node &node = graph.node_of(call.step);
@@ -25,11 +23,7 @@ Plan plan_to_trust(const Graph &graph, const Options &options)
         total += bytes;
         largest = std::max(largest, bytes);
     }
-    if (largest < INT32_MAX && total < double(sysconf(_SC_PHYS_PAGES)) * getpagesize() / 2)
-        return plan;
-    say("the pipeline is too large to compute Func by Func, so outputs are checked against the "
-        "first guess");
-    return plan_for(graph, first_schedules(graph, options.max_stage_directives)[0]);
+    return largest < INT32_MAX && total < double(sysconf(_SC_PHYS_PAGES)) * getpagesize() / 2;
 }
 
 void take_verdict(Trial &trial, const Child &child)
@@ -64,19 +58,27 @@ bool is_in_doubt(double ratio, size_t rounds)
            (rounds < 3 || ratio > 1 - 0.6 / count);
 }
 
-Judge::Judge(const Graph &of, const Options &with)
-    : bench(of, with), graph(of), options(with),
-      reference_build(build_plan(graph, plan_to_trust(graph, with), false, reference))
+Judge::Judge(const Graph &of, const Options &with) : bench(of, with), graph(of), options(with)
 {
+    if (const Plan plan = reference_plan(graph); fits_in_memory(graph, plan))
+        reference_build = build_plan(graph, plan, false, reference);
 }
 
-void Judge::await_reference()
+void Judge::calibrate(const Trial &guess)
 {
-    if (!reference_build->await(patience))
-        throw Failure(interrupted ? "interrupted before any schedule was timed"
-                                  : "the pipeline does not compile: " + reference_build->cause);
+    const bool has_reference =
+        reference_build &&
+        reference_build->await(guess.verdict ? patience : 10 + guess.compile_seconds);
+    if (interrupted)
+        throw Failure("interrupted before any schedule was timed");
+    if (!has_reference && guess.verdict)
+        throw Failure("the pipeline does not compile: " +
+                      (reference_build ? reference_build->cause : guess.cause));
+    if (!has_reference)
+        say("outputs are checked against the first guess, as a plain schedule fails: " +
+            (reference_build ? reference_build->cause : "it needs too much memory"));
     reference_build = nullptr;
-    bench.calibrate(reference);
+    bench.calibrate(has_reference ? reference : *guess.library);
 }
 
 double Judge::progress() const
@@ -111,8 +113,7 @@ std::vector<Trial *> Judge::admit(const std::vector<Schedule> &schedules, bool h
         trial.library = std::make_unique<MemoryFile>();
         builds.push_back(build_plan(graph, plan_for(graph, schedule), has_clocks, *trial.library));
     }
-    if (reference_build)
-        await_reference();
+
     const double deadline =
         seconds_now() +
         (champion ? 2 + 3 * std::max(champion->compile_seconds, first->compile_seconds) : patience);
@@ -121,6 +122,8 @@ std::vector<Trial *> Judge::admit(const std::vector<Schedule> &schedules, bool h
         batch[i]->compile_seconds = builds[i]->seconds;
         take_verdict(*batch[i], *builds[i]);
     }
+    if (!bench.workload.sample_count)
+        calibrate(trials[0]);
     for (Trial *trial : batch) {
         if (!trial->verdict)
             check(*trial);

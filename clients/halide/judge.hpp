@@ -62,7 +62,7 @@ class Judge
     Bench bench;
 
   private:
-    void await_reference();
+    void calibrate(const Trial &guess);
     void check(Trial &trial);
     void run_lap(Trial &trial);
 

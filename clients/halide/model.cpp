@@ -166,7 +166,7 @@ struct Estimator {
     double task_count(int step)
     {
         const Nest &nest = placement.nests[step];
-        if (has_partial_results(graph.steps[step], nest))
+        if (nest.own[PARALLEL] && graph.steps[step].is_associative)
             return std::min(partial_results, graph.steps[step].rvar_extents.back());
         if (!nest.own[PARALLEL] || graph.steps[step].pure_dims.empty())
             return 1;
@@ -196,7 +196,7 @@ struct Estimator {
             double heap = add_guests(own, step), tasks = task_count(step);
             own[FAULTS] += tasks * std::max(0.0, heap - least_returned);
             if (has_partial_results(graph.steps[step], placement.nests[step]))
-                total[GATHERS] += 2 * tasks * points_in(root.shape);
+                total[GATHERS] += 2 * tasks * placement.nests[step].lanes() * points_in(root.shape);
             // The last task of one thread outlasts the others'.
             double share =
                 tasks <= 1 ? 1 : (std::ceil(tasks / threads) + (threads > 1 ? 0.25 : 0)) / tasks;

@@ -174,6 +174,10 @@ void add_block(Expenses &total, const Graph &graph, const Placement &placement, 
         x.high = x.low + float(nest.x_phases - 1);
         own.strides[nest.x] = nest.lanes() > 1 ? float(nest.x_phases) : 0;
     }
+    if (size_t term = node.shape.size(); nest.x < 0 && nest.lanes() > 1 && term < Extents::most) {
+        own.box.ranges[term].high = own.box.ranges[term].low;
+        own.strides[term] = 1;
+    }
     Estimate estimate{graph, placement, regions, nest};
     Expenses &block = estimate.block;
     const double points = own.box.points();

@@ -44,7 +44,9 @@ Ladder ladder_for(const Graph &graph, const Schedule &schedule, const Placement 
         return up_to({1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 4096},
                      is_root ? 2 * height - 1 : 0, 32);
     case VECTORIZE:
-        return up_to({4, 8, 16, 32, 64, 128}, width, node.lanes);
+        return up_to({4, 8, 16, 32, 64, 128},
+                     step.may_vectorize_terms && is_root ? step.rvar_extents[0] : width,
+                     node.lanes);
     case VECTOR_DIM:
         return up_to({1, 2, 3}, is_pure && height ? node.function.dimensions() - 1 : 0, 1);
     case UNROLL_X:

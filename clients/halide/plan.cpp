@@ -24,6 +24,7 @@ constexpr Loop c_unrolled = made("c_unrolled"), column = made("column"), row = m
 constexpr Loop x_tile = made("x_tile"), y_tile = made("y_tile"), tile = made("tile"),
                task = made("task");
 constexpr Loop r_unrolled{Loop::NEW_RVAR, 0, "r_unrolled"}, r_task{Loop::NEW_RVAR, 0, "r_task"};
+constexpr Loop r_lane{Loop::NEW_RVAR, 0, "r_lane"};
 
 Loop dimension(int index)
 {
@@ -93,7 +94,8 @@ struct Planner {
     {
         const Node &node = graph.nodes[step.node];
         Location location = placement.locations[step.node];
-        bool is_wide = size_t(dim) < Extents::most &&
+        // A short dimension, such as a filter's, may be shorter than a vector in another call.
+        bool is_wide = size_t(dim) < Extents::most && node.shape[dim].extent >= 256 &&
                        regions.computed(step.node).box.ranges[dim].extent() >= float(2 * factor);
         if (step.is_scatter || (step.update >= 0 && location == AT_VECTOR))
             return TailStrategy::GuardWithIf;
@@ -153,14 +155,28 @@ struct Planner {
         return axis;
     }
 
-    /// A reduction with no pure loop becomes partial results, one for each task.
+    /// A reduction with no pure loop becomes partial results, one for each task and lane.
     void plan_partial_results(int number)
     {
         const Step &step = graph.steps[number];
-        Loop last{Loop::RVAR, int(step.rvars.size()) - 1};
-        split(number, last, r_task, last, ceiling(step.rvar_extents.back(), partial_results),
-              TailStrategy::GuardWithIf);
-        plan.push_back({Instruction::RFACTOR, number, {r_task, tile}});
+        const Nest &nest = placement.nests[number];
+        const Loop first{Loop::RVAR, 0}, last{Loop::RVAR, int(step.rvars.size()) - 1};
+        const int terms = ceiling(step.rvar_extents.back(), last.index ? 1 : nest.lanes());
+        std::vector<Loop> pairs;
+        if (nest.own[VECTORIZE]) {
+            split(number, first, first, r_lane, nest.lanes(), TailStrategy::GuardWithIf);
+            append(pairs, {r_lane, lane});
+        }
+        if (nest.own[PARALLEL]) {
+            split(number, last, r_task, last, ceiling(terms, partial_results),
+                  TailStrategy::GuardWithIf);
+            append(pairs, {r_task, tile});
+        }
+        plan.push_back({Instruction::RFACTOR, number, pairs});
+        if (nest.own[VECTORIZE])
+            plan.push_back({Instruction::VECTORIZE, number, {lane}});
+        if (nest.own[PARALLEL])
+            plan.push_back({Instruction::PARALLEL, number, {tile}});
     }
 
     void plan_step(int number)

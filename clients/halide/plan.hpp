@@ -21,7 +21,7 @@ struct Instruction {
         VECTORIZE,
         UNROLL,
         PARALLEL,
-        RFACTOR,
+        RFACTOR, ///< takes pairs of loops. The step's later calls are to the partial results.
         COMPUTE_ROOT,
         COMPUTE_AT,
         STORE_AT,

@@ -121,6 +121,7 @@ Visits Regions::iteration(int number, Depth depth)
     for (size_t i = 0; i < step.rvars.size(); i++) {
         int loop = dims + int(i),
             unrolled = i ? 1 : std::clamp(nest.own[UNROLL_R], 1, step.rvar_extents[0]);
+        unrolled *= !i && nest.x < 0 ? nest.lanes() : 1;
         if (size_t(loop) < Extents::most)
             visits.box.ranges[loop] = {0, float(step.rvar_extents[i] - 1)};
         if (depth <= (step.pure_dims.empty() && i ? ROWS : nest.reduction_depth()))

@@ -90,12 +90,13 @@ void show_comparison(const Judge &judge, const Comparison &comparison)
                 ? "as libraries, timed by Halide's RunGen:"
                 : "as libraries, not timed by RunGen (" + comparison.rungen_obstacle + "):");
     for (const Result &result : results) {
+        const int digits = result.median() < 1e-5 ? 6 : 3;
         std::string line = format("%-14s ", result.name.c_str());
         if (!result.failure.empty())
             line += "not timed again: " + result.failure;
         else
-            line += format("%9.3f ms (%.3f to %.3f)", result.median() * 1000,
-                           result.rounds.front() * 1000, result.rounds.back() * 1000);
+            line += format("%9.*f ms (%.*f to %.*f)", digits, result.median() * 1000, digits,
+                           result.rounds.front() * 1000, digits, result.rounds.back() * 1000);
         if (result.failure.empty() && results[0].failure.empty() && &result != results.data())
             line += format("  %.2fx the tuned time", result.median() / results[0].median());
         say(line);

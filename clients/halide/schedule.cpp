@@ -149,9 +149,14 @@ void Placement::settle(const Graph &graph, const Schedule &schedule, int number)
             own[directive] *= applies;
     };
     drop_unless(nest.is_root, {TILE_X, TILE_Y, PARALLEL});
-    drop_unless(own[PARALLEL] && !step.pure_dims.empty(), {STRIP});
-    drop_unless(nest.x >= 0, {TILE_X, VECTORIZE, UNROLL_X, PHASES});
-    drop_unless(nest.y >= 0, {TILE_Y, UNROLL_Y});
+    drop_unless(own[PARALLEL] && !step.pure_dims.empty() && !step.tests_data, {STRIP});
+    auto may_split = [&](int dim) {
+        return dim >= 0 && (!step.tests_data || node.may_overrun[dim]);
+    };
+    drop_unless(may_split(nest.x), {TILE_X, UNROLL_X, PHASES});
+    drop_unless(may_split(nest.x) || (step.may_vectorize_terms && nest.is_root), {VECTORIZE});
+    drop_unless(!step.tests_data && !has_partial_results(step, nest), {UNROLL_R});
+    drop_unless(may_split(nest.y), {TILE_Y, UNROLL_Y});
     drop_unless(nest.channels, {CHANNEL_ORDER});
     drop_unless(!step.rvars.empty(), {UNROLL_R, REDUCTION_ORDER});
     drop_unless(step.update < 0 && path.size() > 1, {STORE});
@@ -159,7 +164,7 @@ void Placement::settle(const Graph &graph, const Schedule &schedule, int number)
     nest.y_phases = own[PHASES] > 1 && nest.y >= 0 ? node.periods[nest.y] : 1;
     own[PHASES] = nest.y_phases > 1 ? 2 : nest.x_phases > 1;
     for (int dim : step.pure_dims)
-        if (own[CHANNEL_ORDER] == UNROLLED && (nest.channels >> dim & 1) &&
+        if (own[CHANNEL_ORDER] == UNROLLED && (nest.channels >> dim & 1) && may_split(dim) &&
             nest.unrolled_channel < 0 && node.shape[dim].extent <= 8)
             nest.unrolled_channel = dim;
     nest.has_whole_tiles = nest.is_root && step.update < 0 &&

@@ -121,10 +121,10 @@ struct Group {
 
 std::vector<Group> groups_of(const Graph &graph, const Placement &placement);
 
-/// Whether a stage runs as partial results, one for each task.
+/// Whether a stage runs as partial results, one for each task and lane.
 inline bool has_partial_results(const Step &step, const Nest &nest)
 {
-    return nest.own[PARALLEL] && step.is_associative;
+    return (nest.own[PARALLEL] || nest.own[VECTORIZE]) && step.is_associative;
 }
 constexpr int partial_results = 16;
 

@@ -95,8 +95,12 @@ inline int64_t estimated(const Expr &expr, int64_t otherwise)
 {
     if (!expr.defined())
         return otherwise;
-    Expr value = simplify(cast<int64_t>(substitute_var_estimates(expr)));
-    return value.as<IntImm>() ? value.as<IntImm>()->value : otherwise;
+    try {
+        Expr value = simplify(cast<int64_t>(substitute_var_estimates(expr)));
+        return value.as<IntImm>() ? value.as<IntImm>()->value : otherwise;
+    } catch (const Error &) { // Some part of it has no estimate.
+        return otherwise;
+    }
 }
 
 } // namespace ccgym

@@ -10,26 +10,52 @@ namespace ccgym
 namespace
 {
 
-/// Dense, in the order that the buffer's constant strides ask for. Returns its size in bytes.
-size_t lay_out(const Parameter &parameter, const Shape &shape, halide_dimension_t *dims)
+/// The least stride from `dense` up that meets a constraint. It may name the stride itself, as in
+/// stride / 16 * 16, and what is in `known`.
+int64_t stride_for(const Expr &constraint, const std::string &name, int64_t dense,
+                   const std::map<std::string, Expr> &known)
+{
+    constexpr int most_padding = 256;
+    const Expr rule = constraint.defined() ? substitute(known, constraint) : Expr();
+    if (!rule.defined() || !expr_uses_var(rule, name))
+        return std::max(dense, estimated(rule, 0));
+    for (int64_t stride = dense; stride <= std::min<int64_t>(dense + most_padding, INT32_MAX);
+         stride++)
+        if (estimated(substitute(name, int(stride), rule), 0) == stride)
+            return stride;
+    return dense;
+}
+
+/// As dense as its constraints allow. Constant strides give the order of the dimensions.
+Workload::Layout lay_out(const Parameter &parameter, const Shape &shape,
+                         std::map<std::string, Expr> &known)
 {
     std::vector<int> order(shape.size());
     std::iota(order.begin(), order.end(), 0);
-    auto stride_of = [&](int dim) {
-        return estimated(parameter.stride_constraint(dim), INT32_MAX);
+    auto rank_of = [&](int dim) {
+        const Expr stride = parameter.stride_constraint(dim);
+        return std::pair(stride.defined() && is_const(stride) ? estimated(stride, 0) : INT32_MAX,
+                         dim);
     };
-    std::sort(order.begin(), order.end(), [&](int a, int b) {
-        return std::pair(stride_of(a), a) < std::pair(stride_of(b), b);
-    });
+    std::sort(order.begin(), order.end(), [&](int a, int b) { return rank_of(a) < rank_of(b); });
+    auto name_of = [&](const char *field, int dim) {
+        return parameter.name() + field + std::to_string(dim);
+    };
+    for (int dim : order)
+        known[name_of(".extent.", dim)] = shape[dim].extent;
+    Workload::Layout layout{std::vector<halide_dimension_t>(shape.size()), 0};
     int64_t count = 1;
     for (int dim : order) {
-        count = stride_of(dim) < INT32_MAX ? std::max(count, stride_of(dim)) : count;
-        dims[dim] = {shape[dim].min, shape[dim].extent, int(count)};
+        count =
+            stride_for(parameter.stride_constraint(dim), name_of(".stride.", dim), count, known);
+        layout.dims[dim] = {shape[dim].min, shape[dim].extent, int(count)};
+        known[name_of(".stride.", dim)] = int(count);
         count *= shape[dim].extent;
         if (count > INT32_MAX)
             throw Failure(parameter.name() + " is too large, or needs estimates");
     }
-    return size_t(count) * parameter.type().bytes();
+    layout.bytes = size_t(count) * parameter.type().bytes();
+    return layout;
 }
 
 Shape shape_of_input(const Graph &graph, const Parameter &input)
@@ -133,16 +159,31 @@ Workload::Workload(const Graph &of)
             set_scalar(parameters[i], control.arguments[i].scalar);
 }
 
-void Workload::offer_query(const Shapes &given)
+std::vector<Workload::Layout> Workload::layouts_for(const Shapes &given) const
+{
+    std::map<std::string, Expr> known;
+    std::vector<Layout> all(parameters.size());
+    // Twice, as one buffer's constraint can name a later one's stride.
+    for (size_t i = 0; i < 2 * all.size(); i++)
+        all[i % all.size()] = lay_out(parameters[i % all.size()], given[i % all.size()], known);
+    return all;
+}
+
+void Workload::describe(const std::vector<Layout> &given)
 {
     for (size_t i = 0; i < parameters.size(); i++) {
         timer_argument &argument = control.arguments[i];
         argument.offset = -1;
         argument.buffer = {};
         argument.buffer.type = parameters[i].type();
-        argument.buffer.dimensions = int(given[i].size());
-        lay_out(parameters[i], given[i], argument.dims);
+        argument.buffer.dimensions = int(given[i].dims.size());
+        std::copy(given[i].dims.begin(), given[i].dims.end(), argument.dims);
     }
+}
+
+void Workload::offer_query(const Shapes &given)
+{
+    describe(layouts_for(given));
 }
 
 Workload::Shapes Workload::answer() const
@@ -157,11 +198,10 @@ Workload::Shapes Workload::answer() const
 
 Buffer<> Workload::buffer(size_t argument, size_t sample) const
 {
-    halide_dimension_t dims[TIMER_MOST_DIMENSIONS];
-    lay_out(parameters[argument], shapes[argument], dims);
+
     uint8_t *start = data + offsets[argument] + (is_output(argument) ? 0 : sample * sample_size);
     return Runtime::Buffer<>(parameters[argument].type(), start, int(shapes[argument].size()),
-                             dims);
+                             layouts[argument].dims.data());
 }
 
 void Workload::make_samples(const std::vector<std::string> &images, int seeded)
@@ -175,10 +215,11 @@ void Workload::make_samples(const std::vector<std::string> &images, int seeded)
     // Each starts a page, as a large block from malloc nearly does, and has room for a last vector.
     const size_t page = getpagesize();
     size_t size = 0;
+    layouts = layouts_for(shapes);
     offsets.resize(parameters.size());
     for (size_t i = parameters.size(); i-- > 0;) {
         offsets[i] = size;
-        size += (lay_out(parameters[i], shapes[i], control.arguments[i].dims) / page + 2) * page;
+        size += (layouts[i].bytes / page + 2) * page;
         control.outputs_size = is_output(i) ? size : control.outputs_size;
     }
     sample_size = size - control.outputs_size;
@@ -198,7 +239,7 @@ void Workload::make_samples(const std::vector<std::string> &images, int seeded)
 
 void Workload::offer(size_t sample)
 {
-    offer_query(shapes);
+    describe(layouts);
     for (size_t i = 0; i < parameters.size(); i++)
         control.arguments[i].offset =
             int64_t(offsets[i] + (is_output(i) ? 0 : sample * sample_size));

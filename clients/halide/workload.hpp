@@ -13,6 +13,11 @@ class Workload
     /// A shape for each argument: the graph's inputs, and then the outputs' buffers.
     using Shapes = std::vector<Shape>;
 
+    struct Layout {
+        std::vector<halide_dimension_t> dims;
+        size_t bytes;
+    };
+
     /// Takes the shapes from the estimates. There is no data yet.
     explicit Workload(const Graph &graph);
 
@@ -46,10 +51,13 @@ class Workload
     timer_control &control;
 
   private:
+    std::vector<Layout> layouts_for(const Shapes &given) const;
+    void describe(const std::vector<Layout> &given);
     Buffer<> buffer(size_t argument, size_t sample) const;
 
     const Graph &graph;
     uint8_t *data = nullptr;
+    std::vector<Layout> layouts;
     std::vector<size_t> offsets; ///< in the first sample
     size_t sample_size = 0;
     std::vector<std::vector<Buffer<>>> expected;

@@ -88,6 +88,22 @@ struct Careless : Example<Careless> {
     }
 };
 
+/// Rows that are padded, and a sum of the elements that pass a test.
+struct Picky : Example<Picky> {
+    Input<Buffer<int>> input{"input", 2};
+    Output<Buffer<int>> output{"output", 1};
+
+    void generate()
+    {
+        RDom r(0, input.width());
+        r.where(input(r, y) % 3 == 0);
+        output(y) += input(r, y) % 100;
+        input.dim(1).set_stride(input.dim(1).stride() / 16 * 16);
+        input.set_estimates({{0, 300}, {0, 320}});
+        output.set_estimates({{0, 320}});
+    }
+};
+
 /// A tuple with an update, several outputs, a scalar, a total, and a Func with its own schedule.
 struct Mixed : Example<Mixed> {
     Input<Buffer<uint8_t>> input{"input", 2};
@@ -151,6 +167,7 @@ HALIDE_REGISTER_GENERATOR(examples::Small, small)
 HALIDE_REGISTER_GENERATOR(examples::Varied, varied)
 HALIDE_REGISTER_GENERATOR(examples::Staged, staged)
 HALIDE_REGISTER_GENERATOR(examples::Careless, careless)
+HALIDE_REGISTER_GENERATOR(examples::Picky, picky)
 HALIDE_REGISTER_GENERATOR(examples::Mixed, mixed)
 HALIDE_REGISTER_GENERATOR(examples::Fragile, fragile)
 HALIDE_REGISTER_GENERATOR(examples::Vague, vague)
