@@ -4,6 +4,7 @@
 
 #include "clients/halide/proposals.hpp"
 #include "clients/halide/report.hpp"
+#include "clients/halide/say.hpp"
 
 #include <climits>
 #include <numeric>
@@ -272,6 +273,8 @@ std::vector<Trial *> search_groups(const Graph &graph, const Options &options, J
         idle = search.try_batch() ? 0 : idle + 1;
         show_progress(judge, options);
     }
+    if (!interrupted && judge.progress() < 1)
+        say("the search has nothing more to try");
     // Its groups may have won in different candidates.
     const std::set<Trial *> holders = search.holders();
     Trial *whole = *holders.begin();
