@@ -10,6 +10,9 @@ namespace
 {
 
 constexpr int choosing_rounds = 9, comparing_rounds = 5;
+/// A machine with this much noise gets three times the rounds.
+constexpr double much_noise = 0.1;
+constexpr size_t few_trials = 20; ///< after which the noise is known
 constexpr double choosing_lap = 0.03, comparing_lap = 0.1;
 /// Another schedule than the search's is emitted if it takes at most this share of the time.
 constexpr double rival_wins = 0.98;
@@ -29,6 +32,12 @@ struct Entrant {
         result.failure = interrupted ? "interrupted" : child.cause;
     }
 };
+
+int rounds_for(int rounds, const Judge &judge)
+{
+    return judge.noise > much_noise && judge.trials.size() > few_trials && !interrupted ? 3 * rounds
+                                                                                        : rounds;
+}
 
 /// Each of the two gets a quarter of the machine's memory.
 size_t rival_memory()
@@ -56,8 +65,9 @@ bool run_round(Bench &bench, std::deque<Entrant> &entrants, double limit)
     return true;
 }
 
-void time_entrants(Bench &bench, std::deque<Entrant> &entrants)
+void time_entrants(Judge &judge, std::deque<Entrant> &entrants)
 {
+    Bench &bench = judge.bench;
     const double limit = 10 + 10 * bench.reference_seconds;
     TimingLock lock;
     for (Entrant &entrant : entrants) {
@@ -68,7 +78,7 @@ void time_entrants(Bench &bench, std::deque<Entrant> &entrants)
             if (!bench.check_sample(*entrant.runner, sample, limit))
                 entrant.fail(*entrant.runner);
     }
-    for (int round = 0; round < comparing_rounds; round++) {
+    for (int round = 0; round < rounds_for(comparing_rounds, judge); round++) {
         if (run_round(bench, entrants, limit))
             continue;
         for (Entrant &entrant : entrants)
@@ -89,7 +99,7 @@ Trial &choose(Judge &judge, const std::vector<Trial *> &finalists)
         trial->laps.clear();
     }
     // A process can be lucky in its memory, so each round has new ones.
-    for (int round = 0; round < choosing_rounds; round++) {
+    for (int round = 0; round < rounds_for(choosing_rounds, judge); round++) {
         for (Trial *trial : finalists) {
             const std::unique_ptr<Child> runner = judge.bench.load(*trial->library);
             if (Lap lap; judge.bench.time(*runner, 0, patience, lap) &&
@@ -99,7 +109,7 @@ Trial &choose(Judge &judge, const std::vector<Trial *> &finalists)
     }
     Trial *winner = finalists[0];
     for (Trial *trial : finalists)
-        if (!interrupted && ratio_of(*trial, *winner) < 1)
+        if (!interrupted && judge.ratio_of(*trial, *winner).is_gain())
             winner = trial;
     return *winner;
 }
@@ -132,7 +142,7 @@ Comparison compare(const Graph &graph, const Options &options, Judge &judge, con
                 build->verdict == SLOW && !interrupted ? " (see --compare-limit)" : "";
         }
     }
-    time_entrants(judge.bench, entrants);
+    time_entrants(judge, entrants);
 
     Comparison comparison{{}, "", judge.bench.rungen_obstacle};
     size_t best = 0;

@@ -11,7 +11,7 @@ namespace
 {
 
 constexpr double glance = 0.012;
-constexpr size_t finalist_count = 4, most_rounds = 12;
+constexpr size_t finalist_count = 4;
 
 bool fits_in_memory(const Graph &graph, const Plan &plan)
 {
@@ -34,28 +34,13 @@ void take_verdict(Trial &trial, const Child &child)
 
 } // namespace
 
-double median_of(std::vector<double> values)
-{
-    std::sort(values.begin(), values.end());
-    return values.empty() ? INFINITY
-                          : (values[values.size() / 2] + values[(values.size() - 1) / 2]) / 2;
-}
-
-double ratio_of(const Trial &trial, const Trial &other)
+Ratio Judge::ratio_of(const Trial &trial, const Trial &other) const
 {
     std::vector<double> ratios;
     ratios.reserve(trial.laps.size());
     for (size_t i = 0; i < std::min(trial.laps.size(), other.laps.size()); i++)
         ratios.push_back(trial.laps[i].total / other.laps[i].total);
-    return median_of(ratios);
-}
-
-// A loss is believed sooner than a win, as most changes lose and a false win stays.
-bool is_in_doubt(double ratio, size_t rounds)
-{
-    const auto count = double(rounds);
-    return rounds < most_rounds && ratio < 0.99 + 0.4 / (count * count) &&
-           (rounds < 3 || ratio > 1 - 0.6 / count);
+    return {ratios, noise};
 }
 
 Judge::Judge(const Graph &of, const Options &with) : bench(of, with), graph(of), options(with)
@@ -166,24 +151,38 @@ void Judge::race(const std::vector<Trial *> &newcomers, std::set<Trial *> others
         for (Trial *trial : order)
             run_lap(*trial);
         auto is_done = [&](const Trial *trial) {
-            return trial->verdict || interrupted || round >= most_rounds || !goes_on(*trial);
+            return trial->verdict || interrupted || round >= Ratio::most_rounds || !goes_on(*trial);
         };
         open.erase(std::remove_if(open.begin(), open.end(), is_done), open.end());
     }
+    take_times(newcomers, *yardstick);
+}
 
+void Judge::take_times(const std::vector<Trial *> &newcomers, const Trial &yardstick)
+{
     std::vector<double> totals;
-    totals.reserve(yardstick->laps.size());
-    for (const Lap &lap : yardstick->laps)
+    totals.reserve(yardstick.laps.size());
+    for (const Lap &lap : yardstick.laps)
         totals.push_back(lap.total);
+    // A new best was partly lucky. Without a pull towards the clock, that luck would compound.
+    if (champion != first && !totals.empty())
+        champion->seconds *= std::pow(median_of(totals) / champion->seconds, 0.2);
     const double scale = champion ? champion->seconds : median_of(totals);
     for (Trial *trial : newcomers) {
-        if (!trial->verdict &&
-            !std::isfinite(trial->seconds = scale * ratio_of(*trial, *yardstick))) {
+        if (trial->verdict)
+            continue;
+        const Ratio ratio = ratio_of(*trial, yardstick);
+        trial->error = ratio.error;
+        if (!std::isfinite(trial->seconds = scale * ratio.value)) {
             trial->verdict = SLOW;
             trial->cause = "it was interrupted";
-        }
-        if (!trial->verdict && (!champion || trial->seconds < champion->seconds))
+        } else if (!champion || (ratio.is_gain() && trial->seconds < champion->seconds)) {
             champion = trial;
+        }
+        if (trial != &yardstick && ratio.rounds > 1) {
+            const double kept = std::pow(0.96, double(ratio.rounds - 1));
+            noise = std::sqrt(kept * noise * noise + (1 - kept) * ratio.variance);
+        }
     }
     first = first ? first : champion;
 }
@@ -208,8 +207,7 @@ Trial &Judge::measure(const Schedule &schedule, bool has_clocks)
         return *known;
     known = admit({schedule}, has_clocks)[0];
     race({known}, {}, [&](const Trial &trial) {
-        return champion ? is_in_doubt(ratio_of(trial, *champion), trial.laps.size())
-                        : trial.laps.size() < 3;
+        return champion ? ratio_of(trial, *champion).is_in_doubt() : trial.laps.size() < 3;
     });
     keep_only({known});
     return *known;
@@ -221,8 +219,11 @@ std::vector<Trial *> Judge::finalists()
     for (Trial &trial : trials)
         if (!trial.verdict && trial.library)
             good.push_back(&trial);
+    auto bound = [&](const Trial *trial) {
+        return trial == champion ? 0 : trial->seconds * std::exp(2 * trial->error);
+    };
     std::sort(good.begin(), good.end(),
-              [](const Trial *a, const Trial *b) { return a->seconds < b->seconds; });
+              [&](const Trial *a, const Trial *b) { return bound(a) < bound(b); });
     good.resize(std::min(good.size(), finalist_count));
     return good;
 }

@@ -3,6 +3,7 @@
 
 #include "clients/halide/bench.hpp"
 #include "clients/halide/plan.hpp"
+#include "clients/halide/ratio.hpp"
 
 namespace ccgym
 {
@@ -12,21 +13,16 @@ struct Trial {
     bool has_clocks = false;
     Verdict verdict = GOOD;
     std::string cause;
-    /// On the scale of the first trial, whatever the machine's speed does later.
+    /// Its ratio to the best trial in their race, times that one's time.
     double seconds = 0;
-    double at = 0; ///< since the start
+    double error = 0; ///< of that ratio
+    double at = 0;    ///< since the start
     double compile_seconds = 0;
     std::vector<Lap> laps; ///< of its last race, one for each round that it stayed in
     // Only trials that may be needed again keep these.
     std::unique_ptr<MemoryFile> library;
     std::unique_ptr<Child> runner;
 };
-
-double median_of(std::vector<double> values);
-/// The median over the rounds of a race of one trial's time as a share of another's.
-double ratio_of(const Trial &trial, const Trial &other);
-/// Whether a ratio from so many rounds could still turn out to be on the other side of 1.
-bool is_in_doubt(double ratio, size_t rounds);
 
 class Judge
 {
@@ -50,7 +46,9 @@ class Judge
     {
         return champion;
     }
-    /// The fastest few, as the fastest may only have been lucky.
+    /// One trial's time as a share of another's, in their last race.
+    Ratio ratio_of(const Trial &trial, const Trial &other) const;
+    /// The best and the next few, as the best may only have been lucky.
     std::vector<Trial *> finalists();
     /// The share of the budget that is spent.
     double progress() const;
@@ -60,11 +58,13 @@ class Judge
     std::deque<Trial> trials;
     const double started = seconds_now();
     Bench bench;
+    double noise = 0.15; ///< as a Ratio takes it, from the races so far
 
   private:
     void calibrate(const Trial &guess);
     void check(Trial &trial);
     void run_lap(Trial &trial);
+    void take_times(const std::vector<Trial *> &newcomers, const Trial &yardstick);
 
     const Graph &graph;
     const Options &options;

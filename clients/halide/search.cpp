@@ -118,7 +118,7 @@ struct Search {
     }
 
     /// The time of the groups that a proposal adds, as a share of the time of those that go.
-    double ratio_for(const Trial &trial, const Proposal &proposal) const
+    Ratio ratio_for(const Trial &trial, const Proposal &proposal) const
     {
         std::vector<double> ratios;
         for (size_t round = 0; round < trial.laps.size(); round++) {
@@ -131,7 +131,7 @@ struct Search {
                     theirs += laps[round].parts[group.root];
             ratios.push_back(ours / theirs);
         }
-        return median_of(ratios);
+        return {ratios, judge.noise};
     }
 
     void race(const std::vector<Candidate> &batch)
@@ -140,21 +140,21 @@ struct Search {
         newcomers.reserve(batch.size());
         for (const Candidate &candidate : batch)
             newcomers.push_back(candidate.trial);
-        const double whole = time_held(now.groups),
-                     end = seconds_now() + 0.2 + 0.3 * judge.best()->compile_seconds;
+        const double whole = time_held(now.groups), start = seconds_now(),
+                     share = 0.2 + 0.3 * judge.best()->compile_seconds;
         judge.race(newcomers, holders(), [&](const Trial &trial) {
             const Candidate &own =
                 batch[std::find(newcomers.begin(), newcomers.end(), &trial) - newcomers.begin()];
-            const size_t rounds = trial.laps.size();
+            const double shares = (seconds_now() - start) / share;
             // Once the race has had its share of the time, it goes on only to confirm a gain.
-            const bool is_late = seconds_now() > end;
-            auto is_open = [&](double ratio, double seconds) {
-                const double stake = (1 - ratio) * seconds / whole;
-                return is_in_doubt(ratio, rounds) &&
-                       (is_late ? rounds < 2 || (rounds < 5 && stake > 0.005)
-                                : rounds < 3 || seconds > 0.03 * whole);
+            auto is_open = [&](const Ratio &ratio, double seconds) {
+                const double stake = (1 - ratio.value) * seconds / whole;
+                return ratio.is_in_doubt() &&
+                       (shares > 1 ? ratio.rounds < 2 ||
+                                         (stake > 0.005 && (ratio.rounds < 5 || shares < 5))
+                                   : ratio.rounds < 3 || seconds > 0.03 * whole);
             };
-            return is_open(ratio_of(trial, *judge.best()), whole) ||
+            return is_open(judge.ratio_of(trial, *judge.best()), whole) ||
                    std::any_of(
                        own.proposals.begin(), own.proposals.end(), [&](const Proposal &proposal) {
                            return is_open(ratio_for(trial, proposal), time_held(proposal.gone));
@@ -173,8 +173,19 @@ struct Search {
         }
     }
 
+    /// A group's time came from a ratio that was chosen for being low, so it has to be corrected.
+    void time_holdings()
+    {
+        for (const Group &group : now.groups) {
+            Holding &holding = holdings.at(group.key);
+            if (!holding.trial->laps.empty())
+                holding.seconds = 0.8 * holding.seconds + 0.2 * time_of(*holding.trial, group);
+        }
+    }
+
     void take_results(const std::vector<Candidate> &batch)
     {
+        time_holdings();
         const double whole = time_held(now.groups);
         std::multimap<double, std::pair<const Proposal *, Trial *>, std::greater<>> winners;
         for (const Candidate &candidate : batch) {
@@ -183,8 +194,8 @@ struct Search {
                 continue;
             }
             for (const Proposal &proposal : candidate.proposals) {
-                const double ratio = ratio_for(*candidate.trial, proposal),
-                             gain = (1 - ratio) * time_held(proposal.gone);
+                const Ratio measured = ratio_for(*candidate.trial, proposal);
+                const double ratio = measured.value, gain = (1 - ratio) * time_held(proposal.gone);
                 proposer.learn(proposal, ratio);
                 double added = 1e-9;
                 for (const Group &group : proposal.added)
@@ -196,7 +207,8 @@ struct Search {
                     holdings.insert_or_assign(group.key, Holding{candidate.trial, seconds});
                     proposer.learn_time(candidate.layout, group, seconds);
                 }
-                if (ratio > 1 - least_gain || gain < least_gain_of_whole * whole)
+                if (!measured.is_gain() || ratio > 1 - least_gain ||
+                    gain < least_gain_of_whole * whole)
                     continue;
                 // Another change may have moved page faults out of a small group.
                 if (candidate.trial->seconds - judge.best()->seconds < 10 * gain + 0.1 * whole &&
@@ -282,8 +294,10 @@ std::vector<Trial *> search_groups(const Graph &graph, const Options &options, J
     if (!interrupted && has_room && (holders.size() > 1 || whole->schedule != search.now.schedule))
         whole = &judge.measure(search.now.schedule);
     std::vector<Trial *> finalists = judge.finalists();
-    if (whole->library && !whole->verdict && !std::count(finalists.begin(), finalists.end(), whole))
-        finalists.push_back(whole);
+    if (whole->library && !whole->verdict) {
+        finalists.erase(std::remove(finalists.begin(), finalists.end(), whole), finalists.end());
+        finalists.insert(finalists.begin(), whole);
+    }
     return finalists;
 }
 
