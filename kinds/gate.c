@@ -36,4 +36,4 @@ const struct kind kind_gate = {.name = "llvm-gate",
                                .bind = kind_bind_gate,
                                .observe = observe,
                                .choice_name = choice_name,
-                               .noted = {"instructions", "is_machine"}};
+                               .noted = {"instructions"}};

@@ -1,6 +1,7 @@
 #include "clients/llvm/channel.hpp"
 
 #include <llvm/ADT/StringExtras.h>
+#include <llvm/ADT/StringSet.h>
 #include <llvm/Support/Threading.h>
 
 #include <atomic>
@@ -17,6 +18,8 @@ namespace
 {
 
 std::atomic<bool> hasStoppedAsking;
+llvm::StringSet<> functionsInFocus;
+thread_local std::map<std::string, Channel> channels;
 
 [[noreturn]] void loseHost(const char *cause)
 {
@@ -54,7 +57,22 @@ bool isAsking()
 bool isAskingAbout(llvm::StringRef function)
 {
     static const char *const only = std::getenv("CCGYM_FUNCTION");
-    return isAsking() && (!only || function == only);
+    return isAsking() && (!only || function == only) && isInFocus(function);
+}
+
+void askOnlyAbout(llvm::ArrayRef<llvm::StringRef> functions)
+{
+    functionsInFocus.insert(functions.begin(), functions.end());
+}
+
+bool hasFocus()
+{
+    return !functionsInFocus.empty();
+}
+
+bool isInFocus(llvm::StringRef function)
+{
+    return !hasFocus() || function.empty() || functionsInFocus.contains(function);
 }
 
 bool isLink()
@@ -77,14 +95,25 @@ llvm::StringRef lastingName(const llvm::Function &function)
 
 Channel::Channel(const std::string &base)
     : observations(openEnd(base + ".out", O_WRONLY)), advice(openEnd(base + ".in", O_RDONLY)),
-      hasOneCore(llvm::hardware_concurrency().compute_thread_count() < 2)
+      hasOneCore(llvm::hardware_concurrency().compute_thread_count() < 2), base(base)
 {
+}
+
+void Channel::reopenAll()
+{
+    for (auto &[variable, channel] : channels) {
+        close(channel.observations);
+        close(channel.advice);
+        channel.observations = openEnd(channel.base + ".out", O_WRONLY);
+        channel.advice = openEnd(channel.base + ".in", O_RDONLY);
+        channel.pending = channel.header;
+        channel.hasContext = false;
+    }
 }
 
 Channel *Channel::ofThread(const char *variable)
 {
     static std::atomic<unsigned> threads;
-    thread_local std::map<std::string, Channel> channels;
     const char *base = std::getenv(variable);
     if (!base || !*base)
         return nullptr;
@@ -101,17 +130,19 @@ Channel *Channel::ofThread(const char *variable)
 void Channel::beginEpisode(const llvm::Module &module, llvm::ArrayRef<Feature> features,
                            llvm::StringRef adviceName)
 {
-    llvm::raw_string_ostream text(pending);
-    llvm::json::OStream header(text);
-    header.object([&] {
-        header.attributeArray("features", [&] {
+    header.clear();
+    llvm::raw_string_ostream text(header);
+    llvm::json::OStream json(text);
+    json.object([&] {
+        json.attributeArray("features", [&] {
             for (const Feature &feature : features)
-                header.value(specOf(feature.name, feature.count));
+                json.value(specOf(feature.name, feature.count));
         });
-        header.attribute("advice", specOf(adviceName, 1));
-        header.attribute("unit", isLink() ? "" : asText(module.getSourceFileName()));
+        json.attribute("advice", specOf(adviceName, 1));
+        json.attribute("unit", isLink() ? "" : asText(module.getSourceFileName()));
     });
     text << '\n';
+    pending += header;
     hasContext = false;
 }
 

@@ -21,6 +21,8 @@ class Channel
   public:
     // `variable` holds the pair's path. Null if it is not set.
     static Channel *ofThread(const char *variable);
+    // For a fork, whose host has made this thread's pairs anew. Each episode starts again.
+    static void reopenAll();
 
     void beginEpisode(const llvm::Module &module, llvm::ArrayRef<Feature> features,
                       llvm::StringRef advice);
@@ -35,7 +37,7 @@ class Channel
     int observations, advice;
     bool hasOneCore;
     unsigned pollsToSkip = 0, backOff = 0;
-    std::string pending, context;
+    std::string base, header, pending, context;
     bool hasContext = false;
     uint64_t number = 0;
 };
@@ -43,8 +45,12 @@ class Channel
 // From now on, the plugin's kinds take the safe advice without asking.
 void stopAsking();
 bool isAsking();
-// The same for a kind that $CCGYM_FUNCTION narrows to one function.
+// The same for a kind that is narrowed to $CCGYM_FUNCTION, or to the functions in focus.
 bool isAskingAbout(llvm::StringRef function);
+// With no names, every function is in focus. Questions about a whole module always are.
+void askOnlyAbout(llvm::ArrayRef<llvm::StringRef> functions);
+bool hasFocus();
+bool isInFocus(llvm::StringRef function);
 
 // Whether this process is a linker, and not a compiler.
 bool isLink();

@@ -30,6 +30,8 @@ class MachineGate : public llvm::OptPassGate
             return true;
         if (pipeline->beforeCode)
             std::exchange(pipeline->beforeCode, {})(*module);
+        if (hasFocus() && !std::exchange(pipeline->isNarrowed, true))
+            dropUnfocused(const_cast<llvm::Module &>(*module), *function);
         pipeline->settings.enter(*function);
         return !pipeline->allowsMachinePass || pipeline->allowsMachinePass(name, *function);
     }

@@ -13,6 +13,7 @@ struct Pipeline {
     bool isAddingPasses = false; // which are not gated
     bool isReplaced = false;     // so the rest of the usual passes are skipped
     bool hasSkippedPass = false; // at a gate of the optimiser
+    bool isNarrowed = false;     // to the functions in focus
     Settings settings;
     // What to do before the first machine pass, until that has been done.
     std::function<void(const llvm::Module &module)> beforeCode;
@@ -29,7 +30,10 @@ template <typename Unit> const Unit *unitIn(const llvm::Any &any)
 
 // Has the code generator follow the pipeline's settings and gate.
 void watchCodeGenerator(const llvm::Module &module, const std::shared_ptr<Pipeline> &pipeline);
+// Takes away the body of each function that a paused compile's fork is not to generate.
+void dropUnfocused(llvm::Module &module, const llvm::Function &current);
 
+void registerPause(llvm::PassBuilder &builder, const std::shared_ptr<Pipeline> &pipeline);
 void registerGate(llvm::PassBuilder &builder, const std::shared_ptr<Pipeline> &pipeline);
 void registerOrder(llvm::PassBuilder &builder, const std::shared_ptr<Pipeline> &pipeline);
 void registerHazards(llvm::PassBuilder &builder, const std::shared_ptr<Pipeline> &pipeline);

@@ -11,6 +11,7 @@
 #include "clients/llvm/inliner.cpp"
 #include "clients/llvm/order.cpp"
 #include "clients/llvm/outlining.cpp"
+#include "clients/llvm/pause.cpp"
 #include "clients/llvm/settings.cpp"
 #include "clients/llvm/shake.cpp"
 #include "clients/llvm/traits.cpp"
@@ -32,6 +33,7 @@ extern "C" llvm::PassPluginLibraryInfo llvmGetPassPluginInfo()
                 ccgym::registerControl(builder);
                 ccgym::registerInliner(builder);
                 ccgym::registerGate(builder, pipeline);
+                ccgym::registerPause(builder, pipeline);
                 ccgym::registerOrder(builder, pipeline);
                 ccgym::registerHazards(builder, pipeline);
             }};

@@ -133,5 +133,7 @@ def finish(env):
 
 @pytest.fixture(scope="session")
 def llvm_plugin(clang, surroundings):
-    if "\nplugin " not in subprocess.check_output(["ccgym", "doctor", clang], text=True):
+    said = subprocess.check_output(["ccgym", "doctor", clang], text=True)
+    if "\nplugin " not in said:
         pytest.skip(f"the LLVM plugin is not built for {clang}")
+    return said.split("\nplugin ")[1].splitlines()[0].strip()

@@ -41,12 +41,13 @@ struct probe {
 
 static bool explore(struct probe *probe, struct examples *examples, struct err *err)
 {
+    const struct tariff all_alike = {{1, 1, 1}, .most_ms = 1, .takes_wholesale = true};
     struct history history = {0};
     struct moves *moves =
         moves_for(probe->first.snapshot, (const struct lever *[]){probe->levers[0], NULL});
     bool ok = true, has_news = true;
     for (; ok && has_news && probe->trials; probe->trials--) {
-        struct batch batch = batch_pack(&probe->experience, &history, moves, 1);
+        struct batch batch = batch_pack(&probe->experience, &history, moves, &all_alike);
         struct trial trial = probe->first;
         trial.snapshot = NULL;
         if (!examples->kind->is_about_calls) { /* so that the move is all that changes */

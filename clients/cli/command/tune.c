@@ -25,7 +25,8 @@ static const char usage[] =
     "                     and gcc-gate (all, but for clang's corpus only inline)\n"
     "  --model FILE       the models to start from, instead of the shipped ones, or none\n"
     "  --report FILE      the HTML report (the advice file's name and .html)\n"
-    "  --without IDEA     for benchmarks: batches, ordering, bundles, revisits, copies or model\n"
+    "  --without IDEA     for benchmarks: batches, ordering, bundles, revisits, copies, reuse\n"
+    "                     or model\n"
     "  --seed N           for its random choices\n"
     "\nFor a build:\n"
     "  --target PATH      the file that you ship, where the build makes several\n"
@@ -39,7 +40,7 @@ static const char usage[] =
 static void choose_ideas(struct experience *experience, const struct strv *without)
 {
     const char *const *names =
-        NAMES("batches", "ordering", "bundles", "revisits", "copies", "model");
+        NAMES("batches", "ordering", "bundles", "revisits", "copies", "reuse", "model");
     for (size_t i = 0; i < without->count; i++)
         if (!text_among(without->items[i], names))
             exit_with_usage("unknown idea \"%s\"%s", without->items[i],
@@ -47,7 +48,7 @@ static void choose_ideas(struct experience *experience, const struct strv *witho
     experience->ideas =
         (struct ideas){!strv_contains(without, names[0]), !strv_contains(without, names[1]),
                        !strv_contains(without, names[2]), !strv_contains(without, names[3]),
-                       !strv_contains(without, names[4])};
+                       !strv_contains(without, names[4]), !strv_contains(without, names[5])};
 }
 
 /* The bolder of the two shipped models for calls comes first, as the search undoes its mistakes. */

@@ -136,9 +136,11 @@ static bool conclude(struct session *session, struct err *err)
     struct tuner *tuner = &session->tuning->tuner;
     struct buf table = {0}, page = {0};
     struct err summary;
-    say_progress("finding what each lever saved");
-    if (!signals_take(session->build.cancel, 0) && !tuner->pool.is_interrupted)
+    if (session->credits_levers && !signals_take(session->build.cancel, 0) &&
+        !tuner->pool.is_interrupted) {
+        say_progress("finding what each lever saved");
         findings_credit_levers(tuner, &(struct err){""});
+    }
     note_exported_size(session);
     target_report(&table, &page, &tuner->tally);
     target_report_summary(&summary, &tuner->tally);
@@ -157,19 +159,52 @@ static bool conclude(struct session *session, struct err *err)
     return ok;
 }
 
-/* The proof and the report need their part of the budget. */
+/* The proof needs its part of the budget. So does the table of what each lever saved, which is left
+ * out where it would take too much from the search. */
 static void reserve_time(struct session *session)
 {
+    enum { BUDGET_PER_CREDITING = 20, NEGLIGIBLE_MS = 2000 };
     struct tuner *tuner = &session->tuning->tuner;
-    uint64_t round = 0, left = (uint64_t)fmax(budget_left_ms(&tuner->budget), 0);
+    struct budget *budget = &tuner->budget;
+    uint64_t round = 0, left = (uint64_t)fmax(budget_left_ms(budget), 0);
     for (size_t i = 0; i < tuner->search.module_count; i++)
         round += tuner->tally.plains[i] ? tuner->tally.plains[i]->millis : 0;
-    uint64_t wanted =
-        session->build.build_ms + session->build.test_ms + 5 * round / 2 / tuner->budget.width;
-    tuner->budget.deadline_ms -= wanted < left / 2 ? wanted : left / 2;
-    if (!left)
+    uint64_t crediting = 2 * round / budget->width;
+    session->credits_levers =
+        crediting <
+        NEGLIGIBLE_MS + (budget->deadline_ms - budget->started_ms) / BUDGET_PER_CREDITING;
+    uint64_t wanted = session->build.build_ms + session->build.test_ms +
+                      (session->credits_levers ? crediting : 0);
+    budget->deadline_ms -= wanted < left ? wanted : left;
+    if (left <= wanted && !budget->is_too_short)
         say("warning: building and measuring have used up the --budget, so there is no time to "
             "search");
+    budget->is_too_short |= left <= wanted;
+}
+
+/* Reading the sources, measuring and the proof each take about as long as the build did. */
+static void foresee(struct session *session)
+{
+    enum { BUILDS_TO_COME = 3, ADVISED_BUILDS = 10 };
+    struct budget *budget = &session->tuning->tuner.budget;
+    double build = (double)session->build.build_ms;
+    if ((budget->is_too_short = BUILDS_TO_COME * build > budget_left_ms(budget)))
+        say("warning: the build took %.0f s, and tune needs about %.0f s more to measure and check "
+            "it, "
+            "which leaves little or no time to search (give it a --budget of %.0fs or more)",
+            ceil(build / 1000), ceil(BUILDS_TO_COME * build / 1000),
+            ceil(ADVISED_BUILDS * build / 1000));
+}
+
+static bool open_once(struct session *session, struct err *err)
+{
+    struct tuning *tuning = session->tuning;
+    const struct workload *workload = &session->work.workload;
+    struct map rules =
+        workload->link ? (struct map){0} : result_rules(&tuning->file, workload->modules);
+    bool ok = tuner_open(&tuning->tuner, tuning->levers, workload->link ? NULL : &rules, err);
+    map_free(&rules);
+    return ok;
 }
 
 static bool reopen_tuner(struct session *session, const struct tuner *unopened, struct err *err)
@@ -182,7 +217,7 @@ static bool reopen_tuner(struct session *session, const struct tuner *unopened, 
     *tuner = *unopened;
     stacks->plain = frames;
     stacks->is_complete = session->work.about.has_fixed_rules;
-    return tuner_open(tuner, session->tuning->levers, err);
+    return open_once(session, err);
 }
 
 /* Other targets' advice comes last, so that frames are compared with those of a build that has
@@ -192,7 +227,7 @@ static bool open_tuner(struct session *session, struct err *err)
     struct tuning *tuning = session->tuning;
     const struct tuner unopened = tuning->tuner;
     const struct tally *tally = &tuning->tuner.tally;
-    if (!tuner_open(&tuning->tuner, tuning->levers, err))
+    if (!open_once(session, err))
         return false;
     if (tally->untuned.code != tally->plain.code && !unopened.workload->link) {
         build_workload_use_sources(&session->work);
@@ -251,6 +286,8 @@ bool tune_build(struct tuning *tuning, char *const *command, struct err *err)
     struct session session = {tuning, {command, .cancel = signals_open_requests()}};
     bool ok =
         tuning_claim_output(tuning, err) && watch(&session, err) && take_settings(&session, err);
+    if (ok)
+        foresee(&session);
     if (ok)
         say_progress("reading %u source%s", session.pieces.used_count,
                      text_plural(session.pieces.used_count));

@@ -82,7 +82,7 @@ bool tune_corpus(struct tuning *tuning, const char *dir, struct err *err)
     tuner->workload = &corpus.workload;
     bool ok = corpus_workload_open(&corpus, dir, tuning->compiler, err) &&
               choose_levers(tuning, &corpus.corpus, err) && tuning_claim_output(tuning, err) &&
-              take_settings(tuning, &corpus, err) && tuner_open(tuner, tuning->levers, err) &&
+              take_settings(tuning, &corpus, err) && tuner_open(tuner, tuning->levers, NULL, err) &&
               result_resume(&tuning->file, tuner, err) &&
               (tuner_run(tuner, err) ? conclude(tuning, &corpus, err)
                                      : keep_unchecked(tuning, &corpus, err));

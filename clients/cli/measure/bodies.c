@@ -26,10 +26,15 @@ struct unwinding unwinding_of(const struct buf *linked)
     return unwinding;
 }
 
+static bool is_outlined(const char *name)
+{
+    return strstr(name, "OUTLINED_FUNCTION_");
+}
+
 /* The compiler makes these, and its functions share them. */
 static bool is_shared(const char *name)
 {
-    return strstr(name, "OUTLINED_FUNCTION_") || strstr(name, "switch.table.");
+    return is_outlined(name) || strstr(name, "switch.table.");
 }
 
 static int by_place(const void *a, const void *b)
@@ -44,19 +49,27 @@ static int by_place(const void *a, const void *b)
 static void list_bodies(struct survey *survey, const struct map *known)
 {
     size_t all = 0;
+    bool has_outlined = false;
     survey->bodies = mem_alloc(survey->elf->symbol_count * sizeof *survey->bodies);
     for (size_t i = 1; i < survey->elf->symbol_count; i++) {
         struct elf_symbol symbol = elf_symbol(survey->elf, i);
+        has_outlined |= is_outlined(symbol.name);
         if (!symbol.section || symbol.type != STT_FUNC || is_shared(symbol.name))
             continue;
         /* On average, half of its alignment goes in padding. */
-        uint64_t alignment = elf_section(survey->elf, symbol.section).sh_addralign;
-        int64_t padding = alignment ? (int64_t)(alignment - 1) / 2 : 0;
-        survey->bodies[all++] = (struct body){
-            symbol.name,           symbol.size,
-            symbol.size + padding, .is_local = symbol.is_local,
-            .place = symbol.place, .is_known = map_find(known, hash_text(0, symbol.name))};
+        GElf_Shdr section = elf_section(survey->elf, symbol.section);
+        int64_t padding = section.sh_addralign ? (int64_t)(section.sh_addralign - 1) / 2 : 0;
+        survey->bodies[all++] =
+            (struct body){symbol.name,
+                          symbol.size,
+                          symbol.size + padding,
+                          .is_local = symbol.is_local,
+                          .is_apart = section.sh_size == (uint64_t)symbol.size,
+                          .place = symbol.place,
+                          .is_known = map_find(known, hash_text(0, symbol.name))};
     }
+    for (size_t i = 0; has_outlined && i < all; i++)
+        survey->bodies[i].is_apart = false;
     qsort(survey->bodies, all, sizeof *survey->bodies, by_place);
     for (size_t i = 0; i < all; i++)
         if (!survey->count || survey->bodies[survey->count - 1].place != survey->bodies[i].place)

@@ -16,6 +16,7 @@ struct body {
     double shared;    /* its part of what the compiler has made for several functions */
     int64_t stack;    /* its frame, where the object has a .stack_sizes section */
     bool is_local;
+    bool is_apart; /* it has a section to itself, in an object that has no outlined code */
 
     /* Private. */
     uint64_t place;

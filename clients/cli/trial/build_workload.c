@@ -59,20 +59,24 @@ static bool link_apart(const struct workload *workload, struct snapshot *const *
     return ok || FAIL_WITHIN(err, "cannot link %s again", work->about.name);
 }
 
-static bool link_whole(const struct build_workload *work, const struct relink *relink,
+static bool link_whole(const struct build_workload *work, struct relink *relink,
                        struct runner *runner, struct trial *trial)
 {
     struct compile link;
     struct buf ignored = {0};
+    /* A fork would have none of lld's other threads. */
+    if (work->link.has_lld)
+        relink_tell_linker(relink, work->target->link, "--threads=1");
     compile_read(&link, relink->argv.items, relink->directory);
     link.reading.is_lto = link.reading.only_links = true;
     compile_borrow(&link, &work->link.compiler);
     link.link_lack = work->link.link_lack;
     link.has_lld = work->link.has_lld;
     link.environment = work->target->link->environment.items;
-    bool ok = trial_offer(trial, runner, work->unit_count, &link, &ignored) &&
-              relink_collect(relink, work->target, buf_text(&runner->said), &trial->snapshot->bytes,
-                             &trial->failure);
+    bool ok =
+        trial_offer(trial, runner, work->unit_count, &link, &ignored) &&
+        (trial_was_focused(trial) || relink_collect(relink, work->target, buf_text(&runner->said),
+                                                    &trial->snapshot->bytes, &trial->failure));
     compile_free(&link);
     buf_free(&ignored);
     return ok;
@@ -115,16 +119,16 @@ static bool run_whole(const struct workload *workload, struct runner *runner, st
         objects[piece_of(work, i)] = &own[i];
     }
     uint64_t started_ms = clock_millis();
-    ok =
-        ok &&
-        relink_prepare(&relink, work->target, work->pieces, objects, true, runner->dir,
-                       &trial->failure) &&
-        (work->link.compiler.gcc ? link_with_gcc(work, &relink, own, runner, trial)
-                                 : link_whole(work, &relink, runner, trial) &&
-                                       relink_weigh(snapshot, own, work->unit_count, relink.objects,
-                                                    work->about.measure, &trial->failure));
+    ok = ok &&
+         relink_prepare(&relink, work->target, work->pieces, objects, true, runner->dir,
+                        &trial->failure) &&
+         (work->link.compiler.gcc
+              ? link_with_gcc(work, &relink, own, runner, trial)
+              : link_whole(work, &relink, runner, trial) &&
+                    relink_weigh(snapshot, own, work->unit_count, relink.objects, work->unwinding,
+                                 work->about.measure, &trial->failure));
     snapshot->early_units = work->unit_count;
-    snapshot->link_millis = clock_millis() - started_ms + 1;
+    snapshot->link_millis = clock_millis() - started_ms + trial->lap.spared_ms + 1;
     snapshot->millis += snapshot->link_millis;
     snapshot->mark = (struct advice_mark){0};
     snapshot->call_count = 0;

@@ -1,5 +1,6 @@
 #include "clients/cli/trial/pool.h"
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "clients/cli/system/parallel.h"
 #include "clients/cli/system/signals.h"
@@ -18,6 +19,7 @@ struct worker {
     pthread_t thread;
     sem_t go;
     bool has_thread;
+    uint64_t paused_at;  /* when it last started a trial that may pause */
     struct trial *trial; /* NULL while it is idle; being woken then is the order to stop */
 };
 
@@ -60,13 +62,27 @@ bool pool_open(struct pool *pool, const struct workload *workload, unsigned widt
     return ok;
 }
 
+/* One that has paused the same module may be able to go on from there, and the latest is likeliest.
+ */
+static bool is_fitter(const struct worker *one, const struct worker *other,
+                      const struct trial *trial)
+{
+    const struct pause *ours = &one->runner.pause, *theirs = &other->runner.pause;
+    return ours->before && ours->module == trial->module &&
+           (!theirs->before || theirs->module != trial->module ||
+            one->paused_at > other->paused_at);
+}
+
 void pool_start(struct pool *pool, struct trial *trial)
 {
     struct worker *worker = pool->workers;
-    while (worker->trial)
-        worker++;
+    for (struct worker *one = pool->workers; one < pool->workers + pool->width; one++)
+        if (!one->trial && (worker->trial || is_fitter(one, worker, trial)))
+            worker = one;
     worker->trial = trial;
+    worker->paused_at = trial->pauses ? clock_millis() : worker->paused_at;
     worker->runner.is_cancelled = false;
+    worker->runner.most_steps = 0;
     pool->running++;
     sem_post(&worker->go);
 }
@@ -97,6 +113,14 @@ void pool_cancel(struct pool *pool)
         pool->workers[i].runner.is_cancelled = true;
 }
 
+void pool_bound(struct pool *pool, const struct snapshot *base)
+{
+    struct trial bounded = {0};
+    trial_bound(&bounded, base);
+    for (size_t i = 0; i < pool->width; i++)
+        pool->workers[i].runner.most_steps = bounded.most_steps;
+}
+
 void pool_close(struct pool *pool)
 {
     if (!pool->workers)
@@ -106,8 +130,7 @@ void pool_close(struct pool *pool)
             sem_post(&worker->go);
             pthread_join(worker->thread, NULL);
         }
-        free(worker->runner.dir);
-        buf_free(&worker->runner.said);
+        runner_free(&worker->runner);
     }
     scratch_close(&pool->scratch);
     file_close(&pool->done[0]);

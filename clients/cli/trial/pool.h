@@ -25,5 +25,7 @@ struct trial *pool_wait(struct pool *pool);
 bool pool_is_interrupted(struct pool *pool);
 /* They end soon, as failures. */
 void pool_cancel(struct pool *pool);
+/* Bounds the running trials that started before their module had a base. */
+void pool_bound(struct pool *pool, const struct snapshot *base);
 /* Does nothing to a zeroed struct. */
 void pool_close(struct pool *pool);

@@ -114,7 +114,7 @@ static bool is_driver(const struct note *link)
     return fnmatch("?(*-)ld?(.*|-[0-9]*)", text_basename(link->compiler), FNM_EXTMATCH) != 0;
 }
 
-static void tell_linker(struct relink *relink, const struct note *link, const char *option)
+void relink_tell_linker(struct relink *relink, const struct note *link, const char *option)
 {
     if (is_driver(link))
         strv_add(&relink->argv, "-Xlinker");
@@ -160,17 +160,17 @@ static void make_command(struct relink *relink, struct mirror *mirror, const str
     strv_adopt(&relink->argv, spelling_of(relink, output, mem_string(relink->output)));
     if (link->jobs.count && !link->is_gcc)
         strv_add(&relink->argv, "-Qunused-arguments");
-    tell_linker(relink, link, "--strip-debug");
+    relink_tell_linker(relink, link, "--strip-debug");
     if (link->has_failed) {
-        tell_linker(relink, link, "--noinhibit-exec");
-        tell_linker(relink, link, "--no-fatal-warnings");
-        tell_linker(relink, link, "--no-check-sections");
+        relink_tell_linker(relink, link, "--noinhibit-exec");
+        relink_tell_linker(relink, link, "--no-fatal-warnings");
+        relink_tell_linker(relink, link, "--no-check-sections");
     }
     if (is_lto && !link->is_gcc) {
         char *objects = mem_format("-plugin-opt=obj-path=%s/o", relink->objects);
-        tell_linker(relink, link, objects);
-        tell_linker(relink, link, "-plugin-opt=jobs=1");
-        tell_linker(relink, link, "-plugin-opt=-stack-size-section");
+        relink_tell_linker(relink, link, objects);
+        relink_tell_linker(relink, link, "-plugin-opt=jobs=1");
+        relink_tell_linker(relink, link, "-plugin-opt=-stack-size-section");
         free(objects);
     }
 }
@@ -221,7 +221,8 @@ bool relink_collect(const struct relink *relink, const struct target *target, co
 }
 
 bool relink_weigh(struct snapshot *snapshot, const struct buf *own, size_t own_count,
-                  const char *generated, enum measure measure, struct err *err)
+                  const char *generated, struct unwinding unwinding, enum measure measure,
+                  struct err *err)
 {
     struct strv names = {0};
     file_list(AT_FDCWD, generated, &names);
@@ -235,7 +236,7 @@ bool relink_weigh(struct snapshot *snapshot, const struct buf *own, size_t own_c
         ok = file_read(path, SIZE_MAX / 2, &objects[own_count + i], err);
         free(path);
     }
-    ok = ok && weigh_linked(snapshot, objects, count, measure, err);
+    ok = ok && weigh_linked(snapshot, objects, count, unwinding, measure, err);
     for (size_t i = own_count; i < count; i++)
         buf_free(&objects[i]);
     free(objects);

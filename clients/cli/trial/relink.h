@@ -19,13 +19,15 @@ struct relink {
 bool relink_prepare(struct relink *relink, const struct target *target, const struct pieces *pieces,
                     const struct buf *const *objects, bool is_lto, const char *dir,
                     struct err *err);
+void relink_tell_linker(struct relink *relink, const struct note *link, const char *option);
 /* Takes what the link wrote. `said` is its stderr. */
 bool relink_collect(const struct relink *relink, const struct target *target, const char *said,
                     struct buf *linked, struct err *err);
 /* Weighs a snapshot whose bytes an LTO link wrote, from its inputs' `own` objects and those that
  * it left in the folder `generated`. */
 bool relink_weigh(struct snapshot *snapshot, const struct buf *own, size_t own_count,
-                  const char *generated, enum measure measure, struct err *err);
+                  const char *generated, struct unwinding unwinding, enum measure measure,
+                  struct err *err);
 void relink_free(struct relink *relink);
 
 /* Fills an empty `out` with an input, as it is with those objects. */

@@ -100,6 +100,51 @@ struct step *snapshot_add_step(struct snapshot *snapshot, const struct step *ste
     return &snapshot->steps[snapshot->step_count++];
 }
 
+bool snapshot_would_repeat(const struct snapshot *snapshot, const struct map *rules)
+{
+    for (uint32_t i = 0; i < snapshot->step_count; i++) {
+        int32_t advice = snapshot->steps[i].by_default;
+        advice_look_up(rules, snapshot->steps[i].keys, &advice);
+        if (advice != snapshot->steps[i].advice)
+            return false;
+    }
+    return true;
+}
+
+void snapshot_repeat(struct snapshot *snapshot, const struct snapshot *repeated,
+                     const struct map *rules)
+{
+    for (uint32_t i = 0; i < repeated->step_count; i++) {
+        struct step *step = snapshot_add_step(snapshot, &repeated->steps[i]);
+        step->level = advice_look_up(rules, step->keys, &(int32_t){0});
+    }
+    snapshot->mark = repeated->mark;
+    snapshot->call_count = repeated->call_count;
+}
+
+struct function *snapshot_copy_function(struct snapshot *snapshot, const struct function *function)
+{
+    snapshot->functions =
+        mem_grow(snapshot->functions, snapshot->function_count, sizeof *snapshot->functions);
+    struct function *copy = &snapshot->functions[snapshot->function_count++];
+    *map_at(&snapshot->by_name, function->hash) = snapshot->function_count;
+    *copy = *function;
+    copy->signature = copy->late_signature = copy->departures = 0;
+    copy->first_from = copy->first_to = NONE;
+    return copy;
+}
+
+struct snapshot *snapshot_new_like(const struct snapshot *like)
+{
+    struct snapshot *snapshot = snapshot_new();
+    snapshot->millis = like->millis;
+    snapshot->early_units = like->early_units;
+    snapshot->other_bytes = like->other_bytes;
+    snapshot->has_homes = like->has_homes;
+    snapshot->link_millis = like->link_millis;
+    return snapshot;
+}
+
 struct function *snapshot_function(struct snapshot *snapshot, const char *name)
 {
     uint64_t hash = hash_text(0, name), *number = map_at(&snapshot->by_name, hash);
@@ -201,9 +246,10 @@ static void link_steps(struct snapshot *snapshot)
             callee->first_to = i;
             function->signature += hash_bytes(callee->hash + (uint64_t)step->advice, NULL, 0);
         } else if (step->advice != step->by_default) {
+            uint64_t sign = hash_bytes(step->keys[LEVEL_ORDINAL] + (uint64_t)step->advice, NULL, 0);
             function->departures++;
-            function->signature +=
-                hash_bytes(step->keys[LEVEL_ORDINAL] + (uint64_t)step->advice, NULL, 0);
+            function->signature += sign;
+            function->late_signature += step->is_late ? sign : 0;
         }
     }
     map_free(&numbers);

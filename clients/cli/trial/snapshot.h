@@ -21,6 +21,7 @@ struct step {
     bool by_name;       /* its keys are from names, and not from features */
     bool stays_in_unit; /* it names no function, and bears only on those of its own unit */
     bool was_idle;      /* the next question said that it changed nothing */
+    bool is_late;       /* it comes after the optimiser, and bears on no other function */
 
     /* Once the snapshot is settled. The callee is NONE unless the step is about a call. */
     uint32_t function, callee, next_from, next_to;
@@ -37,11 +38,14 @@ struct function {
     uint32_t departures; /* its steps about passes that do not take the default */
     int64_t stack;       /* the size of its frame, where that is known */
     bool is_emitted;
+    /* It weighs the same if no other function is generated, and the link is not made. */
+    bool is_apart;
     bool is_noisy; /* the compiler warns of more in it than it does without advice */
     uint32_t home; /* the unit before the link that it is from, plus 1, or 0 if that is not known */
     uint64_t caller;               /* the hash of one that calls it, where that is known */
     bool is_unit;                  /* it is no function, and has the steps that stay in its home */
     uint64_t signature;            /* the same wherever it was decided alike */
+    uint64_t late_signature;       /* the part of that from its late steps */
     uint32_t first_from, first_to; /* its own steps, and the calls to it */
 };
 
@@ -93,6 +97,15 @@ void snapshot_release(struct snapshot *snapshot);
 void snapshot_replace(struct snapshot **slot, struct snapshot *snapshot);
 
 struct step *snapshot_add_step(struct snapshot *snapshot, const struct step *step);
+/* Whether those rules would give each of its answers, and so lead to the same code. */
+bool snapshot_would_repeat(const struct snapshot *snapshot, const struct map *rules);
+/* Adds the steps of one that the rules would repeat, and takes its mark. */
+void snapshot_repeat(struct snapshot *snapshot, const struct snapshot *repeated,
+                     const struct map *rules);
+/* Adds a copy of another snapshot's function, with none of its steps. */
+struct function *snapshot_copy_function(struct snapshot *snapshot, const struct function *function);
+/* One with no functions or steps, that is to be pieced together for the same module. */
+struct snapshot *snapshot_new_like(const struct snapshot *like);
 /* Adds it if it is new. The pointer lasts until the next is added. */
 struct function *snapshot_function(struct snapshot *snapshot, const char *name);
 /* NULL if it has no such function. */

@@ -24,6 +24,7 @@ static void begin_episode(struct stream *stream)
         stream->noted[i] = kind->noted[i] ? ccgym_feature(&stream->view, kind->noted[i]) : NULL;
     stream->last_changed = ccgym_feature(&stream->view, "last_changed");
     stream->crosses_units = ccgym_feature(&stream->view, "crosses_units");
+    stream->is_machine = ccgym_feature(&stream->view, "is_machine");
     stream->last_step = NONE;
     stream->view.stage = questions_stage(&stream->reader.header, stream->stages);
     stream->view.is_for_size = stream->is_for_size;
@@ -42,6 +43,14 @@ static const char *legal_text(const struct ccgym_decision *decision, size_t choi
     const char *lasting = intern(text);
     free(text);
     return lasting;
+}
+
+/* Added passes, and the code generator's gates, in a job that generates code. */
+static bool is_late(const struct stream *stream, const struct ccgym_decision *decision)
+{
+    return stream->kind->asker == ASKER_PLUGIN && !(stream->stages & CCGYM_BEFORE_LINK) &&
+           *stream->context &&
+           (!stream->is_machine || ccgym_value(stream->is_machine, decision->observation, 0) != 0);
 }
 
 static struct step decide(struct stream *stream, const struct ccgym_decision *decision)
@@ -69,6 +78,7 @@ static struct step decide(struct stream *stream, const struct ccgym_decision *de
                 INT32_MIN);
     step.stays_in_unit = stream->crosses_units && stream->crosses_units->count &&
                          ccgym_value(stream->crosses_units, decision->observation, 0) == 0;
+    step.is_late = is_late(stream, decision);
     counsel_hear(&stream->counsel, &step, decision);
     step.level = advice_look_up(&stream->trial->rules, step.keys, &step.advice);
     if (step.level < 0 && step.by_name)

@@ -21,7 +21,7 @@ struct stream {
     struct ccgym_episode view;
     struct advice_keyer keyer;
     const struct ccgym_tensor *noted[KIND_MOST_NOTED];
-    const struct ccgym_tensor *last_changed, *crosses_units;
+    const struct ccgym_tensor *last_changed, *crosses_units, *is_machine;
     uint32_t last_step; /* of this episode, or NONE */
     const char *context;
     struct counsel counsel;

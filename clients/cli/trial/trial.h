@@ -4,7 +4,7 @@
 
 #include "clients/cli/compiler/compile.h"
 #include "clients/cli/measure/target.h"
-#include "clients/cli/trial/scratch.h"
+#include "clients/cli/trial/child.h"
 #include "clients/cli/trial/snapshot.h"
 #include "model/models.h"
 
@@ -30,7 +30,17 @@ struct trial {
                                plugin */
     /* Inlining that runs away is stopped past these, where they are not 0. */
     uint64_t most_steps, most_millis;
+    /* Its last job may stay paused after the optimiser, for later trials on the same runner. */
+    bool pauses;
+    /* Names that each end with a NUL. If there are any, a job that pauses generates only those
+     * functions, and the snapshot has only their late steps and their weights. */
+    struct buf focus;
 
+    struct lap {
+        uint64_t all_ms;
+        uint64_t late_ms;   /* after the pause, or 0 if there was none */
+        uint64_t spared_ms; /* that an earlier trial took to get there, if this one did not */
+    } lap;
     struct snapshot *snapshot;
     struct err failure;       /* empty if it went well */
     bool was_stopped;         /* the failure is that it was called off, or passed a bound */
@@ -43,7 +53,16 @@ struct runner {
     unsigned number;
     char *dir;                /* its own, within that */
     atomic_bool is_cancelled; /* another thread may set it */
-    struct buf said;          /* the stderr of its last job */
+    /* The same, for a trial that started before its bounds were known. */
+    _Atomic uint64_t most_steps;
+    struct buf said; /* the stderr of its last job */
+    struct pause {
+        struct child child;
+        size_t module;
+        uint32_t unit;
+        uint64_t earlier;        /* a hash of the answers in the units before that one */
+        struct snapshot *before; /* the unit's steps and time until the pause */
+    } pause;
 };
 
 /* The file that a workload's modules end up in, where that is known. */
@@ -89,4 +108,7 @@ bool trial_compile(struct trial *trial, struct runner *runner, uint32_t unit,
 /* The same, with only those of the trial's kinds that the job can ask about. */
 bool trial_offer(struct trial *trial, struct runner *runner, uint32_t unit,
                  const struct compile *compile, struct buf *output);
+/* Whether it has run, and generated only the functions in its focus. */
+bool trial_was_focused(const struct trial *trial);
 void trial_free(struct trial *trial);
+void runner_free(struct runner *runner);

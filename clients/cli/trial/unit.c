@@ -131,18 +131,6 @@ static bool compile_anew(struct unit *unit, uint32_t number, struct trial *part,
     return ok;
 }
 
-/* The same answers lead to the same questions, and in the end to the same object. */
-static bool would_repeat(const struct snapshot *kept, const struct map *rules)
-{
-    for (const struct step *step = kept->steps; step < kept->steps + kept->step_count; step++) {
-        int32_t advice = step->by_default;
-        advice_look_up(rules, step->keys, &advice);
-        if (advice != step->advice)
-            return false;
-    }
-    return true;
-}
-
 static void put_first(struct unit *unit, size_t from)
 {
     struct snapshot *first = unit->kept[from];
@@ -154,10 +142,8 @@ static void hand_over(const struct unit *unit, const struct snapshot *made, stru
                       struct buf *object)
 {
     struct snapshot *snapshot = trial->snapshot;
-    for (uint32_t i = 0; !unit->fixed_rules && i < made->step_count; i++) {
-        struct step *step = snapshot_add_step(snapshot, &made->steps[i]);
-        step->level = advice_look_up(&trial->rules, step->keys, &(int32_t){0});
-    }
+    if (!unit->fixed_rules)
+        snapshot_repeat(snapshot, made, &trial->rules);
     for (const struct function *one = made->functions; one < made->functions + made->function_count;
          one++) {
         struct function *function = snapshot_function(snapshot, one->name);
@@ -165,8 +151,6 @@ static void hand_over(const struct unit *unit, const struct snapshot *made, stru
         function->is_noisy |= one->is_noisy;
     }
     snapshot->millis += unit->fixed_rules ? 0 : made->millis;
-    snapshot->mark = made->mark;
-    snapshot->call_count = made->call_count;
     buf_append(object, made->bytes.data, made->bytes.size);
 }
 
@@ -175,7 +159,7 @@ static bool take_kept(struct unit *unit, struct trial *trial, struct buf *object
     size_t at = 0;
     pthread_mutex_lock(&unit->lock);
     while (at < UNIT_MOST_KEPT && unit->kept[at] && !unit->fixed_rules &&
-           !would_repeat(unit->kept[at], &trial->rules))
+           !snapshot_would_repeat(unit->kept[at], &trial->rules))
         at++;
     bool is_found = at < UNIT_MOST_KEPT && unit->kept[at];
     if (is_found) {
@@ -186,17 +170,33 @@ static bool take_kept(struct unit *unit, struct trial *trial, struct buf *object
     return is_found;
 }
 
+/* Whether a model that the trial obeys has a say in this unit. */
+static bool is_counselled(const struct unit *unit, const struct trial *trial)
+{
+    unsigned stage = unit->piece->is_for_lto ? CCGYM_BEFORE_LINK : CCGYM_COMPILE;
+    for (const struct kind *const *kind = trial->kinds; trial->models && *kind; kind++)
+        if (trial->obeys & ((*kind)->is_about_calls ? OBEYS_CALLS : OBEYS_PASSES) &&
+            models_suit_job(trial->models, (*kind)->name, stage, true))
+            return true;
+    return false;
+}
+
 bool unit_compile(struct unit *unit, uint32_t number, bool keeps, struct trial *trial,
                   struct runner *runner, struct buf *object)
 {
-    if (keeps && (trial->has_settled_rules || unit->fixed_rules) && take_kept(unit, trial, object))
+    bool goes_by_rules = trial->has_settled_rules && !is_counselled(unit, trial);
+    if (keeps && (goes_by_rules || unit->fixed_rules) && take_kept(unit, trial, object))
         return true;
     struct trial part = *trial;
     part.snapshot = snapshot_new();
+    part.pauses &= !keeps;
     if (unit->fixed_rules)
         part =
             (struct trial){.rules = *unit->fixed_rules, .kinds = kinds, .snapshot = part.snapshot};
     bool ok = compile_anew(unit, unit->fixed_rules ? 0 : number, &part, runner);
+    for (uint32_t i = 0; keeps && i < part.snapshot->step_count; i++)
+        part.snapshot->steps[i].is_late = false;
+    trial->lap = part.lap;
     trial->failure = part.failure;
     trial->was_stopped = part.was_stopped;
     trial->model_problem = part.model_problem;

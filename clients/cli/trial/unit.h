@@ -26,8 +26,9 @@ void unit_prepare(struct unit *unit, const char *bitcode);
 void unit_fix(struct unit *unit, const struct map *rules);
 /* Gives up the bitcode. */
 void unit_use_source(struct unit *unit);
-/* Adds its steps to the trial's snapshot as those of unit `number`, and its time. With `keeps`, a
- * recent compile that the trial's rules would repeat is used again. */
+/* Adds its steps to the trial's snapshot as those of unit `number`, and its time. With `keeps`, for
+ * a unit that comes before its module's link, a recent compile that the trial would repeat is used
+ * again. */
 bool unit_compile(struct unit *unit, uint32_t number, bool keeps, struct trial *trial,
                   struct runner *runner, struct buf *object);
 void unit_free(struct unit *unit);

@@ -55,6 +55,7 @@ bool weigh_object(struct snapshot *snapshot, struct unwinding unwinding, struct 
     for (size_t i = 0; i < count; i++) {
         struct function *function = add_body(snapshot, &bodies[i]);
         function->group = map_get(&groups, function->hash);
+        function->is_apart = bodies[i].is_apart;
     }
     free(bodies);
     elf_close(&elf);
@@ -67,6 +68,7 @@ struct survivors {
     struct map places;  /* from a name and a size, which tell private functions apart */
     struct map sharers; /* from a place to how many functions the link has folded there */
     struct map seen;    /* names of functions that the link takes once, wherever they are */
+    struct map tangled; /* lasting names of those that are not apart, or that the link drops */
     struct survivor {
         uint32_t function;
         uint64_t place;
@@ -89,7 +91,7 @@ static void add_survivor(struct snapshot *snapshot, struct survivors *survivors,
 {
     char *name = lasting_name(body->name);
     struct function *function = snapshot_function(snapshot, name);
-    function->is_emitted = true;
+    function->is_emitted = function->is_apart = true;
     function->stack = body->stack > function->stack ? body->stack : function->stack;
     ++*map_at(&survivors->sharers, place);
     survivors->list = mem_grow(survivors->list, survivors->count, sizeof *survivors->list);
@@ -109,31 +111,42 @@ static void add_object(struct snapshot *snapshot, struct survivors *survivors,
         /* A link that relaxes code changes its size. */
         uint64_t place = map_get(&survivors->places, hash_text((uint64_t)body->code, body->name));
         place = place ? place : map_get(&survivors->places, hash_text(ANY_SIZE, body->name));
-        if (place && (body->is_local || !(*map_at(&survivors->seen, hash_text(0, body->name)))++))
+        place = snapshot->bytes.size ? place : survivors->count + 1;
+        bool survives =
+            place && (body->is_local || !(*map_at(&survivors->seen, hash_text(0, body->name)))++);
+        if (survives)
             add_survivor(snapshot, survivors, body, place);
+        if (!survives || !body->is_apart) {
+            char *name = lasting_name(body->name);
+            map_at(&survivors->tangled, hash_text(0, name));
+            free(name);
+        }
     }
     free(bodies);
     elf_close(&elf);
 }
 
 bool weigh_linked(struct snapshot *snapshot, const struct buf *objects, size_t count,
-                  enum measure measure, struct err *err)
+                  struct unwinding unwinding, enum measure measure, struct err *err)
 {
     struct survivors survivors = {0};
-    const struct unwinding unwinding = unwinding_of(&snapshot->bytes);
-    target_each_function(&snapshot->bytes, note_place, &survivors);
+    if (snapshot->bytes.size)
+        target_each_function(&snapshot->bytes, note_place, &survivors);
     for (size_t i = 0; i < count; i++)
         add_object(snapshot, &survivors, &objects[i], unwinding);
     for (const struct survivor *one = survivors.list; survivors.count--; one++) {
+        struct function *function = &snapshot->functions[one->function];
         double sharers = (double)map_get(&survivors.sharers, one->place);
-        snapshot->functions[one->function].weight.code +=
-            llround(((double)one->own + one->shared) / sharers);
-        snapshot->functions[one->function].own_bytes += llround((double)one->own / sharers);
+        function->weight.code += llround(((double)one->own + one->shared) / sharers);
+        function->own_bytes += llround((double)one->own / sharers);
+        function->is_apart &= sharers < 2 && !map_find(&survivors.tangled, function->hash);
     }
+    map_free(&survivors.tangled);
     map_free(&survivors.places);
     map_free(&survivors.sharers);
     map_free(&survivors.seen);
     free(survivors.list);
     snapshot->is_real = true;
-    return target_size(&snapshot->bytes, "", measure, &snapshot->object.own.code, err);
+    return !snapshot->bytes.size ||
+           target_size(&snapshot->bytes, "", measure, &snapshot->object.own.code, err);
 }

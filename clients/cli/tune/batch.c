@@ -5,6 +5,10 @@
 #include <math.h>
 
 static const double triple_odds = 0.4; /* that spent moves are tried as three, and not two */
+static const double least_hope = 1e-3; /* in bytes, for a move that is spent */
+/* A change before the code generator spoils some of what late moves have found, so it is best made
+ * first. Its gain counts this many times. */
+static const double head_start = 1.5;
 
 struct packer {
     struct batch batch;
@@ -71,22 +75,34 @@ static void try_to_pick(struct packer *packer, struct experience *experience,
     batch->promise = fmax(batch->promise, offer->promise);
     batch->has_small_moves |= move->scale > 0;
     batch->gain += offer->gain * (move->is_sweeping ? experience->sweep_weight : 1);
-    batch->is_early |= move->is_early;
+    batch->is_wholesale |= move->is_wholesale;
+    batch->phase = move->phase > batch->phase ? move->phase : batch->phase;
 }
 
-static struct batch pack(struct experience *experience, struct moves *moves,
-                         const struct offer *offers, uint32_t count, bool takes_early,
-                         bool takes_sweeps)
+struct stock {
+    struct experience *experience;
+    struct moves *moves;
+    const struct tariff *tariff;
+    struct offer *offers;
+    uint32_t count;
+};
+
+static struct batch pack(const struct stock *stock, enum phase phase, bool takes_sweeps)
 {
-    size_t functions = moves->base->function_count;
-    struct packer packer = {{moves},
+    size_t functions = stock->moves->base->function_count;
+    struct packer packer = {{stock->moves, .focus.share = 1},
                             mem_alloc(functions * sizeof(uint32_t)),
                             mem_alloc(functions * sizeof(bool)),
-                            mem_alloc(count * sizeof(struct bundle))};
-    for (uint32_t i = 0; i < count && (experience->ideas.batches || !packer.batch.count); i++)
-        if ((takes_early || !moves->items[offers[i].move].is_early) &&
-            (takes_sweeps || !moves->items[offers[i].move].is_sweeping))
-            try_to_pick(&packer, experience, &offers[i]);
+                            mem_alloc(stock->count * sizeof(struct bundle))};
+    for (const struct offer *offer = stock->offers;
+         offer < stock->offers + stock->count &&
+         (stock->experience->ideas.batches || !packer.batch.count);
+         offer++) {
+        const struct move *move = &stock->moves->items[offer->move];
+        if (move->phase <= phase && (takes_sweeps || !move->is_sweeping) &&
+            (stock->tariff->takes_wholesale || !move->is_wholesale))
+            try_to_pick(&packer, stock->experience, offer);
+    }
     free(packer.owners);
     free(packer.is_read);
     free(packer.bundles);
@@ -94,31 +110,71 @@ static struct batch pack(struct experience *experience, struct moves *moves,
     return packer.batch;
 }
 
-static void keep_better(struct batch *chosen, struct batch other, double early_cost)
+/* The part of a late batch that is for the functions that promise most. */
+static struct batch narrow(const struct batch *late, const struct tariff *tariff)
 {
-    bool is_better = !chosen->count || other.gain / (other.is_early ? early_cost : 1) >
-                                           chosen->gain / (chosen->is_early ? early_cost : 1);
-    free((is_better ? *chosen : other).picks);
-    *chosen = is_better ? other : *chosen;
+    const struct moves *moves = late->moves;
+    double *gains = mem_alloc(moves->base->function_count * sizeof *gains);
+    for (const struct offer *pick = late->picks; pick < late->picks + late->count; pick++)
+        gains[moves->items[pick->move].footprint[0]] += fmax(pick->gain, least_hope);
+    struct batch batch = *late;
+    batch.focus = focus_choose(moves->base, gains, tariff);
+    batch.gain = batch.focus.gain;
+    batch.picks = mem_alloc(late->count * sizeof *batch.picks);
+    batch.count = 0;
+    for (const struct offer *pick = late->picks; pick < late->picks + late->count; pick++)
+        if (batch.focus.has[moves->items[pick->move].footprint[0]])
+            batch.picks[batch.count++] = *pick;
+    free(gains);
+    return batch;
+}
+
+/* Below 0 if it is ruled out. */
+static double rate_of(const struct batch *batch, const struct tariff *tariff)
+{
+    double ms = tariff->ms[batch->phase] - (1 - batch->focus.share) * tariff->late_ms;
+    return !batch->count || !isfinite(ms) || (batch->phase == PHASE_LATE && ms > tariff->most_ms)
+               ? -1
+           : batch->is_wholesale ? INFINITY
+                                 : batch->gain / ms * (batch->phase > PHASE_LATE ? head_start : 1);
+}
+
+static void keep_better(struct batch *chosen, struct batch other, const struct tariff *tariff)
+{
+    struct batch worse = other;
+    if (rate_of(&other, tariff) > rate_of(chosen, tariff)) {
+        worse = *chosen;
+        *chosen = other;
+    }
+    free(worse.picks);
+    free(worse.focus.has);
 }
 
 struct batch batch_pack(struct experience *experience, struct history *history, struct moves *moves,
-                        double early_cost)
+                        const struct tariff *tariff)
 {
-    struct offer *offers = mem_alloc(moves->count * sizeof *offers);
-    uint32_t count = offers_make(offers, experience, history, moves);
-    struct batch chosen = pack(experience, moves, offers, count, false, false);
-    bool takes_early = moves->base->early_units && isfinite(early_cost), has_sweeps = false;
-    for (uint32_t i = 0; i < count; i++)
-        has_sweeps |= moves->items[offers[i].move].is_sweeping;
+    struct stock stock = {experience, moves, tariff,
+                          mem_alloc(moves->count * sizeof(struct offer))};
+    struct batch chosen = {moves};
+    bool has_sweeps = false,
+         takes_early = moves->base->early_units && isfinite(tariff->ms[PHASE_EARLY]);
+    stock.count = offers_make(stock.offers, experience, history, moves);
+    for (uint32_t i = 0; i < stock.count; i++)
+        has_sweeps |= moves->items[stock.offers[i].move].is_sweeping;
+    if (tariff->late_ms > 0) {
+        struct batch late = pack(&stock, PHASE_LATE, false);
+        keep_better(&chosen, narrow(&late, tariff), tariff);
+        keep_better(&chosen, late, tariff);
+    }
+    keep_better(&chosen, pack(&stock, PHASE_MIDDLE, false), tariff);
     if (takes_early)
-        keep_better(&chosen, pack(experience, moves, offers, count, true, false), early_cost);
+        keep_better(&chosen, pack(&stock, PHASE_EARLY, false), tariff);
     if (has_sweeps)
-        keep_better(&chosen, pack(experience, moves, offers, count, takes_early, true), early_cost);
+        keep_better(&chosen, pack(&stock, takes_early ? PHASE_EARLY : PHASE_MIDDLE, true), tariff);
     for (size_t i = 0; i < chosen.count; i++)
         offer_note_tried(&chosen.picks[i], &moves->items[chosen.picks[i].move], history);
     moves->users++;
-    free(offers);
+    free(stock.offers);
     return chosen;
 }
 
@@ -159,28 +215,61 @@ static struct outcome visit_clusters(const struct move *move, const struct clust
     return outcome;
 }
 
+/* For each pick, whether the result says that it changed nothing. */
+static bool *find_idle(const struct batch *batch, const struct snapshot *result)
+{
+    bool *is_idle = mem_alloc(batch->count * sizeof *is_idle);
+    for (size_t i = 0; i < batch->count; i++) {
+        const struct move *move = &batch->moves->items[batch->picks[i].move];
+        const struct step *end = move->shows_if_idle ? move->appends_at : NULL;
+        const struct function *function =
+            end ? snapshot_find(result, batch->moves->base->functions[end->function].hash) : NULL;
+        for (uint32_t at = function ? function->first_from : NONE; at != NONE;
+             at = result->steps[at].next_from) {
+            const struct step *step = &result->steps[at];
+            if (step->kind == end->kind && step->unit == end->unit &&
+                step->advice == move->choice) {
+                is_idle[i] = step->was_idle;
+                break;
+            }
+        }
+    }
+    return is_idle;
+}
+
 void batch_learn(const struct batch *batch, const struct clusters *clusters,
                  struct experience *experience, struct history *history, struct map *unproven)
 {
     uint32_t *crowds = mem_alloc(clusters->count * sizeof *crowds);
     uint32_t *visits = mem_alloc(clusters->count * sizeof *visits), visit = 0;
+    bool *is_idle = find_idle(batch, clusters->result);
+    bool *has_idle = mem_alloc(clusters->count * sizeof *has_idle);
+    experience->judged += batch->count;
     for (int sums = 0; sums < 2; sums++) {
         for (size_t i = 0; i < batch->count; i++) {
             const struct move *move = &batch->moves->items[batch->picks[i].move];
-            struct outcome outcome = visit_clusters(move, clusters, crowds, visits, ++visit, sums);
+            struct outcome outcome =
+                is_idle[i] ? (struct outcome){.company = 1}
+                           : visit_clusters(move, clusters, crowds, visits, ++visit, sums);
+            has_idle[move->footprint[0]] |= is_idle[i];
+            outcome.has_idle_company = has_idle[move->footprint[0]];
             bool is_proven =
-                !sums || offer_learn(&batch->picks[i], move, outcome, experience, history);
+                !sums ||
+                (offer_learn(&batch->picks[i], move, outcome, experience, history) && !is_idle[i]);
             for (size_t k = 0; !is_proven && k < move->footprint_count; k++)
                 map_at(unproven, clusters->base->functions[move->footprint[k]].hash);
         }
     }
     free(crowds);
     free(visits);
+    free(is_idle);
+    free(has_idle);
 }
 
 void batch_free(struct batch *batch)
 {
     moves_release(batch->moves);
     free(batch->picks);
+    free(batch->focus.has);
     *batch = (struct batch){0};
 }

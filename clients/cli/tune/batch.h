@@ -2,7 +2,7 @@
  * functions, and each is then judged by what became of its own. No I/O. */
 #pragma once
 
-#include "clients/cli/tune/clusters.h"
+#include "clients/cli/tune/focus.h"
 #include "clients/cli/tune/offers.h"
 
 struct batch {
@@ -10,15 +10,15 @@ struct batch {
     struct offer *picks;
     size_t count;
     double promise; /* 1 for moves never tried, less for those tried before, 0 for none */
-    bool has_small_moves, is_early;
+    bool has_small_moves, is_wholesale;
+    enum phase phase;
+    struct focus focus;
     double gain; /* as its offers have it */
 };
 
-/* Holds `moves`, and marks its picks as tried. Early moves are taken only if they promise more than
- * `early_cost` times what the rest do alone, and sweeping ones if they promise more than what they
- * displace. */
+/* The batch that promises most for its time. It holds `moves`, and marks its picks as tried. */
 struct batch batch_pack(struct experience *experience, struct history *history, struct moves *moves,
-                        double early_cost);
+                        const struct tariff *tariff);
 /* Adds the batch's rules. */
 void batch_apply(const struct batch *batch, struct map *rules);
 /* `clusters` are those between the batch's base and its result. Adds to `unproven` the hash of each

@@ -10,7 +10,13 @@ struct budget {
     uint64_t started_ms, deadline_ms;
     uint64_t trials, most_trials; /* the most before the last confirmations, or 0 for any number */
     unsigned width;
+    bool is_too_short; /* to leave any time for the search, and the user has been told */
 };
+
+static inline double budget_whole_ms(const struct budget *budget)
+{
+    return (double)budget->deadline_ms - (double)budget->started_ms;
+}
 
 static inline double budget_left_ms(const struct budget *budget)
 {
@@ -25,8 +31,7 @@ static inline bool budget_has_trials(const struct budget *budget)
 /* From 0 at the start to 1 at the end. */
 static inline double budget_progress(const struct budget *budget)
 {
-    double by_time =
-        1 - budget_left_ms(budget) / (double)(budget->deadline_ms - budget->started_ms);
+    double by_time = 1 - budget_left_ms(budget) / fmax(budget_whole_ms(budget), 1);
     double by_trials =
         budget->most_trials ? (double)budget->trials / (double)budget->most_trials : 0;
     return fmin(fmax(by_time, by_trials), 1);

@@ -5,7 +5,7 @@
 #include <math.h>
 
 enum { DEEPEST_INLINING = 8 };
-static const double least_gain = 0.01;
+static const double least_gain = CLUSTERS_LEAST_GAIN;
 
 /* A function that changes does so along with all that it is inlined into: those are a group. One
  * that comes or goes does so because of its callers' groups, which make a cluster with it. */
@@ -13,6 +13,7 @@ struct comparison {
     struct clusters *out;
     uint32_t *groups, *clusters; /* forests, by each node's parent */
     bool *differs;
+    bool *spreads;    /* it differs before the code generator, and so wherever it is inlined */
     int *comes;       /* 1 if only the result emits it, and -1 if only the base does */
     double *saved;    /* for each node */
     struct map pairs; /* for each caller and callee, a sum that is 0 if both sides agree */
@@ -66,26 +67,26 @@ static uint64_t pair_of(struct call call)
     return hash_bytes((uint64_t)call.caller << 32 | call.callee, NULL, 0);
 }
 
-/* A function whose own bytes are as they were has saved nothing, but is the better for fewer rules.
- */
-static void discount_noise(double *saved, const struct function *before,
-                           const struct function *after)
+double clusters_discount(double saved, const struct function *before, const struct function *after)
 {
-    if (before->own_bytes && before->own_bytes == after->own_bytes &&
-        fabs(*saved) < (double)before->weight.code / 2)
-        *saved = 2 * least_gain * ((double)before->departures - (double)after->departures);
+    return before->own_bytes && before->own_bytes == after->own_bytes &&
+                   fabs(saved) < (double)before->weight.code / 2
+               ? 2 * least_gain * ((double)before->departures - (double)after->departures)
+               : saved;
 }
 
 static void find_differences(struct comparison *comparison, const struct prices *prices,
                              size_t module)
 {
     const struct clusters *out = comparison->out;
-    uint64_t *signatures = mem_alloc(out->count * sizeof *signatures);
+    uint64_t (*signatures)[2] = mem_alloc(out->count * sizeof *signatures);
     for (int side = 0, sign = -1; side < 2; side++, sign = 1) {
         const struct snapshot *snapshot = side_of(out, side);
         for (uint32_t i = 0; i < snapshot->function_count; i++) {
             uint32_t node = node_of(out, side, i);
-            signatures[node] ^= snapshot->functions[i].signature;
+            signatures[node][0] ^= snapshot->functions[i].signature;
+            signatures[node][1] ^=
+                snapshot->functions[i].signature - snapshot->functions[i].late_signature;
             comparison->comes[node] += sign * snapshot->functions[i].is_emitted;
             comparison->saved[node] -=
                 sign * function_price(prices, module, &snapshot->functions[i]);
@@ -94,13 +95,15 @@ static void find_differences(struct comparison *comparison, const struct prices 
             *map_at(&comparison->pairs, pair_of(call)) +=
                 (uint64_t)(sign * (call.is_inlined ? 1LL << 32 : 1));
     }
-    for (uint32_t i = 0; i < out->count; i++)
-        comparison->differs[i] = signatures[i];
+    for (uint32_t i = 0; i < out->count; i++) {
+        comparison->differs[i] = signatures[i][0];
+        comparison->spreads[i] = signatures[i][1];
+    }
     for (uint32_t i = 0; i < out->result->function_count; i++)
         if (out->node_of_result[i] < out->base->function_count)
-            discount_noise(&comparison->saved[out->node_of_result[i]],
-                           &out->base->functions[out->node_of_result[i]],
-                           &out->result->functions[i]);
+            comparison->saved[out->node_of_result[i]] = clusters_discount(
+                comparison->saved[out->node_of_result[i]],
+                &out->base->functions[out->node_of_result[i]], &out->result->functions[i]);
     free(signatures);
 }
 
@@ -108,11 +111,11 @@ static bool follow_calls(struct comparison *comparison, int side)
 {
     bool *differs = comparison->differs, has_spread = false;
     EACH_CALL (comparison->out, side, call) {
-        if (call.is_inlined && differs[call.callee]) {
+        if (call.is_inlined && comparison->spreads[call.callee]) {
             join(comparison->groups, call.caller, call.callee);
             join(comparison->clusters, call.caller, call.callee);
-            has_spread |= !differs[call.caller];
-            differs[call.caller] = true;
+            has_spread |= !comparison->spreads[call.caller];
+            differs[call.caller] = comparison->spreads[call.caller] = true;
         } else if (comparison->comes[call.callee] &&
                    (map_get(&comparison->pairs, pair_of(call)) ||
                     (comparison->comes[call.caller] && !differs[call.caller]))) {
@@ -229,6 +232,15 @@ static void choose(struct clusters *out)
     }
 }
 
+void clusters_reserve(struct clusters *clusters)
+{
+    size_t count = clusters->count;
+    clusters->cluster = mem_alloc(count * sizeof *clusters->cluster);
+    clusters->is_better = mem_alloc(count * sizeof *clusters->is_better);
+    clusters->whole_gain = mem_alloc(count * sizeof *clusters->whole_gain);
+    clusters->gain = mem_alloc(count * sizeof *clusters->gain);
+}
+
 struct clusters clusters_between(const struct prices *prices, size_t module, struct snapshot *base,
                                  struct snapshot *result)
 {
@@ -239,13 +251,11 @@ struct clusters clusters_between(const struct prices *prices, size_t module, str
         out.node_of_result[i] = known ? (uint32_t)(known - base->functions) : out.count++;
     }
     size_t count = out.count;
-    out.cluster = mem_alloc(count * sizeof *out.cluster);
-    out.is_better = mem_alloc(count * sizeof *out.is_better);
-    out.whole_gain = mem_alloc(count * sizeof *out.whole_gain);
-    out.gain = mem_alloc(count * sizeof *out.gain);
+    clusters_reserve(&out);
     struct comparison comparison = {&out,
                                     mem_alloc(count * sizeof(uint32_t)),
                                     mem_alloc(count * sizeof(uint32_t)),
+                                    mem_alloc(count * sizeof(bool)),
                                     mem_alloc(count * sizeof(bool)),
                                     mem_alloc(count * sizeof(int)),
                                     mem_alloc(count * sizeof(double))};
@@ -270,6 +280,7 @@ struct clusters clusters_between(const struct prices *prices, size_t module, str
     free(comparison.groups);
     free(comparison.clusters);
     free(comparison.differs);
+    free(comparison.spreads);
     free(comparison.comes);
     free(comparison.saved);
     map_free(&comparison.pairs);
@@ -296,22 +307,13 @@ struct snapshot *clusters_merge(const struct clusters *clusters)
     }
     if (!takes_any || takes_all)
         return snapshot_hold(takes_any ? clusters->result : clusters->base);
-    struct snapshot *merged = snapshot_new();
-    merged->millis = clusters->base->millis;
-    merged->early_units = clusters->base->early_units;
-    merged->other_bytes = clusters->base->other_bytes;
-    merged->has_homes = clusters->base->has_homes;
-    merged->link_millis = clusters->base->link_millis;
+    struct snapshot *merged = snapshot_new_like(clusters->base);
     for (int side = 0; side < 2; side++) {
         const struct snapshot *snapshot = side_of(clusters, side);
         for (uint32_t i = 0; i < snapshot->function_count; i++) {
             const struct function *function = &snapshot->functions[i];
-            if (!function->is_emitted || clusters->is_better[node_of(clusters, side, i)] != side)
-                continue;
-            struct function *copy = snapshot_function(merged, function->name);
-            *copy = *function;
-            copy->signature = copy->departures = 0;
-            copy->first_from = copy->first_to = NONE;
+            if (function->is_emitted && clusters->is_better[node_of(clusters, side, i)] == side)
+                snapshot_copy_function(merged, function);
         }
         for (uint32_t i = 0; i < snapshot->step_count; i++)
             if (clusters->is_better[node_of(clusters, side, snapshot->steps[i].function)] == side)

@@ -7,6 +7,8 @@
 
 #include "clients/cli/tune/prices.h"
 
+#define CLUSTERS_LEAST_GAIN 0.01
+
 /* A node is a function of the base, or else one that only the result has. */
 struct clusters {
     struct snapshot *base, *result;
@@ -23,6 +25,11 @@ struct clusters {
 /* Both snapshots are settled, and must outlive the result. */
 struct clusters clusters_between(const struct prices *prices, size_t module, struct snapshot *base,
                                  struct snapshot *result);
+/* For another maker of clusters: allocates for `count` nodes. */
+void clusters_reserve(struct clusters *clusters);
+/* A function whose own bytes are as they were has saved nothing, but is the better for fewer rules.
+ */
+double clusters_discount(double saved, const struct function *before, const struct function *after);
 /* No cluster that has a function with one of these hashes is better. */
 void clusters_spare(struct clusters *clusters, const struct map *functions);
 /* The base, with the result's side of each node that `is_better`. It has a new user. */

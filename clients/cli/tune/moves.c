@@ -91,14 +91,23 @@ float move_scale_of_bytes(int64_t bytes)
     return scale_of((float)bytes / BYTES_PER_INSTRUCTION);
 }
 
+enum phase moves_phase_of(const struct moves *moves, const struct step *step)
+{
+    return step->unit < moves->base->early_units ? PHASE_EARLY
+           : step->is_late                       ? PHASE_LATE
+                                                 : PHASE_MIDDLE;
+}
+
 void moves_finish_in(struct moves *moves, struct move *move, const struct step *step,
                      int32_t instructions)
 {
     move->reads = NONE;
-    move->is_early = step->unit < moves->base->early_units;
+    move->phase = moves_phase_of(moves, step);
     move->scale = scale_of((float)instructions + 1);
     move_touch(moves, move, step->function);
-    moves_finish(moves, move, move_spread(moves, move));
+    moves_finish(moves, move,
+                 step->is_late ? moves->base->functions[step->function].is_emitted
+                               : move_spread(moves, move));
 }
 
 void move_expect(struct move *move, const struct expectation *table, const char *name)

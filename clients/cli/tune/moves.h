@@ -2,7 +2,7 @@
  * that it would alter. No I/O. A new lever is one file in levers/ and one row in moves.c. */
 #pragma once
 
-#include "clients/cli/trial/snapshot.h"
+#include "clients/cli/tune/pace.h"
 
 enum { BYTES_PER_INSTRUCTION = 4 };
 
@@ -37,8 +37,9 @@ struct move {
     bool takes_back;
     float favour; /* how many times `likely_gain` a model hopes for, or 0 if none has said */
     bool adds_or_drops_function;
-    bool is_early; /* it is for a unit before the module's link, which has to be compiled again */
-    bool is_wholesale; /* it alters all functions, and is tried once, before all others */
+    enum phase phase;
+    bool shows_if_idle; /* its step says whether it changed anything */
+    bool is_wholesale;  /* it alters all functions, and is tried once, before all others */
     /* It is small for each function of a unit, and leaves no room there for other moves. What those
      * have found holds less well after it, so it is best tried early. */
     bool is_sweeping;
@@ -77,6 +78,7 @@ bool move_add_rule(struct move *move, uint64_t key, int32_t advice);
 void move_touch(struct moves *moves, struct move *move, uint32_t function);
 /* Also touches all that those functions are inlined into. Says whether any of it is emitted. */
 bool move_spread(struct moves *moves, struct move *move);
+enum phase moves_phase_of(const struct moves *moves, const struct step *step);
 /* Ends a move that alters only the function of `step`, which has that many instructions. Its
  * `likely_gain` is for a function of a hundred. */
 void moves_finish_in(struct moves *moves, struct move *move, const struct step *step,

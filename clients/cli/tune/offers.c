@@ -19,7 +19,7 @@ enum verdict {
 
 enum {
     LARGEST_BUNDLE = 8,
-    LARGEST_SCREENING = 12,
+    LARGEST_SCREENING = 36,
     MOST_WHOLESALE_TRIES = 4, /* one that wins may be overtaken before it is taken in */
     NEAR_MISS = 12,           /* bytes: a move that lost about this much may still pay in company */
     PRIOR_TRIES = 2,          /* what a lever's expectation counts for, against real tries */
@@ -199,7 +199,7 @@ static struct offer offer_for(struct experience *experience, const struct histor
             offer_by_lot(&offer, experience, move);
     } else if (move->is_wholesale) {
         offer.promise = !tries || (tries < MOST_WHOLESALE_TRIES && verdict == WON);
-        offer.priority = 1e9;
+        offer.priority = 1e9 * (1 + move->likely_gain);
     } else if (move->is_sweeping) {
         if (!is_repeat)
             offer_sweep(&offer, experience, move, verdict, tries);
@@ -238,19 +238,28 @@ uint32_t offers_make(struct offer *offers, struct experience *experience,
 {
     const struct snapshot *base = moves->base;
     uint64_t *marks = mem_alloc(base->function_count * sizeof *marks);
+    bool *is_open = mem_alloc(base->function_count * sizeof *is_open); /* to late moves */
     uint32_t count = 0;
     experience->round_dice = hash_bytes(experience->round_dice + experience->dice, NULL, 0);
-    for (size_t i = 0; i < base->function_count; i++)
-        marks[i] = mark_of(experience, history->module, &base->functions[i]);
+    for (size_t i = 0; i < base->function_count; i++) {
+        const struct function *function = &base->functions[i];
+        marks[i] = mark_of(experience, history->module, function);
+        is_open[i] = experience->is_curious ||
+                     (function_counts(&experience->prices, history->module, function) &&
+                      !map_get(&history->busy, function->hash));
+    }
     for (uint32_t i = 0; i < moves->count; i++) {
-        if (experience->is_curious && !moves->items[i].is_broad)
+        const struct move *move = &moves->items[i];
+        if ((experience->is_curious && !move->is_broad) ||
+            (move->phase == PHASE_LATE && !is_open[move->footprint[0]]))
             continue;
-        offers[count] = offer_for(experience, history, &moves->items[i], marks);
+        offers[count] = offer_for(experience, history, move, marks);
         offers[count].move = i;
         count += offers[count].promise > 0;
     }
     qsort(offers, count, sizeof *offers, by_priority);
     free(marks);
+    free(is_open);
     return count;
 }
 
@@ -282,7 +291,9 @@ static void learn_flip(const struct move *move, struct outcome outcome, struct s
 static uint64_t verdict_on(const struct offer *offer, struct outcome outcome, bool is_first)
 {
     if (outcome.gain > 0)
-        return outcome.company == 1 ? WON : SUSPECT + outcome.company;
+        return outcome.company == 1 && !outcome.has_idle_company
+                   ? WON
+                   : SUSPECT + (outcome.company > 1 ? outcome.company : 2);
     if (fabs(outcome.whole_gain) < 1)
         return IDLE;
     return outcome.company == 1                             ? LOST
@@ -329,6 +340,7 @@ void history_free(struct history *history)
     map_free(&history->tried);
     map_free(&history->losses);
     map_free(&history->verdicts);
+    map_free(&history->busy);
 }
 
 void experience_free(struct experience *experience)

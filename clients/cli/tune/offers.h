@@ -6,7 +6,7 @@
 
 /* The search's ideas, which a benchmark turns off one at a time. */
 struct ideas {
-    bool batches, ordering, bundles, revisits, copies;
+    bool batches, ordering, bundles, revisits, copies, reuse;
 };
 
 /* What trials have shown, over all modules. */
@@ -16,6 +16,7 @@ struct experience {
     double sweep_weight; /* what the gain of a sweeping move counts for, against that of others */
     struct prices prices;
     uint64_t dice;
+    uint64_t judged; /* how many moves */
 
     /* Private. */
     uint64_t round_dice; /* the same for all offers of one batch */
@@ -30,6 +31,7 @@ struct history {
     struct map tried;    /* from a move to its surroundings when it was last tried, and how often */
     struct map losses;   /* from a move to the bytes that it last cost alone */
     struct map verdicts; /* from a small or wholesale move to how it last fared */
+    struct map busy;     /* from a function's hash to how many running trials have it in focus */
 };
 
 /* Moves of one class may share a function in a trial. */
@@ -55,7 +57,8 @@ struct offer {
 /* What became of a move's clusters. */
 struct outcome {
     double gain, whole_gain;
-    uint32_t company; /* the most moves that shared any of them */
+    uint32_t company; /* the most moves that shared any of them, without those that were idle */
+    bool has_idle_company;
 };
 
 /* Has room for one for each move. Returns how many there are, with the best first. */

@@ -36,6 +36,12 @@ static double share_of(const struct prices *prices, size_t module, const struct 
                                                  : function->weight);
 }
 
+bool function_counts(const struct prices *prices, size_t module, const struct function *function)
+{
+    return function->is_emitted && !is_dead(prices, function) &&
+           share_of(prices, module, function) > 0;
+}
+
 double function_price(const struct prices *prices, size_t module, const struct function *function)
 {
     if (!function || !function->is_emitted)

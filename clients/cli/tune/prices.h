@@ -16,6 +16,8 @@ struct prices {
 /* Whether any frame that the link keeps has grown by more than it may. */
 bool snapshot_breaks_limit(const struct prices *prices, size_t module,
                            const struct snapshot *snapshot);
+/* Whether the link keeps this copy of the function, as a function of its own. */
+bool function_counts(const struct prices *prices, size_t module, const struct function *function);
 /* `function` may be NULL. */
 double function_price(const struct prices *prices, size_t module, const struct function *function);
 /* Of a real snapshot, with what belongs to no function. */

@@ -52,7 +52,9 @@ void report_summary(struct err *line, const struct tally *tally)
 {
     const struct row code = {NULL, tally->plain.code, tally->best.code};
     const struct row all = {NULL, weight_total(tally->plain), weight_total(tally->best)};
-    if (all.after == all.before)
+    if (all.after == all.before && tally->budget->is_too_short && !tally->budget->trials)
+        err_set(line, "there was no time to search, so this corpus keeps the compiler's defaults");
+    else if (all.after == all.before)
         err_set(line, "no gain in %" PRIu64 " trials, so this corpus keeps the compiler's defaults",
                 tally->budget->trials);
     else

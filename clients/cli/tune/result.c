@@ -46,15 +46,35 @@ const struct advice_target *result_target(const struct advice_file *file,
     return has_most ? &file->targets[best] : NULL;
 }
 
-static size_t count_rules_in(const struct snapshot *snapshot, uint32_t unit)
+/* What a snapshot has in one of its units. */
+struct ruled {
+    const struct step **steps; /* the first that each rule decided */
+    size_t count;
+    bool has_features; /* some call goes by them */
+};
+
+static struct ruled *ruled_by_unit(const struct snapshot *snapshot, uint32_t unit_count)
 {
-    struct map used = {0};
-    for (uint32_t i = 0; i < snapshot->step_count; i++)
-        if (snapshot->steps[i].unit == unit && snapshot->steps[i].level >= 0)
-            map_at(&used, snapshot->steps[i].keys[snapshot->steps[i].level]);
-    size_t count = used.count;
-    map_free(&used);
-    return count;
+    struct ruled *units = mem_alloc(unit_count * sizeof *units);
+    struct map seen = {0};
+    for (uint32_t i = 0; snapshot && i < snapshot->step_count; i++) {
+        const struct step *step = &snapshot->steps[i];
+        struct ruled *unit = &units[step->unit];
+        unit->has_features |= !step->by_name;
+        if (step->level < 0 || (*map_at(&seen, step->keys[step->level]))++)
+            continue;
+        unit->steps = mem_grow(unit->steps, unit->count, sizeof(struct step *));
+        unit->steps[unit->count++] = step;
+    }
+    map_free(&seen);
+    return units;
+}
+
+static void ruled_free(struct ruled *units, uint32_t count)
+{
+    while (count)
+        free(units[--count].steps);
+    free(units);
 }
 
 /* One that is elsewhere and has lost most of its rules may be another program's, and stays. */
@@ -65,16 +85,19 @@ static void drop_resumed(struct advice_file *file, const struct tuner *tuner,
     size_t all = 0, matched = 0;
     for (size_t i = 0; i < tuner->workload->module_count; i++) {
         const struct module *module = &tuner->search.modules[i];
-        for (uint32_t u = 0; u < tuner->workload->modules[i].unit_count; u++, found++) {
+        uint32_t unit_count = tuner->workload->modules[i].unit_count;
+        struct ruled *ruled = ruled_by_unit(module->confirmed, unit_count);
+        for (uint32_t u = 0; u < unit_count; u++, found++) {
             if (!*found)
                 continue;
-            size_t count = count_rules_in(module->confirmed, u), filed = (*found)->rules.count;
+            size_t count = ruled[u].count, filed = (*found)->rules.count;
             all += filed;
             matched += count < filed ? count : filed;
             is_dropped[*found - file->units] |=
                 (file->format > 1 && is_at(file, *found, &tuner->workload->modules[i].units[u])) ||
                 (*found)->mark.first == module->plain->mark.first || (filed && 2 * count >= filed);
         }
+        ruled_free(ruled, unit_count);
     }
     for (size_t i = 0; i < file->unit_count; i++)
         if (is_dropped[i] && !(tuner->workload->target && advice_is_built(file, &file->units[i])))
@@ -83,6 +106,22 @@ static void drop_resumed(struct advice_file *file, const struct tuner *tuner,
     if (all)
         say("resuming, with %zu of the file's %zu rules still matching (%zu%%)", matched, all,
             100 * matched / all);
+}
+
+static void add_rules(struct map *rules, const struct advice_unit *unit, uint32_t number)
+{
+    for (size_t k = 0; unit && k < unit->rules.capacity; k++)
+        if (unit->rules.slots[k].key)
+            *map_at(rules, step_key_in_unit(unit->rules.slots[k].key, number)) =
+                unit->rules.slots[k].value;
+}
+
+struct map result_rules(const struct advice_file *file, const struct workload_module *module)
+{
+    struct map rules = {0};
+    for (uint32_t u = 0; u < module->unit_count; u++)
+        add_rules(&rules, find(file, &module->units[u], NULL), u);
+    return rules;
 }
 
 bool result_resume(struct advice_file *file, struct tuner *tuner, struct err *err)
@@ -99,10 +138,7 @@ bool result_resume(struct advice_file *file, struct tuner *tuner, struct err *er
                                                      plain->call_count ? &plain->mark : NULL);
             found = mem_grow(found, count, sizeof(struct advice_unit *));
             found[count++] = unit;
-            for (size_t k = 0; unit && k < unit->rules.capacity; k++)
-                if (unit->rules.slots[k].key)
-                    *map_at(&rules[i], step_key_in_unit(unit->rules.slots[k].key, u)) =
-                        unit->rules.slots[k].value;
+            add_rules(&rules[i], unit, u);
         }
     }
     bool ok = tuner_resume(tuner, rules, err);
@@ -139,21 +175,13 @@ static struct advice_rule rule_of(const struct step *step)
         step->by_name && step->level == LEVEL_ORDINAL ? step->ordinal : 0};
 }
 
-/* Returns whether any call of the unit goes by its features. */
-static bool write_rules(struct buf *lines, const struct snapshot *snapshot, uint32_t unit)
+static void write_rules(struct buf *lines, const struct ruled *unit)
 {
-    struct advice_rule *rules = mem_alloc(snapshot->rules.count * sizeof *rules);
-    struct map written = {0};
-    bool has_features = false;
-    for (uint32_t i = 0; i < snapshot->step_count; i++) {
-        const struct step *step = &snapshot->steps[i];
-        has_features |= step->unit == unit && !step->by_name;
-        if (step->unit == unit && step->level >= 0 &&
-            !(*map_at(&written, step->keys[step->level]))++)
-            rules[written.count - 1] = rule_of(step);
-    }
-    qsort(rules, written.count, sizeof *rules, by_names);
-    for (size_t i = 0; i < written.count; i++) {
+    struct advice_rule *rules = mem_alloc(unit->count * sizeof *rules);
+    for (size_t i = 0; i < unit->count; i++)
+        rules[i] = rule_of(unit->steps[i]);
+    qsort(rules, unit->count, sizeof *rules, by_names);
+    for (size_t i = 0; i < unit->count; i++) {
         const char *name = rules[i].function ? rules[i].function : rules[i].subject;
         char *note = demangle(name);
         note[rules[i].key || strcmp(note, name) != 0 ? strnlen(note, LONGEST_NOTE) : 0] = '\0';
@@ -161,9 +189,7 @@ static bool write_rules(struct buf *lines, const struct snapshot *snapshot, uint
         advice_write_rule(lines, &rules[i], i ? &rules[i - 1] : NULL);
         free(note);
     }
-    map_free(&written);
     free(rules);
-    return has_features;
 }
 
 void result_store(struct advice_file *file, const struct workload *workload,
@@ -172,6 +198,7 @@ void result_store(struct advice_file *file, const struct workload *workload,
     advice_add_target(file, target);
     for (size_t i = 0; i < workload->module_count; i++) {
         const struct snapshot *snapshot = snapshots[i];
+        struct ruled *ruled = ruled_by_unit(snapshot, workload->modules[i].unit_count);
         for (uint32_t u = 0; snapshot && (snapshot->step_count || workload->target) &&
                              u < workload->modules[i].unit_count;
              u++) {
@@ -183,11 +210,13 @@ void result_store(struct advice_file *file, const struct workload *workload,
                 file,
                 (struct advice_unit){file->target_count - 1, mem_string(advice_place(file, path)),
                                      output ? mem_string(advice_place(file, output)) : NULL});
-            if (write_rules(&unit->lines, snapshot, u)) {
+            write_rules(&unit->lines, &ruled[u]);
+            if (ruled[u].has_features) {
                 unit->mark = snapshot->mark;
                 unit->decisions = snapshot->call_count;
             }
             free(path);
         }
+        ruled_free(ruled, workload->modules[i].unit_count);
     }
 }

@@ -9,6 +9,8 @@ const struct advice_target *result_target(const struct advice_file *file,
                                           const struct workload *workload);
 /* Gives the tuner the file's rules for its modules, and says how many of them match. */
 bool result_resume(struct advice_file *file, struct tuner *tuner, struct err *err);
+/* The rules that it resumes from, for a module that ends with a link. */
+struct map result_rules(const struct advice_file *file, const struct workload_module *module);
 /* Puts a snapshot of each module in the file, in place of what it had for them. The other units
  * stay. Takes over the target's strings. */
 void result_store(struct advice_file *file, const struct workload *workload,

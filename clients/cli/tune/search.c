@@ -1,19 +1,9 @@
 #include "clients/cli/tune/search.h"
 
 #include "base/list.h"
+#include "clients/cli/tune/errand.h"
 
-enum {
-    TRIALS_PER_CONFIRMATION = 5,
-    MOST_TRIALS_PER_CONFIRMATION = 16,
-    MOST_FAILED_CONFIRMATIONS = 3
-};
-
-struct errand {
-    struct trial trial;
-    enum purpose purpose;
-    struct snapshot *base; /* the module's, when it started */
-    struct batch batch;
-};
+enum { TRIALS_PER_CONFIRMATION = 5, MOST_TRIALS_PER_CONFIRMATION = 16 };
 
 void search_open(struct search *search, size_t module_count, const struct lever *const *chosen)
 {
@@ -39,10 +29,11 @@ static struct errand *start(struct search *search, struct module *module, enum p
                             const struct map *rules)
 {
     struct errand *errand = mem_alloc(sizeof *errand);
-    *errand =
-        (struct errand){{module->history.module, map_copy(rules), search->kinds, search->models,
-                         .has_settled_rules = purpose != RESUME && purpose != SEED},
-                        purpose};
+    bool reuses = search->experience.ideas.reuse;
+    *errand = (struct errand){{module->history.module, map_copy(rules), search->kinds,
+                               search->models, .has_settled_rules = purpose != RESUME && reuses,
+                               .pauses = purpose != SEED && purpose != EXPLORE && reuses},
+                              purpose};
     if (module->base) {
         errand->base = snapshot_hold(module->base);
         trial_bound(&errand->trial, module->base);
@@ -58,51 +49,93 @@ struct trial *search_start(struct search *search, size_t module, const struct ma
                 ->trial;
 }
 
-/* What a trial with early moves takes, against one without. Those that win are compiled once more.
- */
-static double early_cost(const struct snapshot *base, double left_ms)
+static struct trial *start_seed(struct search *search, struct module *module, unsigned due)
 {
-    double all = (double)base->millis, link = (double)base->link_millis;
-    return link <= 0 ? 1 : left_ms < 2.5 * all ? INFINITY : (all + (all - link) / 2) / link;
+    struct trial *trial =
+        &start(search, module, SEED, module->base ? &module->base->rules : &(struct map){0})->trial;
+    module->seeded |= trial->obeys = due & OBEYS_PASSES ? OBEYS_PASSES : OBEYS_CALLS;
+    module->pace.unsettling++;
+    return trial;
+}
+
+struct trial *search_start_seed(struct search *search, size_t module)
+{
+    return search->models && search->seeds & OBEYS_PASSES
+               ? start_seed(search, &search->modules[module], OBEYS_PASSES)
+               : NULL;
 }
 
 /* The models of passes and those of calls get a trial each, so that one's losses do not hide the
  * other's gains. NULL if neither is due. */
 static struct trial *seed(struct search *search, struct module *module, double left_ms)
 {
-    /* A link's options change which calls there are, so they come before those. */
-    enum { TRIALS_FOR_OPTIONS = 8 };
     const struct snapshot *base = module->base;
     unsigned due = search->models ? search->seeds & ~module->seeded : 0;
-    if (base->link_millis &&
-        (module->trials < TRIALS_FOR_OPTIONS || left_ms < 3 * (double)base->millis))
+    /* A link's options change which calls there are, so they come before those. */
+    if (base->link_millis && (!module->is_past_wholesale || left_ms < 2.5 * (double)base->millis))
         due &= OBEYS_PASSES;
-    if (!due)
+    if (!due || left_ms < 1.5 * pace_job_ms(base))
         return NULL;
-    struct trial *trial = &start(search, module, SEED, &base->rules)->trial;
-    module->seeded |= trial->obeys = due & OBEYS_PASSES ? OBEYS_PASSES : OBEYS_CALLS;
     /* With one module, other trials must not wait. */
     module->is_seeding = !base->link_millis;
-    return trial;
+    return start_seed(search, module, due);
 }
 
-static struct trial *explore(struct search *search, struct module *module, double left_ms)
+/* How long a module may keep a runner, so that one pause serves several trials. */
+static double longest_run_ms(const struct search *search, const struct module *module,
+                             const struct budget *budget)
 {
+    enum { JOBS_IN_A_RUN = 3 };
+    double share = module->bytes / fmax(search->bytes, 1);
+    return fmin(JOBS_IN_A_RUN * pace_job_ms(module->base),
+                budget_left_ms(budget) * budget->width * share);
+}
+
+static struct tariff tariff_for(const struct search *search, const struct module *module,
+                                const struct budget *budget, double left_ms)
+{
+    const double wholesale_share = 0.06; /* of the budget, as each such move takes a whole link */
+    double job = pace_job_ms(module->base);
+    struct tariff tariff = pace_tariff(&module->pace, module->base, left_ms,
+                                       longest_run_ms(search, module, budget) / job,
+                                       search->module_count > 1 ? 1 : budget->width);
+    tariff.takes_wholesale =
+        !module->base->link_millis ||
+        module->pace.wholesale_ms + job < wholesale_share * budget->width * budget_whole_ms(budget);
+    return tariff;
+}
+
+static struct trial *explore(struct search *search, struct module *module,
+                             const struct budget *budget, double left_ms)
+{
+    uint64_t started_ms = clock_millis();
+    const struct tariff tariff = tariff_for(search, module, budget, left_ms);
+    module->is_past_wholesale |= !tariff.takes_wholesale;
     struct trial *seeding = seed(search, module, left_ms);
-    if (seeding)
+    if (seeding) {
+        module_note_change(module, PHASE_EARLY);
         return seeding;
+    }
     if (!module->moves)
         module->moves = moves_for(module->base, search->levers);
-    struct batch batch = batch_pack(&search->experience, &module->history, module->moves,
-                                    early_cost(module->base, left_ms));
+    struct batch batch = batch_pack(&search->experience, &module->history, module->moves, &tariff);
     module->promise = batch.promise;
+    module->is_past_wholesale |= !batch.is_wholesale;
     if (!batch.count) {
         batch_free(&batch);
         return NULL;
     }
     struct errand *errand = start(search, module, EXPLORE, &module->base->rules);
     errand->batch = batch;
+    errand->trial.pauses = batch.phase == PHASE_LATE && module->pace.late_ms > 0;
+    module->pace.is_paused |= errand->trial.pauses && search->module_count == 1;
+    module->pace.wholesale_ms += batch.is_wholesale ? pace_job_ms(module->base) : 0;
+    module->pace.unsettling += batch.phase != PHASE_LATE;
+    module_note_change(module, batch.phase);
+    errand_mark_busy(errand, module, 1);
     batch_apply(&batch, &errand->trial.rules);
+    focus_list_names(&batch.focus, module->base, &errand->trial.focus);
+    errand->planning_ms = clock_millis() - started_ms;
     return &errand->trial;
 }
 
@@ -114,17 +147,12 @@ static double copy_price(const struct budget *budget)
     return by_quarter[(size_t)(budget_progress(budget) * 4)];
 }
 
-static double trial_millis(const struct snapshot *base)
-{
-    return (double)(base->link_millis ? base->link_millis : base->millis);
-}
-
 /* Gains come more slowly in time, and a forecast then holds for longer. */
 static bool is_due(const struct search *search, const struct module *module)
 {
     uint64_t trials = TRIALS_PER_CONFIRMATION + (search->is_for_target ? module->trials / 10 : 0);
     return module->unconfirmed >=
-           (trials < MOST_TRIALS_PER_CONFIRMATION ? trials : MOST_TRIALS_PER_CONFIRMATION);
+           (double)(trials < MOST_TRIALS_PER_CONFIRMATION ? trials : MOST_TRIALS_PER_CONFIRMATION);
 }
 
 /* Exploring stops early enough to confirm every module's base. */
@@ -133,8 +161,9 @@ static double time_to_explore(const struct search *search, const struct budget *
     double left = budget_left_ms(budget);
     for (size_t i = 0; i < search->module_count; i++) {
         const struct module *module = &search->modules[i];
-        if (module->base && (!module->base->is_real || module->running))
-            left -= 1.2 * (double)module->base->millis /
+        if (module->base &&
+            (!module->base->is_real || module->running || module->base->link_millis))
+            left -= 1.2 * pace_confirming_ms(&module->pace, module->base, module->changed) /
                     (module->base->link_millis ? 1 : budget->width);
     }
     return left;
@@ -150,196 +179,54 @@ static double sweep_weight(const struct search *search, const struct budget *bud
     return budget_progress(budget) < 0.25 ? 10 : 1;
 }
 
+static struct trial *confirm(struct search *search, struct module *module)
+{
+    module->confirming++;
+    module->unconfirmed = 0;
+    module->changed = PHASE_LATE;
+    return &start(search, module, CONFIRM, &module->base->rules)->trial;
+}
+
 /* Each module gets time in proportion to its bytes and its promise. */
 struct trial *search_next(struct search *search, const struct budget *budget)
 {
     enum { LEAST_BYTES = 64 };
-    struct module *neediest = NULL;
+    struct module *neediest = NULL, *paused = search->paused;
     double least = INFINITY, left = time_to_explore(search, budget);
+    search->paused = NULL;
     search->experience.sweep_weight = sweep_weight(search, budget);
     if (search->experience.ideas.copies && (search->module_count > 1 || !search->is_for_target))
         search->experience.prices.copy = copy_price(budget);
     for (size_t i = 0; i < search->module_count; i++) {
         struct module *module = &search->modules[i];
+        if (search->module_count > 1)
+            module->pace.is_paused = module == paused;
         if (!module->base || module->is_seeding || !module->base->step_count)
             continue;
-        double millis = trial_millis(module->base);
-        bool is_done = left < 1.5 * millis || !budget_has_trials(budget) || module->promise <= 0;
-        if (!module->base->is_real && !module->is_confirming &&
-            (is_done || is_due(search, module))) {
-            module->is_confirming = true;
-            module->unconfirmed = 0;
-            return &start(search, module, CONFIRM, &module->base->rules)->trial;
-        }
-        double served = ((double)module->spent_ms + (1 + 2 * module->running) * millis) /
-                        ((module->bytes + LEAST_BYTES) * sqrt(module->promise));
+        double millis = pace_job_ms(module->base);
+        bool is_done = left < 1.5 * pace_least_ms(&module->pace, module->base) ||
+                       !budget_has_trials(budget) || module->promise <= 0;
+        /* At the end, what one trial has just found cannot wait for another's confirmation. */
+        if (!module->base->is_real && (module->confirming ? is_done && module->unconfirmed > 0
+                                                          : is_done || is_due(search, module)))
+            return confirm(search, module);
+        double served =
+            module == paused && (double)module->run_ms < longest_run_ms(search, module, budget)
+                ? 0
+                : ((double)module->spent_ms + (1 + 2 * module->running) * millis) /
+                      ((module->bytes + LEAST_BYTES) * sqrt(module->promise));
         if (!is_done && served < least) {
             least = served;
             neediest = module;
         }
     }
-    struct trial *trial = neediest ? explore(search, neediest, left) : NULL;
+    struct trial *trial = neediest ? explore(search, neediest, budget, left) : NULL;
     return trial || !neediest ? trial : search_next(search, budget);
 }
 
 enum purpose search_purpose(const struct trial *trial)
 {
     return OWNER(trial, struct errand, trial)->purpose;
-}
-
-static void rebase(struct module *module, struct snapshot *snapshot)
-{
-    if (snapshot == module->base)
-        return;
-    snapshot_replace(&module->base, snapshot);
-    moves_release(module->moves);
-    module->moves = NULL;
-    module->promise = fmax(module->promise, 0.5);
-}
-
-static void rebase_on(struct module *module, struct clusters *clusters)
-{
-    struct snapshot *merged = clusters_merge(clusters);
-    clusters_free(clusters);
-    rebase(module, merged);
-    snapshot_release(merged);
-}
-
-static struct clusters against_base(const struct search *search, const struct module *module,
-                                    struct snapshot *other)
-{
-    return clusters_between(&search->experience.prices, module->history.module, module->base,
-                            other);
-}
-
-static bool is_cheaper(const struct search *search, const struct module *module,
-                       const struct snapshot *one, const struct snapshot *other)
-{
-    const struct prices *prices = &search->experience.prices;
-    size_t number = module->history.module;
-    return snapshot_price(prices, number, one) < snapshot_price(prices, number, other);
-}
-
-static bool confirm_if_cheaper(struct search *search, struct module *module,
-                               struct snapshot *result)
-{
-    if (!is_cheaper(search, module, result, module->confirmed))
-        return false;
-    snapshot_replace(&module->confirmed, result);
-    module->failed_confirmations = 0;
-    return search->has_news = true;
-}
-
-/* Moves can spoil each other. If that lasts, the base goes back to what was last confirmed. */
-static bool falls_back(struct module *module, bool is_certain)
-{
-    if (!is_certain && ++module->failed_confirmations < MOST_FAILED_CONFIRMATIONS)
-        return false;
-    module->failed_confirmations = 0;
-    rebase(module, module->confirmed);
-    return true;
-}
-
-static void take_exploration(struct search *search, struct module *module, struct errand *errand,
-                             struct snapshot *result)
-{
-    struct clusters clusters =
-        clusters_between(&search->experience.prices, module->history.module, errand->base, result);
-    struct map unproven = {0};
-    batch_learn(&errand->batch, &clusters, &search->experience, &module->history, &unproven);
-    if (errand->base != module->base) {
-        clusters_free(&clusters);
-        clusters = against_base(search, module, result);
-    }
-    clusters_spare(&clusters, &unproven);
-    map_free(&unproven);
-    rebase_on(module, &clusters);
-    /* Moves that changed nothing would only lengthen the advice. */
-    if (!errand->batch.has_small_moves || module->base == result)
-        confirm_if_cheaper(search, module, result);
-    if (module->base == result && result->rules.count < module->confirmed->rules.count &&
-        !is_cheaper(search, module, module->confirmed, result)) {
-        snapshot_replace(&module->confirmed, result);
-        search->has_news = true;
-    }
-    module->unconfirmed += !module->base->is_real;
-    /* No cluster sees what moves cost in functions that were decided alike. */
-    if (module->base->is_real && is_cheaper(search, module, module->confirmed, module->base))
-        falls_back(module, false);
-}
-
-static uint64_t signature_in(const struct snapshot *snapshot, uint64_t hash)
-{
-    const struct function *function = snapshot_find(snapshot, hash);
-    return function ? function->signature + function->is_emitted : 0;
-}
-
-/* The result is the truth about every function that has not moved on since the trial started. */
-static void correct_base(const struct search *search, struct module *module,
-                         const struct snapshot *before, struct snapshot *result)
-{
-    const struct snapshot *now = module->base;
-    if (now == before) {
-        rebase(module, result);
-        return;
-    }
-    struct clusters clusters = against_base(search, module, result);
-    for (uint32_t i = 0; i < clusters.count; i++)
-        clusters.is_better[i] = i >= now->function_count;
-    for (uint32_t i = 0; i < now->function_count; i++)
-        clusters.is_better[i] = signature_in(before, now->functions[i].hash) ==
-                                signature_in(now, now->functions[i].hash);
-    rebase_on(module, &clusters);
-}
-
-static void take_confirmation(struct search *search, struct module *module, struct errand *errand,
-                              struct snapshot *result)
-{
-    module->is_confirming = false;
-    if (result)
-        correct_base(search, module, errand->base, result);
-    if ((result && confirm_if_cheaper(search, module, result)) || falls_back(module, !result))
-        return;
-    struct clusters clusters = against_base(search, module, module->confirmed);
-    rebase_on(module, &clusters);
-}
-
-/* After an edit, or under a new limit, some resumed rules may do worse than none. */
-static void drop_what_harms(struct search *search, struct module *module)
-{
-    struct clusters clusters = against_base(search, module, module->plain);
-    rebase_on(module, &clusters);
-    confirm_if_cheaper(search, module, module->plain);
-}
-
-void search_take(struct search *search, struct trial *trial)
-{
-    struct errand *errand = OWNER(trial, struct errand, trial);
-    struct module *module = &search->modules[trial->module];
-    struct snapshot *result = *trial->failure.text ? NULL : trial->snapshot;
-    module->running--;
-    module->trials++;
-    module->spent_ms += trial->snapshot->millis;
-    module->is_seeding &= errand->purpose != SEED;
-    module->seeded |= errand->purpose == RESUME ? OBEYS_ALL : 0U;
-    if (result && errand->purpose == PLAIN) {
-        snapshot_replace(&module->plain, result);
-        stacks_note_plain(&search->experience.prices.stacks, trial->module, result);
-    }
-    if (errand->purpose == CONFIRM) {
-        take_confirmation(search, module, errand, result);
-    } else if (result && (errand->purpose == PLAIN || errand->purpose == RESUME)) {
-        snapshot_replace(&module->confirmed, result);
-        rebase(module, result);
-        if (errand->purpose == RESUME && search->is_for_target)
-            drop_what_harms(search, module);
-    } else if (result) {
-        take_exploration(search, module, errand, result);
-    }
-    batch_free(&errand->batch);
-    snapshot_release(errand->base);
-    trial_free(trial);
-    free(errand);
 }
 
 void search_free(struct search *search)

@@ -18,10 +18,14 @@ struct module {
     /* Private. */
     struct moves *moves;
     struct history history;
+    struct pace pace;
+    uint64_t run_ms; /* spent since its compiler last had to start */
     double promise;
-    unsigned running, unconfirmed, failed_confirmations;
+    double unconfirmed; /* trials since its last confirmation, by the share of its code in each */
+    enum phase changed; /* the earliest that those have had moves in */
+    unsigned running, confirming, failed_confirmations;
     unsigned seeded; /* which of the models it has tried, as a trial's `obeys` */
-    bool is_seeding, is_confirming;
+    bool is_seeding, is_past_wholesale;
 };
 
 struct search {
@@ -30,11 +34,13 @@ struct search {
     const struct models *models;    /* whose decisions each module tries first, or NULL */
     const struct strv *other_kinds; /* whose resumed rules stay in force, or NULL */
     bool is_for_target;
+    double bytes; /* of all modules */
     struct experience experience;
     bool has_news; /* some module's `confirmed` has changed */
 
     /* Private. */
-    unsigned seeds; /* which of the models have a lever */
+    struct module *paused; /* whose trial has just left its compiler waiting, or NULL */
+    unsigned seeds;        /* which of the models have a lever */
     const struct lever *levers[JOB_MOST_PAIRS + 1];
     const struct kind *kinds[JOB_MOST_PAIRS + 1];
 };
@@ -45,6 +51,9 @@ enum purpose { PLAIN, RESUME, SEED, EXPLORE, CONFIRM };
 void search_open(struct search *search, size_t module_count, const struct lever *const *chosen);
 /* Each module needs a trial with no rules first. It may then have one with rules to resume from. */
 struct trial *search_start(struct search *search, size_t module, const struct map *rules);
+/* The models' trial of a module whose plain one is running, or NULL. Take it back after that one.
+ */
+struct trial *search_start_seed(struct search *search, size_t module);
 /* NULL if nothing is worth starting now. */
 struct trial *search_next(struct search *search, const struct budget *budget);
 enum purpose search_purpose(const struct trial *trial);

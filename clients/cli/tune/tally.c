@@ -101,9 +101,11 @@ bool tally_weigh(struct tally *tally, struct snapshot *const *snapshots, struct 
     linkage_free(&prices->linkage);
     prices->linkage = tally_linkage(tally, snapshots, size);
     bool ok = !tally->workload->link || link_for_real(tally, snapshots, size, err);
+    tally->search->bytes = 0;
     for (size_t i = 0; i < tally->search->module_count; i++)
         if (snapshots[i])
-            tally->search->modules[i].bytes = fmax(0, snapshot_price(prices, i, snapshots[i]));
+            tally->search->bytes += tally->search->modules[i].bytes =
+                fmax(0, snapshot_price(prices, i, snapshots[i]));
     tally->next_ms = clock_millis() + SEARCH_PER_UPDATE * (clock_millis() - start);
     return ok;
 }

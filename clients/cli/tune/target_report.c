@@ -37,13 +37,24 @@ void target_report_summary(struct err *line, const struct tally *tally)
     const struct workload_target *target = tally->workload->target;
     const struct row all = {NULL, tally->plain.code, tally->best.code};
     const char *unit = target->measure == MEASURE_IMAGE ? "bytes of image" : "loaded bytes";
-    if (all.after == all.before)
+    if (all.after == all.before && tally->budget->is_too_short && !tally->budget->trials)
+        err_set(line, "there was no time to search, so %s keeps its %" PRId64 " %s", target->name,
+                all.before, unit);
+    else if (all.after == all.before)
         err_set(line, "no gain in %" PRIu64 " trials, so %s keeps its %" PRId64 " %s",
                 tally->budget->trials, target->name, all.before, unit);
     else
         err_set(line, "%s: from %" PRId64 " to %" PRId64 " %s (%+.1f%%), in %" PRIu64 " trials",
                 target->name, all.before, all.after, unit, row_percent(&all),
                 tally->budget->trials);
+}
+
+static uint64_t count_rules(const struct tally *tally)
+{
+    uint64_t count = 0;
+    for (size_t i = 0; i < tally->search->module_count; i++)
+        count += tally->bests[i] ? tally->bests[i]->rules.count : 0;
+    return count;
 }
 
 /* Each starts where the last ended. A row's trials are its rules. */
@@ -61,7 +72,9 @@ static struct rows lever_rows(const struct tally *tally)
         size -= one->bytes;
     }
     if (size != tally->best.code)
-        *row_named(&rows, "?") = (struct row){"not put down to a lever", size, tally->best.code};
+        *row_named(&rows, "?") =
+            (struct row){tally->saving_count ? "not put down to a lever" : "all levers", size,
+                         tally->best.code, tally->saving_count ? 0 : count_rules(tally)};
     return rows;
 }
 

@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-enum { MOST_FAILURES_IN_A_ROW = 16 };
+enum { MOST_FAILURES_IN_A_ROW = 16, BUDGET_PER_GRACE = 10 };
 
 /* Some advice may crash a compiler. Advice that has compiled before does not, and nor does all. */
 static void note_ending(struct tuner *tuner, const struct trial *trial)
@@ -35,37 +35,93 @@ static bool may_go_on(const struct tuner *tuner)
     return !*tuner->breakdown.text && !tuner->pool.is_interrupted;
 }
 
-static void serve(struct tuner *tuner)
+static void take(struct tuner *tuner, struct trial *trial)
 {
-    struct trial *trial = pool_wait(&tuner->pool);
-    if (trial && tuner->search.models && *trial->model_problem.text) {
+    enum purpose purpose = search_purpose(trial);
+    if (tuner->search.models && *trial->model_problem.text) {
         say("going on without the model: %s", trial->model_problem.text);
         tuner->search.models = NULL;
     }
-    if (trial) {
-        tuner->budget.trials++;
-        note_ending(tuner, trial);
-        search_take(&tuner->search, trial);
+    tuner->budget.trials += purpose != PLAIN;
+    tuner->awaited -= purpose == PLAIN || purpose == RESUME;
+    note_ending(tuner, trial);
+    if (purpose == PLAIN && tuner->has_resumed && !*trial->failure.text)
+        pool_bound(&tuner->pool, trial->snapshot);
+    search_take(&tuner->search, trial);
+}
+
+/* A trial that ran beside its module's plain one waits until that has been taken. */
+static void serve(struct tuner *tuner)
+{
+    struct trial *trial = pool_wait(&tuner->pool);
+    if (trial && search_purpose(trial) != PLAIN && !tuner->search.modules[trial->module].trials) {
+        tuner->held = trial;
+    } else if (trial) {
+        take(tuner, trial);
+        if (tuner->held)
+            take(tuner, tuner->held);
+        tuner->held = NULL;
     }
     if (!may_go_on(tuner))
         pool_cancel(&tuner->pool);
 }
 
-/* With NULL rules, each module's plain trial. */
-static bool start_each(struct tuner *tuner, const struct map *rules, struct err *err)
+static void start_awaited(struct tuner *tuner, size_t module, const struct map *rules)
 {
-    struct pool *pool = &tuner->pool;
-    for (size_t i = 0; may_go_on(tuner) && i < tuner->search.module_count; i++) {
-        if (!rules || rules[i].count)
-            pool_start(pool, search_start(&tuner->search, i, rules ? &rules[i] : NULL));
-        while (pool->running == pool->width)
-            serve(tuner);
-    }
-    while (pool->running)
+    tuner->awaited++;
+    pool_start(&tuner->pool, search_start(&tuner->search, module, rules));
+}
+
+static bool await(struct tuner *tuner, struct err *err)
+{
+    while (tuner->awaited || (tuner->pool.running && !may_go_on(tuner)))
         serve(tuner);
     return may_go_on(tuner) || FAIL(err, "%s",
                                     *tuner->breakdown.text ? tuner->breakdown.text
                                                            : "interrupted, with nothing written");
+}
+
+/* Once, as soon as enough of the plain compiles have been made to tell. */
+static void foresee(struct tuner *tuner, uint64_t started_ms, size_t done)
+{
+    enum { LEAST_SAMPLE_MS = 1000 };
+    size_t all = tuner->search.module_count;
+    double spent = (double)(clock_millis() - started_ms);
+    double rest = spent * (double)(all - done) / (double)done;
+    if (tuner->budget.is_too_short || rest < budget_left_ms(&tuner->budget) ||
+        spent < fmin(LEAST_SAMPLE_MS, budget_whole_ms(&tuner->budget) / 10))
+        return;
+    tuner->budget.is_too_short = true;
+    say("warning: compiling all %zu modules plain will take about %.0f s, which leaves none of the "
+        "--budget for the search (give it at least five times that)",
+        all, ceil((spent + rest) / 1000));
+}
+
+/* With NULL rules, each module's plain trial. */
+static void start_each(struct tuner *tuner, const struct map *rules)
+{
+    struct pool *pool = &tuner->pool;
+    uint64_t started_ms = clock_millis();
+    for (size_t i = 0; may_go_on(tuner) && i < tuner->search.module_count; i++) {
+        while (pool->running == pool->width)
+            serve(tuner);
+        if (!rules && i > pool->running)
+            foresee(tuner, started_ms, i - pool->running);
+        if (may_go_on(tuner) && (!rules || rules[i].count))
+            start_awaited(tuner, i, rules ? &rules[i] : NULL);
+    }
+}
+
+/* The plain trial of a lone module would leave the other cores idle. */
+static void start_ahead(struct tuner *tuner, const struct map *rules)
+{
+    if (!rules || tuner->search.module_count > 1 || tuner->pool.width < 2 || !may_go_on(tuner))
+        return;
+    struct trial *seed = rules->count ? NULL : search_start_seed(&tuner->search, 0);
+    if (seed)
+        pool_start(&tuner->pool, seed);
+    if ((tuner->has_resumed = rules->count))
+        start_awaited(tuner, 0, rules);
 }
 
 /* A module of many units would otherwise have its first trial on one core. A failure shows there.
@@ -73,8 +129,9 @@ static bool start_each(struct tuner *tuner, const struct map *rules, struct err 
 static void warm_up(struct tuner *tuner)
 {
     struct pool *pool = &tuner->pool;
-    uint32_t left =
-        tuner->workload->module_count == 1 ? tuner->workload->modules->unit_count - 1 : 0;
+    uint32_t left = tuner->workload->module_count == 1 && tuner->search.experience.ideas.reuse
+                        ? tuner->workload->modules->unit_count - 1
+                        : 0;
     while (pool->running || (left && !pool->is_interrupted)) {
         if (left && !pool->is_interrupted && pool->running < pool->width) {
             const struct trial trial = {
@@ -89,7 +146,8 @@ static void warm_up(struct tuner *tuner)
     }
 }
 
-bool tuner_open(struct tuner *tuner, const struct lever *const *chosen, struct err *err)
+bool tuner_open(struct tuner *tuner, const struct lever *const *chosen, const struct map *ahead,
+                struct err *err)
 {
     tuner->search.is_for_target = tuner->workload->target;
     search_open(&tuner->search, tuner->workload->module_count, chosen);
@@ -97,15 +155,17 @@ bool tuner_open(struct tuner *tuner, const struct lever *const *chosen, struct e
     if (!pool_open(&tuner->pool, tuner->workload, tuner->budget.width, err))
         return false;
     warm_up(tuner);
-    return start_each(tuner, NULL, err) && tally_open(&tuner->tally, err) &&
+    start_each(tuner, NULL);
+    start_ahead(tuner, ahead);
+    return await(tuner, err) && tally_open(&tuner->tally, err) &&
            (tuner->tally.plain.code || FAIL(err, "no module compiles to any code"));
 }
 
 bool tuner_resume(struct tuner *tuner, const struct map *rules, struct err *err)
 {
-    uint64_t before = tuner->budget.trials;
-    return start_each(tuner, rules, err) &&
-           (tuner->budget.trials == before || tally_update(&tuner->tally, err));
+    if (!tuner->has_resumed)
+        start_each(tuner, rules);
+    return await(tuner, err) && (!tuner->budget.trials || tally_update(&tuner->tally, err));
 }
 
 static void show_progress(struct tuner *tuner)
@@ -128,7 +188,10 @@ bool tuner_run(struct tuner *tuner, struct err *err)
     struct pool *pool = &tuner->pool;
     struct err problem;
     tuner->budget.deadline_ms -= tally_reserve(&tuner->tally);
-    while (may_go_on(tuner) && budget_left_ms(&tuner->budget) > 0) {
+    uint64_t started_ms = clock_millis();
+    /* Past the deadline only confirmations start. To cut one short would lose all that it has. */
+    double grace_ms = budget_whole_ms(&tuner->budget) / BUDGET_PER_GRACE;
+    while (may_go_on(tuner) && budget_left_ms(&tuner->budget) > -grace_ms) {
         for (struct trial *trial;
              pool->running < pool->width && (trial = search_next(&tuner->search, &tuner->budget));)
             pool_start(pool, trial);
@@ -145,6 +208,9 @@ bool tuner_run(struct tuner *tuner, struct err *err)
         say("interrupted, so the best so far is kept");
     for (pool_cancel(pool); pool->running;)
         serve(tuner);
+    if (tuner->search.experience.judged)
+        say("the search judged %" PRIu64 " moves in %.1f s", tuner->search.experience.judged,
+            (double)(clock_millis() - started_ms) / 1000);
     if (!tuner->has_explored && !*tuner->breakdown.text)
         tuner->breakdown = tuner->last_failure;
     return *tuner->breakdown.text ? FAIL(err, "%s", tuner->breakdown.text)
@@ -183,6 +249,8 @@ bool tuner_compile(struct tuner *tuner, const struct map *rules, struct snapshot
 
 void tuner_free(struct tuner *tuner)
 {
+    for (pool_cancel(&tuner->pool); tuner->pool.running;)
+        serve(tuner);
     pool_close(&tuner->pool);
     tally_free(&tuner->tally);
     search_free(&tuner->search);

@@ -14,13 +14,17 @@ struct tuner {
     struct err breakdown; /* why compiles fail whatever their advice, or empty */
     struct err last_failure;
     unsigned failures_in_a_row;
-    bool has_explored;
+    size_t awaited;     /* plain and resumed trials that have not been taken */
+    struct trial *held; /* one that ended before its module's plain trial did */
+    bool has_explored, has_resumed;
     uint64_t next_progress_ms;
 };
 
 /* Needs `workload`, `budget` and what search_open needs. Compiles every module plain. Free it
- * whether or not this succeeds. */
-bool tuner_open(struct tuner *tuner, const struct lever *const *chosen, struct err *err);
+ * whether or not this succeeds. For a lone module, `ahead` may have the rules that tuner_resume
+ * will get, and the search then starts beside the plain trial. */
+bool tuner_open(struct tuner *tuner, const struct lever *const *chosen, const struct map *ahead,
+                struct err *err);
 /* Starts from a set of rules for each module, of which some may be empty. */
 bool tuner_resume(struct tuner *tuner, const struct map *rules, struct err *err);
 /* Until the deadline or a request to stop. What is confirmed is of use even if this fails. */

@@ -3,7 +3,7 @@
 #include "clients/cli/tune/moves.h"
 #include "kinds/gate_menu.h"
 
-enum { INSTRUCTIONS, IS_MACHINE }; /* as the kind notes them */
+enum { INSTRUCTIONS }; /* as the kind notes it */
 enum { MOST_SINGLE_RUNS = 12, LAST_TELLING_RUN = 4, ALL_RUNS = 0, IN_LINK_TOO = 5 };
 
 static const struct expectation expectations[] = {

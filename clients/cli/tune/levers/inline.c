@@ -116,7 +116,7 @@ static void size_up(struct flip *flip, int64_t cost)
                                flip->inlines ? band(cost, 20, 60, 200) : band(cost, -30, -15, 0)};
     /* Inlining a function's only call saves the call, and whatever it takes to be a function. */
     bool is_obvious = flip->inlines && move->adds_or_drops_function && flip->call_count == 1;
-    move->sort = hash_bytes(move->is_early, traits, sizeof traits);
+    move->sort = hash_bytes(move->phase == PHASE_EARLY, traits, sizeof traits);
     move->likely_gain = is_obvious ? 15 : flip->scope == SCOPE_CALLEE ? 4 : 1;
     move->likely_odds = is_obvious ? 0.8 : 0.1;
 }
@@ -130,7 +130,7 @@ static void propose_flip(struct proposer *proposer, const struct step *first, en
     struct flip flip = {{.reads = first->by_name ? NONE : first->callee,
                          .appeal = first->advice ? -first->lean : first->lean,
                          .is_broad = scope == SCOPE_CALLEE,
-                         .is_early = first->unit < base->early_units},
+                         .phase = moves_phase_of(moves, first)},
                         scope,
                         !first->advice};
     const uint64_t identity[] = {

@@ -27,6 +27,9 @@ static const struct expectation expectations[] = {
     {"gcc-reorder-blocks", 0.5, 1},
     {"gcc-case-values-threshold", 0.5, 1},
     {"gcc-ipa-pta", 0.35, 1},
+    {"link-pipeline", 3, 1},
+    {"link-strings", 2, 1},
+    {"link-layout", 1, 1},
     {"machine-licm", 1, 1},
     {"block-placement", 0.6, 1},
     {"loop-reduce", 0.5, 1},
@@ -46,7 +49,7 @@ static void propose_value(struct moves *moves, const struct step *step, int32_t 
                                                    : step->keys[LEVEL_FUNCTION] + (uint64_t)value,
                         .sort = sort,
                         .reads = NONE,
-                        .is_early = step->unit < base->early_units,
+                        .phase = moves_phase_of(moves, step),
                         .is_wholesale = text_starts(step->subject, "link-")};
     move_add_rule(&move, step->keys[LEVEL_FUNCTION], value);
     for (uint32_t i = base->functions[step->function].first_from; is_joint(base, step) && i != NONE;
@@ -57,8 +60,8 @@ static void propose_value(struct moves *moves, const struct step *step, int32_t 
         move_describe(&move, step, value ? value : step->advice, !value);
     move_touch(moves, &move, step->function);
     bool matters = move_spread(moves, &move);
+    move_expect(&move, value ? expectations : &(struct expectation){"", 0, 1}, step->subject);
     if ((move.is_sweeping = !move.is_wholesale)) {
-        move_expect(&move, value ? expectations : &(struct expectation){"", 0, 1}, step->subject);
         move.scale = 0.01F;
         for (uint32_t i = 0; i < move.footprint_count; i++)
             move.scale += move_scale_of_bytes(base->functions[move.footprint[i]].weight.code);

@@ -2,11 +2,16 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "clients/cli/tune/moves.h"
+#include "kinds/order_menu.h"
 
 #include <fnmatch.h>
 
 enum { INSTRUCTIONS }; /* as the kind notes it */
 enum { STOP, LONGEST_LIST = 24 };
+
+#define PASS(name, text) true,
+#define SETTING(name, text) false,
+static const bool is_pass[] = {ORDER_MENU(PASS, PASS, SETTING)};
 
 static const struct expectation expectations[] = {
     {"keep-frame-pointer", 5, 3},
@@ -67,6 +72,7 @@ static struct pass *list_passes(const struct kind *kind, int32_t *count)
              .sort = hash_bytes(0, name,
                                 text_starts(name, "shake") ? strcspn(name, "0123456789")
                                                            : strlen(name))}};
+        pass.move.shows_if_idle = is_pass[*count];
         move_expect(&pass.move, expectations, name);
         for (const char *const *family = NAMES("schedule-*", "misched-*", "split-@(for|by)-*",
                                                "lsr-*-indexed", "*-branches");

@@ -1,0 +1,63 @@
+#include "clients/cli/tune/pace.h"
+
+#include <math.h>
+
+static const double least_fixed_share = 0.1;
+
+double pace_job_ms(const struct snapshot *base)
+{
+    return (double)(base->link_millis ? base->link_millis : base->millis);
+}
+
+double pace_least_ms(const struct pace *pace, const struct snapshot *base)
+{
+    return pace->is_paused && pace->late_ms > 0 ? pace->fixed_ms : pace_job_ms(base);
+}
+
+double pace_confirming_ms(const struct pace *pace, const struct snapshot *base, enum phase phase)
+{
+    return phase == PHASE_EARLY ? (double)base->millis
+           : phase == PHASE_LATE && pace->is_paused && pace->late_ms > 0
+               ? pace->late_ms + pace->fixed_ms
+               : pace_job_ms(base);
+}
+
+/* Going from late trials to others, or back, costs a new pause. So each sort comes in a run. */
+struct tariff pace_tariff(const struct pace *pace, const struct snapshot *base, double left_ms,
+                          double runs, unsigned runners)
+{
+    double all = (double)base->millis, job = fmax(pace_job_ms(base), 1);
+    struct tariff tariff = {{job, job, INFINITY}, .most_ms = left_ms / 1.2};
+    /* Early moves that win are compiled once more. */
+    if (base->early_units && left_ms >= 2.5 * all)
+        tariff.ms[PHASE_EARLY] = all + (all - job) / 2;
+    if (pace->late_ms <= 0)
+        return tariff;
+    double pausing = fmax(job - pace->late_ms, 0);
+    tariff.late_ms = pace->late_ms;
+    tariff.ms[PHASE_LATE] =
+        pace->fixed_ms + pace->late_ms +
+        (pace->is_paused ? 0 : pausing / (pace->unsettling ? 1 : fmax(runs, 1)));
+    for (enum phase phase = PHASE_MIDDLE; phase < PHASES; phase++)
+        tariff.ms[phase] +=
+            pace->fixed_ms + (pace->is_paused && !pace->unsettling ? pausing * runners / 2 : 0);
+    if (left_ms < 1.5 * job + pausing)
+        tariff.ms[PHASE_MIDDLE] = INFINITY;
+    return tariff;
+}
+
+static void smooth(double *mean, double value)
+{
+    *mean = *mean > 0 ? 0.7 * *mean + 0.3 * value : value;
+}
+
+void pace_learn(struct pace *pace, const struct lap *lap, double share, double planning_ms)
+{
+    if (!lap->late_ms)
+        return;
+    if (share >= 1)
+        smooth(&pace->late_ms, (double)lap->late_ms);
+    if (share < 1 || pace->fixed_ms <= 0)
+        smooth(&pace->fixed_ms, fmax(planning_ms + (double)lap->late_ms - share * pace->late_ms,
+                                     least_fixed_share * pace->late_ms));
+}
