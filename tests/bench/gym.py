@@ -24,13 +24,13 @@ def millis(work, times=1):
     return (time.perf_counter() - started) * 1000 / times
 
 
-def row(title, aim, measure):
+def row(title, measure):
     """`measure` gives our milliseconds and the other side's."""
     ours, theirs = zip(*(measure(number) for number in range(ROUNDS)), strict=True)
     ratios = sorted(one / other for one, other in zip(ours, theirs, strict=True))
     spread = f"{statistics.median(ratios):.2f} ({ratios[0]:.2f} to {ratios[-1]:.2f})"
     sides = f"{statistics.median(ours):.2f} and {statistics.median(theirs):.2f}"
-    print(f"| {title} | {spread} | {aim(statistics.median(theirs)):.2f} | {sides} |", flush=True)
+    print(f"| {title} | {spread} | {sides} |", flush=True)
 
 
 def steps(env, module, seed):
@@ -56,7 +56,6 @@ def fork_and_step(env, action):
 def branching(env, title, action):
     row(
         title,
-        lambda _: 0.2,
         lambda _: (millis(lambda: fork_and_step(env, action), 10), clang_start(env)),
     )
 
@@ -67,17 +66,16 @@ def resetting(env, title, module):
 
     size = reset()[1].get("value")
     title += f", {size:,.0f} instructions" if size else ""
-    row(title, lambda _: 0.2, lambda _: (millis(reset, 10), clang_start(env)))
+    row(title, lambda _: (millis(reset, 10), clang_start(env)))
 
 
-print("| measure | ratio | at most | milliseconds, and the other side's |\n|---|---|---|---|")
+print("| measure | ratio | milliseconds, and the other side's |\n|---|---|---|")
 with gymnasium.make("ccgym/Order-v0") as env:
     for module in MODULES:
         size = env.reset(options={"module": module})[1]["value"]
         title = f"an `Order-v0` step over the same in C, {size:,.0f} instructions"
         row(
             title,
-            lambda theirs: 1.3 + 0.1 / theirs,
             lambda seed, module=module: steps(env, module, seed),
         )
     for module in MODULES[::2]:

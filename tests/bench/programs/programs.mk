@@ -41,6 +41,13 @@ VPATH := $(PROJECTS)/tinyxml2.source
 UNITS := tinyxml2 xmltest
 LINK = $(CXX)
 WORK := cp -r $(VPATH)/resources . && mkdir -p resources/out && ./app | grep '^Pass'
+else ifeq ($(PROGRAM),vim)
+VIM := $(PROJECTS)/vim.source/src
+VPATH := $(VIM) $(VIM)/auto $(VIM)/xdiff
+UNITS := version $(notdir $(basename $(shell MAKEFLAGS= make -sC $(VIM) --eval 'units: ; @echo $$(OBJ)' units)))
+OPTIONS += -DHAVE_CONFIG_H -I$(VIM) -I$(VIM)/proto -DBUILD_DATE='""'
+LIBRARIES := -lm -ltinfo
+WORK := cat $(VIM)/e*.c >text && ./app -u NONE -i NONE -nes -c '%s/\<\(\w\)\(\w*\)/\2\1/g' -c sort -c wq text && cksum <text
 else ifeq ($(PROGRAM),crypto)
 VPATH := $(HERE) $(PROJECTS)/mbedtls.source/library
 UNITS := crypto aes asn1parse asn1write bignum cipher cipher_wrap constant_time ecdsa ecp ecp_curves \
