@@ -24,9 +24,9 @@ static const struct {
     {"evaluate", evaluate_main, "score a policy on a dataset or corpus, or check a result"},
     {"tune", tune_main, "make a program, library or image smaller"},
     {"export", export_main, "write advice as options, for a build without ccgym"},
-    {"train", train_main, "learn an inlining model from a corpus"},
+    {"train", train_main, "learn a model from a corpus"},
     {"model", model_main, "describe a model"},
-    {"probe", probe_main, "measure what flipping each of a module's inlining decisions does"},
+    {"probe", probe_main, "measure what changing each of a module's decisions does"},
     {"size", size_main, "print the size of objects once they are linked"},
     {"halide", halide_main, "tune the schedule of a Halide generator"},
 };

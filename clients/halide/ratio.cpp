@@ -10,7 +10,7 @@ namespace
 {
 
 constexpr double rounds_of_usual_noise = 4; ///< what it counts for, against the rounds at hand
-constexpr double least_gain = 0.01;
+constexpr double least_promise = 0.01;
 /// In standard errors. A race is looked at after every round, so it ends early only on more.
 constexpr double enough_for_gain = 1.3, enough_to_end = 2.3;
 
@@ -32,7 +32,7 @@ Ratio::Ratio(std::vector<double> ratios, double noise)
     for (double &ratio : ratios)
         ratio = std::log(std::max(ratio, 1e-9));
     // One run can be held up for any time, so its say is limited.
-    const double middle = median_of(ratios), reach = 3 * std::max(noise, least_gain);
+    const double middle = median_of(ratios), reach = 3 * std::max(noise, least_promise);
     for (double &ratio : ratios)
         ratio = std::clamp(ratio, middle - reach, middle + reach);
     const double mean = std::accumulate(ratios.begin(), ratios.end(), 0.0) / count;
@@ -55,7 +55,7 @@ bool Ratio::is_gain() const
 bool Ratio::is_in_doubt() const
 {
     const double allowance = 1 - (1 + enough_to_end) * double(rounds) / most_rounds;
-    return rounds < most_rounds && std::log(value) < allowance * error - least_gain &&
+    return rounds < most_rounds && std::log(value) < allowance * error - least_promise &&
            (rounds < 3 || std::log(value) + enough_to_end * error > 0);
 }
 

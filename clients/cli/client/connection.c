@@ -141,8 +141,9 @@ bool connection_await(struct connection *connection, struct message *message, st
     return arrival == ARRIVED;
 }
 
-bool connection_expect(struct connection *connection, enum message_type wanted,
-                       struct message *message, struct err *err)
+/* As connection_await, but an ERROR is a failure, and so is any other type than `wanted`. */
+static bool expect(struct connection *connection, enum message_type wanted, struct message *message,
+                   struct err *err)
 {
     return connection_await(connection, message, err) &&
            (message->type == wanted ||
@@ -153,7 +154,7 @@ bool connection_expect_grant(struct connection *connection, struct job_grant *gr
                              struct err *err)
 {
     struct message reply;
-    if (!connection_expect(connection, MESSAGE_GRANT, &reply, err))
+    if (!expect(connection, MESSAGE_GRANT, &reply, err))
         return false;
     connection->granted = json_incref(reply.json);
     return job_grant_read(grant, &reply, err);
@@ -167,7 +168,7 @@ json_t *connection_status(const char *dir, struct err *err)
     if (connection_open(&connection, dir, err)) {
         message_write(&connection.out, MESSAGE_STATUS,
                       json_pack("{si}", "version", PROTOCOL_VERSION), NULL, 0);
-        if (connection_expect(&connection, MESSAGE_STATUS, &reply, err))
+        if (expect(&connection, MESSAGE_STATUS, &reply, err))
             status = reply.json ? json_incref(reply.json) : json_object();
     }
     connection_close(&connection);

@@ -36,9 +36,6 @@ enum arrival connection_take(struct connection *connection, struct message *mess
 bool connection_tick(struct connection *connection, struct err *err);
 /* Sends what is queued, and waits for the next message. */
 bool connection_await(struct connection *connection, struct message *message, struct err *err);
-/* The same, but an ERROR is a failure, and so is any other type than `wanted`. */
-bool connection_expect(struct connection *connection, enum message_type wanted,
-                       struct message *message, struct err *err);
 
 /* The same for the GRANT that answers a JOB. The grant lasts until the connection is closed. */
 bool connection_expect_grant(struct connection *connection, struct job_grant *grant,

@@ -23,7 +23,6 @@ static void finish_step(struct walk *walk, const char *score)
 {
     const struct log_step step = {
         .header = &walk->header,
-        .episode = walk->headers - 1,
         .context = buf_text(&walk->context),
         .number = walk->number,
         .tensors = buf_text(&walk->tensors),

@@ -6,7 +6,6 @@
 /* An observation, with its outcome if it has one. */
 struct log_step {
     const struct log_header *header;
-    uint64_t episode; /* how many headers came before its own */
     const char *context;
     uint64_t number;
     const char *tensors;
