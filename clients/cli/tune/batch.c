@@ -117,11 +117,13 @@ static struct batch narrow(const struct batch *late, const struct tariff *tariff
     double *gains = mem_alloc(moves->base->function_count * sizeof *gains);
     for (const struct offer *pick = late->picks; pick < late->picks + late->count; pick++)
         gains[moves->items[pick->move].footprint[0]] += fmax(pick->gain, least_hope);
-    struct batch batch = *late;
-    batch.focus = focus_choose(moves->base, gains, tariff);
-    batch.gain = batch.focus.gain;
-    batch.picks = mem_alloc(late->count * sizeof *batch.picks);
-    batch.count = 0;
+    const struct focus focus = focus_choose(moves->base, gains, tariff);
+    struct batch batch = {late->moves,
+                          mem_alloc(late->count * sizeof *batch.picks),
+                          .promise = late->promise,
+                          .has_small_moves = true,
+                          .focus = focus,
+                          .gain = focus.gain};
     for (const struct offer *pick = late->picks; pick < late->picks + late->count; pick++)
         if (batch.focus.has[moves->items[pick->move].footprint[0]])
             batch.picks[batch.count++] = *pick;
