@@ -122,8 +122,9 @@ SOAK = SCENARIOS=$(CURDIR)/tests/soak SCENARIO_TIMEOUT=3600 JOBS=1 tests/system/
 soak-advice: test-programs
 	$(SOAK) ^advice
 
-soak: test-programs
+soak: test-programs sanitized
 	$(SOAK)
+	tests/system/run $(BUILD)/sanitized '^(?!googletest|install|halide|harness|toy)'
 	tests/system/run $(BUILD) ^googletest
 
 lint: $(BUILD)/venv/ready

@@ -165,7 +165,8 @@ void Judge::take_times(const std::vector<Trial *> &newcomers, const Trial &yards
     for (const Lap &lap : yardstick.laps)
         totals.push_back(lap.total);
     // A new best was partly lucky. Without a pull towards the clock, that luck would compound.
-    if (champion != first && !totals.empty())
+    // A policy's trials have no clocks, and keep their times, as its rewards are made of them.
+    if (champion != first && champion->has_clocks && !totals.empty())
         champion->seconds *= std::pow(median_of(totals) / champion->seconds, 0.2);
     const double scale = champion ? champion->seconds : median_of(totals);
     for (Trial *trial : newcomers) {

@@ -18,7 +18,7 @@ namespace
 {
 
 std::atomic<bool> hasStoppedAsking;
-llvm::StringSet<> functionsInFocus;
+std::optional<llvm::StringSet<>> functionsInFocus;
 thread_local std::map<std::string, Channel> channels;
 
 [[noreturn]] void loseHost(const char *cause)
@@ -62,17 +62,18 @@ bool isAskingAbout(llvm::StringRef function)
 
 void askOnlyAbout(llvm::ArrayRef<llvm::StringRef> functions)
 {
-    functionsInFocus.insert(functions.begin(), functions.end());
+    if (!functions.empty())
+        functionsInFocus.emplace().insert(functions.begin(), functions.end());
 }
 
 bool hasFocus()
 {
-    return !functionsInFocus.empty();
+    return functionsInFocus.has_value();
 }
 
 bool isInFocus(llvm::StringRef function)
 {
-    return !hasFocus() || function.empty() || functionsInFocus.contains(function);
+    return !functionsInFocus || function.empty() || functionsInFocus->contains(function);
 }
 
 bool isLink()
