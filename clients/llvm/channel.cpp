@@ -57,10 +57,10 @@ bool isAsking()
 bool isAskingAbout(llvm::StringRef function)
 {
     static const char *const only = std::getenv("CCGYM_FUNCTION");
-    return isAsking() && (!only || function == only) && isInFocus(function);
+    return isAsking() && (!only || function == only);
 }
 
-void askOnlyAbout(llvm::ArrayRef<llvm::StringRef> functions)
+void focusOn(llvm::ArrayRef<llvm::StringRef> functions)
 {
     if (!functions.empty())
         functionsInFocus.emplace().insert(functions.begin(), functions.end());

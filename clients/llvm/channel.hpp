@@ -45,10 +45,11 @@ class Channel
 // From now on, the plugin's kinds take the safe advice without asking.
 void stopAsking();
 bool isAsking();
-// The same for a kind that is narrowed to $CCGYM_FUNCTION, or to the functions in focus.
+// The same for a kind that $CCGYM_FUNCTION narrows to one function.
 bool isAskingAbout(llvm::StringRef function);
-// With no names, every function is in focus. Questions about a whole module always are.
-void askOnlyAbout(llvm::ArrayRef<llvm::StringRef> functions);
+// Added passes and the code generator are then only for these functions. With no names, every
+// function is in focus. Questions about a whole module always are.
+void focusOn(llvm::ArrayRef<llvm::StringRef> functions);
 bool hasFocus();
 bool isInFocus(llvm::StringRef function);
 

@@ -89,7 +89,7 @@ class Gatekeeper
              llvm::StringRef context)
     {
         // The next question is then just what it would be had this one been asked.
-        if (!isAskingAbout(context)) {
+        if (!isAskingAbout(context) || (isMachine && !isInFocus(context))) {
             counted = nullptr;
             lastChanged = false;
             return true;

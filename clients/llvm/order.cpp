@@ -157,7 +157,8 @@ struct OrderPass : llvm::PassInfoMixin<OrderPass> {
         bool hasRun = false;
         for (llvm::Function &function : module)
             if (canOptimise(function) && !function.hasAvailableExternallyLinkage() &&
-                !function.isPresplitCoroutine() && isAskingAbout(lastingName(function)))
+                !function.isPresplitCoroutine() && isAskingAbout(lastingName(function)) &&
+                isInFocus(lastingName(function)))
                 hasRun |= orderer.run(function, lastingName(function), forFunctions);
         return hasRun;
     }

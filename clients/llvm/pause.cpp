@@ -49,7 +49,7 @@ void serveForks()
     Channel::reopenAll();
     llvm::SmallVector<llvm::StringRef> focus;
     llvm::StringRef(names).split(focus, '\0', -1, false);
-    askOnlyAbout(focus);
+    focusOn(focus);
 }
 
 struct PausePass : llvm::PassInfoMixin<PausePass> {

@@ -175,11 +175,11 @@ static void reserve_time(struct session *session)
         NEGLIGIBLE_MS + (budget->deadline_ms - budget->started_ms) / BUDGET_PER_CREDITING;
     uint64_t wanted = session->build.build_ms + session->build.test_ms +
                       (session->credits_levers ? crediting : 0);
-    budget->deadline_ms -= wanted < left ? wanted : left;
-    if (left <= wanted && !budget->is_too_short)
+    budget->deadline_ms -= wanted < left / 2 ? wanted : left / 2;
+    if (!left && !budget->is_too_short)
         say("warning: building and measuring have used up the --budget, so there is no time to "
             "search");
-    budget->is_too_short |= left <= wanted;
+    budget->is_too_short |= !left;
 }
 
 /* Reading the sources, measuring and the proof each take about as long as the build did. */
@@ -200,9 +200,13 @@ static bool open_once(struct session *session, struct err *err)
 {
     struct tuning *tuning = session->tuning;
     const struct workload *workload = &session->work.workload;
+    /* Other targets' advice is yet to be fixed in the workload, and no trial may run meanwhile. */
+    bool has_others =
+        tuning->file.target_count > (filing_find(&tuning->file, session->name) != NULL);
+    bool starts_ahead = !workload->link && !has_others;
     struct map rules =
-        workload->link ? (struct map){0} : result_rules(&tuning->file, workload->modules);
-    bool ok = tuner_open(&tuning->tuner, tuning->levers, workload->link ? NULL : &rules, err);
+        starts_ahead ? result_rules(&tuning->file, workload->modules) : (struct map){0};
+    bool ok = tuner_open(&tuning->tuner, tuning->levers, starts_ahead ? &rules : NULL, err);
     map_free(&rules);
     return ok;
 }
@@ -230,6 +234,7 @@ static bool open_tuner(struct session *session, struct err *err)
     if (!open_once(session, err))
         return false;
     if (tally->untuned.code != tally->plain.code && !unopened.workload->link) {
+        tuner_halt(&tuning->tuner);
         build_workload_use_sources(&session->work);
         if (!reopen_tuner(session, &unopened, err))
             return false;

@@ -73,10 +73,13 @@ static bool link_whole(const struct build_workload *work, struct relink *relink,
     link.link_lack = work->link.link_lack;
     link.has_lld = work->link.has_lld;
     link.environment = work->target->link->environment.items;
-    bool ok =
-        trial_offer(trial, runner, work->unit_count, &link, &ignored) &&
-        (trial_was_focused(trial) || relink_collect(relink, work->target, buf_text(&runner->said),
-                                                    &trial->snapshot->bytes, &trial->failure));
+    bool ok = trial_offer(trial, runner, work->unit_count, &link, &ignored);
+    /* A link of some functions leaves their object, and then fails for want of the others. */
+    if (!trial_was_focused(trial))
+        ok = ok && relink_collect(relink, work->target, buf_text(&runner->said),
+                                  &trial->snapshot->bytes, &trial->failure);
+    else if ((ok |= !trial->was_stopped && relink_has_generated(relink)))
+        trial->failure = (struct err){""};
     compile_free(&link);
     buf_free(&ignored);
     return ok;

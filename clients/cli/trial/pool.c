@@ -82,7 +82,7 @@ void pool_start(struct pool *pool, struct trial *trial)
     worker->trial = trial;
     worker->paused_at = trial->pauses ? clock_millis() : worker->paused_at;
     worker->runner.is_cancelled = false;
-    worker->runner.most_steps = 0;
+    worker->runner.most_steps = worker->runner.most_millis = 0;
     pool->running++;
     sem_post(&worker->go);
 }
@@ -117,8 +117,16 @@ void pool_bound(struct pool *pool, const struct snapshot *base)
 {
     struct trial bounded = {0};
     trial_bound(&bounded, base);
-    for (size_t i = 0; i < pool->width; i++)
+    for (size_t i = 0; i < pool->width; i++) {
         pool->workers[i].runner.most_steps = bounded.most_steps;
+        pool->workers[i].runner.most_millis = bounded.most_millis;
+    }
+}
+
+void pool_end_pauses(struct pool *pool)
+{
+    for (size_t i = 0; i < pool->width; i++)
+        runner_end_pause(&pool->workers[i].runner);
 }
 
 void pool_close(struct pool *pool)

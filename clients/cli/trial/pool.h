@@ -28,4 +28,6 @@ void pool_cancel(struct pool *pool);
 /* Bounds the running trials that started before their module had a base. */
 void pool_bound(struct pool *pool, const struct snapshot *base);
 /* Does nothing to a zeroed struct. */
+/* While no trial runs: ends the compilers that wait for one. */
+void pool_end_pauses(struct pool *pool);
 void pool_close(struct pool *pool);

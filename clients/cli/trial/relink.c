@@ -220,6 +220,15 @@ bool relink_collect(const struct relink *relink, const struct target *target, co
     return file_read(relink->output, SIZE_MAX / 2, linked, err);
 }
 
+bool relink_has_generated(const struct relink *relink)
+{
+    struct strv names = {0};
+    file_list(AT_FDCWD, relink->objects, &names);
+    bool has_any = names.count;
+    strv_free(&names);
+    return has_any;
+}
+
 bool relink_weigh(struct snapshot *snapshot, const struct buf *own, size_t own_count,
                   const char *generated, struct unwinding unwinding, enum measure measure,
                   struct err *err)

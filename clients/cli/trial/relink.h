@@ -23,6 +23,8 @@ void relink_tell_linker(struct relink *relink, const struct note *link, const ch
 /* Takes what the link wrote. `said` is its stderr. */
 bool relink_collect(const struct relink *relink, const struct target *target, const char *said,
                     struct buf *linked, struct err *err);
+/* Whether an LTO link got as far as leaving its objects. */
+bool relink_has_generated(const struct relink *relink);
 /* Weighs a snapshot whose bytes an LTO link wrote, from its inputs' `own` objects and those that
  * it left in the folder `generated`. */
 bool relink_weigh(struct snapshot *snapshot, const struct buf *own, size_t own_count,

@@ -5,7 +5,6 @@
 #include "clients/cli/trial/stream.h"
 
 #include <poll.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 enum { TICK_MS = 100 };
@@ -22,12 +21,12 @@ static bool may_go_on(const struct run *run)
 {
     struct trial *trial = run->trial;
     uint64_t most_steps = trial->most_steps ? trial->most_steps : run->runner->most_steps;
+    uint64_t most_millis = trial->most_millis ? trial->most_millis : run->runner->most_millis;
     const char *cause =
-        run->runner->is_cancelled                                ? "it was called off"
-        : most_steps && trial->snapshot->step_count > most_steps ? "its inlining ran away"
-        : trial->most_millis && clock_millis() > run->started_ms + trial->most_millis
-            ? "it took too long"
-            : NULL;
+        run->runner->is_cancelled                                       ? "it was called off"
+        : most_steps && trial->snapshot->step_count > most_steps        ? "its inlining ran away"
+        : most_millis && clock_millis() > run->started_ms + most_millis ? "it took too long"
+                                                                        : NULL;
     trial->was_stopped = cause;
     return !cause || FAIL(&trial->failure, "%s", cause);
 }
@@ -78,8 +77,9 @@ static uint64_t hash_of_answers(const struct snapshot *snapshot)
     return sum;
 }
 
-static void end_pause(struct pause *pause)
+void runner_end_pause(struct runner *runner)
 {
+    struct pause *pause = &runner->pause;
     child_free(&pause->child);
     snapshot_release(pause->before);
     *pause = (struct pause){0};
@@ -151,8 +151,9 @@ static bool run_job(struct run *run, uint32_t unit, const struct compile *compil
     bool ok =
         forks || compile_advise(compile, hookups, run->stream_count, &advised, &trial->failure);
     if (ok && output && !forks) {
-        if (pauses)
-            end_pause(&runner->pause);
+        /* Two such jobs at once might not fit in memory. */
+        if (pauses || unit == runner->pause.unit)
+            runner_end_pause(runner);
         ok = child_start(&fresh, &advised, compile->directory, pauses, runner->scratch,
                          &trial->failure) &&
              serve(run, &fresh, &status);
@@ -161,9 +162,6 @@ static bool run_job(struct run *run, uint32_t unit, const struct compile *compil
     }
     ok = ok && (!forks || finish_in_fork(run, &status));
     const struct child *child = forks ? &runner->pause.child : &fresh;
-    /* A link of some functions leaves their object, and then fails for want of the others. */
-    if (forks && trial->focus.size && compile->reading.only_links && WIFEXITED(status))
-        status = 0;
     ok = ok && (!output || (child_judge(child, status, &runner->said, &trial->failure) &&
                             file_read(file_fd_path(child->output).text, SIZE_MAX / 2, output,
                                       &trial->failure)));
@@ -194,7 +192,7 @@ bool trial_compile(struct trial *trial, struct runner *runner, uint32_t unit,
 
 void runner_free(struct runner *runner)
 {
-    end_pause(&runner->pause);
+    runner_end_pause(runner);
     buf_free(&runner->said);
     free(runner->dir);
 }

@@ -54,7 +54,7 @@ struct runner {
     char *dir;                /* its own, within that */
     atomic_bool is_cancelled; /* another thread may set it */
     /* The same, for a trial that started before its bounds were known. */
-    _Atomic uint64_t most_steps;
+    _Atomic uint64_t most_steps, most_millis;
     struct buf said; /* the stderr of its last job */
     struct pause {
         struct child child;
@@ -111,4 +111,5 @@ bool trial_offer(struct trial *trial, struct runner *runner, uint32_t unit,
 /* Whether it has run, and generated only the functions in its focus. */
 bool trial_was_focused(const struct trial *trial);
 void trial_free(struct trial *trial);
+void runner_end_pause(struct runner *runner);
 void runner_free(struct runner *runner);

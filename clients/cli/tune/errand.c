@@ -192,6 +192,9 @@ void search_take(struct search *search, struct trial *trial)
         errand->base = snapshot_hold(module->base);
     note_time(search, module, errand);
     errand_mark_busy(errand, module, -1);
+    /* Another trial may have found nothing to do only because this one had the functions. */
+    if (errand->batch.focus.has)
+        module->promise = fmax(module->promise, errand->batch.promise);
     module->is_seeding &= errand->purpose != SEED;
     module->seeded |= errand->purpose == RESUME ? OBEYS_ALL : 0U;
     if (result && errand->purpose == PLAIN) {

@@ -68,7 +68,7 @@ bool move_spread(struct moves *moves, struct move *move)
     return matters;
 }
 
-void moves_finish(struct moves *moves, struct move *move, bool is_kept)
+static void finish(struct moves *moves, struct move *move, bool is_kept)
 {
     moves->mark++;
     if (!is_kept) {
@@ -79,6 +79,13 @@ void moves_finish(struct moves *moves, struct move *move, bool is_kept)
     move->sort = hash_text(move->sort, moves->kind->name);
     moves->items = mem_grow(moves->items, moves->count, sizeof *move);
     moves->items[moves->count++] = *move;
+}
+
+/* Only a move about one step of one function can be late. */
+void moves_finish(struct moves *moves, struct move *move, bool is_kept)
+{
+    move->phase = move->phase == PHASE_LATE ? PHASE_MIDDLE : move->phase;
+    finish(moves, move, is_kept);
 }
 
 static float scale_of(float instructions)
@@ -105,9 +112,9 @@ void moves_finish_in(struct moves *moves, struct move *move, const struct step *
     move->phase = moves_phase_of(moves, step);
     move->scale = scale_of((float)instructions + 1);
     move_touch(moves, move, step->function);
-    moves_finish(moves, move,
-                 step->is_late ? moves->base->functions[step->function].is_emitted
-                               : move_spread(moves, move));
+    finish(moves, move,
+           step->is_late ? moves->base->functions[step->function].is_emitted
+                         : move_spread(moves, move));
 }
 
 void move_expect(struct move *move, const struct expectation *table, const char *name)

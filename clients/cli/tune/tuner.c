@@ -45,7 +45,7 @@ static void take(struct tuner *tuner, struct trial *trial)
     tuner->budget.trials += purpose != PLAIN;
     tuner->awaited -= purpose == PLAIN || purpose == RESUME;
     note_ending(tuner, trial);
-    if (purpose == PLAIN && tuner->has_resumed && !*trial->failure.text)
+    if (purpose == PLAIN && tuner->search.module_count == 1 && !*trial->failure.text)
         pool_bound(&tuner->pool, trial->snapshot);
     search_take(&tuner->search, trial);
 }
@@ -168,6 +168,13 @@ bool tuner_resume(struct tuner *tuner, const struct map *rules, struct err *err)
     return await(tuner, err) && (!tuner->budget.trials || tally_update(&tuner->tally, err));
 }
 
+void tuner_halt(struct tuner *tuner)
+{
+    for (pool_cancel(&tuner->pool); tuner->pool.running;)
+        serve(tuner);
+    pool_end_pauses(&tuner->pool);
+}
+
 static void show_progress(struct tuner *tuner)
 {
     const struct tally *tally = &tuner->tally;
@@ -206,8 +213,7 @@ bool tuner_run(struct tuner *tuner, struct err *err)
     }
     if (pool->is_interrupted)
         say("interrupted, so the best so far is kept");
-    for (pool_cancel(pool); pool->running;)
-        serve(tuner);
+    tuner_halt(tuner);
     if (tuner->search.experience.judged)
         say("the search judged %" PRIu64 " moves in %.1f s", tuner->search.experience.judged,
             (double)(clock_millis() - started_ms) / 1000);
@@ -249,8 +255,7 @@ bool tuner_compile(struct tuner *tuner, const struct map *rules, struct snapshot
 
 void tuner_free(struct tuner *tuner)
 {
-    for (pool_cancel(&tuner->pool); tuner->pool.running;)
-        serve(tuner);
+    tuner_halt(tuner);
     pool_close(&tuner->pool);
     tally_free(&tuner->tally);
     search_free(&tuner->search);

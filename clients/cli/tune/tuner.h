@@ -29,6 +29,8 @@ bool tuner_open(struct tuner *tuner, const struct lever *const *chosen, const st
 bool tuner_resume(struct tuner *tuner, const struct map *rules, struct err *err);
 /* Until the deadline or a request to stop. What is confirmed is of use even if this fails. */
 bool tuner_run(struct tuner *tuner, struct err *err);
+/* Ends every trial and every paused compiler, as is needed before the workload changes. */
+void tuner_halt(struct tuner *tuner);
 /* Apart from the search: fills in each empty slot that has rules, by compiling its module under
  * them. The slots go through the modules, once or several times. */
 bool tuner_compile(struct tuner *tuner, const struct map *rules, struct snapshot **snapshots,
