@@ -145,6 +145,10 @@ bool generator_command(char *const *given, const char *plugin, struct strv *argv
     unsigned version = version_of(path);
     char *library =
         plugin ? file_resolve(NULL, plugin) : generator_find("autoscheduler", ".so", &version, err);
+    /* A wrapper hides which Halide the generator has, but the autoscheduler is built for just one.
+     */
+    if (!version && plugin && text_starts(text_basename(plugin), "autoscheduler-"))
+        version = (unsigned)strtoul(text_basename(plugin) + strlen("autoscheduler-"), NULL, 10);
     const char *emitted = value_of(given, "-e"), *plugins = value_of(given, "-p");
     bool ok = library && check_target(given, err) &&
               (value_of(given, "-o") || FAIL(err, "the generator needs -o DIR")) &&
