@@ -171,8 +171,7 @@ static void reserve_time(struct session *session)
         round += tuner->tally.plains[i] ? tuner->tally.plains[i]->millis : 0;
     uint64_t crediting = 2 * round / budget->width;
     session->credits_levers =
-        crediting <
-        NEGLIGIBLE_MS + (budget->deadline_ms - budget->started_ms) / BUDGET_PER_CREDITING;
+        (double)crediting < NEGLIGIBLE_MS + floor(budget_whole_ms(budget) / BUDGET_PER_CREDITING);
     uint64_t wanted = session->build.build_ms + session->build.test_ms +
                       (session->credits_levers ? crediting : 0);
     budget->deadline_ms -= wanted < left / 2 ? wanted : left / 2;

@@ -145,9 +145,10 @@ static bool run_job(struct run *run, uint32_t unit, const struct compile *compil
     struct child fresh = {0};
     struct advised advised = {0};
     uint32_t first_step = trial->snapshot->step_count;
-    uint64_t earlier = hash_of_answers(trial->snapshot);
+    bool pauses = can_pause(trial);
+    uint64_t earlier = pauses || runner->pause.before ? hash_of_answers(trial->snapshot) : 0;
     int status = 0;
-    bool forks = output && skip_to_pause(run, unit, earlier), pauses = can_pause(trial);
+    bool forks = output && skip_to_pause(run, unit, earlier);
     bool ok =
         forks || compile_advise(compile, hookups, run->stream_count, &advised, &trial->failure);
     if (ok && output && !forks) {
