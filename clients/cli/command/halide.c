@@ -213,9 +213,14 @@ static void do_nothing(int number)
     (void)number;
 }
 
-/* Ctrl-C ends the search. One that comes after the generator has exited must not lose its work. */
+/* Ctrl-C ends the search. One that comes before the generator has started waits for it, and one
+ * that comes after it has exited must not lose its work. */
 static void outlast_interrupts(void)
 {
+    sigset_t interrupt;
+    sigemptyset(&interrupt);
+    sigaddset(&interrupt, SIGINT);
+    sigprocmask(SIG_BLOCK, &interrupt, NULL);
     if (signal(SIGINT, do_nothing) == SIG_IGN)
         signal(SIGINT, SIG_IGN);
 }
