@@ -190,6 +190,11 @@ void adopted_rescan(void)
     strv_free(&refused);
     refused = still_refused;
     strv_sort(&refused);
+    /* A change of mode or owner may mend a pair that is refused. */
+    if (watch.only_names != !refused.count) {
+        watch.only_names = !refused.count;
+        watch_again(&watch, 0);
+    }
     strv_free(&known);
     strv_free(&files);
     file_close(&dir);

@@ -14,14 +14,14 @@ static int notifier = -1;
 static uv_poll_t notifier_poll;
 
 /* Watches the directory, or else the nearest one above it that exists. */
-static int add(const char *dir)
+static int add(const char *dir, bool only_names)
 {
-    const uint32_t changes = IN_CREATE | IN_DELETE | IN_MOVE | IN_ATTRIB | IN_CLOSE_WRITE |
-                             IN_DELETE_SELF | IN_MOVE_SELF | IN_ONLYDIR;
+    const uint32_t changes = IN_CREATE | IN_DELETE | IN_MOVE | IN_DELETE_SELF | IN_MOVE_SELF |
+                             IN_ONLYDIR | (only_names ? 0 : IN_ATTRIB | IN_CLOSE_WRITE);
     int number = inotify_add_watch(notifier, dir, changes);
     if (number < 0 && (errno == ENOENT || errno == ENOTDIR) && strlen(dir) > 1) {
         char *parent = file_dirname(dir);
-        number = add(parent);
+        number = add(parent, false);
         free(parent);
     }
     return number;
@@ -30,7 +30,7 @@ static int add(const char *dir)
 static void arm(struct watch *watch)
 {
     for (size_t i = 0; i < watch->dirs.count; i++) {
-        watch->numbers[i] = add(watch->dirs.items[i]);
+        watch->numbers[i] = add(watch->dirs.items[i], watch->only_names);
         if (watch->numbers[i] < 0)
             watch_again(watch, BLIND_PERIOD_MS);
     }

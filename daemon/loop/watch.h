@@ -14,6 +14,9 @@ struct watch {
     uv_timer_t timer;
     void (*changed)(void);
     uint64_t delay_ms;
+    /* Only files that come and go count. The kernel is slower to read and write any file in a
+     * directory whose files are watched for more than that. A change holds from the next hint. */
+    bool only_names;
     struct strv dirs;
     int *numbers; /* inotify's, one for each directory */
 };
