@@ -41,7 +41,8 @@ struct probe {
 
 static bool explore(struct probe *probe, struct examples *examples, struct err *err)
 {
-    const struct tariff all_alike = {{1, 1, 1}, .most_ms = 1, .takes_wholesale = true};
+    const struct tariff all_alike = {
+        {1, 1, 1}, .most_ms = 1, .head_start = 1, .takes_wholesale = true};
     struct history history = {0};
     struct moves *moves =
         moves_for(probe->first.snapshot, (const struct lever *[]){probe->levers[0], NULL});

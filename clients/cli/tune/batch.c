@@ -6,9 +6,6 @@
 
 static const double triple_odds = 0.4; /* that spent moves are tried as three, and not two */
 static const double least_hope = 1e-3; /* in bytes, for a move that is spent */
-/* A change before the code generator spoils some of what late moves have found, so it is best made
- * first. Its gain counts this many times. */
-static const double head_start = 1.5;
 
 struct packer {
     struct batch batch;
@@ -137,8 +134,9 @@ static double rate_of(const struct batch *batch, const struct tariff *tariff)
     double ms = tariff->ms[batch->phase] - (1 - batch->focus.share) * tariff->late_ms;
     return !batch->count || !isfinite(ms) || (batch->phase == PHASE_LATE && ms > tariff->most_ms)
                ? -1
-           : batch->is_wholesale ? INFINITY
-                                 : batch->gain / ms * (batch->phase > PHASE_LATE ? head_start : 1);
+           : batch->is_wholesale
+               ? INFINITY
+               : batch->gain / ms * (batch->phase > PHASE_LATE ? tariff->head_start : 1);
 }
 
 static void keep_better(struct batch *chosen, struct batch other, const struct tariff *tariff)

@@ -5,10 +5,13 @@
 
 enum { MOST_FAILED_CONFIRMATIONS = 3 };
 
+/* A wide focus keeps no other trial out, as that would leave them nothing worth doing. */
 void errand_mark_busy(const struct errand *errand, struct module *module, int change)
 {
+    const double widest = 0.65;
     const struct focus *focus = &errand->batch.focus;
-    for (uint32_t i = 0; focus->has && i < errand->base->function_count; i++)
+    for (uint32_t i = 0; focus->has && focus->share <= widest && i < errand->base->function_count;
+         i++)
         if (focus->has[i])
             *map_at(&module->history.busy, errand->base->functions[i].hash) += (uint64_t)change;
 }
@@ -172,7 +175,6 @@ static void note_time(struct search *search, struct module *module, const struct
     search->paused = trial->lap.late_ms ? module : NULL;
     if (errand->purpose == SEED || errand->batch.phase != PHASE_LATE) {
         module->pace.is_paused = false;
-        module->pace.unsettling--;
         module_note_change(module, trial->obeys & OBEYS_CALLS ? PHASE_EARLY
                                    : trial->obeys             ? PHASE_MIDDLE
                                                               : errand->batch.phase);

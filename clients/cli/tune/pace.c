@@ -14,6 +14,12 @@ double pace_least_ms(const struct pace *pace, const struct snapshot *base)
     return pace->is_paused && pace->late_ms > 0 ? pace->fixed_ms : pace_job_ms(base);
 }
 
+double pace_longest_run_ms(const struct snapshot *base, double own_ms)
+{
+    enum { JOBS_IN_A_RUN = 3 };
+    return fmin(JOBS_IN_A_RUN * pace_job_ms(base), own_ms);
+}
+
 double pace_confirming_ms(const struct pace *pace, const struct snapshot *base, enum phase phase)
 {
     return phase == PHASE_EARLY ? (double)base->millis
@@ -22,12 +28,21 @@ double pace_confirming_ms(const struct pace *pace, const struct snapshot *base, 
                : pace_job_ms(base);
 }
 
+/* A change before the code generator spoils some of what late moves have found, so it is best made
+ * first, while there is time to find that again. */
+static double head_start_for(double jobs_left)
+{
+    enum { JOBS_FOR_NONE = 40 };
+    return fmin(fmax(jobs_left / JOBS_FOR_NONE, 1), 1.5);
+}
+
 /* Going from late trials to others, or back, costs a new pause. So each sort comes in a run. */
 struct tariff pace_tariff(const struct pace *pace, const struct snapshot *base, double left_ms,
-                          double runs, unsigned runners)
+                          double own_ms, unsigned runners)
 {
     double all = (double)base->millis, job = fmax(pace_job_ms(base), 1);
-    struct tariff tariff = {{job, job, INFINITY}, .most_ms = left_ms / 1.2};
+    struct tariff tariff = {
+        {job, job, INFINITY}, .most_ms = left_ms / 1.2, .head_start = head_start_for(own_ms / job)};
     /* Early moves that win are compiled once more. */
     if (base->early_units && left_ms >= 2.5 * all)
         tariff.ms[PHASE_EARLY] = all + (all - job) / 2;
@@ -37,10 +52,9 @@ struct tariff pace_tariff(const struct pace *pace, const struct snapshot *base, 
     tariff.late_ms = pace->late_ms;
     tariff.ms[PHASE_LATE] =
         pace->fixed_ms + pace->late_ms +
-        (pace->is_paused ? 0 : pausing / (pace->unsettling ? 1 : fmax(runs, 1)));
+        (pace->is_paused ? 0 : pausing / fmax(pace_longest_run_ms(base, own_ms) / job, 1));
     for (enum phase phase = PHASE_MIDDLE; phase < PHASES; phase++)
-        tariff.ms[phase] +=
-            pace->fixed_ms + (pace->is_paused && !pace->unsettling ? pausing * runners / 2 : 0);
+        tariff.ms[phase] += pace->fixed_ms + (pace->is_paused ? pausing * runners / 2 : 0);
     if (left_ms < 1.5 * job + pausing)
         tariff.ms[PHASE_MIDDLE] = INFINITY;
     return tariff;

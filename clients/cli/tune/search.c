@@ -54,7 +54,9 @@ static struct trial *start_seed(struct search *search, struct module *module, un
     struct trial *trial =
         &start(search, module, SEED, module->base ? &module->base->rules : &(struct map){0})->trial;
     module->seeded |= trial->obeys = due & OBEYS_PASSES ? OBEYS_PASSES : OBEYS_CALLS;
-    module->pace.unsettling++;
+    /* What other trials found meanwhile would be lost to the models of passes, which alter most
+     * functions. Those of calls alter few, and a lone module's other runners must not idle. */
+    module->is_seeding = trial->obeys == OBEYS_PASSES || !module->base->link_millis;
     return trial;
 }
 
@@ -76,32 +78,28 @@ static struct trial *seed(struct search *search, struct module *module, double l
         due &= OBEYS_PASSES;
     if (!due || left_ms < 1.5 * pace_job_ms(base))
         return NULL;
-    /* With one module, other trials must not wait. */
-    module->is_seeding = !base->link_millis;
     return start_seed(search, module, due);
 }
 
-/* How long a module may keep a runner, so that one pause serves several trials. */
-static double longest_run_ms(const struct search *search, const struct module *module,
-                             const struct budget *budget)
+/* Its share of all runners' time from now on. */
+static double own_ms(const struct search *search, const struct module *module,
+                     const struct budget *budget)
 {
-    enum { JOBS_IN_A_RUN = 3 };
-    double share = module->bytes / fmax(search->bytes, 1);
-    return fmin(JOBS_IN_A_RUN * pace_job_ms(module->base),
-                budget_left_ms(budget) * budget->width * share);
+    return budget_left_ms(budget) * budget->width * module->bytes / fmax(search->bytes, 1);
 }
 
+/* A wholesale move takes a whole link, and one alone is unlikely to pay for that. */
 static struct tariff tariff_for(const struct search *search, const struct module *module,
                                 const struct budget *budget, double left_ms)
 {
-    const double wholesale_share = 0.06; /* of the budget, as each such move takes a whole link */
+    const double wholesale_share = 0.06;
     double job = pace_job_ms(module->base);
-    struct tariff tariff = pace_tariff(&module->pace, module->base, left_ms,
-                                       longest_run_ms(search, module, budget) / job,
-                                       search->module_count > 1 ? 1 : budget->width);
+    struct tariff tariff =
+        pace_tariff(&module->pace, module->base, left_ms, own_ms(search, module, budget),
+                    search->module_count > 1 ? 1 : budget->width);
     tariff.takes_wholesale =
-        !module->base->link_millis ||
-        module->pace.wholesale_ms + job < wholesale_share * budget->width * budget_whole_ms(budget);
+        !module->base->link_millis || fmax(module->pace.wholesale_ms, job) + job <
+                                          wholesale_share * budget->width * budget_whole_ms(budget);
     return tariff;
 }
 
@@ -130,7 +128,6 @@ static struct trial *explore(struct search *search, struct module *module,
     errand->trial.pauses = batch.phase == PHASE_LATE && module->pace.late_ms > 0;
     module->pace.is_paused |= errand->trial.pauses && search->module_count == 1;
     module->pace.wholesale_ms += batch.is_wholesale ? pace_job_ms(module->base) : 0;
-    module->pace.unsettling += batch.phase != PHASE_LATE;
     module_note_change(module, batch.phase);
     errand_mark_busy(errand, module, 1);
     batch_apply(&batch, &errand->trial.rules);
@@ -210,11 +207,12 @@ struct trial *search_next(struct search *search, const struct budget *budget)
         if (!module->base->is_real && (module->confirming ? is_done && module->unconfirmed > 0
                                                           : is_done || is_due(search, module)))
             return confirm(search, module);
-        double served =
-            module == paused && (double)module->run_ms < longest_run_ms(search, module, budget)
-                ? 0
-                : ((double)module->spent_ms + (1 + 2 * module->running) * millis) /
-                      ((module->bytes + LEAST_BYTES) * sqrt(module->promise));
+        double served = module == paused && (double)module->run_ms <
+                                                pace_longest_run_ms(module->base,
+                                                                    own_ms(search, module, budget))
+                            ? 0
+                            : ((double)module->spent_ms + (1 + 2 * module->running) * millis) /
+                                  ((module->bytes + LEAST_BYTES) * sqrt(module->promise));
         if (!is_done && served < least) {
             least = served;
             neediest = module;
