@@ -18,7 +18,7 @@ def build_programs() -> None:
         subprocess.run(["make", "-s", jobs, f"BUILD={BUILD}", "CFLAGS=-O2"], check=True)
     except (OSError, subprocess.CalledProcessError) as error:
         raise ExecError(
-            f"ccgym's programs did not build: {error}\nscripts/setup installs what they need. If"
+            f"ccgym's programs did not build: {error}\ndocs/python.md lists what they need. If"
             " they are installed already, CCGYM_NO_PROGRAMS=1 installs only the Python package."
         ) from None
 

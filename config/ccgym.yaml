@@ -21,14 +21,14 @@ environments:
   # halide:
   #   kind: halide
   #   policy: anneal
-  # small:
+  # inliner:
   #   kind: llvm-inline
   #   policy: model     # the shipped one, or {name: model, file: mine.safetensors}
 
 # The first match wins, and a job that matches nothing gets no advice.
 jobs:
   # - match: {compiler: "clang*", source: "*/firmware/*"}
-  #   environment: small
+  #   environment: inliner
   # - match: {compiler: "*generator*"}
   #   environment: halide
   - match: {pipe: "*"}

@@ -82,7 +82,7 @@ model: all $(BUILD)/venv/ready
 bench_python = PATH=$(abspath $(BUILD)):$$PATH PYTHONPATH=$(CURDIR)/clients/python $(BUILD)/venv/bin/python
 
 bench-small: all $(BUILD)/venv/ready
-	$(bench_python) tests/bench/small.py
+	$(bench_python) tests/bench/small.py $(ARGS)
 
 bench-agent: all $(BUILD)/venv/ready
 	$(BUILD)/venv/bin/pip install -q --disable-pip-version-check sb3-contrib

@@ -1,7 +1,8 @@
 """usage: small.py [--split SPLIT] [--targets LIST] [--flags FLAGS] [--policy POLICY] [PROJECT...]
 
 The table of docs/small.md. Each project is built from its sources without LTO and with both sorts.
-The smallest of those is built again under the policy, and both are measured with llvm-size.
+The smallest of those is built again with the options that may shorten its unwind tables, and under
+the policy with and without the best of them. The smallest on each side is measured with llvm-size.
 """
 
 import argparse
@@ -16,18 +17,26 @@ TARGETS = {
     "AArch64": "--target=aarch64-linux-gnu",
     "Thumb": "--target=arm-linux-gnueabi -mthumb -mcpu=cortex-m4 -fno-pic -no-pie",
 }
+RIVALS = {
+    "x86-64": ["-fno-omit-frame-pointer -momit-leaf-frame-pointer"],
+    "AArch64": ["-fomit-frame-pointer", "-mno-outline", "-fomit-frame-pointer -mno-outline"],
+    "Thumb": [],
+}
 LANGUAGES = {"C": "c-v1", "C++": "cpp-v1"}
 
 
-def measure(recipe, flags, policy):
+def measure(recipe, flags, rivals, policy):
     with building(recipe, f"-Oz -ffunction-sections -fdata-sections {flags}") as build:
-        plain = {}
-        for mode in "-fno-lto", "-flto=thin", "-flto":
-            seconds = build.make(mode)
-            plain[mode] = loaded_bytes(build.program), code_bytes(build.program), seconds
+
+        def result_of(options, policy=None):
+            seconds = build.make(options, policy)
+            return loaded_bytes(build.program), code_bytes(build.program), seconds
+
+        plain = {mode: result_of(mode) for mode in ("-fno-lto", "-flto=thin", "-flto")}
+        mode = min(plain, key=plain.get)
+        plain |= {f"{mode} {rival}": result_of(f"{mode} {rival}") for rival in rivals}
         best = min(plain, key=plain.get)
-        seconds = build.make(best, policy)
-        return best, plain[best], (loaded_bytes(build.program), code_bytes(build.program), seconds)
+        return best, plain[best], min(result_of(options, policy) for options in {mode, best})
 
 
 def change(ratio):
@@ -51,7 +60,7 @@ def main():
             for name, recipe in recipes_of(dataset).items():
                 if name in asked.projects or (recipe.split == asked.split and not asked.projects):
                     flags = f"{TARGETS[target]} {asked.flags}"
-                    best, plain, advised = measure(recipe, flags, asked.policy)
+                    best, plain, advised = measure(recipe, flags, RIVALS[target], asked.policy)
                     size, code, time = (new / old for new, old in zip(advised, plain, strict=True))
                     rows.append((size, code, plain[2], advised[2]))
                     cells = name, best, plain[0], change(size), change(code), f"{time:.2f}x"

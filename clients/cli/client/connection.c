@@ -21,15 +21,14 @@ static int connect_at(const char *path)
     return fd;
 }
 
-static int connect_by_default(void)
+/* Sets `where` to the folders that it has tried. */
+static int connect_by_default(struct err *where)
 {
     const char *runtime = getenv("XDG_RUNTIME_DIR");
-    int fd = -1;
-    if (runtime && *runtime) {
-        char *own = file_resolve(runtime, "ccgym");
-        fd = connect_at(own);
-        free(own);
-    }
+    char *own = runtime && *runtime ? file_resolve(runtime, "ccgym") : NULL;
+    err_set(where, "%s%s" SOCK_SYSTEM_DIR, own ? own : "", own ? " or " : "");
+    int fd = own ? connect_at(own) : -1;
+    free(own);
     return fd >= 0 ? fd : connect_at(SOCK_SYSTEM_DIR);
 }
 
@@ -41,8 +40,9 @@ bool connection_open(struct connection *connection, const char *dir, struct err 
         return FAIL(err, "CCGYM_TIMEOUT must be a time such as 10s, not \"%s\"", patience);
     if (!dir)
         dir = getenv("CCGYM_DIR");
-    connection->fd = dir && *dir ? connect_at(dir) : connect_by_default();
-    const char *where = dir && *dir ? dir : SOCK_SYSTEM_DIR;
+    struct err tried;
+    connection->fd = dir && *dir ? connect_at(dir) : connect_by_default(&tried);
+    const char *where = dir && *dir ? dir : tried.text;
     if (connection->fd < 0 && (errno == ENOENT || errno == ECONNREFUSED))
         return FAIL(err, "no daemon is running in %s (start ccgymd, or use ccgym run)", where);
     if (connection->fd < 0)

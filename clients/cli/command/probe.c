@@ -9,12 +9,15 @@
 #include "clients/cli/tune/examples.h"
 #include "model/load.h"
 
+#include <unistd.h>
+
 static const char usage[] =
     "usage: ccgym probe CORPUS MODULE [--levers LIST] [--model FILE] [--trials N]\n"
     "       ccgym probe CORPUS MODULE... --lto [OPTIONS]\n"
     "\n"
     "Compiles a module, and then again with some decisions changed. Prints what each change cost\n"
-    "or saved as a line of JSON, and then the raw observations. ccgym train runs it.\n"
+    "or saved as a line of JSON, and then, except on a terminal, the raw observations.\n"
+    "ccgym train runs it.\n"
     "\n"
     "  --levers LIST      whose questions to count. The first is the one that is changed "
     "(inline).\n"
@@ -102,6 +105,8 @@ static bool run_probe(struct probe *probe, const char *object, struct err *err)
             examples_write(&out, &examples, first->snapshot, facts_of(probe));
         examples_free(&examples);
     }
+    if (ok && isatty(STDOUT_FILENO))
+        out.size = strcspn(out.data, "\n") + 1;
     print_buf(&out);
     buf_free(&out);
     trial_free(first);
