@@ -146,3 +146,22 @@ TEST(a_resumed_search_starts_from_its_rules)
     ck_assert_int_eq(search_with(&session, 2), bytes_of(earlier));
     snapshot_release(earlier);
 }
+
+TEST(no_trial_starts_from_a_base_that_the_models_of_passes_are_about_to_replace)
+{
+    struct search search = {.models = &(struct models){0}, .experience.ideas.batches = true};
+    const struct budget budget = {clock_millis(), clock_millis() + 86400000, .width = 2};
+    search_open(&search, 1, (const struct lever *[]){levers[0], NULL});
+    search.seeds = OBEYS_PASSES;
+    struct trial *trial = search_start(&search, 0, NULL), *seed = search_start_seed(&search, 0);
+    for (int i = 0; i < 3; i++) {
+        trial->snapshot = made_up_compile(&varied, &trial->rules);
+        trial->snapshot->millis = trial->snapshot->link_millis = 10;
+        search_take(&search, trial);
+        if (i == 0)
+            ck_assert_ptr_null(search_next(&search, &budget));
+        if (i < 2)
+            ck_assert_ptr_nonnull(trial = i ? search_next(&search, &budget) : seed);
+    }
+    search_free(&search);
+}
