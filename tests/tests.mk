@@ -1,4 +1,5 @@
 # make check      the unit and system tests, plain and under ASan and UBSan
+# make check-slow   the scenarios in tests/system/slow, and the Python tests that are marked slow
 # make lint       the formatters, linters and type checker
 # make fuzz       each fuzz target for FUZZ_SECONDS
 # make check-heavy   the tests that need Ray and PyTorch, which it installs, and the wheel's Halide extra
@@ -18,7 +19,7 @@ FUZZERS := $(basename $(notdir $(wildcard tests/fuzz/*.c)))
 TESTED := $(SHARED) $(MODEL) $(filter daemon/config/%,$(DAEMON))
 UNIT_TESTED := $(filter-out %/main.c clients/cli/command/% $(TESTED),$(CLI) $(DAEMON))
 
-.PHONY: check check-compilers check-heavy with-halide check-halide-14 bench bench-orders bench-models bench-small bench-agent bench-tune model test-programs sanitized fuzzers fuzz soak soak-advice lint
+.PHONY: check check-programs check-slow check-compilers check-heavy with-halide check-halide-14 bench bench-orders bench-models bench-small bench-agent bench-tune model test-programs sanitized fuzzers fuzz soak soak-advice lint
 
 test-programs: all $(addprefix $(BUILD)/tests/,unit simcc faulty.so)
 
@@ -115,8 +116,13 @@ $(BUILD)/tests/floor: tests/bench/floor.c
 bench-tune: all $(BUILD)/venv/ready
 	tests/bench/tune $(BUILD)
 
-check: test-programs sanitized fuzzers with-halide
+check-programs: test-programs sanitized fuzzers with-halide
+check: check-programs
 	tests/run $(BUILD)
+
+check-slow: test-programs with-halide
+	tests/system/run $(BUILD) "^($$(paste -sd '|' tests/system/slow))"
+	CCGYM_BIN=$(abspath $(BUILD)) $(BUILD)/venv/bin/pytest -m slow
 
 SOAK = SCENARIOS=$(CURDIR)/tests/soak SCENARIO_TIMEOUT=3600 JOBS=1 tests/system/run $(BUILD)
 soak-advice: test-programs
@@ -125,7 +131,6 @@ soak-advice: test-programs
 soak: test-programs sanitized
 	$(SOAK)
 	tests/system/run $(BUILD)/sanitized '^(?!googletest|install|halide|harness|toy)'
-	tests/system/run $(BUILD) ^googletest
 
 lint: $(BUILD)/venv/ready
 	BUILD=$(BUILD) ONNX_FLAGS='$(if $(ONNX_HEADER),$(ONNX_FLAGS))' tests/lint

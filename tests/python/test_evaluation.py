@@ -40,6 +40,7 @@ def test_a_function_is_measured_on_each_module(corpus, make):
     assert f"instructions: geometric mean {result.geomean():.3f}" in str(result)
 
 
+@pytest.mark.slow
 def test_the_built_in_policies_rank_as_they_should(corpus):
     def mean(policy, **options):
         return ccgym.evaluate(policy, corpus=corpus, modules=["sample.o"], **options).geomean()

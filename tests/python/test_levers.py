@@ -64,6 +64,7 @@ def test_a_lesson_has_the_bytes_that_its_move_really_saves(corpora):
         assert sum(changes.values()) == pytest.approx(advised["bytes"] - plain["bytes"], abs=8)
 
 
+@pytest.mark.slow
 def test_passes_are_learned_for_compiles_and_links_and_training_resumes(corpora, clang):
     said = train(*corpora, "--levers=order,gate", "--stages=link,compile", "--model=none").stderr
     assert "new with LTO" in said and said.endswith("% smaller\n")

@@ -15,10 +15,16 @@ from ccgym import programs
 @pytest.mark.timeout(900)  # it builds the programs
 def test_a_wheel_runs_an_episode_away_from_the_checkout(corpus, clang):
     pip = ["-m", "pip", "-q", "--disable-pip-version-check"]
-    # The LLVM plugins would come out the same, and take most of the time.
-    if (built := Path(programs.folder(), "llvm")).exists():
-        shutil.copytree(built, ROOT / "build/wheel/llvm", dirs_exist_ok=True)
-    subprocess.run([sys.executable, *pip, "wheel", "--no-deps", ROOT], check=True)
+    # These would come out the same, and take most of the time. The copies must not outlast the
+    # test, as make would not know which headers they depend on.
+    others, folder = shutil.ignore_patterns("halide-*", "*.d"), ROOT / "build/wheel"
+    try:
+        for name in "llvm", "obj":
+            if (built := Path(programs.folder(), name)).exists():
+                shutil.copytree(built, folder / name, ignore=others, dirs_exist_ok=True)
+        subprocess.run([sys.executable, *pip, "wheel", "--no-deps", ROOT], check=True)
+    finally:
+        shutil.rmtree(folder)
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", "venv"], check=True)
     python = os.path.abspath("venv/bin/python")
     (wheel,) = Path().glob("ccgym-*.whl")
