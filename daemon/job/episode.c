@@ -72,6 +72,7 @@ static struct advice conclude(struct episode *episode, double value)
     if (episode->trajectory)
         trajectory_step(episode->trajectory, decision, advice.bytes);
     metrics_decided(episode->seat->environment->metrics, episode->asked_nanos, clock_nanos());
+    episode->seat->environment->metrics->departures += value != decision->safe_advice;
     episode->seat->decisions++;
     decision->index++;
     episode->last_reward = 0;

@@ -46,6 +46,8 @@ static void report_unknown(const struct config *config, const struct environment
     plugin_list(&config->plugin_dirs, &names);
     if (text_ends(name, ".so"))
         err_set(err, "unknown policy \"%s\" (for a file here, write ./%s)", name, name);
+    else if (text_ends(name, ".advice"))
+        err_set(err, "unknown policy \"%s\" (for an advice file, write replay:%s)", name, name);
     else
         err_set(err, "unknown policy \"%s\"%s", name,
                 text_hint(name, (const char *const *)names.items).text);

@@ -146,7 +146,7 @@ def test_a_real_project_is_linked_and_run():
         ("csmith-v1 --env llvm-gate --policy search --limit 1", "ccgym tune searches the rest"),
         ("csmith-v1 --env llvm-order --policy random --limit 0", "a whole number above 0"),
         ("csmith-v1 --env llvm-order --policy random -o no/r.json", "cannot write no/r.json"),
-        ("csmith-v1 --env llvm-order", "give a corpus or dataset, --env and --policy"),
+        ("csmith-v1 --env llvm-order", "give --policy"),
     ],
 )
 def test_bad_commands_get_clear_errors(words, message):

@@ -51,6 +51,16 @@ void verify_keep_caches_apart(const struct daemon_settings *settings, bool recom
         STRV_ADD(environment, "CCACHE_RECACHE=1", "SCCACHE_RECACHE=1");
 }
 
+bool verify_small(const struct daemon_settings *settings, const struct advised_run *run,
+                  struct err *err)
+{
+    return !settings->policy || strcmp(settings->policy, "small") != 0 ||
+           !advised_run_total(run, "jobs") || advised_run_total(run, "departures") ||
+           FAIL(err, "--policy small changed nothing (it needs clang, its plugin, -Os or -Oz, lld "
+                     "for LTO, "
+                     "and a target that it has models for)");
+}
+
 bool verify_run(const struct advised_run *run, struct err *err)
 {
     uint64_t fallbacks = advised_run_total(run, "fallbacks");
@@ -65,8 +75,7 @@ bool verify_run(const struct advised_run *run, struct err *err)
         return FAIL(err, "no compile got advice (it needs a clean build, with ccgym before the "
                          "compiler, as in make -B CC=\"ccgym clang\")");
     if (!advised_run_total(run, "decisions"))
-        return FAIL(err, "no compile asked for a decision (is the build optimised? --policy small "
-                         "needs clang, its plugin, and -Os or -Oz)");
+        return FAIL(err, "no compile asked for a decision (is the build optimised?)");
     if (replaced)
         return FAIL(err, "%" PRIu64 " decision%s did not get the policy's advice", replaced,
                     text_plural(replaced));

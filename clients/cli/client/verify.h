@@ -13,3 +13,6 @@ bool verify_run(const struct advised_run *run, struct err *err);
 /* The same, unless each of its targets that was tuned on a build has come out at its tuned size. */
 bool verify_sizes(const struct daemon_settings *settings, const struct built *built,
                   struct err *err);
+/* False if the policy is `small`, and it has left every job of the run as it was. */
+bool verify_small(const struct daemon_settings *settings, const struct advised_run *run,
+                  struct err *err);

@@ -61,10 +61,14 @@ int run_main(char **args)
             say_failure(&err);
         process_exit_as(run.status);
     }
+    if (!is_quiet && !verifies && !run.launch && !run.status &&
+        !verify_small(&settings, &run, &err))
+        say("warning: %s", err.text);
     if (!is_quiet)
         advised_run_summarise(&run);
     if (verifies && !run.status &&
-        (!verify_run(&run, &err) || !verify_sizes(&settings, &built, &err))) {
+        (!verify_small(&settings, &run, &err) || !verify_run(&run, &err) ||
+         !verify_sizes(&settings, &built, &err))) {
         say("error: --verify: %s", err.text);
         run.status = W_EXITCODE(1, 0);
     }

@@ -144,6 +144,8 @@ static bool conclude(struct session *session, struct err *err)
     note_exported_size(session);
     target_report(&table, &page, &tuner->tally);
     target_report_summary(&summary, &tuner->tally);
+    if (session->ending == ENDING_IDLE && tuner->tally.best.code < tuner->tally.plain.code)
+        err_set(&summary, "%s, once it is built with the advice", summary.text);
     const char *name = session->work.about.name;
     bool ok = tuning_conclude(session->tuning, &session->draft, &table, &page, summary.text, err) &&
               (!session_overflows(session) ||

@@ -55,8 +55,9 @@ void report_summary(struct err *line, const struct tally *tally)
     if (all.after == all.before && tally->budget->is_too_short && !tally->budget->trials)
         err_set(line, "there was no time to search, so this corpus keeps the compiler's defaults");
     else if (all.after == all.before)
-        err_set(line, "no gain in %" PRIu64 " trials, so this corpus keeps the compiler's defaults",
-                tally->budget->trials);
+        err_set(line,
+                "no gain in %" PRIu64 " trial%s, so this corpus keeps the compiler's defaults",
+                tally->budget->trials, text_plural(tally->budget->trials));
     else
         err_set(line,
                 "%s: code from %" PRId64 " to %" PRId64

@@ -41,8 +41,9 @@ void target_report_summary(struct err *line, const struct tally *tally)
         err_set(line, "there was no time to search, so %s keeps its %" PRId64 " %s", target->name,
                 all.before, unit);
     else if (all.after == all.before)
-        err_set(line, "no gain in %" PRIu64 " trials, so %s keeps its %" PRId64 " %s",
-                tally->budget->trials, target->name, all.before, unit);
+        err_set(line, "no gain in %" PRIu64 " trial%s, so %s keeps its %" PRId64 " %s",
+                tally->budget->trials, text_plural(tally->budget->trials), target->name, all.before,
+                unit);
     else
         err_set(line, "%s: from %" PRId64 " to %" PRId64 " %s (%+.1f%%), in %" PRIu64 " trial%s",
                 target->name, all.before, all.after, unit, row_percent(&all), tally->budget->trials,

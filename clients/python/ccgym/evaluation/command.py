@@ -90,6 +90,7 @@ def main(*words: str) -> int:
     asked = parser.read(words)
     if asked.check and (asked.env or asked.policy or asked.output or asked.json or asked.limit):
         parser.error("--check takes the environment, the modules and the actions from its file")
-    if not asked.check and not (asked.places and asked.env and asked.policy):
-        parser.error("give a corpus or dataset, --env and --policy")
+    needed = {"a corpus or dataset": asked.places, "--env": asked.env, "--policy": asked.policy}
+    if not asked.check and not all(needed.values()):
+        parser.error(f"give {' and '.join(name for name, value in needed.items() if not value)}")
     return commands.run(lambda: _check(asked) if asked.check else _evaluate(asked))
