@@ -57,8 +57,7 @@ bool verify_small(const struct daemon_settings *settings, const struct advised_r
     return !settings->policy || strcmp(settings->policy, "small") != 0 ||
            !advised_run_total(run, "jobs") || advised_run_total(run, "departures") ||
            FAIL(err, "--policy small changed nothing (it needs clang, its plugin, -Os or -Oz, lld "
-                     "for LTO, "
-                     "and a target that it has models for)");
+                     "for LTO, and a target that it has models for)");
 }
 
 bool verify_run(const struct advised_run *run, struct err *err)
