@@ -207,9 +207,10 @@ struct trial *search_next(struct search *search, const struct budget *budget)
         if (!module->base->is_real && (module->confirming ? is_done && module->unconfirmed > 0
                                                           : is_done || is_due(search, module)))
             return confirm(search, module);
-        double served = module == paused && (double)module->run_ms <
-                                                pace_longest_run_ms(module->base,
-                                                                    own_ms(search, module, budget))
+        bool keeps_runner = module == paused &&
+                            (double)module->run_ms <
+                                pace_longest_run_ms(module->base, own_ms(search, module, budget));
+        double served = keeps_runner
                             ? 0
                             : ((double)module->spent_ms + (1 + 2 * module->running) * millis) /
                                   ((module->bytes + LEAST_BYTES) * sqrt(module->promise));
