@@ -14,7 +14,9 @@ include flags.mk
 DAEMON_NEEDS := libuv jansson yaml-0.1
 CLI_NEEDS := jansson libelf yaml-0.1
 LUA := $(firstword $(foreach name,lua5.4 lua-5.4 lua54,$(call has,$(name))))
-INCLUDES := -I. $(call flags_of,$(DAEMON_NEEDS) $(CLI_NEEDS))
+# The CLI loads it only when a guard runs.
+LOADED_NEEDS := capstone
+INCLUDES := -I. $(call flags_of,$(DAEMON_NEEDS) $(CLI_NEEDS) $(LOADED_NEEDS))
 
 MODEL := $(filter-out model/allocator.c,$(call sources_in,model))
 SHARED := $(call sources_in,base proto kinds advice) model/allocator.c
@@ -27,7 +29,7 @@ all: $(BUILD)/ccgymd $(BUILD)/ccgym $(PLUGINS:%=$(BUILD)/policies/%.so)
 	$(if $(LUA),,@echo "note: without Lua 5.4's headers, the script policy is not built")
 
 needs:
-	@$(PKG_CONFIG) --print-errors --exists $(DAEMON_NEEDS) $(CLI_NEEDS) || \
+	@$(PKG_CONFIG) --print-errors --exists $(DAEMON_NEEDS) $(CLI_NEEDS) $(LOADED_NEEDS) || \
 	    { echo "scripts/setup installs what is missing on Debian and Ubuntu"; exit 1; }
 
 $(BUILD)/obj/%.o: %.c Makefile flags.mk | needs

@@ -135,6 +135,12 @@ const struct advice_unit *advice_find(const struct advice_file *file, const char
     return likest;
 }
 
+bool advice_is_guarded(const struct advice_target *target)
+{
+    const char *guards = advice_setting(target, "guards");
+    return guards && !strcmp(guards, "target");
+}
+
 void advice_target_free(struct advice_target *target)
 {
     free(target->name);

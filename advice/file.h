@@ -34,6 +34,7 @@ struct advice_unit {
     /* As the reader finds them: those of kinds whose choices are plain options. */
     struct advice_rule *plain_rules;
     size_t plain_count;
+    size_t retired_count; /* of rules that the reader has left out, as their choice is retired */
 };
 
 struct advice_file {
@@ -61,6 +62,8 @@ void advice_set_number(struct advice_target *target, const char *name, int64_t v
 struct advice_file advice_copy(const struct advice_file *file);
 /* Whether its target was tuned on a build, and so has a size. */
 bool advice_is_built(const struct advice_file *file, const struct advice_unit *unit);
+/* Whether its advice has passed the guards on the whole target. */
+bool advice_is_guarded(const struct advice_target *target);
 void advice_target_free(struct advice_target *target);
 void advice_free(struct advice_file *file);
 

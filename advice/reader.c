@@ -88,6 +88,13 @@ static bool parse_rule(struct parser *parser, const char *word, char *rest, stru
         key = advice_named_key(kind, subject, function || !ordinal ? function : "",
                                (uint32_t)ordinal);
     struct advice_unit *unit = parser->unit;
+    if (!strv_contains(&parser->file->levers, kind->name))
+        strv_add(&parser->file->levers, kind->name);
+    if (kind->risk_of &&
+        kind->risk_of(&(struct choice){subject, NULL, choice}, &(struct strv){0}) == RISK_RETIRED) {
+        unit->retired_count++;
+        return true;
+    }
     *map_at(&unit->rules, key) = choice;
     if (kind->spell) {
         unit->plain_rules =
@@ -99,8 +106,6 @@ static bool parse_rule(struct parser *parser, const char *word, char *rest, stru
                                                                       mem_string(function),
                                                                       (uint32_t)ordinal};
     }
-    if (!strv_contains(&parser->file->levers, kind->name))
-        strv_add(&parser->file->levers, kind->name);
     return true;
 }
 

@@ -1,7 +1,8 @@
 /* The passes that llvm-gate asks about. Each only optimises, so a program means the same without
  * it. A row's place is its number on every LLVM, so rows are only ever appended.
  *
- * IR(name, its class in the new pass manager); MACHINE(name, its title before LLVM 22). */
+ * IR(name, its class in the new pass manager); MACHINE(name, its title before LLVM 22).
+ * RETIRED(name) is never asked about: without that pass, a select may stay a branch. */
 #pragma once
 
 /* No pass of its own, but the machine outliner's work on sequences that save less code than the
@@ -9,7 +10,7 @@
 #define GATE_SMALL_OUTLINING "small-outlining"
 
 /* clang-format off */
-#define GATE_MENU(IR, MACHINE) \
+#define GATE_MENU(IR, MACHINE, RETIRED) \
     IR("instcombine", "InstCombinePass") \
     IR("simplifycfg", "SimplifyCFGPass") \
     IR("sroa", "SROAPass") \
@@ -43,7 +44,7 @@
     MACHINE("mergeicmps", "Merge contiguous icmps into a memcmp") \
     MACHINE("expand-memcmp", "Expand memcmp() to load/stores") \
     MACHINE("early-tailduplication", "Early Tail Duplication") \
-    MACHINE("early-ifcvt", "Early If-Conversion") \
+    RETIRED("early-ifcvt") \
     MACHINE("early-machinelicm", "Early Machine Loop Invariant Code Motion") \
     MACHINE("machine-cse", "Machine Common Subexpression Elimination") \
     MACHINE("machine-sink", "Machine code sinking") \
@@ -60,7 +61,7 @@
     MACHINE("post-RA-sched", "Post RA top-down list latency scheduler") \
     MACHINE("postmisched", "PostRA Machine Instruction Scheduler") \
     MACHINE("block-placement", "Branch Probability Basic Block Placement") \
-    MACHINE("if-converter", "If Converter") \
+    RETIRED("if-converter") \
     MACHINE("x86-cmov-conversion", "X86 cmov Conversion") \
     MACHINE("x86-optimize-leas", "X86 LEA Optimize") \
     MACHINE("x86-cf-opt", "X86 Optimize Call Frame") \

@@ -10,10 +10,11 @@
     "-fmessage-length=[1-9]*"
 
 static const struct pass {
-    const char *name, *set_by;
+    const char *name, *set_by; /* the second is NULL if it is retired */
 } passes[] = {
 #define ROW(name, flag) {name, "-f" flag "|" RULES_OUT_ALL},
-    GCC_GATE_MENU(ROW)};
+#define RETIRED(name) {name},
+    GCC_GATE_MENU(ROW, RETIRED)};
 
 static const struct pass *pass_named(const char *name)
 {
@@ -51,7 +52,8 @@ static size_t find_passes(const struct site *site, int64_t numbers[COUNT(passes)
     struct strv taken = {0};
     size_t count = 0;
     for (size_t i = 0; i < COUNT(passes); i++)
-        strv_adopt(&taken, mem_format("-fdisable-%s", passes[i].name));
+        if (passes[i].set_by)
+            strv_adopt(&taken, mem_format("-fdisable-%s", passes[i].name));
     site->sift(site, &taken);
     for (size_t i = 0; i < taken.count; i++) {
         const struct pass *pass = pass_named(taken.items[i] + strlen("-fdisable-"));
@@ -70,6 +72,7 @@ static bool enable(struct hookup *hookup, struct additions *additions, struct er
     const struct gcc_function *function = pass_count ? site->survey(site, additions, &count) : NULL;
     hookup->is_for_link = site->links;
     for (; count--; function++) {
+        hookup->risk = function->risk;
         for (size_t i = 0; i < pass_count && can_be_named(function->name); i++) {
             const char *pass = passes[numbers[i]].name;
             if (!kind_ask(hookup, i ? NULL : function->name, NULL,
@@ -92,6 +95,16 @@ static double observe(struct binding *binding, char *observation, uint8_t *legal
     return 1;
 }
 
+static enum risk risk_of(const struct choice *choice, const struct strv *words)
+{
+    (void)words;
+    const struct pass *pass = choice->value ? NULL : pass_named(choice->subject);
+    return !pass                               ? RISK_NONE
+           : !pass->set_by                     ? RISK_RETIRED
+           : !strcmp(pass->name, "tree-tailc") ? RISK_TAIL_CALL
+                                               : RISK_NONE;
+}
+
 static const char *choice_name(const char *subject, size_t choice)
 {
     return choice > 1 || !pass_named(subject) ? NULL : choice ? "run" : "skip";
@@ -105,5 +118,6 @@ const struct kind kind_gcc_gate = {.name = "gcc-gate",
                                    .enable = enable,
                                    .bind = kind_bind_gate,
                                    .observe = observe,
+                                   .risk_of = risk_of,
                                    .choice_name = choice_name,
                                    .spell = spell};

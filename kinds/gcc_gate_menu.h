@@ -2,11 +2,12 @@
  * functions there are. The line above it says what a function does without it. A row's place is its
  * number, so rows are only ever appended.
  *
- * ROW(name, the -f flag by which a user asks for it, or "-" if it has none). */
+ * ROW(name, the -f flag by which a user asks for it, or "-" if it has none).
+ * RETIRED(name) is never asked about. */
 #pragma once
 
 /* clang-format off */
-#define GCC_GATE_MENU(ROW) \
+#define GCC_GATE_MENU(ROW, RETIRED) \
     /* Loads and values are computed again. */ \
     ROW("tree-fre3", "tree-fre") \
     ROW("tree-fre5", "tree-fre") \
@@ -21,16 +22,16 @@
     /* Tests stay that the ranges of values would settle. */ \
     ROW("tree-vrp1", "tree-vrp") \
     ROW("tree-vrp2", "tree-vrp") \
-    /* A store stays in its branch. */ \
-    ROW("tree-cselim", "tree-cselim") \
+    /* A store would stay in its branch. */ \
+    RETIRED("tree-cselim") \
     /* Copies are left to later passes. */ \
     ROW("tree-copyprop1", "tree-copy-prop") \
     /* Nested tests stay apart. */ \
     ROW("tree-ifcombine", "-") \
-    /* A branch stays a branch. */ \
-    ROW("tree-phiopt2", "ssa-phiopt") \
-    ROW("tree-phiopt3", "ssa-phiopt") \
-    ROW("tree-phiopt4", "ssa-phiopt") \
+    /* A select would stay a branch. */ \
+    RETIRED("tree-phiopt2") \
+    RETIRED("tree-phiopt3") \
+    RETIRED("tree-phiopt4") \
     /* A loop's test is not copied. */ \
     ROW("tree-ch2", "tree-ch") \
     /* A structure stays in memory. */ \
@@ -85,10 +86,10 @@
     ROW("rtl-cprop3", "gcse") \
     /* Each branch computes its own value. */ \
     ROW("rtl-hoist", "gcse") \
-    /* A branch stays a branch. */ \
-    ROW("rtl-ce1", "if-conversion") \
-    ROW("rtl-ce2", "if-conversion") \
-    ROW("rtl-ce3", "if-conversion2") \
+    /* A select would stay a branch. */ \
+    RETIRED("rtl-ce1") \
+    RETIRED("rtl-ce2") \
+    RETIRED("rtl-ce3") \
     /* Instructions stay in their loop. */ \
     ROW("rtl-loop2_invariant", "move-loop-invariants") \
     /* On x86, integers stay out of vector registers. */ \

@@ -104,6 +104,18 @@ static double observe(struct binding *binding, char *observation, uint8_t *legal
     return value(binding, observation, DEFAULT) != 0;
 }
 
+static enum risk risk_of(const struct choice *choice, const struct strv *words)
+{
+    if (kind_is_ruled_out(KNOWING_CHECKS, words))
+        return RISK_HARDENING;
+    return !*choice->subject &&
+                   kind_is_ruled_out("?(-D)_FORTIFY_SOURCE=[1-9]|-fzero-call-used-regs=!(skip)|"
+                                     "-ffp-contract=fast*|-ffast-math|-Ofast",
+                                     words)
+               ? RISK_SWEEPING
+               : RISK_NONE;
+}
+
 static const char *choice_name(const char *subject, size_t choice)
 {
     (void)subject;
@@ -122,6 +134,7 @@ const struct kind kind_inline = {
     .bind = bind,
     .recognise = recognise,
     .observe = observe,
+    .risk_of = risk_of,
     .choice_name = choice_name,
     .is_about_calls = true,
     .noted = {"cost_estimate", "callee_users", "is_callee_avail_external"}};

@@ -176,6 +176,34 @@ bool kind_is_ruled_out(const char *patterns, const struct strv *words)
     return at < words->count;
 }
 
+bool kind_has_loose_floats(const struct strv *words)
+{
+    return kind_is_ruled_out(
+        "-Ofast|-f@(fast|associative|reciprocal)-math|-ffp-model=@(fast|aggressive)|"
+        "-funsafe-math-optimizations",
+        words);
+}
+
+enum risk kind_risk_to_flags(const char *pass, bool is_added, const struct strv *words)
+{
+    static const struct {
+        const char *passes, *flags;
+    } rows[] = {{"slp-vectorizer", "?(tree-)slp-vectorize"},
+                {"loop-vectorize", "?(tree-)vectorize"},
+                {"loop-unroll*", "unroll-loops"},
+                {"tailcallelim", "optimize-sibling-calls"},
+                {"simplifycfg-switch", "jump-tables"}};
+    for (size_t i = 0; i < COUNT(rows); i++) {
+        if (fnmatch(rows[i].passes, pass, 0) != 0)
+            continue;
+        char *flag = mem_format("-f%s%s", is_added ? "no-" : "", rows[i].flags);
+        bool is_set = kind_is_ruled_out(flag, words);
+        free(flag);
+        return is_set ? RISK_FLAG : RISK_NONE;
+    }
+    return RISK_NONE;
+}
+
 static void write_header(struct buf *log, const struct hookup *hookup, const char *const *features)
 {
     struct ccgym_tensor tensor = {hookup->kind->advice_name, CCGYM_INT64, 1, &(int64_t){1}, 1};
@@ -198,7 +226,8 @@ bool kind_ask(struct hookup *hookup, const char *function, const char *subject,
         write_header(&log, hookup, features);
     hookup->has_asked = true;
     if (function) {
-        log_write_detailed_context(&log, function, &(struct log_details){subject});
+        log_write_detailed_context(&log, function,
+                                   &(struct log_details){subject, .risk = risk_name(hookup->risk)});
         hookup->asked_in_context = 0;
     }
     log_write_observation(&log, hookup->asked_in_context++, values, count * sizeof *values);

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/strv.h"
+#include "kinds/risk.h"
 #include "proto/log_header.h"
 
 enum {
@@ -46,6 +47,7 @@ struct gcc_function {
     char *name, *title; /* as the assembler has it, and as diagnostics do */
     int64_t bytes, frame, calls;
     uint64_t caller; /* the hash of the name of one that calls it, or 0 */
+    enum risk risk;
 };
 
 /* The command that the launcher asks about. */
@@ -59,7 +61,12 @@ struct site {
     /* The functions that it has with those additions, in order of name. */
     const struct gcc_function *(*survey)(struct site *site, const struct additions *additions,
                                          size_t *count);
+    /* The stages in which an option could change a function that must stay as it is. */
+    unsigned (*stages_at_risk)(struct site *site);
 };
+
+/* Patterns for the flags of checks that catch more the more the optimiser knows. */
+#define KNOWING_CHECKS "-fsanitize=*@(bounds|object-size|undefined|address|memory|safe-stack)*"
 
 /* One decision, as an advice file has it. */
 struct choice {
@@ -82,6 +89,8 @@ struct hookup {
     bool has_asked, has_plugin;
     unsigned llvm;        /* the compiler's major version, or 0 */
     const char *subjects; /* the only ones that need be asked about, between commas, or NULL */
+    bool is_guarded;      /* its advice passes the guards, before or after */
+    enum risk risk;       /* of the next question that names a function */
     struct site *site;
     bool is_for_link; /* the questions are about the command's output, and not its source */
     uint64_t asked_in_context;
@@ -131,6 +140,10 @@ struct kind {
      */
     double (*observe)(struct binding *binding, char *observation, uint8_t *legal);
 
+    /* Optional: the risk of a choice in any function, in a command with those words. The function
+     * is NULL. For a call, the subject is empty unless the LLVM plugin has looked for risks. */
+    enum risk (*risk_of)(const struct choice *choice, const struct strv *words);
+
     /* The rest is for a kind that can be tuned. A choice's word in advice files, or NULL past the
      * last choice. */
     const char *(*choice_name)(const char *subject, size_t choice);
@@ -172,6 +185,10 @@ size_t kind_observe_gate(const struct binding *binding, const char *observation,
                          size_t count);
 /* Whether any word matches any of the patterns, which are as `spell` gives them. */
 bool kind_is_ruled_out(const char *patterns, const struct strv *words);
+/* Whether the command lets the compiler reorder floating-point arithmetic. */
+bool kind_has_loose_floats(const struct strv *words);
+/* The risk of skipping or adding one of LLVM's passes, if a flag turns it on or off. */
+enum risk kind_risk_to_flags(const char *pass, bool is_added, const struct strv *words);
 /* For `enable` under ASKER_LAUNCHER: asks one question, given the features' names and values. With
  * a NULL function, it and the subject are those of the last question. */
 bool kind_ask(struct hookup *hookup, const char *function, const char *subject,

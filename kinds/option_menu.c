@@ -6,21 +6,24 @@
 #define GCC STAGE_GCC, FOR_DRIVER
 #define GCC_OFF(flag) "gcc-" flag, GCC, "-f" flag "|-fno-" flag, {{"off", "-fno-" flag}}
 #define GCC_ON(flag) "gcc-" flag, GCC, "-f" flag "|-fno-" flag, {{"on", "-f" flag}}
+#define INLINING_FLAGS "-f?(no-)inline*"
+#define GCC_INLINING(flag) "gcc-" flag, GCC, "-f" flag "|-fno-" flag "|" INLINING_FLAGS, {{"off", "-fno-" flag}}, true, .risk = RISK_SWEEPING
 #define GCC_PARAM(name, value) {#value, "--param=" name "=" #value}
 
 const struct option option_menu[] = {
     /* LLVM's stock pipelines. That of a compile does not lower what sanitizers, whole-program
-     * vtables and profiling leave for the link. */
+     * vtables and profiling leave for the link, and it vectorises and unrolls whatever the flags. */
     {"link-pipeline", STAGE_LLD, FOR_LINKER,
-     "*newpm-passes*|-fsanitize=*|*whole-program-v*|*virtual-function-elim*|*cs-profile*|*lto-O*",
-     {{"Oz", "--lto-newpm-passes=default<Oz>"}}},
+     "*newpm-passes*|-fsanitize=*|*whole-program-v*|*virtual-function-elim*|*cs-profile*|*lto-O*|"
+     "-f?(no-)?(tree-)?(slp-)vectorize|-f?(no-)unroll-loops|-Ofast|-ffast-math",
+     {{"Oz", "--lto-newpm-passes=default<Oz>"}}, .risk = RISK_SWEEPING},
     /* A stock level of the code generator. */
     {"link-codegen", STAGE_LLD, FOR_LINKER, "*lto-CGO*", {{"O1", "--lto-CGO1"}}, .first_llvm = 17},
     /* The outliner is only turned off. It must not be run again: on Thumb, a second round puts calls
      * into the first round's functions without saving their return address. */
     {"link-outliner", STAGE_LLD, FOR_LLVM, "*outline*", {{"never", "-enable-machine-outliner=never"}}},
     /* A string literal may share its bytes with the end of another, as C and C++ allow. */
-    {"link-strings", STAGE_LLD, FOR_LINKER, "-O*", {{"share-tails", "-O2"}}},
+    {"link-strings", STAGE_LLD, FOR_LINKER, "-O*", {{"share-tails", "-O2"}}, .changes_no_code = true},
     /* Another order of a function's blocks. */
     {"link-layout", STAGE_LLD, FOR_LLVM, "*ext-tsp*", {{"for-size", "-apply-ext-tsp-for-size"}},
      .first_llvm = 20},
@@ -56,8 +59,8 @@ const struct option option_menu[] = {
     {"load-pre", LLVM_IR, "*load-pre*", {{"off", "-enable-load-pre=false"}}},
     /* No block is copied to spare a branch. */
     {"jump-threading", LLVM_IR, "*jump-threading*", {{"0", "-jump-threading-threshold=0"}}},
-    /* A branch stays a branch. */
-    {"phi-folding", LLVM_IR, "*phi-node-folding*", {{"0", "-phi-node-folding-threshold=0"}}},
+    /* A select would stay a branch. */
+    {"phi-folding", .values = {{"0"}}, .risk = RISK_RETIRED},
     /* A loop's stores stay in it. */
     {"licm-promotion", LLVM_IR, "*licm-promotion*", {{"off", "-disable-licm-promotion"}}},
     /* A loop's test is not copied. */
@@ -67,14 +70,14 @@ const struct option option_menu[] = {
     /* Instructions stay in their block. */
     {"code-sinking", LLVM_IR, "*code-sinking*", {{"off", "-instcombine-code-sinking=false"}}},
     /* Another limit on what is inlined by choice. */
-    {"inline-threshold", LLVM_IR, "*inline*-threshold*",
-     {{"0", "-inline-threshold=0"}, {"25", "-inline-threshold=25"}}, true},
+    {"inline-threshold", LLVM_IR, "*inline*-threshold*|" INLINING_FLAGS,
+     {{"0", "-inline-threshold=0"}, {"25", "-inline-threshold=25"}}, true, .risk = RISK_SWEEPING},
 
     /* The same code in one assembly file, where functions know each other's registers. */
     {"gcc-lto-partition", STAGE_GCC_LINK, FOR_DRIVER, "*lto-*partition*|-flto-incremental*",
      {{"one", "-flto-partition=one"}}, true},
-    /* A closer analysis of what pointers point to. */
-    {"gcc-ipa-pta", STAGE_GCC_LINK, FOR_DRIVER, "-fipa-pta|-fno-ipa-pta", {{"on", "-fipa-pta"}}, true},
+    /* gcc 12's trusts the body of a weak function, which another file may replace. */
+    {"gcc-ipa-pta", .values = {{"on"}}, .risk = RISK_RETIRED},
     /* Another choice of variables that share a register. */
     {GCC_OFF("tree-coalesce-vars")},
     /* Less leaves a loop where registers are scarce. */
@@ -83,7 +86,7 @@ const struct option option_menu[] = {
     {GCC_OFF("ira-hoist-pressure")},
     /* The register allocator's other method. */
     {"gcc-ira-algorithm", GCC, "-fira-algorithm=*", {{"priority", "-fira-algorithm=priority"}}},
-    /* Registers are allocated loop by loop, as at -O2. */
+    /* Registers are allocated loop by loop, as -O2 does it for all loops but the smallest. */
     {"gcc-ira-region", GCC, "-fira-region=*", {{"all", "-fira-region=all"}}},
     /* A value that lives across a call avoids the registers that the call may change. */
     {GCC_OFF("caller-saves")},
@@ -91,8 +94,8 @@ const struct option option_menu[] = {
     {GCC_OFF("tree-tail-merge")},
     /* Blocks are ordered as at -O2. */
     {"gcc-reorder-blocks", GCC, "-f*reorder-blocks*", {{"stc", "-freorder-blocks-algorithm=stc"}}},
-    /* A branch stays a branch. */
-    {GCC_OFF("ssa-phiopt")},
+    /* A select would stay a branch. */
+    {"gcc-ssa-phiopt", .values = {{"off"}}, .risk = RISK_RETIRED},
     /* All branches count as equally likely. */
     {"gcc-guess-branch-probability", GCC, "-f*guess-branch-probability|-f*profile*",
      {{"off", "-fno-guess-branch-probability"}}, true},
@@ -105,22 +108,23 @@ const struct option option_menu[] = {
     /* Each branch computes its own value. */
     {GCC_OFF("code-hoisting")},
     /* A function is not split for inlining. */
-    {GCC_OFF("partial-inlining"), true},
+    {GCC_INLINING("partial-inlining")},
     /* A call stays a call, unless its function says inline. */
-    {GCC_OFF("inline-small-functions"), true},
+    {GCC_INLINING("inline-small-functions")},
     /* A private function keeps its parameters. */
     {GCC_OFF("ipa-sra"), true},
     /* Another guess at the size of a prologue, which sways inlining. */
-    {"gcc-uninlined-function-insns", GCC, "*uninlined-function-insns=*",
-     {GCC_PARAM("uninlined-function-insns", 10), GCC_PARAM("uninlined-function-insns", 5)}, true},
+    {"gcc-uninlined-function-insns", GCC, "*uninlined-function-insns=*|" INLINING_FLAGS,
+     {GCC_PARAM("uninlined-function-insns", 10), GCC_PARAM("uninlined-function-insns", 5)}, true,
+     .risk = RISK_SWEEPING},
     /* Slightly larger functions are inlined. */
-    {"gcc-max-inline-insns-size", GCC, "*max-inline-insns-size=*",
-     {GCC_PARAM("max-inline-insns-size", 4)}, true},
+    {"gcc-max-inline-insns-size", GCC, "*max-inline-insns-size=*|" INLINING_FLAGS,
+     {GCC_PARAM("max-inline-insns-size", 4)}, true, .risk = RISK_SWEEPING},
     /* Small switches use branches. It has no effect where tables are turned off. */
-    {"gcc-case-values-threshold", GCC, "*case-values-threshold=*",
+    {"gcc-case-values-threshold", GCC, "*case-values-threshold=*|-fjump-tables",
      {GCC_PARAM("case-values-threshold", 16)}, true},
     /* Sparse switches use branches. */
-    {"gcc-jump-table-ratio", GCC, "*jump-table-max-growth-ratio-for-size=*",
+    {"gcc-jump-table-ratio", GCC, "*jump-table-max-growth-ratio-for-size=*|-fjump-tables",
      {GCC_PARAM("jump-table-max-growth-ratio-for-size", 100)}, true},
     /* Equal instructions are shared among more of the branches that meet at one place. */
     {"gcc-max-crossjump-edges", GCC, "*max-crossjump-edges=*", {GCC_PARAM("max-crossjump-edges", 1000)}},
@@ -133,9 +137,9 @@ const struct option option_menu[] = {
     {GCC_OFF("strict-aliasing"), true},
     /* A function gains a frame pointer, with which its unwind table may be shorter. */
     {"gcc-frame-pointer", GCC, "-f*omit-frame-pointer|-m*omit-leaf-frame-pointer|-ffixed-*",
-     {{"keep", "-fno-omit-frame-pointer"}}},
-    /* Instructions are also ordered before they get registers. */
-    {GCC_ON("schedule-insns")},
+     {{"keep", "-fno-omit-frame-pointer"}}, .risk = RISK_FRAME},
+    /* Instructions are also ordered before they get registers, as -O2 does on Arm and not on x86. */
+    {GCC_ON("schedule-insns"), .needs = "-mlittle-endian"},
 };
 /* clang-format on */
 

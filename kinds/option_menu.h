@@ -1,6 +1,6 @@
-/* The options that the launcher asks about. None changes the ABI, floating point, hardening, debug
- * information or the identity of addresses. A row's place is its number, so rows and their values
- * are only ever appended. */
+/* The options that the launcher asks about. None changes the ABI, debug information or the
+ * identity of addresses, and none turns off hardening or relaxes floating point. A row's place is
+ * its number, so rows and their values are only ever appended. */
 #pragma once
 
 #include "kinds/kind.h"
@@ -19,6 +19,9 @@ struct option {
     } values[OPTION_MOST_VALUES - 1]; /* after the one that leaves the command as it is */
     bool crosses_units;               /* it bears on which functions there are */
     unsigned first_llvm;              /* for lld's own, which cannot be tried without a link */
+    enum risk risk;                   /* of any value but the first */
+    const char *needs;                /* an option that a compiler takes if this one suits it */
+    bool changes_no_code;
 };
 
 extern const struct option option_menu[];

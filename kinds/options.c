@@ -41,7 +41,7 @@ static struct strv words_taken(const struct site *site)
     for (const struct option *option = option_menu; option < option_menu + option_count; option++)
         for (size_t i = 0; i + 1 < MOST_VALUES && option->values[i].word; i++)
             if (is_tried(option) && !(option->stages & gcc) == !(site->stages & gcc))
-                strv_add(&words, option->values[i].word);
+                STRV_ADD(&words, option->values[i].word, option->needs);
     site->sift(site, &words);
     return words;
 }
@@ -50,16 +50,30 @@ static struct strv words_taken(const struct site *site)
 static int64_t count_values(const struct option *option, const struct strv *taken)
 {
     int64_t count = 1;
-    while (count < MOST_VALUES && option->values[count - 1].word &&
+    while (count < MOST_VALUES && (!option->needs || strv_contains(taken, option->needs)) &&
+           option->values[count - 1].word &&
            (!is_tried(option) || strv_contains(taken, option->values[count - 1].word)))
         count++;
     return count;
 }
 
+static bool is_wanted(const struct hookup *hookup, const struct option *option)
+{
+    return !hookup->subjects || strstr(hookup->subjects, option->name);
+}
+
+/* The first that it bears on. */
+static unsigned stage_of(const struct option *option)
+{
+    return option->stages & (STAGE_GCC | STAGE_GCC_LINK) ? STAGE_GCC
+           : option->stages & STAGE_CLANG                ? STAGE_CLANG
+                                                         : STAGE_CLANG_CODE;
+}
+
 static bool ask_about(struct hookup *hookup, unsigned stages, bool is_for_link,
                       struct additions *additions, struct err *err)
 {
-    const struct site *site = hookup->site;
+    struct site *site = hookup->site;
     struct strv taken = stages & ~(unsigned)STAGE_LLD ? words_taken(site) : (struct strv){0};
     bool ok = true;
     hookup->has_asked = false;
@@ -67,10 +81,14 @@ static bool ask_about(struct hookup *hookup, unsigned stages, bool is_for_link,
     for (size_t i = 0; ok && i < option_count; i++) {
         const struct option *option = &option_menu[i];
         int64_t advice, count = option->stages & stages ? count_values(option, &taken) : 0;
-        if (count < 2 || hookup->llvm < option->first_llvm ||
+        if (count < 2 || !is_wanted(hookup, option) || hookup->llvm < option->first_llvm ||
             kind_is_ruled_out(option->set_by,
                               stages & STAGE_LLD ? &site->link_words : &site->words))
             continue;
+        hookup->risk = !hookup->is_guarded && !option->changes_no_code &&
+                               site->stages_at_risk(site) & stage_of(option)
+                           ? RISK_SWEEPING
+                           : RISK_NONE;
         ok = kind_ask(hookup, "", option->name, NAMES("option", "values", "crosses_units"),
                       (int64_t[]){(int64_t)i, count, option->crosses_units}, &advice, err);
         if (ok && advice > 0 && advice < count)
@@ -105,6 +123,15 @@ static double observe(struct binding *binding, char *observation, uint8_t *legal
     return 0;
 }
 
+static enum risk risk_of(const struct choice *choice, const struct strv *words)
+{
+    const struct option *option = choice->value ? option_named(choice->subject) : NULL;
+    bool is_early = option && (option->stages & STAGE_CLANG || option->risk == RISK_SWEEPING);
+    return is_early && kind_is_ruled_out(KNOWING_CHECKS, words) ? RISK_HARDENING
+           : option                                             ? option->risk
+                                                                : RISK_NONE;
+}
+
 static const char *choice_name(const char *subject, size_t choice)
 {
     const struct option *option = choice < MOST_VALUES ? option_named(subject) : NULL;
@@ -119,6 +146,7 @@ const struct kind kind_options = {.name = "options",
                                   .enable = enable,
                                   .bind = bind,
                                   .observe = observe,
+                                  .risk_of = risk_of,
                                   .choice_name = choice_name,
                                   .spell = spell,
                                   .noted = {"option", "values"}};

@@ -9,11 +9,14 @@
  * flattencfg, separate-const-offset-from-gep, irce, loop-flatten, loop-interchange, attributor,
  * partial-inliner, iroutliner, -enable-ipra and -enable-subreg-liveness. So are mergefunc, which
  * bears on the identity of addresses, and lower-constant-intrinsics, which run early weakens
- * _FORTIFY_SOURCE. */
+ * _FORTIFY_SOURCE.
+ *
+ * A RETIRED row is never legal. branch-for-cmov turns selects into branches, and docs/guards.md has
+ * the miscompiles of the others. */
 #pragma once
 
 /* clang-format off */
-#define ORDER_MENU(FUNCTION, MODULE, SETTING) \
+#define ORDER_MENU(FUNCTION, MODULE, SETTING, RETIRED) \
     FUNCTION("stop", "") \
     FUNCTION("instcombine", "instcombine<no-verify-fixpoint>|instcombine") \
     FUNCTION("simplifycfg", "simplifycfg") \
@@ -35,16 +38,16 @@
     FUNCTION("constraint-elimination", "constraint-elimination") \
     FUNCTION("sccp", "sccp") \
     FUNCTION("reassociate", "reassociate") \
-    FUNCTION("nary-reassociate", "nary-reassociate") \
-    FUNCTION("slsr", "slsr") \
+    RETIRED("nary-reassociate") \
+    RETIRED("slsr") \
     FUNCTION("adce", "adce") \
     FUNCTION("bdce", "bdce") \
     FUNCTION("dce", "dce") \
     FUNCTION("dse", "dse") \
     FUNCTION("memcpyopt", "memcpyopt") \
     FUNCTION("mldst-motion", "mldst-motion<split-footer-bb>") \
-    FUNCTION("sink", "sink") \
-    FUNCTION("speculative-execution", "speculative-execution") \
+    RETIRED("sink") \
+    RETIRED("speculative-execution") \
     FUNCTION("tailcallelim", "tailcallelim") \
     FUNCTION("callsite-splitting", "callsite-splitting") \
     FUNCTION("consthoist", "consthoist") \
@@ -107,7 +110,7 @@
     SETTING("split-for-size", "-split-spill-mode=size") \
     SETTING("split-by-partition", "-split-spill-mode=default") \
     SETTING("spare-saved-registers", "-regalloc-csr-first-time-cost=100") \
-    SETTING("sink-to-avoid-spills", "-sink-insts-to-avoid-spills=true") \
+    RETIRED("sink-to-avoid-spills") \
     SETTING("lsr-by-registers", "-lsr-insns-cost=false") \
     SETTING("lsr-post-indexed", "-lsr-preferred-addressing-mode=postindexed") \
     SETTING("lsr-pre-indexed", "-lsr-preferred-addressing-mode=preindexed") \
@@ -128,7 +131,7 @@
     SETTING("no-stack-ordering", "-stack-symbol-ordering=false") \
     SETTING("merge-branches", "-x86-br-merging-base-cost=20") \
     SETTING("split-branches", "-x86-br-merging-base-cost=-1") \
-    SETTING("branch-for-cmov", "-x86-cmov-converter-force-all=true") \
+    RETIRED("branch-for-cmov") \
     SETTING("keep-cmov-loads", "-x86-cmov-converter-force-mem-operand=false") \
     SETTING("no-multiply-add", "-arm-use-mulops=false") \
     SETTING("layout-for-size", "-apply-ext-tsp-for-size=true") \

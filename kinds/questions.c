@@ -1,5 +1,7 @@
 #include "kinds/questions.h"
 
+#include "base/hash.h"
+
 bool questions_open(struct questions *questions, const struct kind *kind,
                     const struct log_header *header, struct err *err)
 {
@@ -8,6 +10,7 @@ bool questions_open(struct questions *questions, const struct kind *kind,
         return false;
     questions->legal = mem_alloc(questions->binding.choices);
     questions->header = log_header_copy(header);
+    questions->is_for_link = header->unit && !*header->unit;
     return true;
 }
 
@@ -46,12 +49,66 @@ uint32_t questions_stage(const struct log_header *header, unsigned stages)
     return header->unit && !*header->unit ? CCGYM_LINK : stages & ~(unsigned)CCGYM_LINK;
 }
 
+static enum risk risk_named(const char *name)
+{
+    for (enum risk risk = RISK_NONE; name && *name && risk < RISKS; risk++)
+        if (!strcmp(risk_name(risk), name))
+            return risk;
+    return name && *name ? RISK_ATTRIBUTE : RISK_NONE;
+}
+
+static const uint8_t *risks_for(struct questions *questions, const char *subject)
+{
+    size_t choices = questions->binding.choices;
+    subject = questions->kind->is_about_calls && *subject ? "*" : subject;
+    uint64_t *row = map_at(&questions->subjects, hash_text(0, subject));
+    for (size_t i = 0; !*row && i < choices; i++)
+        buf_append(&questions->risk_rows,
+                   &(uint8_t){(uint8_t)questions->kind->risk_of(
+                       &(struct choice){subject, NULL, i, questions->is_for_link},
+                       questions->words ? questions->words : &(struct strv){0})},
+                   1);
+    *row = *row ? *row : questions->subjects.count;
+    return (const uint8_t *)questions->risk_rows.data + (*row - 1) * choices;
+}
+
+enum risk questions_risk(const struct questions *questions, double choice)
+{
+    return questions->risks && choice >= 0 && choice < (double)questions->binding.choices
+               ? risk_graver(questions->risk, questions->risks[(size_t)choice])
+               : RISK_NONE;
+}
+
+/* A stream's own mask must say the same. */
+static void forbid_risks(struct questions *questions, char *observation, double safe)
+{
+    const struct ccgym_tensor *mask =
+        questions->kind->observe == kind_observe_masked ? &questions->binding.features[0] : NULL;
+    for (size_t i = 0; i < questions->binding.choices; i++) {
+        enum risk risk = risk_graver(questions->risk, questions->risks[i]);
+        if (!risk || (double)i == safe || (questions->is_guarded && risk_is_guarded(risk)))
+            continue;
+        questions->legal[i] = 0;
+        if (mask)
+            tensor_store(mask->type, 0,
+                         observation + mask->offset + i * tensor_size(mask) / mask->count);
+    }
+}
+
 struct ccgym_decision questions_pose(struct questions *questions, struct log_reader *reader)
 {
     const struct ccgym_tensor *hidden = &questions->hidden;
     const struct log_details *details = &reader->details;
     char *observation = reader->tensors.data;
     double safe = questions->kind->observe(&questions->binding, observation, questions->legal);
+    const char *subject = questions->binding.subject ? questions->binding.subject
+                          : details->subject         ? details->subject
+                                                     : "";
+    if (questions->kind->risk_of) {
+        questions->risk = risk_named(details->risk);
+        questions->risks = risks_for(questions, subject);
+        forbid_risks(questions, observation, safe);
+    }
     if (hidden->count)
         memmove(observation + hidden->offset, observation + hidden->offset + tensor_size(hidden),
                 questions->header.observation_size - hidden->offset);
@@ -60,10 +117,7 @@ struct ccgym_decision questions_pose(struct questions *questions, struct log_rea
                                    .observation = observation,
                                    .legal = questions->legal,
                                    .safe_advice = safe,
-                                   .subject = questions->binding.subject
-                                                  ? questions->binding.subject
-                                              : details->subject ? details->subject
-                                                                 : "",
+                                   .subject = subject,
                                    .location = details->location ? details->location : "",
                                    .callee_leaves = details->callee_leaves};
 }
@@ -72,5 +126,7 @@ void questions_free(struct questions *questions)
 {
     log_header_free(&questions->header);
     free(questions->legal);
+    map_free(&questions->subjects);
+    buf_free(&questions->risk_rows);
     *questions = (struct questions){0};
 }

@@ -152,7 +152,8 @@ double executor_decide(struct executor *executor, const struct ccgym_decision *d
         return scaled(executor->episode, executor->outputs[0], decision->safe_advice);
     if (executor->model->action == ACTION_FLIP)
         return fabs(decision->safe_advice -
-                    verdict_of(executor->episode, executor->outputs, count, (uint8_t[]){1, 1}, 0));
+                    verdict_of(executor->episode, executor->outputs, count,
+                               (uint8_t[]){1, decision->legal[decision->safe_advice == 0]}, 0));
     return verdict_of(executor->episode, executor->outputs, count, decision->legal,
                       decision->safe_advice);
 }

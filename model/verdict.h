@@ -19,8 +19,9 @@ static inline double verdict_of(const struct ccgym_episode *episode, const float
 {
     if (count != episode->choices) {
         double value = outputs[0];
-        return isnan(value)            ? otherwise
-               : episode->choices      ? value > 0
+        return isnan(value) ? otherwise
+               : episode->choices
+                   ? (legal[value > 0 && episode->choices > 1] ? value > 0 : otherwise)
                : value < episode->low  ? episode->low
                : value > episode->high ? episode->high
                                        : value;

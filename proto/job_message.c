@@ -105,9 +105,9 @@ void job_grant_write(struct buf *out, const struct job_grant *grant)
     json_t *pairs = json_array();
     for (const struct job_pair *pair = grant->pairs; pair < grant->pairs + grant->pair_count;
          pair++)
-        json_array_append_new(pairs,
-                              json_pack("{ss ss sf ss*}", "kind", pair->kind, "name", pair->name,
-                                        "growth", pair->growth, "subjects", pair->subjects));
+        json_array_append_new(pairs, json_pack("{ss ss sf ss* sb}", "kind", pair->kind, "name",
+                                               pair->name, "growth", pair->growth, "subjects",
+                                               pair->subjects, "guarded", pair->is_guarded));
     json_t *json = json_pack("{so so ss sb so}", "job", json_count(grant->job), "warning",
                              json_text(grant->warning), "reward", reward_names[grant->reward],
                              "recording", grant->recording, "pairs", pairs);
@@ -134,7 +134,8 @@ bool job_grant_read(struct job_grant *grant, const struct message *message, stru
         const json_t *pair = json_array_get(pairs, i);
         grant->pairs[i] = (struct job_pair){
             json_get_text(pair, "kind", ""), json_get_text(pair, "name", ""),
-            json_get_number(pair, "growth", 0), json_get_text(pair, "subjects", NULL)};
+            json_get_number(pair, "growth", 0), json_get_text(pair, "subjects", NULL),
+            json_get_flag(pair, "guarded")};
         if (!is_plain_name(grant->pairs[i].name))
             return FAIL(err, "the daemon gave a pair an unusable name");
     }

@@ -60,6 +60,7 @@ struct job_grant {
         const char *kind, *name;
         double growth;
         const char *subjects; /* the only ones that need be asked about, between commas, or NULL */
+        bool is_guarded;      /* all of its advice has passed the guards */
     } pairs[JOB_MOST_PAIRS];
 };
 

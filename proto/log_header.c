@@ -85,17 +85,21 @@ void log_header_free(struct log_header *header)
 
 struct log_details log_details_from_json(const json_t *object)
 {
-    return (struct log_details){json_get_text(object, "subject", ""),
-                                json_get_text(object, "location", ""),
-                                json_get_flag(object, "callee_leaves")};
+    return (struct log_details){
+        json_get_text(object, "subject", ""), json_get_text(object, "location", ""),
+        json_get_flag(object, "callee_leaves"), json_get_text(object, "risk", "")};
 }
 
 json_t *log_details_to_json(const struct log_details *details)
 {
-    if (!details->subject || !*details->subject)
-        return NULL;
+    bool has_subject = details->subject && *details->subject;
     bool has_location = details->location && *details->location;
-    return json_pack("{so so* so*}", "subject", json_text(details->subject), "location",
+    bool has_risk = details->risk && *details->risk;
+    if (!has_subject && !has_risk)
+        return NULL;
+    return json_pack("{so* so* so* so*}", "subject",
+                     has_subject ? json_text(details->subject) : NULL, "location",
                      has_location ? json_text(details->location) : NULL, "callee_leaves",
-                     details->callee_leaves ? json_true() : NULL);
+                     details->callee_leaves ? json_true() : NULL, "risk",
+                     has_risk ? json_text(details->risk) : NULL);
 }

@@ -17,6 +17,7 @@ struct log_header {
 struct log_details {
     const char *subject, *location;
     bool callee_leaves;
+    const char *risk;
 };
 
 /* The result points into the object. */

@@ -23,6 +23,7 @@ static const struct {
     {"dataset", dataset_main, "list or build the named datasets"},
     {"evaluate", evaluate_main, "score a policy on a dataset or corpus, or check a result"},
     {"tune", tune_main, "make a program, library or image smaller"},
+    {"check", check_main, "check that a tuned build keeps what the plain one does"},
     {"export", export_main, "write advice as options, for a build without ccgym"},
     {"train", train_main, "learn a model from a corpus"},
     {"model", model_main, "describe a model"},

@@ -108,7 +108,7 @@ void Channel::reopenAll()
         channel.observations = openEnd(channel.base + ".out", O_WRONLY);
         channel.advice = openEnd(channel.base + ".in", O_RDONLY);
         channel.pending = channel.header;
-        channel.hasContext = false;
+        channel.hasBareContext = false;
     }
 }
 
@@ -144,15 +144,15 @@ void Channel::beginEpisode(const llvm::Module &module, llvm::ArrayRef<Feature> f
     });
     text << '\n';
     pending += header;
-    hasContext = false;
+    hasBareContext = false;
 }
 
 void Channel::setContext(llvm::StringRef function, llvm::json::Object details)
 {
-    if (hasContext && details.empty() && function == context)
+    if (hasBareContext && details.empty() && function == context)
         return;
     context = function.str();
-    hasContext = true;
+    hasBareContext = details.empty();
     number = 0;
     details["context"] = asText(function);
     llvm::raw_string_ostream(pending) << llvm::json::Value(std::move(details)) << '\n';

@@ -26,7 +26,7 @@ class Channel
 
     void beginEpisode(const llvm::Module &module, llvm::ArrayRef<Feature> features,
                       llvm::StringRef advice);
-    // Says nothing if the function is the last one and there are no details.
+    // Says nothing if the function is the last one, and neither has details.
     void setContext(llvm::StringRef function, llvm::json::Object details = {});
     int64_t ask(llvm::ArrayRef<int64_t> observation);
 
@@ -38,7 +38,7 @@ class Channel
     bool hasOneCore;
     unsigned pollsToSkip = 0, backOff = 0;
     std::string base, header, pending, context;
-    bool hasContext = false;
+    bool hasBareContext = false;
     uint64_t number = 0;
 };
 

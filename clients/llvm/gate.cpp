@@ -17,19 +17,22 @@ const char *const gateVariable = "CCGYM_CHANNEL_RUN_PASS";
 
 struct GateMenu {
     llvm::StringMap<int64_t> ir, machine;
+    std::vector<llvm::StringRef> names;
 
     // $CCGYM_GATES narrows it to the passes that it lists.
     GateMenu() noexcept
     {
 #define IR_ROW(name, title) {name, title, &ir},
 #define MACHINE_ROW(name, title) {name, title, &machine},
+#define RETIRED_ROW(name) {name, "", nullptr},
         const std::tuple<const char *, const char *, llvm::StringMap<int64_t> *> rows[] = {
-            GATE_MENU(IR_ROW, MACHINE_ROW)};
+            GATE_MENU(IR_ROW, MACHINE_ROW, RETIRED_ROW)};
         llvm::SmallVector<llvm::StringRef> wanted;
         llvm::StringRef(std::getenv("CCGYM_GATES")).split(wanted, ',', -1, false);
         for (int64_t number = 0; number < int64_t(std::size(rows)); number++) {
             auto [name, title, table] = rows[number];
-            if (wanted.empty() || llvm::is_contained(wanted, name))
+            names.emplace_back(name);
+            if (table && (wanted.empty() || llvm::is_contained(wanted, name)))
                 (*table)[name] = (*table)[title] = number;
         }
     }
@@ -40,6 +43,10 @@ const GateMenu gateMenu;
 class Gatekeeper
 {
   public:
+    explicit Gatekeeper(Risks &risks) : risks(risks)
+    {
+    }
+
     bool allowsIrPass(llvm::StringRef name, const llvm::Any &unit)
     {
         auto found = gateMenu.ir.find(name);
@@ -109,13 +116,18 @@ class Gatekeeper
             counted = &function;
             isOutdated = false;
         }
-        channel->setContext(context);
+        llvm::StringRef name = gateMenu.names[size_t(pass)];
+        channel->setContext(context, detailsOf(context.empty()
+                                                   ? (risks.ofAnything ? RISK_SWEEPING : RISK_NONE)
+                                               : isMachine ? risks.ofFinishing(function, name)
+                                                           : risks.ofOptimising(function, name)));
         observation = {pass, isMachine, loopDepth, std::exchange(lastChanged, false)};
         census.appendTo(observation);
         traits.appendTo(observation);
         return channel->ask(observation) != 0;
     }
 
+    Risks &risks;
     Channel *channel = nullptr;
     std::vector<int64_t> observation;
     Census census;
@@ -132,7 +144,7 @@ void registerGate(llvm::PassBuilder &builder, const std::shared_ptr<Pipeline> &p
     llvm::PassInstrumentationCallbacks *callbacks = builder.getPassInstrumentationCallbacks();
     if (!callbacks || !std::getenv(gateVariable))
         return;
-    auto keeper = std::make_shared<Gatekeeper>();
+    auto keeper = std::make_shared<Gatekeeper>(pipeline->risks);
     pipeline->allowsMachinePass = [=](llvm::StringRef name, const llvm::Function &function) {
         return keeper->allowsMachinePass(name, function);
     };

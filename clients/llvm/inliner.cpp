@@ -58,10 +58,11 @@ auto storeFor(llvm::Module &module)
 #endif
 }
 
-llvm::json::Object detailsOf(const llvm::CallBase &call)
+llvm::json::Object detailsOfCall(const llvm::CallBase &call, risk reason)
 {
     const llvm::Function &callee = *call.getCalledFunction();
-    llvm::json::Object details{{"subject", asText(callee.hasName() ? lastingName(callee) : "?")}};
+    llvm::json::Object details = detailsOf(reason);
+    details["subject"] = asText(callee.hasName() ? lastingName(callee) : "?");
     if (const llvm::DILocation *place = call.getDebugLoc())
         details["location"] = asText((place->getFilename() + ":" + llvm::Twine(place->getLine()) +
                                       ":" + llvm::Twine(place->getColumn()))
@@ -104,10 +105,10 @@ class Advisor : public llvm::MLInlineAdvisor
 {
   public:
     Advisor(llvm::Module &module, llvm::ModuleAnalysisManager &analyses,
-            std::unique_ptr<llvm::InlineAdvisor> stock)
+            std::unique_ptr<llvm::InlineAdvisor> stock, const Risks &risks)
         : MLInlineAdvisor(module, analyses, storeFor(module),
                           [this](llvm::CallBase &call) { return isStockInlining(call); }),
-          stock(std::move(stock)), store(static_cast<FeatureStore &>(*ModelRunner))
+          stock(std::move(stock)), risks(risks), store(static_cast<FeatureStore &>(*ModelRunner))
     {
     }
 
@@ -156,20 +157,24 @@ class Advisor : public llvm::MLInlineAdvisor
         for (size_t i = 0; i < store.specs.size(); i++)
             if (isSent(store.specs[i]))
                 observation.push_back(*store.getTensor<int64_t>(i));
-        observation.push_back(isStockInlining(call));
+        bool isInlinedByDefault = isStockInlining(call);
+        observation.push_back(isInlinedByDefault);
         if (sendsMore())
             appendMoreFeatures(call, observation);
-        channel->setContext(lastingName(*call.getCaller()), detailsOf(call));
+        channel->setContext(lastingName(*call.getCaller()),
+                            detailsOfCall(call, risks.ofCall(call, isInlinedByDefault)));
         return std::make_unique<llvm::MLInlineAdvice>(this, call, remarks,
                                                       channel->ask(observation) != 0);
     }
 
     std::unique_ptr<llvm::InlineAdvisor> stock;
+    const Risks &risks;
     FeatureStore &store;
     Channel *channel = nullptr;
 };
 
-// LLVM takes a plain function as the factory, and does not hand it this.
+// LLVM takes a plain function as the factory, and does not hand it these.
+thread_local const Risks *moduleRisks;
 thread_local llvm::ModuleAnalysisManager *moduleAnalyses;
 
 llvm::InlineAdvisor *makeAdvisor(llvm::Module &module, llvm::FunctionAnalysisManager &analyses,
@@ -180,7 +185,7 @@ llvm::InlineAdvisor *makeAdvisor(llvm::Module &module, llvm::FunctionAnalysisMan
     // That one runs before profiling, and a profile fits only the code that it left.
     if (context.Pass == llvm::InlinePass::EarlyInliner)
         return stock.release();
-    return new Advisor(module, *moduleAnalyses, std::move(stock));
+    return new Advisor(module, *moduleAnalyses, std::move(stock), *moduleRisks);
 }
 
 void limitGrowth()
@@ -192,13 +197,14 @@ void limitGrowth()
 
 } // namespace
 
-void registerInliner(llvm::PassBuilder &builder)
+void registerInliner(llvm::PassBuilder &builder, const std::shared_ptr<Pipeline> &pipeline)
 {
     static std::once_flag once;
     if (!std::getenv(inlineVariable))
         return;
     std::call_once(once, limitGrowth);
-    builder.registerAnalysisRegistrationCallback([](llvm::ModuleAnalysisManager &analyses) {
+    builder.registerAnalysisRegistrationCallback([=](llvm::ModuleAnalysisManager &analyses) {
+        moduleRisks = &pipeline->risks;
         moduleAnalyses = &analyses;
         analyses.registerPass([] { return llvm::PluginInlineAdvisorAnalysis(makeAdvisor); });
     });

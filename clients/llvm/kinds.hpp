@@ -1,6 +1,7 @@
 // The kinds that the plugin asks about. Each does nothing unless its variable names a pair.
 #pragma once
 
+#include "clients/llvm/risks.hpp"
 #include "clients/llvm/settings.hpp"
 
 #include <llvm/Passes/PassBuilder.h>
@@ -14,6 +15,8 @@ struct Pipeline {
     bool isReplaced = false;     // so the rest of the usual passes are skipped
     bool hasSkippedPass = false; // at a gate of the optimiser
     bool isNarrowed = false;     // to the functions in focus
+    bool isSurveyed = false;     // for its risks
+    Risks risks;
     Settings settings;
     // What to do before the first machine pass, until that has been done.
     std::function<void(const llvm::Module &module)> beforeCode;
@@ -37,7 +40,8 @@ void registerPause(llvm::PassBuilder &builder, const std::shared_ptr<Pipeline> &
 void registerGate(llvm::PassBuilder &builder, const std::shared_ptr<Pipeline> &pipeline);
 void registerOrder(llvm::PassBuilder &builder, const std::shared_ptr<Pipeline> &pipeline);
 void registerHazards(llvm::PassBuilder &builder, const std::shared_ptr<Pipeline> &pipeline);
-void registerInliner(llvm::PassBuilder &builder);
+void registerRisks(llvm::PassBuilder &builder, const std::shared_ptr<Pipeline> &pipeline);
+void registerInliner(llvm::PassBuilder &builder, const std::shared_ptr<Pipeline> &pipeline);
 void registerControl(llvm::PassBuilder &builder);
 
 } // namespace ccgym

@@ -8,7 +8,7 @@ all: $(LLVM_PLUGINS)
 llvm_config = $(patsubst $*=%,%,$(filter $*=%,$(LLVMS)))
 
 # It takes LLVM's symbols from the program that loads it, and so links to no LLVM of its own.
-$(BUILD)/llvm/ccgym-llvm-%.so: $(wildcard clients/llvm/*pp kinds/*_menu.h)
+$(BUILD)/llvm/ccgym-llvm-%.so: $(wildcard clients/llvm/*pp kinds/*_menu.h) kinds/risk.h
 	@mkdir -p $(@D)
 	$(CXX) $(patsubst -I%,-isystem %,$(shell $(llvm_config) --cxxflags)) -I. -O2 -Wall -Wextra \
 	    -Wno-missing-field-initializers -fPIC -fvisibility-inlines-hidden -shared -s \

@@ -20,7 +20,8 @@ struct OrderEntry {
 #define FOR_FUNCTION(name, text) {text, false, false},
 #define FOR_MODULE(name, text) {text, true, false},
 #define FOR_SETTING(name, text) {text, false, true},
-const OrderEntry orderMenu[] = {ORDER_MENU(FOR_FUNCTION, FOR_MODULE, FOR_SETTING)};
+#define FOR_RETIRED(name) {"", false, false},
+const OrderEntry orderMenu[] = {ORDER_MENU(FOR_FUNCTION, FOR_MODULE, FOR_SETTING, FOR_RETIRED)};
 
 // A policy that never stops, or that keeps unrolling, is stopped here.
 enum { MOST_STEPS_FOR_FUNCTION = 64, MOST_STEPS_FOR_MODULE = 1000, MOST_GROWTH = 10 };
@@ -59,13 +60,13 @@ template <typename Unit> class Orderer
     }
 
     // Returns whether any pass ran.
-    bool run(Unit &unit, llvm::StringRef name, llvm::AnalysisManager<Unit> &analyses)
+    bool run(Unit &unit, llvm::StringRef name, risk reason, llvm::AnalysisManager<Unit> &analyses)
     {
         int64_t step = 0, largest = 0;
         uint64_t last = 0, fingerprint = 0;
         Census census;
         bool isSurveyed = false;
-        channel.setContext(name);
+        channel.setContext(name, detailsOf(reason));
         for (const int64_t most = mostSteps(isWhole); step < most && isAsking(); step++) {
             if (!std::exchange(isSurveyed, false))
                 fingerprint = survey(unit, census = {});
@@ -111,7 +112,7 @@ template <typename Unit> class Orderer
     {
         const OrderEntry &entry = orderMenu[action];
         llvm::SmallVector<llvm::StringRef> spellings;
-        if (isWhole || !entry.needsModule)
+        if (*entry.spellings && (isWhole || !entry.needsModule))
             llvm::StringRef(entry.spellings).split(spellings, '|');
         for (llvm::StringRef spelling : spellings) {
             llvm::PassManager<Unit> passes;
@@ -159,15 +160,20 @@ struct OrderPass : llvm::PassInfoMixin<OrderPass> {
             if (canOptimise(function) && !function.hasAvailableExternallyLinkage() &&
                 !function.isPresplitCoroutine() && isAskingAbout(lastingName(function)) &&
                 isInFocus(lastingName(function)))
-                hasRun |= orderer.run(function, lastingName(function), forFunctions);
+                hasRun |= orderer.run(function, lastingName(function),
+                                      pipeline->risks.ofFinishing(function, ""), forFunctions);
         return hasRun;
     }
 
-    // The usual pipeline is also what lowers coroutines, which the code generator cannot do.
+    // The usual pipeline is also what lowers coroutines, which the code generator cannot do. A
+    // module that declares something which rests on that pipeline keeps it.
     bool orderModule(llvm::Module &module, llvm::ModuleAnalysisManager &analyses) const
     {
         llvm::ModulePassManager needed;
-        Orderer<llvm::Module>(*builder, module, pipeline->settings).run(module, "", analyses);
+        Orderer<llvm::Module>(*builder, module, pipeline->settings)
+            .run(module, "", pipeline->risks.declared, analyses);
+        if (pipeline->risks.declared)
+            return false;
         llvm::cantFail(builder->parsePassPipeline(
             needed, "always-inline,coro-early,cgscc(coro-split),coro-cleanup"));
         needed.run(module, analyses);

@@ -12,10 +12,13 @@
 #include "clients/llvm/order.cpp"
 #include "clients/llvm/outlining.cpp"
 #include "clients/llvm/pause.cpp"
+#include "clients/llvm/reliance.cpp"
+#include "clients/llvm/risks.cpp"
 #include "clients/llvm/settings.cpp"
 #include "clients/llvm/shake.cpp"
 #include "clients/llvm/traits.cpp"
 #include "clients/llvm/views.cpp"
+#include "clients/llvm/wipes.cpp"
 // NOLINTEND(bugprone-suspicious-include)
 
 #include "base/version.h"
@@ -31,7 +34,8 @@ extern "C" llvm::PassPluginLibraryInfo llvmGetPassPluginInfo()
     return {LLVM_PLUGIN_API_VERSION, "ccgym", CCGYM_VERSION, [](llvm::PassBuilder &builder) {
                 auto pipeline = std::make_shared<ccgym::Pipeline>();
                 ccgym::registerControl(builder);
-                ccgym::registerInliner(builder);
+                ccgym::registerRisks(builder, pipeline);
+                ccgym::registerInliner(builder, pipeline);
                 ccgym::registerGate(builder, pipeline);
                 ccgym::registerPause(builder, pipeline);
                 ccgym::registerOrder(builder, pipeline);

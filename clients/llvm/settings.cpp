@@ -38,6 +38,18 @@ bool hasAssembly(const llvm::Function &function)
     });
 }
 
+// And not from the source: at -Oz, functions with no such attribute are the exception.
+bool isFromLevel(const llvm::Function &function, llvm::Attribute::AttrKind attribute)
+{
+    enum { SAMPLE = 16 };
+    int lead = 0, seen = 0;
+    for (auto other = function.getParent()->begin();
+         other != function.getParent()->end() && seen < SAMPLE; ++other)
+        if (!other->isDeclaration() && ++seen)
+            lead += other->hasFnAttribute(attribute) ? 1 : -1;
+    return function.hasFnAttribute(attribute) && lead > 0;
+}
+
 } // namespace
 
 // A link's merged module is done before its other threads start, and is destroyed after they end.
@@ -82,7 +94,7 @@ bool Settings::suits(const llvm::Function &function, const char *spellings)
     if (*spellings == '~')
         return !function.hasFnAttribute(llvm::Attribute::Naked);
     if (name.consume_front("!"))
-        return function.hasFnAttribute(llvm::Attribute::getAttrKindFromName(name));
+        return isFromLevel(function, llvm::Attribute::getAttrKindFromName(name));
     if (*spellings != '-')
         return function.getFnAttribute(name).getValueAsString() != value &&
                !function.hasFnAttribute(llvm::Attribute::Naked) && !hasAssembly(function);

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "daemon/loop/log.h"
 #include "daemon/loop/metrics.h"
+#include "daemon/policy/builtin.h"
 #include "daemon/policy/policy.h"
 #include "daemon/policy/ticket.h"
 #include "daemon/record/trajectory.h"
@@ -89,14 +90,20 @@ static struct advice replace(struct episode *episode, enum replacement cause)
 
 static struct advice check(struct episode *episode, double value)
 {
+    enum risk risk = value == episode->decision.safe_advice
+                         ? RISK_NONE
+                         : questions_risk(&episode->questions, value);
     episode->misses = 0;
+    if (risk && episode->seat->policy->is_replay && !replay_may_risk(episode->state, risk))
+        return conclude(episode, episode->decision.safe_advice);
     /* Where nothing is legal, the safe advice is still the best there is. */
     if (kind_allows(&episode->questions.binding, episode->questions.legal, value) ||
         value == episode->decision.safe_advice)
         return conclude(episode, value);
     if (!episode->replaced) {
         struct err detail;
-        err_set(&detail, " (first %g, at decision %" PRIu64 ")", value, episode->decision.index);
+        err_set(&detail, " (first %g, at decision %" PRIu64 "%s%s)", value, episode->decision.index,
+                risk ? ", which could " : "", risk_text(risk));
         complain(episode, "the policy's illegal advice is replaced", detail.text);
     }
     return replace(episode, REPLACED_ILLEGAL);
@@ -136,6 +143,8 @@ struct episode *episode_open(struct seat *seat, const struct kind *kind,
     struct questions questions;
     if (!questions_open(&questions, kind, header, err))
         return NULL;
+    questions.words = &seat->job->words;
+    questions.is_guarded = seat->policy->is_replay;
     LIST_EACH (link, &seat->job->episodes) {
         struct episode *last = OWNER(link, struct episode, link);
         if (last->seat == seat && last->owner == owner)

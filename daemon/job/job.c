@@ -174,6 +174,7 @@ void job_close(struct job *job, const struct job_exit *ending, struct record_lis
 
     list_remove(&job->link);
     config_release(job->config);
+    strv_free(&job->words);
     free(job->source);
     free(job->tag);
     free(job->module);

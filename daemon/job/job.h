@@ -31,6 +31,7 @@ struct job {
     unsigned llvm;   /* the compiler's major version, or 0 */
     unsigned stages; /* any of enum ccgym_stage, or 0 if they are not known */
     bool is_for_size;
+    struct strv words;     /* its command, unless it is bare */
     bool is_bare;          /* it came by a pair in pipes/ */
     char *error;           /* why a stream broke, or NULL */
     struct record *record; /* or NULL */

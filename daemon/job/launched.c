@@ -12,6 +12,7 @@
 #include "daemon/loop/log.h"
 #include "daemon/loop/metrics.h"
 #include "daemon/loop/rundir.h"
+#include "daemon/policy/builtin.h"
 #include "daemon/policy/policy.h"
 #include "daemon/policy/setup.h"
 #include "proto/record_format.h"
@@ -160,7 +161,9 @@ static bool grant(struct launched *launched, const struct job_request *request, 
         const char *kind = seat->environment->kind->name;
         char *name = names[grant.pair_count];
         snprintf(name, sizeof names[0], "%s-%" PRIx64, kind, salt);
-        grant.pairs[grant.pair_count++] = (struct job_pair){kind, name, seat->growth, subjects};
+        grant.pairs[grant.pair_count++] = (struct job_pair){
+            kind, name, seat->growth, subjects,
+            seat->policy->is_replay && replay_is_guarded(seat->policy->instance.data)};
         for (unsigned i = 0; ok && i < request->streams; i++) {
             char *numbered = i ? mem_format("%s-%u", name, i) : mem_string(name);
             ok = add_line(launched, seat, dir, numbered, err);
@@ -208,6 +211,7 @@ static bool start_job(struct launched *launched, uid_t uid, const struct job_req
     job->llvm = request->llvm;
     job->stages = request->stages;
     job->is_for_size = request->is_for_size;
+    strv_extend(&job->words, request->command.items);
     job->path = file_tidy(request->directory, job->source);
     job->directory = request->sources.count > 1 ? mem_string(request->directory) : NULL;
     job->output = request->output ? file_tidy(request->directory, request->output) : NULL;

@@ -97,10 +97,11 @@ json_t *metrics_totals_to_json(void)
             replaced += metrics->replaced[i];
     }
     return json_pack(
-        "{so so so so so so so so so}", "departures", json_count(departures), "filed_rules",
-        json_count(advice_totals.filed_rules), "decisions", json_count(decisions), "replaced",
-        json_count(replaced), "fresh_modules", json_count(advice_totals.fresh_modules),
-        "stale_modules", json_count(advice_totals.stale_modules), "unknown_modules",
+        "{so so so so so so so so so so}", "unsafe_rules", json_count(advice_totals.unsafe_rules),
+        "departures", json_count(departures), "filed_rules", json_count(advice_totals.filed_rules),
+        "decisions", json_count(decisions), "replaced", json_count(replaced), "fresh_modules",
+        json_count(advice_totals.fresh_modules), "stale_modules",
+        json_count(advice_totals.stale_modules), "unknown_modules",
         json_count(advice_totals.unknown_modules), "rules", json_count(advice_totals.rules),
         "matched_rules", json_count(advice_totals.matched_rules));
 }

@@ -31,7 +31,8 @@ struct metrics {
 /* How well advice files have fitted the modules that were compiled under them. */
 extern struct advice_totals {
     uint64_t fresh_modules, stale_modules, unknown_modules, rules, matched_rules;
-    uint64_t filed_rules; /* in the whole of the file that was last used */
+    uint64_t unsafe_rules; /* which were not applied */
+    uint64_t filed_rules;  /* in the whole of the file that was last used */
 } advice_totals;
 
 struct metrics *metrics_for(const char *name);

@@ -152,6 +152,7 @@ struct policy *policy_load(const struct config *config, const struct environment
         policy = NULL;
     } else {
         policy->is_default = builtin == &policy_default;
+        policy->is_replay = builtin == &policy_replay;
         policy->heeds_rewards = !builtin && !(policy->instance.ops.flags & CCGYM_IGNORES_REWARDS);
     }
     free(path);

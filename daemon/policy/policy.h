@@ -9,7 +9,7 @@ struct policy {
     struct instance instance;
     struct plugin plugin;
     unsigned users;
-    bool is_default;
+    bool is_default, is_replay;
     bool heeds_rewards;      /* so that one is worth a second compile */
     uint64_t last_complaint; /* a hash, so that a build's jobs do not each repeat it */
 };

@@ -21,7 +21,9 @@ struct replay {
 struct fit {
     struct list link;
     uint64_t job, identity, rules;
-    struct map matched;
+    struct map matched, unsafe;
+    uint64_t retired;
+    enum risk risk; /* of the first unsafe rule */
     char *name, *source, *other_compiler;
     bool is_known, is_neighbour, has_changed;
 };
@@ -31,6 +33,7 @@ struct player {
     struct advice_keyer keyer;
     const struct advice_unit *unit; /* NULL if the file has nothing on this source */
     struct fit *fit;                /* from the first decision on */
+    uint64_t last_rule;
 };
 
 static struct list fits = LIST_EMPTY_AT(fits);
@@ -110,6 +113,7 @@ static struct fit *fit_for(const struct player *player, const char *path)
     *fit = (struct fit){.job = episode->job,
                         .identity = identity,
                         .rules = unit ? unit->rules.count : 0,
+                        .retired = unit ? unit->retired_count : 0,
                         .name = mem_string(player->replay->name),
                         .source = mem_string(episode->source),
                         .is_known = unit,
@@ -154,12 +158,33 @@ static enum ccgym_status decide(void *state, const struct ccgym_decision *decisi
         int32_t choice;
         int level = advice_look_up(&player->unit->rules, schemes[i], &choice);
         if (level >= 0) {
-            map_at(&player->fit->matched, schemes[i][level]);
+            map_at(&player->fit->matched, player->last_rule = schemes[i][level]);
             *advice = choice;
             break;
         }
     }
     return CCGYM_OK;
+}
+
+bool replay_may_risk(void *state, enum risk risk)
+{
+    struct player *player = state;
+    if (risk_is_guarded(risk) &&
+        advice_is_guarded(&player->replay->file.targets[player->unit->target]))
+        return true;
+    map_at(&player->fit->unsafe, player->last_rule);
+    player->fit->risk = player->fit->risk ? player->fit->risk : risk;
+    return false;
+}
+
+bool replay_is_guarded(const void *instance)
+{
+    const struct advice_file *file = &((const struct replay *)instance)->file;
+    for (const struct advice_unit *unit = file->units; unit < file->units + file->unit_count;
+         unit++)
+        if (unit->rules.count && !advice_is_guarded(&file->targets[unit->target]))
+            return false;
+    return true;
 }
 
 static void end(void *state, const struct ccgym_outcome *outcome)
@@ -169,6 +194,28 @@ static void end(void *state, const struct ccgym_outcome *outcome)
         player->fit->has_changed |= player->unit->decisions != outcome->decisions;
     advice_keyer_free(&player->keyer);
     free(player);
+}
+
+/* One warning for a build, and not one for each of its modules. */
+static enum ccgym_log_level level_for(uint64_t *quiet_until_ms)
+{
+    bool is_quiet = clock_millis() < *quiet_until_ms;
+    *quiet_until_ms = clock_millis() + QUIET_MS;
+    return is_quiet ? CCGYM_LOG_INFO : CCGYM_LOG_WARNING;
+}
+
+/* Says whether there are any. They leave others of their unit unmatched. */
+static bool report_unsafe(const struct fit *fit)
+{
+    static uint64_t quiet_until_ms;
+    size_t count = fit->unsafe.count + fit->retired;
+    advice_totals.unsafe_rules += count;
+    if (count)
+        log_at(level_for(&quiet_until_ms),
+               "%s has unsafe rules, which are not applied: %zu for %s, of which one could %s "
+               "(tune again)",
+               fit->name, count, fit->source, risk_text(fit->risk ? fit->risk : RISK_RETIRED));
+    return count;
 }
 
 static void report(const struct fit *fit)
@@ -184,10 +231,7 @@ static void report(const struct fit *fit)
                    : &advice_totals.fresh_modules);
     if (!is_unknown && !is_stale)
         return;
-    /* One warning for a build, and not one for each of its modules. */
-    enum ccgym_log_level level =
-        clock_millis() < quiet_until_ms ? CCGYM_LOG_INFO : CCGYM_LOG_WARNING;
-    quiet_until_ms = clock_millis() + QUIET_MS;
+    enum ccgym_log_level level = level_for(&quiet_until_ms);
     if (is_unknown)
         log_at(level, "%s has nothing on %s", fit->name, fit->source);
     else
@@ -203,10 +247,11 @@ void replay_end_job(uint64_t job, bool is_complete)
         struct fit *fit = OWNER(link, struct fit, link);
         if (fit->job != job)
             continue;
-        if (is_complete)
+        if (is_complete && !report_unsafe(fit))
             report(fit);
         list_remove(link);
         map_free(&fit->matched);
+        map_free(&fit->unsafe);
         free(fit->name);
         free(fit->source);
         free(fit->other_compiler);

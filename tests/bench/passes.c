@@ -14,7 +14,9 @@
 
 #define FOR_FUNCTION(name, text) {"function(%.*s)", text},
 #define FOR_MODULE(name, text) {"%.*s", text},
-static const char *const menu[][2] = {ORDER_MENU(FOR_FUNCTION, FOR_MODULE, FOR_MODULE)};
+#define FOR_RETIRED(name) {name, ""},
+static const char *const menu[][2] = {
+    ORDER_MENU(FOR_FUNCTION, FOR_MODULE, FOR_MODULE, FOR_RETIRED)};
 
 static long count_instructions(LLVMModuleRef module)
 {

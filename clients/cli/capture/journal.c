@@ -51,6 +51,8 @@ static void take_field(struct note *note, const char *name, const char *value)
                   {"job", .list = &note->jobs},
                   {"object", .list = &note->objects},
                   {"source", .list = &note->sources},
+                  {"generated", .list = &note->generated},
+                  {"flag", .list = &note->flags},
                   {"archive", .list = &note->archives},
                   {"word", .list = &note->words},
                   {"variable", .list = &note->environment},
@@ -113,6 +115,8 @@ void journal_free(struct journal *journal)
         strv_free(&note->jobs);
         strv_free(&note->objects);
         strv_free(&note->sources);
+        strv_free(&note->generated);
+        strv_free(&note->flags);
         strv_free(&note->archives);
         strv_free(&note->words);
         strv_free(&note->environment);

@@ -22,7 +22,9 @@ struct note {
     /* And a copy of its source if the build made that, or "". gcc's is there always, preprocessed.
      */
     struct strv sources;
-    struct strv archives; /* that an archiver was given */
+    struct strv generated; /* those of its sources that the build wrote, as its jobs name them */
+    struct strv flags;     /* the user's options that say what code to make */
+    struct strv archives;  /* that an archiver was given */
 
     /* Only for a link. */
     struct strv words; /* from words_for_link */

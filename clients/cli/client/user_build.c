@@ -76,7 +76,8 @@ static bool has_had_jobs(struct user_build *build, const struct private_daemon *
 {
     json_t *status = connection_status(daemon->dir, &(struct err){""});
     bool has_jobs = json_get_count(json_object_get(status, "totals"), "jobs", 0);
-    build->stale = json_get_count(json_object_get(status, "totals"), "stale_modules", 0);
+    build->stale = json_get_count(json_object_get(status, "totals"), "stale_modules", 0) +
+                   json_get_count(json_object_get(status, "totals"), "unsafe_rules", 0);
     build->fallbacks = json_get_count(json_object_get(status, "totals"), "fallbacks", 0);
     json_decref(status);
     return has_jobs;

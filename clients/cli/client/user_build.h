@@ -17,7 +17,13 @@ struct user_build {
     uint64_t stale;     /* its units whose advice was */
 };
 
-enum ending { ENDING_PASSED, ENDING_IDLE, ENDING_BUILD_FAILED, ENDING_TEST_FAILED };
+enum ending {
+    ENDING_PASSED,
+    ENDING_IDLE,
+    ENDING_BUILD_FAILED,
+    ENDING_TEST_FAILED,
+    ENDING_GUARD_FAILED
+};
 
 /* Plain, into a journal. */
 bool user_build_watch(struct user_build *build, const char *journal, struct err *err);

@@ -65,6 +65,7 @@ bool verify_run(const struct advised_run *run, struct err *err)
     uint64_t fallbacks = advised_run_total(run, "fallbacks");
     uint64_t replaced = advised_run_total(run, "replaced");
     uint64_t stale = advised_run_total(run, "stale_modules");
+    uint64_t unsafe = advised_run_total(run, "unsafe_rules");
     if (!run->last_status)
         return FAIL(err, "the daemon was lost");
     if (fallbacks)
@@ -75,6 +76,9 @@ bool verify_run(const struct advised_run *run, struct err *err)
                          "compiler, as in make -B CC=\"ccgym clang\")");
     if (!advised_run_total(run, "decisions"))
         return FAIL(err, "no compile asked for a decision (is the build optimised?)");
+    if (unsafe)
+        return FAIL(err, "%" PRIu64 " rule%s of the advice %s unsafe, and not applied (tune again)",
+                    unsafe, text_plural(unsafe), unsafe == 1 ? "is" : "are");
     if (replaced)
         return FAIL(err, "%" PRIu64 " decision%s did not get the policy's advice", replaced,
                     text_plural(replaced));

@@ -7,6 +7,7 @@ int status_main(char **args);
 int top_main(char **args);
 int log_main(char **args);
 int rerun_main(char **args);
+int check_main(char **args);
 int corpus_main(char **args);
 int rollout_main(char **args);
 int dataset_main(char **args);

@@ -66,6 +66,34 @@ static bool say_share(const struct advice_file *file, size_t number)
     return is_all;
 }
 
+/* A build without ccgym has nothing that could refuse a rule. */
+static bool is_safe(const struct advice_file *file, const char *path, struct err *err)
+{
+    for (const struct advice_unit *unit = file->units; unit < file->units + file->unit_count;
+         unit++) {
+        const struct advice_target *target = &file->targets[unit->target];
+        bool is_tuned = advice_setting(target, "size") || advice_setting(target, "data-weight");
+        enum risk risk = unit->retired_count ? RISK_RETIRED : RISK_NONE;
+        for (const struct advice_rule *rule = unit->plain_rules;
+             rule && !advice_is_guarded(target) && rule < unit->plain_rules + unit->plain_count;
+             rule++)
+            if (rule->kind->risk_of)
+                risk = risk_graver(risk, rule->kind->risk_of(&(struct choice){rule->subject, NULL,
+                                                                              (size_t)rule->advice},
+                                                             &(struct strv){0}));
+        if (risk)
+            return FAIL(
+                err, "%s has an unsafe rule for %s, which could %s (tune again, and then export)",
+                path, unit->path, risk_text(risk));
+        if (is_tuned && unit->plain_count && !advice_setting(target, "guards"))
+            return FAIL(err,
+                        "%s was tuned without the guards, so it may be unsafe (tune again, and "
+                        "then export)",
+                        path);
+    }
+    return true;
+}
+
 static bool may_replace(const char *path, struct err *err)
 {
     struct stat status;
@@ -84,7 +112,8 @@ static bool export(const char *path, const struct hook *hook, const char *output
     struct buf text = {0}, script = {0}, result = {0};
     bool ok = file_read(path, LARGEST_FILE, &text, err) &&
               (advice_parse(&file, buf_text(&text), text.size, err) ||
-               FAIL(err, "%s:%s", path, err->text));
+               FAIL(err, "%s:%s", path, err->text)) &&
+              is_safe(&file, path, err);
     bool is_all = true;
     for (size_t i = 0; ok && i < file.target_count; i++)
         is_all &= say_share(&file, i);

@@ -11,7 +11,8 @@ static const char usage[] =
     "       ccgym tune CORPUS -o FILE [OPTIONS]\n"
     "\n"
     "Searches for the decisions that make a program, library or image smallest, and writes them\n"
-    "as an advice file. BUILD is a clean build through the launcher:\n"
+    "as an advice file. Guards keep what the plain build does: see ccgym check --help. BUILD is a\n"
+    "clean build through the launcher:\n"
     "\n"
     "    ccgym tune -o app.advice -- make -B CC=\"ccgym clang-22\"\n"
     "    ccgym run --verify --policy replay:app.advice -- make -B CC=\"ccgym clang-22\"\n"
@@ -30,9 +31,8 @@ static const char usage[] =
     "  --seed N           for its random choices\n"
     "\nFor a build:\n"
     "  --target PATH      the file that you ship, where the build makes several\n"
-    "  --test COMMAND     your tests, which sh runs. Advice that fails them is dropped.\n"
-    "  --max-stack-growth BYTES   by how much any one function's stack frame may grow\n"
-    "\nFor a corpus:\n"
+    "  --test COMMAND     your tests, which sh runs. Advice that fails them is "
+    "dropped.\n" GUARD_OPTIONS_USAGE "\nFor a corpus:\n"
     "  --link COMMAND     your own link, to judge by: sh runs it with the objects as \"$@\", and\n"
     "                     it writes \"$CCGYM_OUTPUT\". With none, no link "
     "judges.\n" CORPUS_OPTIONS_USAGE(CORPUS_DATA_WEIGHT);
@@ -66,6 +66,7 @@ static void refuse_misplaced(const struct tuning *tuning, const struct command_l
     } options[] = {{"--target", tuning->target, true},
                    {"--test", tuning->test, true},
                    {"--max-stack-growth", tuning->stack_growth, true},
+                   {"--keep", tuning->keep.count ? "" : NULL, true},
                    {"--link", tuning->link},
                    {"--data-weight", tuning->data_weight},
                    {"--compiler", tuning->compiler}};
@@ -77,15 +78,16 @@ static void refuse_misplaced(const struct tuning *tuning, const struct command_l
         if (options[i].value && options[i].is_for_build == !line->command)
             exit_with_usage("%s is only for tuning a %s", options[i].name,
                             line->command ? "corpus" : "build");
-    if (tuning->stack_growth && strcmp(tuning->stack_growth, "none") != 0 &&
-        !text_to_bytes(tuning->stack_growth, &(uint64_t){0}))
-        exit_with_usage("--max-stack-growth takes a number of bytes, not \"%s\"",
-                        tuning->stack_growth);
+    struct err err;
+    if (tuning->stack_growth &&
+        !stack_bound_parse(&(struct stack_bound){0}, tuning->stack_growth, &err))
+        exit_with_usage("%s", err.text);
 }
 
 int tune_main(char **args)
 {
-    struct tuning tuning = {0};
+    struct tuning tuning = {.guarding = {{STACK_BOUND_DEFAULT}, &tuning.keep},
+                            .tuner.guarding = &tuning.guarding};
     struct search *search = &tuning.tuner.search;
     struct size_options options = {.budget = "5m"};
     const char *trials = "0", *lever_list = NULL;
@@ -96,6 +98,7 @@ int tune_main(char **args)
                                  {"--target", .value = &tuning.target},
                                  {"--test", .value = &tuning.test},
                                  {"--max-stack-growth", .value = &tuning.stack_growth},
+                                 {"--keep", .values = &tuning.keep},
                                  {"--report", .value = &tuning.report},
                                  {"--model", .value = &tuning.model_path},
                                  {"--trials", .value = &trials},
@@ -132,6 +135,8 @@ int tune_main(char **args)
     output_release(&tuning.claim);
     advice_free(&tuning.file);
     models_free(&tuning.models);
+    guarding_free(&tuning.guarding);
+    strv_free(&tuning.keep);
     strv_free(&without);
     strv_free(&line.operands);
     free(tuning.path);

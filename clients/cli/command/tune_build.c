@@ -44,21 +44,30 @@ static bool watch(struct session *session, struct err *err)
     return pieces_find(&session->pieces, &session->journal, &session->target, err);
 }
 
+static bool take_terms(struct tuning *tuning, const struct advice_target *filed, struct err *err)
+{
+    if (!tuning->stack_growth && (tuning->stack_growth = advice_setting(filed, "max-stack-growth")))
+        say("resuming with the file's --max-stack-growth of %s", tuning->stack_growth);
+    for (size_t i = 0, given = tuning->keep.count; !given && filed && i + 1 < filed->settings.count;
+         i += 2) {
+        if (strcmp(filed->settings.items[i], "keep") != 0)
+            continue;
+        strv_add(&tuning->keep, filed->settings.items[i + 1]);
+        say("resuming with the file's --keep %s", filed->settings.items[i + 1]);
+    }
+    if (tuning->keep.count == 1 && !strcmp(tuning->keep.items[0], "none"))
+        strv_free(&tuning->keep);
+    return !tuning->stack_growth ||
+           stack_bound_parse(&tuning->guarding.terms.stack, tuning->stack_growth, err) ||
+           FAIL_WITHIN(err, "%s", tuning->output);
+}
+
 static bool take_settings(struct session *session, struct err *err)
 {
     struct tuning *tuning = session->tuning;
-    struct stacks *stacks = &tuning->tuner.search.experience.prices.stacks;
     const struct advice_target *filed = filing_find(&tuning->file, session->name);
-    uint64_t growth = 0;
-    if (!tuning->stack_growth && (tuning->stack_growth = advice_setting(filed, "max-stack-growth")))
-        say("resuming with the file's --max-stack-growth of %s", tuning->stack_growth);
-    if (tuning->stack_growth && !strcmp(tuning->stack_growth, "none"))
-        tuning->stack_growth = NULL;
-    if (tuning->stack_growth && !text_to_bytes(tuning->stack_growth, &growth))
-        return FAIL(err, "%s: max-stack-growth takes a number of bytes, not \"%s\"", tuning->output,
-                    tuning->stack_growth);
-    stacks->has_limit = tuning->stack_growth;
-    stacks->most_growth = growth < INT32_MAX ? (int64_t)growth : INT32_MAX;
+    if (!take_terms(tuning, filed, err))
+        return false;
     tuning->tuner.search.experience.prices.objective = OBJECTIVE_TEXT;
     if (!tuning_take_command(tuning, "--test", &tuning->test, advice_setting(filed, "test"), err))
         return false;
@@ -215,17 +224,12 @@ static bool open_once(struct session *session, struct err *err)
 static bool reopen_tuner(struct session *session, const struct tuner *unopened, struct err *err)
 {
     struct tuner *tuner = &session->tuning->tuner;
-    struct stacks *stacks = &tuner->search.experience.prices.stacks;
-    struct map frames =
-        session->work.about.has_fixed_rules ? map_copy(&stacks->plain) : (struct map){0};
     tuner_free(tuner);
     *tuner = *unopened;
-    stacks->plain = frames;
-    stacks->is_complete = session->work.about.has_fixed_rules;
     return open_once(session, err);
 }
 
-/* Other targets' advice comes last, so that frames are compared with those of a build that has
+/* Other targets' advice comes last, so that the guards compare with a build that has
  * none. */
 static bool open_tuner(struct session *session, struct err *err)
 {
@@ -237,6 +241,7 @@ static bool open_tuner(struct session *session, struct err *err)
     if (tally->untuned.code != tally->plain.code && !unopened.workload->link) {
         tuner_halt(&tuning->tuner);
         build_workload_use_sources(&session->work);
+        guarding_forget(&tuning->guarding);
         if (!reopen_tuner(session, &unopened, err))
             return false;
     }
@@ -255,10 +260,29 @@ static bool open_tuner(struct session *session, struct err *err)
     say("it shares %zu compile%s with another target of %s, whose advice stays", shared,
         text_plural(shared), tuning->output);
     session->work.about.plain = tally->plain.code;
-    return reopen_tuner(session, &unopened, err) &&
-           (!tally_breaks_limit(tally, tally->plains) ||
-            FAIL(err, "that advice grows a frame by more than --max-stack-growth (tune the other "
-                      "target with it too)"));
+    if (!reopen_tuner(session, &unopened, err))
+        return false;
+    struct faults faults = {0};
+    bool ok = *tuning->guarding.lack.text || tally_check(tally, tally->plains, &faults, err);
+    faults_describe(&faults, err);
+    ok = ok && (!faults.count || FAIL(err,
+                                      "that advice fails a guard here (tune this target first, or "
+                                      "give it a file of its own): %s",
+                                      err->text));
+    faults_free(&faults);
+    return ok;
+}
+
+static void tell_guards(struct session *session)
+{
+    struct tuning *tuning = session->tuning;
+    const struct note *stage = build_workload_align_stages(&session->work, &session->journal);
+    session->work.about.keep = &tuning->keep;
+    tuning->guarding.terms.has_loose_floats = kind_has_loose_floats(&session->work.user_flags);
+    if (stage)
+        say("the links of %s and %s may pass addresses on, so all that they do not share stays "
+            "plain",
+            text_basename(stage->output), session->work.about.name);
 }
 
 static bool search(struct session *session, struct err *err)
@@ -268,7 +292,10 @@ static bool search(struct session *session, struct err *err)
     struct tally *tally = &tuner->tally;
     tuner->workload = &session->work.workload;
     tuning_compare_compilers(tuning, filing_find(&tuning->file, session->name));
-    if (!open_tuner(session, err) || !result_resume(&tuning->file, tuner, err))
+    tell_guards(session);
+    if (!open_tuner(session, err) ||
+        !tuning_may_replace(tuning, filing_find(&tuning->file, session->name), err) ||
+        !result_resume(&tuning->file, tuner, err))
         return false;
     reserve_time(session);
     bool is_found = tuner_run(tuner, err);

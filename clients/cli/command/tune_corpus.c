@@ -43,6 +43,7 @@ static void store(struct tuning *tuning, const struct corpus_workload *corpus,
     struct advice_target target = {mem_string(text_basename(corpus->corpus.dir)),
                                    mem_string(corpus->workload.compiler)};
     advice_set(&target, "data-weight", tuning->data_weight);
+    advice_set(&target, "guards", "objects");
     advice_set(&target, "link", tuning->link);
     advice_set(&target, "asks", corpus->corpus.is_for_gcc ? "options" : NULL);
     result_store(&tuning->file, &corpus->workload, snapshots, target);
@@ -83,6 +84,7 @@ bool tune_corpus(struct tuning *tuning, const char *dir, struct err *err)
     bool ok = corpus_workload_open(&corpus, dir, tuning->compiler, err) &&
               choose_levers(tuning, &corpus.corpus, err) && tuning_claim_output(tuning, err) &&
               take_settings(tuning, &corpus, err) && tuner_open(tuner, tuning->levers, NULL, err) &&
+              tuning_may_replace(tuning, result_target(&tuning->file, &corpus.workload), err) &&
               result_resume(&tuning->file, tuner, err) &&
               (tuner_run(tuner, err) ? conclude(tuning, &corpus, err)
                                      : keep_unchecked(tuning, &corpus, err));

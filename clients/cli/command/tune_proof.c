@@ -21,6 +21,9 @@ void session_draft(struct session *session, struct snapshot *const *snapshots, i
     advice_set(&target, "linked", linked);
     advice_set(&target, "test", tuning->test);
     advice_set(&target, "max-stack-growth", tuning->stack_growth);
+    for (size_t i = 0; i < tuning->keep.count; i++)
+        STRV_ADD(&target.settings, "keep", tuning->keep.items[i]);
+    advice_set(&target, "guards", "target");
     /* Such a compiler would otherwise fall back wherever the file has no rules of its kinds. */
     for (size_t i = 0; i < session->journal.count; i++)
         if (session->journal.notes[i].is_mute && !session->journal.notes[i].obstacle)
@@ -31,13 +34,33 @@ void session_draft(struct session *session, struct snapshot *const *snapshots, i
     free(linked);
 }
 
-static bool build_draft(struct session *session, struct err *err)
+/* On the files that the two builds really made, unless those are stripped or gone. */
+static void guard_build(struct session *session, struct snapshot *const *snapshots, struct err *err)
+{
+    struct tuning *tuning = session->tuning;
+    const struct note *link = session->target.link;
+    struct buf plain = {0}, tuned = {0};
+    struct faults faults = {0};
+    if (!link || !link->linked || !file_read(link->linked, SIZE_MAX / 2, &plain, err) ||
+        !file_read(link->output, SIZE_MAX / 2, &tuned, err) ||
+        !guarding_check(&tuning->guarding, &plain, &tuned, &faults, err))
+        tally_check(&tuning->tuner.tally, snapshots, &faults, err);
+    faults_describe(&faults, err);
+    session->ending = faults.count ? ENDING_GUARD_FAILED : session->ending;
+    faults_free(&faults);
+    buf_free(&plain);
+    buf_free(&tuned);
+}
+
+static bool build_draft(struct session *session, struct snapshot *const *snapshots, struct err *err)
 {
     struct buf text = {0};
     char *path = file_resolve(session->scratch.dir, "draft.advice");
     advice_write(&text, &session->draft);
     bool ok = file_replace(path, text.data, text.size, err) &&
               user_build_advise(&session->build, &session->draft, path, &session->ending, err);
+    if (ok && session->ending == ENDING_PASSED && !*session->tuning->guarding.lack.text)
+        guard_build(session, snapshots, err);
     buf_free(&text);
     free(path);
     return ok;
@@ -53,7 +76,7 @@ static bool examine(void *owner, const struct tryout *tryout, bool *passes, stru
     struct session *session = owner;
     session_draft(session, tryout->snapshots, tryout->size.code);
     bool ok =
-        build_draft(session, err) &&
+        build_draft(session, tryout->snapshots, err) &&
         (!session_overflows(session) ||
          FAIL(
              err,
@@ -66,9 +89,15 @@ static bool drop_culprits(struct session *session, struct err *err)
 {
     struct tuner *tuner = &session->tuning->tuner;
     bool is_test = session->ending == ENDING_TEST_FAILED;
-    say_lines(is_test ? "--test: " : "build: ", buf_text(&session->build.said));
-    say("%s under the advice (%s)", is_test ? "--test fails" : "the build fails", err->text);
-    if (!build_draft(session, err))
+    bool is_guard = session->ending == ENDING_GUARD_FAILED;
+    if (!is_guard)
+        say_lines(is_test ? "--test: " : "build: ", buf_text(&session->build.said));
+    say("%s fails under the advice (%s)",
+        is_test    ? "--test"
+        : is_guard ? "a guard"
+                   : "the build",
+        err->text);
+    if (!is_guard && !build_draft(session, tuner->tally.bests, err))
         return false;
     if (session->ending == ENDING_PASSED) {
         say("warning: it passed the second time, so the advice stays, but the failure is worth a "
@@ -79,9 +108,7 @@ static bool drop_culprits(struct session *session, struct err *err)
                               ? "it fails under the advice of another target, on compiles that the "
                                 "two share (tune that one with this --test too)"
                               : "it now fails with no advice too";
-    return culprits_drop(tuner, (struct examiner){examine, session, if_none}, err) &&
-           (!tally_breaks_limit(&tuner->tally, tuner->tally.bests) ||
-            FAIL(err, "without that advice, a frame grows by more than --max-stack-growth"));
+    return culprits_drop(tuner, (struct examiner){examine, session, if_none}, err);
 }
 
 /* The rebuilt file has the last word. */
@@ -104,7 +131,7 @@ static bool take_rebuilt_size(struct session *session, struct err *err)
         return true;
     tally_impose(tally, tally->plains, tally->untuned);
     session_draft(session, tally->bests, tally->best.code);
-    return build_draft(session, err);
+    return build_draft(session, tally->bests, err);
 }
 
 /* Other targets may take in units whose rules have changed. */
@@ -131,7 +158,7 @@ bool session_prove(struct session *session, struct err *err)
     struct tally *tally = &tuner->tally;
     say_progress("building with the advice");
     session_draft(session, tally->bests, tally->best.code);
-    if (!build_draft(session, err))
+    if (!build_draft(session, tally->bests, err))
         return false;
     if (session->ending == ENDING_IDLE && session->build.test)
         return FAIL(err, "the build compiled nothing the second time, so the advice is untested "

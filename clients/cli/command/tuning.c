@@ -73,6 +73,18 @@ bool tuning_take_command(const struct tuning *tuning, const char *option, const 
     return true;
 }
 
+bool tuning_may_replace(const struct tuning *tuning, const struct advice_target *filed,
+                        struct err *err)
+{
+    const struct advice_file *file = &tuning->file;
+    for (size_t i = 0; *tuning->guarding.lack.text && i < file->unit_count; i++)
+        if (&file->targets[file->units[i].target] == filed && file->units[i].rules.count)
+            return FAIL(err,
+                        "%s; so the rules in %s cannot be checked, and the file stays as it is",
+                        tuning->guarding.lack.text, tuning->output);
+    return true;
+}
+
 void tuning_compare_compilers(const struct tuning *tuning, const struct advice_target *filed)
 {
     const char *compiler = tuning->tuner.workload->compiler;

@@ -11,6 +11,7 @@ struct tuning {
     /* As they were typed, or NULL. */
     const char *output, *report, *model_path, *link, *data_weight, *compiler, *target, *test,
         *stack_growth;
+    struct strv keep;
     bool has_levers; /* the user chose them */
     const struct lever *levers[JOB_MOST_PAIRS + 1];
 
@@ -18,6 +19,7 @@ struct tuning {
     struct output claim;
     struct advice_file file;
     struct models models;
+    struct guarding guarding;
     struct tuner tuner;
 };
 
@@ -32,6 +34,9 @@ bool tuning_claim_output(struct tuning *tuning, struct err *err);
 /* Settles an option that is a command, given what the file has for it. "none" becomes NULL. */
 bool tuning_take_command(const struct tuning *tuning, const char *option, const char **command,
                          const char *filed, struct err *err);
+/* Once the tuner is open. Fails if the file has rules for `filed` that nothing can check. */
+bool tuning_may_replace(const struct tuning *tuning, const struct advice_target *filed,
+                        struct err *err);
 void tuning_compare_compilers(const struct tuning *tuning, const struct advice_target *filed);
 /* After a failure: it must not replace advice that was checked, and minutes of search must not be
  * lost either. Adds that to the error, and returns false. */

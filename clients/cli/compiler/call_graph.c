@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "base/map.h"
 #include "base/text.h"
+#include "clients/cli/compiler/gcc_risks.h"
 
 #include <fcntl.h>
 
@@ -32,6 +33,9 @@ static void put_in_order(struct call_graph *graph)
         }
         last->frame = one->frame > last->frame ? one->frame : last->frame;
         last->calls += one->calls;
+        last->risk = risk_graver(last->risk, one->risk);
+        if (!*last->title)
+            mem_replace(&last->title, one->title);
         free(one->name);
         free(one->title);
     }
@@ -76,7 +80,13 @@ static void read_lines(struct call_graph *graph, char *text, struct map *callers
     }
 }
 
-bool call_graph_read(struct call_graph *graph, const char *dir, struct err *err)
+static void add_risk(void *graph, const char *name, enum risk risk)
+{
+    append(graph, (struct gcc_function){mem_string(name), mem_string(""), .risk = risk});
+}
+
+bool call_graph_read(struct call_graph *graph, const char *dir, const struct strv *words,
+                     struct err *err)
 {
     struct strv names = {0};
     struct map callers = {0};
@@ -84,7 +94,12 @@ bool call_graph_read(struct call_graph *graph, const char *dir, struct err *err)
     for (size_t i = 0; ok && i < names.count; i++) {
         struct buf text = {0};
         char *path = file_resolve(dir, names.items[i]);
-        if (text_ends(path, ".ci") && (ok = file_read(path, SIZE_MAX / 2, &text, err)) && text.size)
+        bool is_dump = text_ends(path, GCC_RISKS_SUFFIX);
+        if (is_dump || text_ends(path, ".ci"))
+            ok = file_read(path, SIZE_MAX / 2, &text, err);
+        if (text.size && is_dump)
+            gcc_risks_read(text.data, kind_has_loose_floats(words), add_risk, graph);
+        else if (text.size)
             read_lines(graph, text.data, &callers);
         buf_free(&text);
         free(path);

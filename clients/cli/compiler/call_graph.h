@@ -9,8 +9,10 @@ struct call_graph {
     size_t count;
 };
 
-/* Reads every graph in `dir`. It leaves each function's `bytes` at 0. */
-bool call_graph_read(struct call_graph *graph, const char *dir, struct err *err);
+/* Reads every graph and every dump in `dir`, which a command with those words has left. It leaves
+ * each function's `bytes` at 0. */
+bool call_graph_read(struct call_graph *graph, const char *dir, const struct strv *words,
+                     struct err *err);
 /* NULL if it has none of that name. */
 struct gcc_function *call_graph_find(const struct call_graph *graph, const char *name);
 /* Adds a copy of each function of `from` that `except` lacks. That may be the graph itself. */

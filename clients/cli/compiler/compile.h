@@ -21,8 +21,11 @@ struct compile {
     bool has_company;                   /* it stands for one of a command's several sources */
     const struct call_graph *functions; /* for gcc, or NULL to find them by compiling */
     char *const *environment;           /* NAME=VALUE to add, or NULL */
-    const char *module;                 /* its name in a corpus, or NULL */
-    bool needs_plugin;                  /* whichever kinds it asks about */
+    /* In a trial: the flags that the user gave to it, or to the compiles before a link. Or NULL. */
+    const struct strv *user_flags;
+    bool stays_plain;   /* in a trial, it takes only the safe advice */
+    const char *module; /* its name in a corpus, or NULL */
+    bool needs_plugin;  /* whichever kinds it asks about */
     bool reads_stdin;
     struct buf input; /* what was on stdin, once it has been taken */
     bool has_input;

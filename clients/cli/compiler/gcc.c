@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "clients/cli/compiler/gcc_risks.h"
 #include "clients/cli/compiler/gnu_options.h"
 
 #include <fnmatch.h>
@@ -138,7 +139,7 @@ void gcc_add_graph_options(const struct compiler *compiler, const char *dir, str
 {
     if (compiler->gcc >= FIRST_GCC_WITH_CALL_GRAPH)
         strv_add(argv, "-fcallgraph-info=su");
-    STRV_ADD(argv, "-g0", "-fdiagnostics-color=never", "-dumpdir");
+    STRV_ADD(argv, GCC_RISKS_OPTION, "-g0", "-fdiagnostics-color=never", "-dumpdir");
     strv_adopt(argv, mem_format("%s/", dir));
     STRV_ADD(environment, "LC_ALL=C", "CCACHE_DISABLE=1");
     strv_adopt(environment, mem_format("TMPDIR=%s", dir));

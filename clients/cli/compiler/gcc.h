@@ -13,7 +13,7 @@ enum {
 
 /* Adds the words, less the output and all that writes other files or makes a warning an error. */
 void gcc_add_harmless(struct strv *argv, const struct strv *words);
-/* Has gcc leave its call graphs and temporary files in `dir`, and speak English. */
+/* Has gcc leave its call graphs, dumps and temporary files in `dir`, and speak English. */
 void gcc_add_graph_options(const struct compiler *compiler, const char *dir, struct strv *argv,
                            struct strv *environment);
 /* Whether an option only says what code to make. Such a one names no program to run. */

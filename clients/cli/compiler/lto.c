@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "clients/cli/compiler/frontend.h"
+#include "clients/cli/measure/archive.h"
 #include "clients/cli/system/elf.h"
 #include "clients/cli/system/parallel.h"
 
@@ -48,15 +49,54 @@ static bool is_bitcode(int fd)
             (!memcmp(magic, ELFMAG, SELFMAG) && is_gimple(fd, (size_t)at, (size_t)size)));
 }
 
+static bool is_input(const struct strv *words, size_t at)
+{
+    const char *dot = strrchr(words->items[at], '.');
+    return dot && text_among(dot, NAMES(".o", ".a", ".obj", ".bc")) &&
+           strcmp(words->items[at - 1], "-o") != 0;
+}
+
+static bool add_flags_of(void *flags, const struct buf *object, struct err *err)
+{
+    (void)err;
+    struct elf elf;
+    struct strv words = {0};
+    size_t section = elf_open(&elf, object) ? elf_find_section(&elf, ".gnu.lto_.opts") : 0;
+    const Elf_Data *content = section ? elf_content(&elf, section) : NULL;
+    char *text = content ? mem_copy(content->d_buf, content->d_size) : mem_string("");
+    words_split(text, QUOTING_SHELL, &words);
+    for (size_t i = 0; i < words.count; i++)
+        if (text_starts(words.items[i], "-f") && !strv_contains(flags, words.items[i]))
+            strv_add(flags, words.items[i]);
+    free(text);
+    strv_free(&words);
+    elf_close(&elf);
+    return true;
+}
+
+void lto_add_gcc_flags(const struct strv *words, const char *directory, struct strv *flags)
+{
+    for (size_t i = 1; i < words->count; i++) {
+        struct buf bytes = {0};
+        struct err ignored;
+        char *path = file_resolve(directory, words->items[i]);
+        if (is_input(words, i) && file_read(path, SIZE_MAX / 2, &bytes, &ignored) &&
+            archive_is(&bytes))
+            archive_each(&bytes, path, add_flags_of, flags, &ignored);
+        else
+            add_flags_of(flags, &bytes, &ignored);
+        buf_free(&bytes);
+        free(path);
+    }
+}
+
 bool lto_has_bitcode(const struct strv *words, const char *directory)
 {
     bool found = false;
     for (size_t i = 1; !found && i < words->count; i++) {
-        const char *word = words->items[i], *dot = strrchr(word, '.');
-        if (!dot || !text_among(dot, NAMES(".o", ".a", ".obj", ".bc")) ||
-            !strcmp(words->items[i - 1], "-o"))
+        if (!is_input(words, i))
             continue;
-        char *path = file_resolve(directory, word);
+        char *path = file_resolve(directory, words->items[i]);
         int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
         found = fd >= 0 && is_bitcode(fd);
         file_close(&fd);

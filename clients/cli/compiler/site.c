@@ -5,6 +5,7 @@
 #include "base/list.h"
 #include "base/text.h"
 #include "clients/cli/compiler/gcc.h"
+#include "clients/cli/compiler/lto.h"
 #include "clients/cli/system/cache.h"
 #include "clients/cli/system/elf.h"
 #include "clients/cli/system/signals.h"
@@ -124,7 +125,7 @@ static bool compile_once(struct compile_site *site, const struct additions *addi
                                         .own_group = true,
                                         .cancel = signals_open_requests()};
     bool ok = setup.input >= 0 && process_run(setup, SURVEY_TIMEOUT_MS, &said, err);
-    ok = call_graph_read(&site->graph, dir, err) &&
+    ok = call_graph_read(&site->graph, dir, &site->site.words, err) &&
          (ok || (site->graph.count && strstr(buf_text(&said), "ld returned")));
     read_sizes(&site->graph, output);
     if (setup.input > 0)
@@ -144,6 +145,7 @@ static const struct gcc_function *survey(struct site *asked, const struct additi
     struct compile_site *site = OWNER(asked, struct compile_site, site);
     const struct call_graph *graph = site->compile->functions;
     struct err err;
+    call_graph_free(&site->graph);
     char *dir = graph ? NULL : file_make_temp_dir(&err);
     if (!graph && (!dir || !compile_once(site, additions, dir, &err))) {
         err_set(&site->failure, "cannot list its functions: %s", err.text);
@@ -157,13 +159,88 @@ static const struct gcc_function *survey(struct site *asked, const struct additi
     return graph->functions;
 }
 
+/* A compile for LTO generates no code, so its source is looked at as if it were not one. */
+static unsigned gcc_stages_at_risk(struct site *site)
+{
+    struct additions additions = {0};
+    size_t count = 0;
+    if (!site->links)
+        strv_add(&additions.options, "-fno-lto");
+    const struct gcc_function *function = survey(site, &additions, &count);
+    while (count && risk_is_guarded(function->risk) && function->risk != RISK_SWEEPING)
+        count--, function++;
+    additions_free(&additions);
+    return count ? STAGE_GCC : 0;
+}
+
+/* The plugin looks at the unoptimised code, and ends the command there. */
+static unsigned llvm_stages_at_risk(const struct compile *given)
+{
+    struct compile compile = *given;
+    struct strv words = given->reading.links && given->family->jobs ? words_for_link(&given->words)
+                                                                    : (struct strv){0};
+    struct strv argv = {0};
+    struct advised advised = {0};
+    struct buf said = {0};
+    struct err err;
+    char *dir = file_make_temp_dir(&err);
+    gcc_add_harmless(&argv, words.count ? &words : &given->words);
+    strv_add(&argv, "-o");
+    strv_adopt(&argv, file_resolve(dir, "out"));
+    compile.argv = argv.items;
+    strv_extend(&advised.environment, given->environment);
+    STRV_ADD(&advised.environment, "CCGYM_SURVEY=1", "CCGYM_JOURNAL=", "CCACHE_DISABLE=1");
+    if (dir && compile.family->advise(&compile, &(struct additions){.needs_plugin = true}, &advised,
+                                      &err)) {
+        struct process_setup setup = advised_setup(&advised);
+        setup.path = compile.compiler.path;
+        setup.directory = compile.directory;
+        setup.input = compile_open_input(given, &err);
+        setup.own_group = true;
+        setup.cancel = signals_open_requests();
+        process_run(setup, SURVEY_TIMEOUT_MS, &said, &err);
+        if (setup.input > 0)
+            close(setup.input);
+        close(setup.cancel);
+    }
+    unsigned stages = !dir || strstr(buf_text(&said), SURVEY_ANYTHING_AT_RISK)
+                          ? STAGE_CLANG | STAGE_CLANG_CODE
+                      : strstr(buf_text(&said), SURVEY_OPTIMISER_AT_RISK) ? STAGE_CLANG
+                                                                          : 0;
+    if (dir)
+        file_remove(AT_FDCWD, dir);
+    free(dir);
+    buf_free(&said);
+    advised_free(&advised);
+    strv_free(&argv);
+    strv_free(&words);
+    return stages;
+}
+
+static unsigned stages_at_risk(struct site *asked)
+{
+    struct compile_site *site = OWNER(asked, struct compile_site, site);
+    const struct compiler *compiler = &site->compile->compiler;
+    if (!site->knows_risks)
+        site->stages_at_risk = compiler->gcc      ? gcc_stages_at_risk(asked)
+                               : compiler->plugin ? llvm_stages_at_risk(site->compile)
+                                                  : 0;
+    site->knows_risks = true;
+    return site->stages_at_risk;
+}
+
 void site_open(struct compile_site *site, const struct compile *compile)
 {
     const struct family *family = compile->family;
     struct strv all = words_for_link(&compile->words);
-    *site = (struct compile_site){{family->stages ? family->stages(compile) : 0,
-                                   compile->reading.links, .sift = sift, .survey = survey},
-                                  .compile = compile};
+    *site =
+        (struct compile_site){{family->stages ? family->stages(compile) : 0, compile->reading.links,
+                               .sift = sift, .survey = survey, .stages_at_risk = stages_at_risk},
+                              .compile = compile};
+    if (compile->user_flags)
+        strv_extend(&all, compile->user_flags->items);
+    if (site->site.stages & STAGE_GCC_LINK)
+        lto_add_gcc_flags(&compile->words, compile->directory, &all);
     for (size_t i = 1; i < all.count; i++) {
         strv_add(&site->site.words, all.items[i]);
         /* The driver's own -O is not the linker's. */

@@ -9,6 +9,8 @@ struct compile_site {
 
     /* Private. */
     const struct compile *compile;
+    unsigned stages_at_risk;
+    bool knows_risks;
     struct call_graph graph;
 };
 

@@ -119,6 +119,9 @@ static void note_link(struct writer *writer, const struct compile *compile, cons
 static void note_jobs(struct writer *writer, struct compile *compile)
 {
     struct err why = compile->obstacle;
+    for (size_t i = compile->head; i < compile->words.count; i++)
+        if (!fnmatch("-@(f*|m!(llvm)|Ofast)", compile->words.items[i], FNM_EXTMATCH))
+            STRV_ADD(&writer->fields, "flag", compile->words.items[i]);
     if (!*why.text && !compile->family->jobs)
         err_set(&why, "%s is not a compiler of C or C++", text_basename(compile->argv[0]));
     if (!*why.text && compile->compiler.gcc && !compile->reading.links &&
@@ -154,6 +157,8 @@ static void note_products(struct writer *writer, const struct compile *compile, 
                         file_read(frontend.output, SIZE_MAX / 2, &bytes, &ignored);
         STRV_ADD(&writer->fields, "object", is_there ? journal_hash(&bytes).text : "");
         buf_clear(&bytes);
+        if (frontend.source && file_is_since(frontend.source, writer->start))
+            STRV_ADD(&writer->fields, "generated", frontend.source);
         strv_add(&writer->fields, "source");
         strv_adopt(&writer->fields, read_source(writer, compile, &frontend, &bytes)
                                         ? keep_copy(writer, &bytes)

@@ -79,9 +79,13 @@ bool pairs_advise(const struct compile *compile, const struct job_grant *grant,
         const struct job_pair *pair = &grant->pairs[i];
         char *base = mem_format("%s/%s", dir, pair->name), *fifo = mem_format("%s.out", base);
         lines[i] = (struct line){connection, -1, -1, -1};
-        hookups[i] =
-            (struct hookup){kind_named(pair->kind),    base, pair->growth, exchange, &lines[i],
-                            .subjects = pair->subjects};
+        hookups[i] = (struct hookup){kind_named(pair->kind),
+                                     base,
+                                     pair->growth,
+                                     exchange,
+                                     &lines[i],
+                                     .subjects = pair->subjects,
+                                     .is_guarded = pair->is_guarded};
         ok = ok && (hookups[i].kind || FAIL(err, "this ccgym has no kind %s", pair->kind)) &&
              (access(fifo, W_OK) == 0 ||
               FAIL_SYSTEM(err, "cannot reach the job's pair through /proc"));

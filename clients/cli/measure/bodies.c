@@ -117,28 +117,6 @@ static void add_tables(const struct survey *survey)
     map_free(&numbers);
 }
 
-static int64_t read_uleb(const struct elf *elf, const Elf_Data *content, size_t offset)
-{
-    uint64_t number = 0, byte = 0x80;
-    for (unsigned shift = 0; byte & 0x80 && shift < 56; shift += 7)
-        number |= ((byte = elf_number(elf, content, offset++, 1)) & 0x7f) << shift;
-    return (int64_t)number;
-}
-
-/* An entry is a function's address, and then its frame's size. */
-static void read_stack_sizes(const struct survey *survey, size_t relocations, size_t section)
-{
-    const struct elf *elf = survey->elf;
-    size_t address_size = elf->header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
-    struct elf_relocation relocation;
-    for (int i = 0; elf_relocation(elf, relocations, i, &relocation); i++) {
-        struct body *body = body_at(survey, relocation.place);
-        if (body)
-            body->stack =
-                read_uleb(elf, elf_content(elf, section), relocation.offset + address_size);
-    }
-}
-
 /* Each use of a shared section pays an equal part of it. The first round counts them. */
 static void follow_relocations(const struct survey *survey, uint32_t *uses, bool is_second_round)
 {
@@ -148,8 +126,6 @@ static void follow_relocations(const struct survey *survey, uint32_t *uses, bool
         struct elf_relocation relocation;
         if (header.sh_type != SHT_REL && header.sh_type != SHT_RELA)
             continue;
-        if (is_second_round && !strcmp(elf_section_name(elf, header.sh_info), ".stack_sizes"))
-            read_stack_sizes(survey, section, header.sh_info);
         if (!(elf_section(elf, header.sh_info).sh_flags & SHF_EXECINSTR))
             continue;
         for (int i = 0; elf_relocation(elf, section, i, &relocation); i++) {

@@ -14,7 +14,6 @@ struct body {
     int64_t code;     /* its symbol's size */
     int64_t own;      /* with its padding and tables */
     double shared;    /* its part of what the compiler has made for several functions */
-    int64_t stack;    /* its frame, where the object has a .stack_sizes section */
     bool is_local;
     bool is_apart; /* it has a section to itself, in an object that has no outlined code */
 

@@ -77,25 +77,32 @@ static uint64_t without_mode(const struct elf *elf, uint64_t address)
     return elf->header.e_machine == EM_ARM ? address & ~1ULL : address;
 }
 
-struct elf_symbol elf_symbol(const struct elf *elf, size_t index)
+static struct elf_symbol symbol_in(const struct elf *elf, Elf_Data *table, size_t names,
+                                   size_t index)
 {
     Elf32_Word large = 0;
     GElf_Sym symbol = {0};
-    gelf_getsymshndx(elf->symbols, elf->large_indexes, (int)index, &symbol, &large);
+    gelf_getsymshndx(table, table == elf->symbols ? elf->large_indexes : NULL, (int)index, &symbol,
+                     &large);
     size_t section = symbol.st_shndx == SHN_XINDEX     ? large
                      : symbol.st_shndx < SHN_LORESERVE ? symbol.st_shndx
                                                        : 0;
     section = section < elf->section_count ? section : 0;
     unsigned type = GELF_ST_TYPE(symbol.st_info);
-    return (struct elf_symbol){type == STT_SECTION
-                                   ? elf_section_name(elf, section)
-                                   : text_at(elf, elf->symbol_names, symbol.st_name),
-                               section,
-                               elf_place(section, without_mode(elf, symbol.st_value)),
-                               (int64_t)symbol.st_size,
-                               type,
-                               GELF_ST_BIND(symbol.st_info) == STB_LOCAL,
-                               GELF_ST_BIND(symbol.st_info) == STB_WEAK};
+    return (struct elf_symbol){
+        type == STT_SECTION ? elf_section_name(elf, section) : text_at(elf, names, symbol.st_name),
+        section,
+        elf_place(section, without_mode(elf, symbol.st_value)),
+        (int64_t)symbol.st_size,
+        type,
+        GELF_ST_BIND(symbol.st_info) == STB_LOCAL,
+        GELF_ST_BIND(symbol.st_info) == STB_WEAK,
+        type == STT_FUNC ? without_mode(elf, symbol.st_value) : symbol.st_value};
+}
+
+struct elf_symbol elf_symbol(const struct elf *elf, size_t index)
+{
+    return symbol_in(elf, elf->symbols, elf->symbol_names, index);
 }
 
 bool elf_relocation(const struct elf *elf, size_t section, int index,
@@ -110,9 +117,12 @@ bool elf_relocation(const struct elf *elf, size_t section, int index,
             (int32_t)elf_number(elf, elf_content(elf, header.sh_info), brief.r_offset, 4)};
     else if (header.sh_type != SHT_RELA || !gelf_getrela(elf_content(elf, section), index, &full))
         return false;
-    struct elf_symbol symbol = elf_symbol(elf, GELF_R_SYM(full.r_info));
-    *relocation = (struct elf_relocation){
-        full.r_offset, symbol, without_mode(elf, symbol.place + (uint64_t)full.r_addend)};
+    struct elf_symbol symbol =
+        symbol_in(elf, elf_content(elf, header.sh_link), elf_section(elf, header.sh_link).sh_link,
+                  GELF_R_SYM(full.r_info));
+    *relocation = (struct elf_relocation){full.r_offset, symbol,
+                                          without_mode(elf, symbol.place + (uint64_t)full.r_addend),
+                                          full.r_addend, GELF_R_TYPE(full.r_info)};
     return true;
 }
 

@@ -37,6 +37,7 @@ struct elf_symbol {
     int64_t size;
     unsigned type;
     bool is_local, is_weak;
+    uint64_t value; /* also without that bit */
 };
 struct elf_symbol elf_symbol(const struct elf *elf, size_t index);
 
@@ -49,6 +50,8 @@ struct elf_relocation {
     uint64_t offset;
     struct elf_symbol symbol;
     uint64_t place; /* that it points at, if it fills a whole word */
+    int64_t addend; /* if the relocation has none, the word that it fills */
+    unsigned type;
 };
 /* False past the last of a section's, and for a section of anything else. */
 bool elf_relocation(const struct elf *elf, size_t section, int index,

@@ -2,8 +2,10 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/list.h"
 #include "base/text.h"
+#include "clients/cli/capture/stages.h"
 #include "clients/cli/system/parallel.h"
 #include "clients/cli/system/say.h"
 #include "clients/cli/trial/homes.h"
@@ -72,6 +74,8 @@ static bool link_whole(const struct build_workload *work, struct relink *relink,
     compile_borrow(&link, &work->link.compiler);
     link.link_lack = work->link.link_lack;
     link.has_lld = work->link.has_lld;
+    link.user_flags = &work->user_flags;
+    link.stays_plain = work->is_link_plain;
     link.environment = work->target->link->environment.items;
     bool ok = trial_offer(trial, runner, work->unit_count, &link, &ignored);
     /* A link of some functions leaves their object, and then fails for want of the others. */
@@ -88,8 +92,10 @@ static bool link_whole(const struct build_workload *work, struct relink *relink,
 static bool link_with_gcc(struct build_workload *work, const struct relink *relink,
                           const struct buf *own, struct runner *runner, struct trial *trial)
 {
-    const struct gcc_job job = {&work->link.compiler, relink->argv.items, relink->directory,
-                                work->target->link->environment.items, &work->roster};
+    const struct gcc_job job = {&work->link.compiler, relink->argv.items,
+                                relink->directory,    work->target->link->environment.items,
+                                &work->roster,        &work->user_flags,
+                                work->is_link_plain};
     bool ok = gcc_job_run(&job, trial, runner, work->unit_count, NULL) &&
               relink_collect(relink, work->target, buf_text(&runner->said), &trial->snapshot->bytes,
                              &trial->failure) &&
@@ -125,11 +131,10 @@ static bool run_whole(const struct workload *workload, struct runner *runner, st
     ok = ok &&
          relink_prepare(&relink, work->target, work->pieces, objects, true, runner->dir,
                         &trial->failure) &&
-         (work->link.compiler.gcc
-              ? link_with_gcc(work, &relink, own, runner, trial)
-              : link_whole(work, &relink, runner, trial) &&
-                    relink_weigh(snapshot, own, work->unit_count, relink.objects, work->unwinding,
-                                 work->about.measure, &trial->failure));
+         (work->link.compiler.gcc ? link_with_gcc(work, &relink, own, runner, trial)
+                                  : link_whole(work, &relink, runner, trial) &&
+                                        relink_weigh(trial, own, work->unit_count, relink.objects,
+                                                     work->unwinding, work->about.measure));
     snapshot->early_units = work->unit_count;
     snapshot->link_millis = clock_millis() - started_ms + trial->lap.spared_ms + 1;
     snapshot->millis += snapshot->link_millis;
@@ -196,6 +201,19 @@ static void find_kinds(struct build_workload *work, const struct compile *compil
             !compile_is_foreign(compile, kinds[i]))
             work->lack = lack;
     }
+}
+
+static void gather_flags(struct build_workload *work)
+{
+    struct map seen = {0};
+    for (uint32_t i = 0; i <= work->unit_count; i++) {
+        const struct note *note =
+            i < work->unit_count ? work->units[i].piece->note : work->target->link;
+        for (size_t k = 0; note && k < note->flags.count; k++)
+            if (!(*map_at(&seen, hash_text(0, note->flags.items[k])))++)
+                strv_add(&work->user_flags, note->flags.items[k]);
+    }
+    map_free(&seen);
 }
 
 static bool read_link(struct build_workload *work, struct err *err)
@@ -269,6 +287,7 @@ bool build_workload_open(struct build_workload *work, const struct target *targe
             work->about.name);
     if (!prepare_units(&(struct preparation){work, dir, cancel}, width, err))
         return false;
+    gather_flags(work);
     if (is_whole && !read_link(work, err))
         return false;
     list_modules(work, is_whole);
@@ -280,6 +299,18 @@ void build_workload_fix(struct build_workload *work, uint32_t unit, const struct
     unit_fix(&work->units[unit], rules);
     work->workload.modules[0].units[unit].is_fixed = true;
     work->about.has_fixed_rules |= rules->count > 0;
+}
+
+const struct note *build_workload_align_stages(struct build_workload *work,
+                                               const struct journal *journal)
+{
+    bool *is_apart = mem_alloc(work->pieces->count * sizeof *is_apart);
+    const struct note *stage = stages_find(journal, work->pieces, work->target->link, is_apart);
+    bool matters = work->is_link_plain = stage && !work->workload.link;
+    for (uint32_t i = 0; i < work->unit_count; i++)
+        matters |= work->units[i].stays_plain = is_apart[piece_of(work, i)];
+    free(is_apart);
+    return matters ? stage : NULL;
 }
 
 void build_workload_use_sources(struct build_workload *work)
@@ -301,4 +332,5 @@ void build_workload_free(struct build_workload *work)
     roster_free(&work->roster);
     compile_free(&work->link);
     strv_free(&work->link_argv);
+    strv_free(&work->user_flags);
 }

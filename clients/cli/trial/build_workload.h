@@ -17,8 +17,10 @@ struct build_workload {
     uint32_t unit_count;
     struct err lack;           /* why some kinds cannot be asked about, or empty */
     bool asks[JOB_MOST_PAIRS]; /* for each kind, whether any unit does */
+    struct strv user_flags;    /* of all of its compiles, and its link */
 
     /* Private. */
+    bool is_link_plain;
     struct compile link;
     struct strv link_argv;
     struct roster roster;
@@ -34,6 +36,10 @@ bool build_workload_open(struct build_workload *work, const struct target *targe
 const struct compiler *build_workload_compiler(const struct build_workload *work);
 /* The unit is another target's. It always gets these rules, which must outlast the workload. */
 void build_workload_fix(struct build_workload *work, uint32_t unit, const struct map *rules);
+/* If the build links the target in stages, it leaves plain whatever those do not share. Returns
+ * another stage if that leaves anything plain, and otherwise NULL. */
+const struct note *build_workload_align_stages(struct build_workload *work,
+                                               const struct journal *journal);
 /* From now on, trials parse each source again. */
 void build_workload_use_sources(struct build_workload *work);
 void build_workload_free(struct build_workload *work);

@@ -67,7 +67,7 @@ static bool compile_once(struct roster *roster, struct trial *trial, struct runn
     file_remove(AT_FDCWD, dir);
     bool ok = file_make_dirs(dir, 0700, &trial->failure) &&
               trial_offer(trial, runner, unit, compile, &ignored) &&
-              call_graph_read(graph, dir, &trial->failure);
+              call_graph_read(graph, dir, &compile->words, &trial->failure);
     call_graph_add(&fresh, graph, &known);
     pthread_mutex_lock(&rosters_lock);
     call_graph_add(&roster->functions, &fresh, &roster->functions);
@@ -116,10 +116,12 @@ static bool add_functions(struct roster *roster, struct trial *trial, const char
         const struct gcc_function *made = &graph->functions[i];
         struct function *function = snapshot_function(trial->snapshot, made->name);
         uint64_t title = hash_text(0, made->title);
-        function->stack = made->frame > function->stack ? made->frame : function->stack;
+        function->must_stay |= made->risk == RISK_ASSEMBLY || made->risk == RISK_ATTRIBUTE;
         function->caller = made->caller;
-        function->is_noisy |= map_get(&counts, title) > map_get(&roster->warnings, title);
-        map_at(&blamed, title);
+        if (*made->title && map_get(&counts, title) > map_get(&roster->warnings, title))
+            function->blame = BLAME_SHARED;
+        if (*made->title)
+            map_at(&blamed, title);
     }
     bool ok = true;
     for (const struct map_slot *slot = counts.slots; slot < counts.slots + counts.capacity; slot++)
@@ -157,6 +159,8 @@ bool gcc_job_run(const struct gcc_job *job, struct trial *trial, struct runner *
     compile_read_as(&compile, &family_gcc, argv.items, job->directory);
     compile_borrow(&compile, job->compiler);
     compile.environment = environment.items;
+    compile.user_flags = job->user_flags;
+    compile.stays_plain = job->stays_plain;
     bool ok = true;
     for (bool is_outdated = true; ok && is_outdated;) {
         call_graph_free(&graph);

@@ -17,6 +17,8 @@ struct gcc_job {
     const char *directory;
     char *const *environment; /* to add, or NULL */
     struct roster *roster;
+    const struct strv *user_flags; /* these two are as a compile has them */
+    bool stays_plain;
 };
 
 /* Adds its steps and its functions to the trial's snapshot. With an `object`, the command names no

@@ -100,11 +100,11 @@ static bool run(const struct workload *workload, struct runner *runner, struct t
     struct buf ignored = {0};
     uint64_t started_ms = clock_millis();
     file_remove(AT_FDCWD, work->objects);
-    bool ok = file_make_dirs(work->objects, 0700, err) &&
-              trial_offer(trial, runner, 0, &work->link, &ignored) &&
-              file_read(work->output, SIZE_MAX / 2, &snapshot->bytes, err) &&
-              relink_weigh(snapshot, NULL, 0, work->objects, unwinding_of(&snapshot->bytes),
-                           MEASURE_LOADED, err);
+    bool ok =
+        file_make_dirs(work->objects, 0700, err) &&
+        trial_offer(trial, runner, 0, &work->link, &ignored) &&
+        file_read(work->output, SIZE_MAX / 2, &snapshot->bytes, err) &&
+        relink_weigh(trial, NULL, 0, work->objects, unwinding_of(&snapshot->bytes), MEASURE_LOADED);
     snapshot->millis = snapshot->link_millis = clock_millis() - started_ms + 1;
     buf_free(&ignored);
     return ok;

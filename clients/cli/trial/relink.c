@@ -170,7 +170,6 @@ static void make_command(struct relink *relink, struct mirror *mirror, const str
         char *objects = mem_format("-plugin-opt=obj-path=%s/o", relink->objects);
         relink_tell_linker(relink, link, objects);
         relink_tell_linker(relink, link, "-plugin-opt=jobs=1");
-        relink_tell_linker(relink, link, "-plugin-opt=-stack-size-section");
         free(objects);
     }
 }
@@ -229,24 +228,27 @@ bool relink_has_generated(const struct relink *relink)
     return has_any;
 }
 
-bool relink_weigh(struct snapshot *snapshot, const struct buf *own, size_t own_count,
-                  const char *generated, struct unwinding unwinding, enum measure measure,
-                  struct err *err)
+bool relink_weigh(struct trial *trial, const struct buf *own, size_t own_count,
+                  const char *generated, struct unwinding unwinding, enum measure measure)
 {
     struct strv names = {0};
+    struct err *err = &trial->failure;
     file_list(AT_FDCWD, generated, &names);
-    size_t count = own_count + names.count;
-    struct buf *objects = mem_alloc(count * sizeof *objects);
+    size_t count = own_count;
+    struct buf *objects = mem_alloc((own_count + names.count) * sizeof *objects);
     bool ok = true;
     for (size_t i = 0; i < own_count; i++)
         objects[i] = own[i];
     for (size_t i = 0; ok && i < names.count; i++) {
         char *path = file_resolve(generated, names.items[i]);
-        ok = file_read(path, SIZE_MAX / 2, &objects[own_count + i], err);
+        ok = file_read(path, SIZE_MAX / 2, &objects[count], err);
+        count += objects[count].size > 0;
         free(path);
     }
-    ok = ok && weigh_linked(snapshot, objects, count, unwinding, measure, err);
-    for (size_t i = own_count; i < count; i++)
+    ok = ok && weigh_linked(trial->snapshot, objects, count, unwinding, measure, err) &&
+         (trial->snapshot->bytes.size ||
+          trial_read_code(trial, objects + own_count, count - own_count));
+    for (size_t i = own_count; i < own_count + names.count; i++)
         buf_free(&objects[i]);
     free(objects);
     strv_free(&names);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "clients/cli/capture/pieces.h"
+#include "clients/cli/trial/trial.h"
 #include "clients/cli/trial/weighing.h"
 
 struct relink {
@@ -25,11 +26,10 @@ bool relink_collect(const struct relink *relink, const struct target *target, co
                     struct buf *linked, struct err *err);
 /* Whether an LTO link got as far as leaving its objects. */
 bool relink_has_generated(const struct relink *relink);
-/* Weighs a snapshot whose bytes an LTO link wrote, from its inputs' `own` objects and those that
- * it left in the folder `generated`. */
-bool relink_weigh(struct snapshot *snapshot, const struct buf *own, size_t own_count,
-                  const char *generated, struct unwinding unwinding, enum measure measure,
-                  struct err *err);
+/* Weighs a trial whose bytes an LTO link wrote, from its inputs' `own` objects and those that it
+ * left in the folder `generated`. If it wrote no bytes, those are the trial's code. */
+bool relink_weigh(struct trial *trial, const struct buf *own, size_t own_count,
+                  const char *generated, struct unwinding unwinding, enum measure measure);
 void relink_free(struct relink *relink);
 
 /* Fills an empty `out` with an input, as it is with those objects. */

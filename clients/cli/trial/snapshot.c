@@ -25,17 +25,6 @@ const char *intern(const char *text)
     return copy;
 }
 
-char *lasting_name(const char *symbol)
-{
-    const char *promoted = strstr(symbol, ".llvm.");
-    promoted = promoted ? promoted : strstr(symbol, ".lto_priv.");
-    char *name = mem_copy(symbol, promoted ? (size_t)(promoted - symbol) : strlen(symbol));
-    char *dot = strrchr(name, '.');
-    if (dot && dot[1] && !dot[1 + strspn(dot + 1, "0123456789")])
-        *dot = '\0';
-    return name;
-}
-
 bool step_allows(const struct step *step, int32_t advice)
 {
     return !step->legal || (strnlen(step->legal, (size_t)advice + 1) > (size_t)advice &&
@@ -149,12 +138,10 @@ struct function *snapshot_function(struct snapshot *snapshot, const char *name)
 {
     uint64_t hash = hash_text(0, name), *number = map_at(&snapshot->by_name, hash);
     if (!*number) {
-        char *lasting = lasting_name(name);
         snapshot->functions =
             mem_grow(snapshot->functions, snapshot->function_count, sizeof *snapshot->functions);
         snapshot->functions[snapshot->function_count] = (struct function){
-            intern(name), hash, hash_text(0, lasting), .first_from = NONE, .first_to = NONE};
-        free(lasting);
+            intern(name), hash, lasting_hash(name), .first_from = NONE, .first_to = NONE};
         *number = ++snapshot->function_count;
     }
     return &snapshot->functions[*number - 1];
@@ -164,6 +151,14 @@ const struct function *snapshot_find(const struct snapshot *snapshot, uint64_t h
 {
     uint64_t number = map_get(&snapshot->by_name, hash);
     return number ? &snapshot->functions[number - 1] : NULL;
+}
+
+bool snapshot_is_refused(const struct snapshot *snapshot)
+{
+    for (size_t i = 0; i < snapshot->function_count; i++)
+        if (snapshot->functions[i].blame >= BLAME_SHARED)
+            return true;
+    return snapshot->is_refused;
 }
 
 struct weighing {

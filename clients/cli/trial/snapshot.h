@@ -2,6 +2,7 @@
 #pragma once
 
 #include "advice/keys.h"
+#include "clients/cli/binary/binary.h"
 #include "clients/cli/measure/linkage.h"
 
 #define NONE UINT32_MAX
@@ -20,11 +21,21 @@ struct step {
     int level;          /* of the rule that decided it, or -1 */
     bool by_name;       /* its keys are from names, and not from features */
     bool stays_in_unit; /* it names no function, and bears only on those of its own unit */
+    bool is_fixed;      /* only the default is legal */
+    uint8_t risk;       /* of its function, as enum risk has it */
     bool was_idle;      /* the next question said that it changed nothing */
     bool is_late;       /* it comes after the optimiser, and bears on no other function */
 
     /* Once the snapshot is settled. The callee is NONE unless the step is about a call. */
     uint32_t function, callee, next_from, next_to;
+};
+
+/* For failing a guard, or for a warning that the plain compile does not have. */
+enum blame {
+    BLAME_NONE,
+    BLAME_SUSPECT, /* its caller fails */
+    BLAME_SHARED,  /* it is one of several causes */
+    BLAME_WHOLE,
 };
 
 struct function {
@@ -36,11 +47,11 @@ struct function {
      * functions, which moves elsewhere change. */
     int64_t own_bytes;
     uint32_t departures; /* its steps about passes that do not take the default */
-    int64_t stack;       /* the size of its frame, where that is known */
     bool is_emitted;
     /* It weighs the same if no other function is generated, and the link is not made. */
     bool is_apart;
-    bool is_noisy; /* the compiler warns of more in it than it does without advice */
+    bool must_stay; /* as the compiler has said */
+    enum blame blame;
     uint32_t home; /* the unit before the link that it is from, plus 1, or 0 if that is not known */
     uint64_t caller;               /* the hash of one that calls it, where that is known */
     bool is_unit;                  /* it is no function, and has the steps that stay in its home */
@@ -66,6 +77,7 @@ struct snapshot {
 
     /* The rest is only in one that was really compiled, and not pieced together from others. */
     bool is_real, is_for_size;
+    bool is_refused; /* it fails a guard, whether or not any function is to blame */
     struct advice_mark mark;
     uint64_t call_count;
     struct object object;
@@ -78,8 +90,6 @@ struct snapshot {
 
 /* A copy that lasts for as long as the process, and is the same for equal texts. */
 const char *intern(const char *text);
-/* Without the suffixes that a link adds to tell private functions apart. Free the result. */
-NEVER_NULL char *lasting_name(const char *symbol);
 bool step_allows(const struct step *step, int32_t advice);
 /* A hope is the bytes that a model expects a choice to save, where it saves any, in a function of a
  * hundred instructions. It is below 0 if no model has said. */
@@ -110,6 +120,8 @@ struct snapshot *snapshot_new_like(const struct snapshot *like);
 struct function *snapshot_function(struct snapshot *snapshot, const char *name);
 /* NULL if it has no such function. */
 const struct function *snapshot_find(const struct snapshot *snapshot, uint64_t hash);
+/* Whether it fails a guard, or brings on a warning. */
+bool snapshot_is_refused(const struct snapshot *snapshot);
 /* Measures `bytes`, and lists its functions. */
 bool snapshot_weigh(struct snapshot *snapshot, struct err *err);
 /* After the last step: links the steps to their functions, and works out the rules. */

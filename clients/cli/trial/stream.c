@@ -1,6 +1,8 @@
 #include "clients/cli/trial/stream.h"
 
 #include "base/file.h"
+#include "base/hash.h"
+#include "clients/cli/guard/guard.h"
 
 #include <fcntl.h>
 #include <math.h>
@@ -18,6 +20,8 @@ static void begin_episode(struct stream *stream)
 {
     struct trial *trial = stream->trial;
     const struct kind *kind = stream->kind;
+    stream->questions.words = &stream->words;
+    stream->questions.is_guarded = trial->target;
     stream->view = questions_begin(&stream->questions, stream->reader.tensors.data, stream->llvm);
     stream->keyer = advice_keyer_for(kind, &stream->view);
     for (size_t i = 0; i < KIND_MOST_NOTED; i++)
@@ -53,6 +57,26 @@ static bool is_late(const struct stream *stream, const struct ccgym_decision *de
            (!stream->is_machine || ccgym_value(stream->is_machine, decision->observation, 0) != 0);
 }
 
+static bool is_kept(struct stream *stream, const char *function)
+{
+    const struct strv *patterns = stream->trial->target ? stream->trial->target->keep : NULL;
+    if (!patterns || !patterns->count || !*function)
+        return false;
+    uint64_t *verdict = map_at(&stream->kept, hash_text(0, function));
+    for (size_t i = 0; !*verdict && i < patterns->count; i++)
+        *verdict = guard_pattern_names(patterns->items[i], function) ? 2 : i + 1 == patterns->count;
+    return *verdict > 1;
+}
+
+static bool is_fixed(struct stream *stream, const struct ccgym_decision *decision)
+{
+    size_t legal = 0;
+    for (size_t i = 0; i < stream->view.choices; i++)
+        legal += decision->legal[i];
+    return legal == 1 || stream->stays_plain || is_kept(stream, decision->context) ||
+           (stream->kind->is_about_calls && is_kept(stream, decision->subject));
+}
+
 static struct step decide(struct stream *stream, const struct ccgym_decision *decision)
 {
     struct advice_keys keys = advice_keys_of(&stream->keyer, decision);
@@ -79,11 +103,13 @@ static struct step decide(struct stream *stream, const struct ccgym_decision *de
     step.stays_in_unit = stream->crosses_units && stream->crosses_units->count &&
                          ccgym_value(stream->crosses_units, decision->observation, 0) == 0;
     step.is_late = is_late(stream, decision);
+    step.is_fixed = is_fixed(stream, decision);
+    step.risk = (uint8_t)stream->questions.risk;
     counsel_hear(&stream->counsel, &step, decision);
     step.level = advice_look_up(&stream->trial->rules, step.keys, &step.advice);
     if (step.level < 0 && step.by_name)
         advice_look_up(&stream->trial->rules, keys.by_features, &step.advice);
-    if (!kind_allows(&stream->questions.binding, decision->legal, step.advice))
+    if (step.is_fixed || !kind_allows(&stream->questions.binding, decision->legal, step.advice))
         step.advice = step.by_default;
     return step;
 }
@@ -172,14 +198,22 @@ bool stream_open(struct stream *stream, struct trial *trial, const struct kind *
                               compiler_stream_version(&compile->compiler),
                               compile_stages(compile),
                               compile_is_for_size(compile),
+                              compile->stays_plain,
                               base};
+    strv_extend(&stream->words, compile->words.items);
+    if (compile->user_flags)
+        strv_extend(&stream->words, compile->user_flags->items);
     if (kind->is_about_calls && trial->models && !trial->by_features)
         buf_puts(&stream->subjects, MODEL_ANY_CALLEE);
     else if (trial->examined && trial->examined != kind && trial->models)
         models_list_subjects(trial->models, kind->name, &stream->subjects);
     log_reader_init(&stream->reader, LOG_DEFAULT_LIMITS);
-    *hookup = (struct hookup){kind, base, .exchange = exchange, .owner = stream,
-                              .subjects = stream->subjects.data};
+    *hookup = (struct hookup){kind,
+                              base,
+                              .exchange = exchange,
+                              .owner = stream,
+                              .subjects = stream->subjects.data,
+                              .is_guarded = trial->target};
     return (stream->observations >= 0 && stream->advice >= 0) ||
            FAIL_SYSTEM(&trial->failure, "cannot make a pair in %s", dir);
 }
@@ -189,6 +223,8 @@ void stream_close(struct stream *stream)
     end_episode(stream);
     map_free(&stream->counsel.verdicts);
     buf_free(&stream->subjects);
+    strv_free(&stream->words);
+    map_free(&stream->kept);
     log_reader_reset(&stream->reader);
     file_close(&stream->observations);
     file_close(&stream->advice);

@@ -13,8 +13,10 @@ struct stream {
     const struct kind *kind;
     uint32_t unit;
     unsigned llvm, stages;
-    bool is_for_size;
+    bool is_for_size, stays_plain;
     char *base;
+    struct strv words;
+    struct map kept; /* from a function to 2 if the user keeps it, and else 1 */
     struct buf subjects;
     struct log_reader reader;
     struct questions questions;

@@ -21,12 +21,24 @@ bool trial_offer(struct trial *trial, struct runner *runner, uint32_t unit,
     return ok;
 }
 
+bool trial_read_code(struct trial *trial, const struct buf *files, size_t count)
+{
+    uint64_t started_ms = clock_millis();
+    if (!trial->reads_code || trial->code)
+        return true;
+    trial->code = binary_read(files, count, "", &trial->failure);
+    trial->lap.reading_ms = clock_millis() - started_ms;
+    return trial->code;
+}
+
 void trial_run(struct trial *trial, const struct workload *workload, struct runner *runner)
 {
     uint64_t started_ms = clock_millis();
     trial->snapshot = snapshot_new();
+    trial->target = workload->target;
     if (workload->run(workload, runner, trial) &&
-        (trial->snapshot->is_real || snapshot_weigh(trial->snapshot, &trial->failure)))
+        (trial->snapshot->is_real || snapshot_weigh(trial->snapshot, &trial->failure)) &&
+        trial_read_code(trial, &trial->snapshot->bytes, 1))
         snapshot_settle(trial->snapshot);
     trial->lap.all_ms = clock_millis() - started_ms;
     if (!trial->snapshot->link_millis)
@@ -40,6 +52,7 @@ bool trial_was_focused(const struct trial *trial)
 
 void trial_free(struct trial *trial)
 {
+    binary_free(trial->code);
     buf_free(&trial->focus);
     map_free(&trial->rules);
     snapshot_release(trial->snapshot);

@@ -36,12 +36,17 @@ struct trial {
      * functions, and the snapshot has only their late steps and their weights. */
     struct buf focus;
 
+    bool reads_code;                      /* for the guards */
+    const struct workload_target *target; /* trial_run sets it */
+
     struct lap {
         uint64_t all_ms;
         uint64_t late_ms;   /* after the pause, or 0 if there was none */
         uint64_t spared_ms; /* that an earlier trial took to get there, if this one did not */
+        uint64_t reading_ms;
     } lap;
     struct snapshot *snapshot;
+    struct binary *code;      /* what it generated, if it reads that */
     struct err failure;       /* empty if it went well */
     bool was_stopped;         /* the failure is that it was called off, or passed a bound */
     struct err model_problem; /* why the model did not suit, and so went unheard */
@@ -69,8 +74,9 @@ struct runner {
 struct workload_target {
     const char *name;
     enum measure measure;
-    int64_t plain;        /* its size in the user's own build, or 0 if its link failed there */
-    bool has_fixed_rules; /* another target's advice bears on it */
+    int64_t plain;           /* its size in the user's own build, or 0 if its link failed there */
+    bool has_fixed_rules;    /* another target's advice bears on it */
+    const struct strv *keep; /* patterns for the functions that get no advice */
 };
 
 /* What is tuned: modules that can be compiled again and again. */
@@ -108,6 +114,8 @@ bool trial_compile(struct trial *trial, struct runner *runner, uint32_t unit,
 /* The same, with only those of the trial's kinds that the job can ask about. */
 bool trial_offer(struct trial *trial, struct runner *runner, uint32_t unit,
                  const struct compile *compile, struct buf *output);
+/* Reads `code` from those files, unless the trial does without. */
+bool trial_read_code(struct trial *trial, const struct buf *files, size_t count);
 /* Whether it has run, and generated only the functions in its focus. */
 bool trial_was_focused(const struct trial *trial);
 void trial_free(struct trial *trial);

@@ -58,8 +58,6 @@ static void make_command(struct unit *unit, const struct frontend *frontend)
         return;
     }
     STRV_ADD(&unit->argv, "-w", "-o", "-", "-x", frontend->language, frontend->source);
-    if (!unit->piece->is_for_lto)
-        strv_add(&unit->argv, "-fstack-size-section");
 }
 
 void unit_prepare(struct unit *unit, const char *bitcode)
@@ -107,6 +105,8 @@ static bool run_clang(const struct unit *unit, uint32_t number, struct trial *pa
         STRV_ADD(&argv, "-opt-record-file", path, "-opt-record-passes", "inline-ml");
     compile_read_as(&compile, &family_clang, argv.items, unit->piece->note->directory);
     compile_borrow(&compile, &unit->compiler);
+    compile.user_flags = &unit->piece->note->flags;
+    compile.stays_plain = unit->stays_plain;
     compile.has_company = unit->piece->note->objects.count > 1;
     bool ok = trial_offer(part, runner, number, &compile, &part->snapshot->bytes);
     if (!unit->compiler.plugin && file_read(path, SIZE_MAX / 2, &remarks, &(struct err){""}))
@@ -123,7 +123,7 @@ static bool compile_anew(struct unit *unit, uint32_t number, struct trial *part,
                          struct runner *runner)
 {
     const struct gcc_job job = {&unit->compiler, unit->argv.items, unit->piece->note->directory,
-                                .roster = &unit->roster};
+                                .roster = &unit->roster, .stays_plain = unit->stays_plain};
     uint64_t started_ms = clock_millis();
     bool ok = unit->compiler.gcc ? gcc_job_run(&job, part, runner, number, &part->snapshot->bytes)
                                  : run_clang(unit, number, part, runner);
@@ -147,8 +147,8 @@ static void hand_over(const struct unit *unit, const struct snapshot *made, stru
     for (const struct function *one = made->functions; one < made->functions + made->function_count;
          one++) {
         struct function *function = snapshot_function(snapshot, one->name);
-        function->stack = one->stack > function->stack ? one->stack : function->stack;
-        function->is_noisy |= one->is_noisy;
+        function->blame = one->blame > function->blame ? one->blame : function->blame;
+        function->must_stay |= one->must_stay;
     }
     snapshot->millis += unit->fixed_rules ? 0 : made->millis;
     buf_append(object, made->bytes.data, made->bytes.size);
@@ -187,12 +187,15 @@ bool unit_compile(struct unit *unit, uint32_t number, bool keeps, struct trial *
     bool goes_by_rules = trial->has_settled_rules && !is_counselled(unit, trial);
     if (keeps && (goes_by_rules || unit->fixed_rules) && take_kept(unit, trial, object))
         return true;
+    static const struct workload_target other_target;
     struct trial part = *trial;
     part.snapshot = snapshot_new();
     part.pauses &= !keeps;
     if (unit->fixed_rules)
-        part =
-            (struct trial){.rules = *unit->fixed_rules, .kinds = kinds, .snapshot = part.snapshot};
+        part = (struct trial){.rules = *unit->fixed_rules,
+                              .kinds = kinds,
+                              .target = &other_target,
+                              .snapshot = part.snapshot};
     bool ok = compile_anew(unit, unit->fixed_rules ? 0 : number, &part, runner);
     for (uint32_t i = 0; keeps && i < part.snapshot->step_count; i++)
         part.snapshot->steps[i].is_late = false;

@@ -11,6 +11,7 @@ enum { UNIT_MOST_KEPT = 6 };
 struct unit {
     const struct piece *piece;
     const struct map *fixed_rules; /* another target's, which no trial changes, or NULL */
+    bool stays_plain;
     struct compiler compiler;
     struct strv argv;   /* empty if it cannot be compiled again */
     struct err failure; /* why not */

@@ -21,7 +21,6 @@ static struct function *add_body(struct snapshot *snapshot, const struct body *b
     function->is_emitted = true;
     function->weight.code += body->own + llround(body->shared);
     function->own_bytes += body->own;
-    function->stack = body->stack > function->stack ? body->stack : function->stack;
     free(name);
     return function;
 }
@@ -92,7 +91,6 @@ static void add_survivor(struct snapshot *snapshot, struct survivors *survivors,
     char *name = lasting_name(body->name);
     struct function *function = snapshot_function(snapshot, name);
     function->is_emitted = function->is_apart = true;
-    function->stack = body->stack > function->stack ? body->stack : function->stack;
     ++*map_at(&survivors->sharers, place);
     survivors->list = mem_grow(survivors->list, survivors->count, sizeof *survivors->list);
     survivors->list[survivors->count++] = (struct survivor){

@@ -42,27 +42,27 @@ static uint32_t node_of(const struct clusters *clusters, int side, uint32_t func
     return side ? clusters->node_of_result[function] : function;
 }
 
-struct call {
+struct edge {
     uint32_t caller, callee;
     bool is_inlined;
 };
 
-static bool call_at(const struct clusters *clusters, int side, uint32_t index, struct call *call)
+static bool call_at(const struct clusters *clusters, int side, uint32_t index, struct edge *call)
 {
     const struct step *step = &side_of(clusters, side)->steps[index];
     if (step->callee != NONE)
-        *call = (struct call){node_of(clusters, side, step->function),
+        *call = (struct edge){node_of(clusters, side, step->function),
                               node_of(clusters, side, step->callee), step->advice};
     return step->callee != NONE;
 }
 
 #define EACH_CALL(clusters, side, call)                                                            \
     for (uint32_t index = 0; index < side_of(clusters, side)->step_count; index++)                 \
-        for (struct call call,                                                                     \
+        for (struct edge call,                                                                     \
              *is_call = call_at(clusters, side, index, &(call)) ? &(call) : NULL;                  \
              is_call; is_call = NULL)
 
-static uint64_t pair_of(struct call call)
+static uint64_t pair_of(struct edge call)
 {
     return hash_bytes((uint64_t)call.caller << 32 | call.callee, NULL, 0);
 }
@@ -170,12 +170,38 @@ static bool join_all_if_unnamed(struct comparison *comparison)
     return true;
 }
 
+/* A function may fail a guard though it was decided alike. Its callees that differ are then taken
+ * for the cause, or failing those all that differs. `differs` is for each cluster. */
+static void pass_on_blame(struct comparison *comparison, const bool *differs, int side)
+{
+    const struct snapshot *own = side_of(comparison->out, side),
+                          *other = side_of(comparison->out, !side);
+    bool is_unexplained = false, has_suspects = false;
+    for (uint32_t i = 0; i < own->function_count; i++) {
+        const struct function *function = &own->functions[i];
+        if (!function->blame)
+            continue;
+        const struct function *twin = snapshot_find(other, function->hash);
+        bool is_explained =
+            differs[root_of(comparison->clusters, node_of(comparison->out, side, i))];
+        is_unexplained |= function->blame == BLAME_WHOLE && !is_explained &&
+                          !(twin && twin->blame == BLAME_WHOLE);
+        has_suspects |= function->blame == BLAME_SUSPECT && is_explained;
+    }
+    for (uint32_t i = 0; is_unexplained && i < own->function_count; i++)
+        if (!has_suspects || own->functions[i].blame == BLAME_SUSPECT)
+            comparison->saved[node_of(comparison->out, side, i)] +=
+                side ? -PRICE_OF_BLAME : PRICE_OF_BLAME;
+}
+
 static void number_clusters(struct comparison *comparison)
 {
     struct clusters *out = comparison->out;
     bool *differs = mem_alloc(out->count * sizeof *differs);
     for (uint32_t i = 0; i < out->count; i++)
         differs[root_of(comparison->clusters, i)] |= comparison->differs[i];
+    pass_on_blame(comparison, differs, 0);
+    pass_on_blame(comparison, differs, 1);
     for (uint32_t i = 0; i < out->count; i++) {
         uint32_t root = root_of(comparison->clusters, i);
         out->cluster[i] = differs[root] ? root : NONE;

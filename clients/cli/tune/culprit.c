@@ -2,8 +2,8 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "clients/cli/binary/demangle.h"
 #include "clients/cli/system/say.h"
-#include "clients/cli/tune/demangle.h"
 
 enum { MOST_CULPRITS = 8 };
 

@@ -152,6 +152,9 @@ static void take_confirmation(struct search *search, struct module *module, stru
         return;
     struct clusters clusters = against_base(search, module, module->confirmed);
     rebase_on(module, &clusters);
+    /* It has just lost what failed a guard, and the rest should not wait for new faults. */
+    if (result && snapshot_is_refused(result))
+        module->unconfirmed = INFINITY;
 }
 
 /* After an edit, or under a new limit, some resumed rules may do worse than none. */
@@ -160,6 +163,18 @@ static void drop_what_harms(struct search *search, struct module *module)
     struct clusters clusters = against_base(search, module, module->plain);
     rebase_on(module, &clusters);
     confirm_if_cheaper(search, module, module->plain);
+}
+
+void search_drop_refused(struct search *search)
+{
+    for (struct module *module = search->modules; module < search->modules + search->module_count;
+         module++) {
+        if (!module->confirmed || !snapshot_is_refused(module->confirmed))
+            continue;
+        drop_what_harms(search, module);
+        module_note_change(module, PHASE_EARLY);
+        module->unconfirmed = INFINITY;
+    }
 }
 
 /* A trial that may have changed what the optimiser makes leaves no pause that is of use. */
@@ -199,16 +214,14 @@ void search_take(struct search *search, struct trial *trial)
         module->promise = fmax(module->promise, errand->batch.promise);
     module->is_seeding &= errand->purpose != SEED;
     module->seeded |= errand->purpose == RESUME ? OBEYS_ALL : 0U;
-    if (result && errand->purpose == PLAIN) {
+    if (result && errand->purpose == PLAIN)
         snapshot_replace(&module->plain, result);
-        stacks_note_plain(&search->experience.prices.stacks, trial->module, result);
-    }
     if (errand->purpose == CONFIRM) {
         take_confirmation(search, module, errand, result);
     } else if (result && (errand->purpose == PLAIN || errand->purpose == RESUME)) {
         snapshot_replace(&module->confirmed, result);
         rebase(module, result);
-        if (errand->purpose == RESUME && search->is_for_target)
+        if (errand->purpose == RESUME && (search->is_for_target || snapshot_is_refused(result)))
             drop_what_harms(search, module);
     } else if (result && trial_was_focused(trial)) {
         take_focused(search, module, errand, result);

@@ -72,7 +72,7 @@ static void take_weight(struct function *function, const struct function *genera
 {
     function->weight = generated->weight;
     function->own_bytes = generated->own_bytes;
-    function->stack = generated->stack;
+    function->blame = generated->blame;
 }
 
 struct clusters focus_compare(const struct focus *focus, const struct prices *prices, size_t module,

@@ -71,7 +71,7 @@ bool move_spread(struct moves *moves, struct move *move)
 static void finish(struct moves *moves, struct move *move, bool is_kept)
 {
     moves->mark++;
-    if (!is_kept) {
+    if (!is_kept || (move->rule_count && map_get(&moves->fixed, move->rules->key))) {
         free(move->rules);
         free(move->footprint);
         return;
@@ -142,16 +142,30 @@ void move_describe(struct move *move, const struct step *about, int32_t choice, 
     move->takes_back = takes_back;
 }
 
+/* A key is fixed if all of its steps are. */
+static void find_fixed(struct moves *moves)
+{
+    const struct snapshot *base = moves->base;
+    for (int is_fixed = 1; is_fixed >= 0 && (is_fixed || moves->fixed.count); is_fixed--)
+        for (const struct step *step = base->steps; step < base->steps + base->step_count; step++)
+            for (int level = 0;
+                 step->is_fixed == is_fixed && level < ADVICE_LEVELS && step->keys[level]; level++)
+                if (is_fixed || map_find(&moves->fixed, step->keys[level]))
+                    *map_at(&moves->fixed, step->keys[level]) = (uint64_t)is_fixed;
+}
+
 struct moves *moves_for(struct snapshot *base, const struct lever *const *chosen)
 {
     struct moves *moves = mem_alloc(sizeof *moves);
     *moves = (struct moves){1, snapshot_hold(base),
                             .marks = mem_alloc(base->function_count * sizeof(uint32_t)), .mark = 1};
+    find_fixed(moves);
     for (; *chosen; chosen++) {
         moves->kind = kind_named((*chosen)->kind);
         (*chosen)->propose(moves);
     }
     map_free(&moves->seen);
+    map_free(&moves->fixed);
     free(moves->marks);
     return moves;
 }

@@ -65,6 +65,7 @@ struct moves {
     /* Private. */
     uint32_t *marks, mark; /* for each function, the last move that touched it */
     struct map seen;
+    struct map fixed; /* 1 for the keys of decisions that no rule may change */
 };
 
 /* Holds `base`, which is settled. `chosen` ends with NULL. The result has one user. */

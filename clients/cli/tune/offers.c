@@ -347,7 +347,6 @@ void experience_free(struct experience *experience)
 {
     linkage_free(&experience->prices.linkage);
     map_free(&experience->prices.dead);
-    stacks_free(&experience->prices.stacks);
     map_free(&experience->odds);
     map_free(&experience->sort_numbers);
     free(experience->sorts);

@@ -1,7 +1,7 @@
 #include "clients/cli/tune/page.h"
 
 #include "base/text.h"
-#include "clients/cli/tune/demangle.h"
+#include "clients/cli/binary/demangle.h"
 
 #include <inttypes.h>
 

@@ -1,8 +1,8 @@
 #include "clients/cli/tune/result.h"
 
 #include "base/text.h"
+#include "clients/cli/binary/demangle.h"
 #include "clients/cli/system/say.h"
-#include "clients/cli/tune/demangle.h"
 
 enum { LONGEST_NOTE = 100 };
 

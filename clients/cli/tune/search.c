@@ -32,7 +32,8 @@ static struct errand *start(struct search *search, struct module *module, enum p
     bool reuses = search->experience.ideas.reuse;
     *errand = (struct errand){{module->history.module, map_copy(rules), search->kinds,
                                search->models, .has_settled_rules = purpose != RESUME && reuses,
-                               .pauses = purpose != SEED && purpose != EXPLORE && reuses},
+                               .pauses = purpose != SEED && purpose != EXPLORE && reuses,
+                               .reads_code = search->reads_code},
                               purpose};
     if (module->base) {
         errand->base = snapshot_hold(module->base);

@@ -33,7 +33,7 @@ struct search {
     size_t module_count;
     const struct models *models;    /* whose decisions each module tries first, or NULL */
     const struct strv *other_kinds; /* whose resumed rules stay in force, or NULL */
-    bool is_for_target;
+    bool is_for_target, reads_code;
     double bytes; /* of all modules */
     struct experience experience;
     bool has_news; /* some module's `confirmed` has changed */
@@ -59,4 +59,6 @@ struct trial *search_next(struct search *search, const struct budget *budget);
 enum purpose search_purpose(const struct trial *trial);
 /* Takes back a trial that has ended, in any way, and frees it. */
 void search_take(struct search *search, struct trial *trial);
+/* After functions have been blamed in confirmed snapshots: takes them back to plain. */
+void search_drop_refused(struct search *search);
 void search_free(struct search *search);

@@ -79,17 +79,17 @@ static bool link_for_real(struct tally *tally, struct snapshot *const *snapshots
 {
     const struct workload_target *target = tally->workload->target;
     uint64_t start = clock_millis();
-    struct buf bytes = {0};
+    struct buf *bytes = &tally->linked;
     struct object linked = {0};
-    bool ok = tally_link(tally, snapshots, &bytes, err) &&
-              (target ? target_size(&bytes, "", target->measure, &linked.own.code, err)
-                      : object_measure(&linked, &bytes, err));
+    buf_clear(bytes);
+    bool ok = tally_link(tally, snapshots, bytes, err) &&
+              (target ? target_size(bytes, "", target->measure, &linked.own.code, err)
+                      : object_measure(&linked, bytes, err));
     *size = linkage_total(&linked, 1);
     if (ok)
-        find_dead(tally, snapshots, &bytes);
+        find_dead(tally, snapshots, bytes);
     tally->link_ms = tally->link_ms ? tally->link_ms : clock_millis() - start + 1;
     object_free(&linked);
-    buf_free(&bytes);
     return ok;
 }
 
@@ -132,21 +132,63 @@ void tally_impose(struct tally *tally, struct snapshot *const *snapshots, struct
     mark_curve(tally);
 }
 
-bool tally_breaks_limit(const struct tally *tally, struct snapshot *const *snapshots)
+bool tally_check(const struct tally *tally, struct snapshot *const *snapshots,
+                 struct faults *faults, struct err *err)
 {
-    for (size_t i = 0; i < tally->search->module_count; i++)
-        if (snapshots[i] &&
-            snapshot_breaks_limit(&tally->search->experience.prices, i, snapshots[i]))
-            return true;
-    return false;
+    struct buf linked = {0};
+    *faults = (struct faults){0};
+    bool ok = tally_link(tally, snapshots, &linked, err) &&
+              guarding_check(tally->guarding, NULL, &linked, faults, err);
+    buf_free(&linked);
+    return ok;
 }
 
-/* Whatever the weight of data, neither the code nor the whole may grow. */
+/* Each module has passed by itself. What fails in their link is blamed, and stays out from now on.
+ */
+static bool passes_guards(struct tally *tally, struct snapshot *const *snapshots)
+{
+    struct faults faults = {0};
+    uint64_t start = clock_millis();
+    for (size_t i = 0; i < tally->search->module_count; i++)
+        if (snapshots[i] && snapshot_is_refused(snapshots[i]))
+            return false;
+    if (!tally->workload->target || !tally->workload->link)
+        return true;
+    bool passes =
+        guarding_check(tally->guarding, NULL, &tally->linked, &faults, &(struct err){""}) &&
+        !faults.count;
+    guarding_tighten(tally->guarding, &faults);
+    for (size_t i = 0; faults.count && i < tally->search->module_count; i++) {
+        const struct module *module = &tally->search->modules[i];
+        if (snapshots[i] != module->plain && guarding_mark(snapshots[i], &faults) &&
+            module->base != module->plain)
+            guarding_mark(module->base, &faults);
+    }
+    faults_free(&faults);
+    tally->next_ms += SEARCH_PER_UPDATE * (clock_millis() - start);
+    return passes;
+}
+
+/* Whatever the weight of data, neither the code nor the whole may grow. It follows tally_weigh. */
 static void keep_if_best(struct tally *tally, struct snapshot *const *snapshots, struct weight size)
 {
     if (cost_of(tally, size) < cost_of(tally, tally->best) && size.code <= tally->untuned.code &&
-        weight_total(size) < weight_total(tally->untuned) && !tally_breaks_limit(tally, snapshots))
+        weight_total(size) < weight_total(tally->untuned) && passes_guards(tally, snapshots))
         tally_impose(tally, snapshots, size);
+}
+
+/* At the end there is no time to compile again, so a module that is to blame goes back as a whole.
+ */
+static bool take_back_refused(const struct tally *tally, struct snapshot **snapshots)
+{
+    bool has_any = false;
+    for (size_t i = 0; i < tally->search->module_count; i++) {
+        if (!snapshots[i] || snapshots[i] == tally->plains[i] || !snapshot_is_refused(snapshots[i]))
+            continue;
+        snapshots[i] = snapshot_is_refused(tally->bests[i]) ? tally->plains[i] : tally->bests[i];
+        has_any = true;
+    }
+    return has_any;
 }
 
 bool tally_open(struct tally *tally, struct err *err)
@@ -157,7 +199,8 @@ bool tally_open(struct tally *tally, struct err *err)
     for (size_t i = 0; i < count; i++)
         if ((tally->plains[i] = tally->search->modules[i].plain))
             tally->bests[i] = snapshot_hold(tally->plains[i]);
-    bool ok = tally_weigh(tally, tally->plains, &tally->untuned, err);
+    bool ok = tally_weigh(tally, tally->plains, &tally->untuned, err) &&
+              (!tally->workload->target || guarding_begin(tally->guarding, &tally->linked, err));
     tally->best = tally->plain = tally->untuned;
     if (tally->workload->target && tally->workload->target->plain)
         tally->plain.code = tally->workload->target->plain;
@@ -194,10 +237,13 @@ static bool update(struct tally *tally, bool backs_off, struct err *err)
     for (size_t i = 0; i < search->module_count; i++)
         snapshots[i] = search->modules[i].confirmed;
     search->has_news = false;
-    bool ok = tally_weigh(tally, snapshots, &size, err);
-    if (ok)
-        keep_if_best(tally, snapshots, size);
+    bool ok;
+    do {
+        if ((ok = tally_weigh(tally, snapshots, &size, err)))
+            keep_if_best(tally, snapshots, size);
+    } while (ok && backs_off && take_back_refused(tally, snapshots));
     ok = ok && (!backs_off || back_off(tally, snapshots, size, err));
+    search_drop_refused(search);
     free(snapshots);
     return ok;
 }
@@ -228,4 +274,5 @@ void tally_free(struct tally *tally)
     free(tally->plains);
     free(tally->bests);
     free(tally->curve);
+    buf_free(&tally->linked);
 }

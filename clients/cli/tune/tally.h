@@ -4,6 +4,7 @@
 
 #include "base/plot.h"
 #include "clients/cli/trial/pool.h"
+#include "clients/cli/tune/guarding.h"
 #include "clients/cli/tune/search.h"
 
 struct tally {
@@ -11,6 +12,7 @@ struct tally {
     struct search *search;
     const struct pool *pool;
     const struct budget *budget;
+    struct guarding *guarding;
 
     /* For a target, each is all code. It differs from plain when untuned if others' advice bears on
      * it. */
@@ -24,11 +26,12 @@ struct tally {
     struct snapshot **plains, **bests; /* for each module, or NULL if it does not compile */
     struct point *curve;               /* seconds, and the share of code saved */
     size_t curve_count;
-    uint64_t link_ms; /* that a real link takes */
-    uint64_t next_ms; /* before which an update would take too much of the time */
+    uint64_t link_ms;  /* that a real link takes */
+    uint64_t next_ms;  /* before which an update would take too much of the time */
+    struct buf linked; /* what the last real link wrote */
 };
 
-/* Needs the first four fields set, and each module's plain trial done. Free it either way. */
+/* Needs the first five fields set, and each module's plain trial done. Free it either way. */
 bool tally_open(struct tally *tally, struct err *err);
 /* Links what the search has confirmed, tells it the new prices, and keeps that if it is the best.
  */
@@ -38,7 +41,9 @@ bool tally_finish(struct tally *tally, struct err *err);
 /* What snapshots of each module come to. It also tells the search the prices that follow. */
 bool tally_weigh(struct tally *tally, struct snapshot *const *snapshots, struct weight *size,
                  struct err *err);
-bool tally_breaks_limit(const struct tally *tally, struct snapshot *const *snapshots);
+/* Links them, and runs the guards on the target. Free the faults whether or not this succeeds. */
+bool tally_check(const struct tally *tally, struct snapshot *const *snapshots,
+                 struct faults *faults, struct err *err);
 /* Makes them the best, whatever their size. */
 void tally_impose(struct tally *tally, struct snapshot *const *snapshots, struct weight size);
 /* The workload's target, as they make it. */

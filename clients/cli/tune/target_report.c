@@ -2,12 +2,11 @@
 
 #include "base/hash.h"
 #include "base/text.h"
-#include "clients/cli/tune/demangle.h"
 #include "clients/cli/tune/page.h"
 
 #include <inttypes.h>
 
-enum { MOST_FUNCTIONS = 40, MOST_FRAMES_ON_TERMINAL = 10 };
+enum { MOST_FUNCTIONS = 40 };
 
 struct rows {
     struct row *items;
@@ -90,10 +89,9 @@ static void add_function(void *owner, const struct target_function *function)
     struct census *census = owner;
     char *name = lasting_name(function->name);
     struct row *row = row_named(census->rows, name);
-    /* Of functions at one place, the first has the bytes. Each is noted as alive. */
+    /* Of functions at one place, the first has the bytes. */
     if (!(*map_at(&census->places, function->place))++)
         *(census->is_tuned ? &row->after : &row->before) += function->size;
-    row->trials |= census->is_tuned;
     free(name);
 }
 
@@ -116,27 +114,6 @@ static struct rows function_rows(const struct tally *tally)
     return (struct rows){0};
 }
 
-static struct rows frame_rows(const struct tally *tally, const struct rows *functions)
-{
-    const struct stacks *stacks = &tally->search->experience.prices.stacks;
-    struct rows rows = {0};
-    for (size_t i = 0; i < tally->search->module_count; i++) {
-        for (uint32_t f = 0; tally->bests[i] && f < tally->bests[i]->function_count; f++) {
-            const struct function *function = &tally->bests[i]->functions[f];
-            uint64_t number = map_get(&functions->numbers, function->lasting_hash);
-            int64_t plain = stacks_plain(stacks, i, function);
-            if (!function->is_emitted || function->stack <= plain ||
-                (functions->count && (!number || !functions->items[number - 1].trials)))
-                continue;
-            struct row *row = row_named(&rows, function->name);
-            if (function->stack - plain > row->after - row->before)
-                *row = (struct row){row->name, plain, function->stack};
-        }
-    }
-    rows_sort(rows.items, rows.count);
-    return rows;
-}
-
 static void print_levers(struct buf *out, const struct tally *tally, const struct rows *savings)
 {
     const struct row all = {NULL, tally->plain.code, tally->best.code};
@@ -149,22 +126,18 @@ static void print_levers(struct buf *out, const struct tally *tally, const struc
     buf_printf(out, "%9" PRId64 " %+6.1f%% %7s  tuned\n", all.after, row_percent(&all), "");
 }
 
-static void print_frames(struct buf *out, const struct rows *frames)
+static void put_stack(struct buf *table, struct buf *page, const struct tally *tally)
 {
-    if (frames->count)
-        buf_printf(out, "\n%9s %7s %7s  %s\n", "PLAIN", "TUNED", "CHANGE", "STACK FRAME THAT GREW");
-    for (size_t i = 0; i < frames->count && i < MOST_FRAMES_ON_TERMINAL; i++) {
-        const struct row *row = &frames->items[i];
-        char *name = demangle(row->name);
-        buf_printf(out, "%9" PRId64 " %7" PRId64 " %+7" PRId64 "  ", row->before, row->after,
-                   row->after - row->before);
-        text_escape(out, name);
-        buf_puts(out, "\n");
-        free(name);
+    struct faults faults = {0};
+    if (!*tally->guarding->lack.text &&
+        tally_check(tally, tally->bests, &faults, &(struct err){""})) {
+        const struct row row = {"the deepest chain of frames, with no call repeated",
+                                faults.depths[0], faults.depths[1]};
+        buf_printf(table, "\nstack: from %" PRId64 " to %" PRId64 " bytes, in %s\n", row.before,
+                   row.after, row.name);
+        page_table(page, "The stack", &row, 1, false);
     }
-    if (frames->count > MOST_FRAMES_ON_TERMINAL)
-        buf_printf(out, "%25s  and %zu more, in the HTML report\n", "",
-                   frames->count - MOST_FRAMES_ON_TERMINAL);
+    faults_free(&faults);
 }
 
 /* Its last two rows make it add up to the whole. */
@@ -189,18 +162,14 @@ static void put_functions(struct buf *page, const struct tally *tally, struct ro
 void target_report(struct buf *table, struct buf *page, const struct tally *tally)
 {
     struct err summary;
-    struct rows savings = lever_rows(tally), functions = function_rows(tally),
-                frames = frame_rows(tally, &functions);
+    struct rows savings = lever_rows(tally), functions = function_rows(tally);
     target_report_summary(&summary, tally);
     print_levers(table, tally, &savings);
-    print_frames(table, &frames);
     page_begin(page, tally, summary.text, "% of the target saved");
     page_table(page, "The target, as each lever's rules are added", savings.items, savings.count,
                false);
     put_functions(page, tally, &functions);
-    page_table(page, frames.count ? "Stack frames that grew" : "No stack frame grew", frames.items,
-               frames.count, true);
+    put_stack(table, page, tally);
     rows_free(&savings);
     rows_free(&functions);
-    rows_free(&frames);
 }

@@ -45,6 +45,11 @@ static void take(struct tuner *tuner, struct trial *trial)
     tuner->budget.trials += purpose != PLAIN;
     tuner->awaited -= purpose == PLAIN || purpose == RESUME;
     note_ending(tuner, trial);
+    if (!*trial->failure.text && (purpose == PLAIN || tuner->search.modules[trial->module].plain))
+        guarding_judge(tuner->guarding, tuner->workload, trial, purpose == CONFIRM);
+    if (purpose == PLAIN && !*trial->failure.text && tuner->workload->target &&
+        !tuner->workload->link)
+        guarding_begin(tuner->guarding, &trial->snapshot->bytes, &tuner->breakdown);
     if (purpose == PLAIN && tuner->search.module_count == 1 && !*trial->failure.text)
         pool_bound(&tuner->pool, trial->snapshot);
     search_take(&tuner->search, trial);
@@ -150,8 +155,10 @@ bool tuner_open(struct tuner *tuner, const struct lever *const *chosen, const st
                 struct err *err)
 {
     tuner->search.is_for_target = tuner->workload->target;
+    tuner->search.reads_code = true;
     search_open(&tuner->search, tuner->workload->module_count, chosen);
-    tuner->tally = (struct tally){tuner->workload, &tuner->search, &tuner->pool, &tuner->budget};
+    tuner->tally = (struct tally){tuner->workload, &tuner->search, &tuner->pool, &tuner->budget,
+                                  tuner->guarding};
     if (!pool_open(&tuner->pool, tuner->workload, tuner->budget.width, err))
         return false;
     warm_up(tuner);
@@ -163,6 +170,8 @@ bool tuner_open(struct tuner *tuner, const struct lever *const *chosen, const st
 
 bool tuner_resume(struct tuner *tuner, const struct map *rules, struct err *err)
 {
+    if (*tuner->guarding->lack.text)
+        return true;
     if (!tuner->has_resumed)
         start_each(tuner, rules);
     return await(tuner, err) && (!tuner->budget.trials || tally_update(&tuner->tally, err));
@@ -194,6 +203,11 @@ bool tuner_run(struct tuner *tuner, struct err *err)
 {
     struct pool *pool = &tuner->pool;
     struct err problem;
+    if (*tuner->guarding->lack.text) {
+        say("warning: %s; so nothing is tuned", tuner->guarding->lack.text);
+        tuner_halt(tuner);
+        return true;
+    }
     tuner->budget.deadline_ms -= tally_reserve(&tuner->tally);
     uint64_t started_ms = clock_millis();
     /* Past the deadline only confirmations start. To cut one short would lose all that it has. */
@@ -202,12 +216,16 @@ bool tuner_run(struct tuner *tuner, struct err *err)
         for (struct trial *trial;
              pool->running < pool->width && (trial = search_next(&tuner->search, &tuner->budget));)
             pool_start(pool, trial);
-        if (!pool->running)
+        /* The last link may fail a guard, which leaves more to confirm. */
+        bool is_last = !pool->running;
+        if (is_last && !tuner->search.has_news)
             break;
         show_progress(tuner);
-        serve(tuner);
+        if (!is_last)
+            serve(tuner);
         /* A link that is interrupted is no failure of the link. */
-        if (may_go_on(tuner) && tuner->search.has_news && clock_millis() >= tuner->tally.next_ms &&
+        if (may_go_on(tuner) && tuner->search.has_news &&
+            (is_last || clock_millis() >= tuner->tally.next_ms) &&
             !tally_update(&tuner->tally, &problem) && !pool_is_interrupted(pool))
             tuner->breakdown = problem;
     }
@@ -217,6 +235,10 @@ bool tuner_run(struct tuner *tuner, struct err *err)
     if (tuner->search.experience.judged)
         say("the search judged %" PRIu64 " moves in %.1f s", tuner->search.experience.judged,
             (double)(clock_millis() - started_ms) / 1000);
+    if (tuner->guarding->refused.count)
+        say("the guards turned down changes to %zu function%s, and took %.1f s",
+            tuner->guarding->refused.count, text_plural(tuner->guarding->refused.count),
+            (double)tuner->guarding->millis / 1000);
     if (!tuner->has_explored && !*tuner->breakdown.text)
         tuner->breakdown = tuner->last_failure;
     return *tuner->breakdown.text ? FAIL(err, "%s", tuner->breakdown.text)

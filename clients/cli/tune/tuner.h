@@ -5,6 +5,7 @@
 
 struct tuner {
     const struct workload *workload;
+    struct guarding *guarding;
     struct search search;
     struct budget budget;
     struct pool pool;
@@ -20,9 +21,9 @@ struct tuner {
     uint64_t next_progress_ms;
 };
 
-/* Needs `workload`, `budget` and what search_open needs. Compiles every module plain. Free it
- * whether or not this succeeds. For a lone module, `ahead` may have the rules that tuner_resume
- * will get, and the search then starts beside the plain trial. */
+/* Needs `workload`, `guarding`, `budget` and what search_open needs. Compiles every module plain.
+ * Free it whether or not this succeeds. For a lone module, `ahead` may have the rules that
+ * tuner_resume will get, and the search then starts beside the plain trial. */
 bool tuner_open(struct tuner *tuner, const struct lever *const *chosen, const struct map *ahead,
                 struct err *err);
 /* Starts from a set of rules for each module, of which some may be empty. */

@@ -23,14 +23,12 @@ static const struct expectation expectations[] = {
     {"tree-lim4", 0.24, 0.02},
     {"rtl-fwprop1", 0.22, 0.07},
     {"tree-vrp1", 0.21, 0.08},
-    {"rtl-ce1", 0.19, 0.06},
     {"tree-dom2", 0.18, 0.04},
     {"rtl-stv2", 0.16, 0.02},
     {"rtl-cse2", 0.16, 0.1},
     {"tree-thread1", 0.16, 0.03},
     {"tree-sink2", 0.14, 0.05},
     {"tree-ivcanon", 0.13, 0.02},
-    {"rtl-ce2", 0.13, 0.05},
     {"rtl-cse1", 0.12, 0.04},
     {"tree-threadfull1", 0.12, 0.06},
     {"tree-vrp2", 0.12, 0.02},
@@ -45,7 +43,6 @@ static const struct expectation expectations[] = {
     {"tree-fre3", 0.05, 0.04},
     {"rtl-subreg1", 0.04, 0.03},
     {"rtl-cprop_hardreg", 0.02, 0.29},
-    {"rtl-ce3", 0, 0.13},
     {"", 0.02, 0.03},
 };
 

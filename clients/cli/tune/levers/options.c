@@ -26,7 +26,6 @@ static const struct expectation expectations[] = {
     {"gcc-ira-region", 0.5, 1},
     {"gcc-reorder-blocks", 0.5, 1},
     {"gcc-case-values-threshold", 0.5, 1},
-    {"gcc-ipa-pta", 0.35, 1},
     {"link-pipeline", 3, 1},
     {"link-strings", 2, 1},
     {"link-layout", 1, 1},

@@ -11,7 +11,8 @@ enum { STOP, LONGEST_LIST = 24 };
 
 #define PASS(name, text) true,
 #define SETTING(name, text) false,
-static const bool is_pass[] = {ORDER_MENU(PASS, PASS, SETTING)};
+#define RETIRED(name) false,
+static const bool is_pass[] = {ORDER_MENU(PASS, PASS, SETTING, RETIRED)};
 
 static const struct expectation expectations[] = {
     {"keep-frame-pointer", 5, 3},
@@ -23,8 +24,6 @@ static const struct expectation expectations[] = {
     {"no-minsize", 0.4, 0.8},
     {"lower-switch", 0.25, 0.1},
     {"even-branches", 0.8, 0.4},
-    {"sink", 0.3, 0.15},
-    {"slsr", 0.3, 0.1},
     {"assign-in-reverse", 0.2, 0.2},
     {"misched", 0.2, 0.2},
     {"shake-branches", 0.25, 0.3},

@@ -1,4 +1,4 @@
-#include "clients/cli/tune/demangle.h"
+#include "clients/cli/binary/demangle.h"
 
 #include "base/text.h"
 

@@ -1,0 +1,449 @@
+#include "clients/cli/binary/walk.h"
+
+#include "base/hash.h"
+#include "base/text.h"
+
+enum { LONGEST_STUB = 6, LARGEST_FRAME = 1 << 29 };
+
+struct value {
+    enum {
+        UNKNOWN,
+        NUMBER,
+        PAGE,
+        ADDRESS,
+        ON_STACK, /* so far from where the stack pointer was on entry */
+        FROM_TABLE,
+    } sort;
+    int64_t number;
+};
+
+struct state {
+    size_t at;
+    struct value registers[REGISTERS];
+    int64_t released; /* by conditional instructions, for the conditional return after them */
+};
+
+struct place {
+    uint64_t changed_in_loop; /* the registers that a loop from here writes */
+    bool is_reached, is_target, is_in_loop;
+};
+
+struct walk {
+    const struct image *image;
+    struct decoder *decoder;
+    struct routine *routine;
+    struct instruction *instructions;
+    struct place *places;
+    size_t count;
+    struct states {
+        struct state *items;
+        size_t count, capacity;
+    } pending, doubtful; /* the second follow a call, which may not return */
+    /* For code that no known path reaches: a table's cases, or an exception's landing pads. */
+    struct state unreached;
+    bool has_table, has_call;
+};
+
+static bool decode(const struct walk *walk, uint64_t address, struct instruction *instruction)
+{
+    const struct image_section *section = image_section_at(walk->image, address);
+    const struct image_stretch *stretch = image_stretch_at(walk->image, address);
+    uint64_t offset = section ? address - section->address : 0;
+    return section && section->bytes &&
+           decoder_read(walk->decoder,
+                        stretch && stretch->sort == 't' && walk->image->set->short_mode,
+                        section->bytes + offset, section->size - offset, address, instruction);
+}
+
+/* In an object, what an instruction refers to is in its relocation. */
+static void relocate(const struct image *image, struct instruction *one)
+{
+    const struct image_relocation *relocation = NULL;
+    uint64_t place = one->address + one->size;
+    while (image->type == ET_REL && !relocation && place > one->address)
+        relocation = image_relocation_at(image, --place);
+    if (!relocation)
+        return;
+    bool is_from_end = one->is_relative && place > one->address;
+    uint64_t target = relocation->target + (is_from_end ? one->address + one->size - place : 0);
+    one->marks |= MARK_PLACED;
+    if (one->flow && one->through == NO_REGISTER) {
+        one->target += target - place;
+    } else if (one->base != NO_REGISTER && !relocation->is_indirect) {
+        one->base = ALWAYS_ZERO;
+        one->offset = (int64_t)target;
+    } else {
+        instruction_computes(one, OP_ADD, one->result, ALWAYS_ZERO, (int64_t)target);
+        one->base = NO_REGISTER;
+        one->marks |= MARK_ADDRESS;
+    }
+}
+
+static void read_instructions(struct walk *walk)
+{
+    const struct image *image = walk->image;
+    struct routine *routine = walk->routine;
+    for (uint64_t at = routine->address, end = at + routine->size; at < end;) {
+        const struct image_stretch *stretch = image_stretch_at(image, at);
+        struct instruction one;
+        if (stretch && stretch->sort == 'd' && stretch->address >= routine->address) {
+            at = stretch + 1 < image->stretches + image->stretch_count ? stretch[1].address : end;
+        } else if (decode(walk, at, &one)) {
+            relocate(image, &one);
+            walk->instructions = mem_grow(walk->instructions, walk->count, sizeof one);
+            walk->instructions[walk->count++] = one;
+            at += one.size;
+        } else {
+            routine->is_opaque = true;
+            break;
+        }
+    }
+    walk->places = mem_alloc((walk->count + 1) * sizeof *walk->places);
+}
+
+static int holds(const void *address, const void *item)
+{
+    uint64_t wanted = *(const uint64_t *)address, own = ((const struct instruction *)item)->address;
+    return (wanted > own) - (wanted < own);
+}
+
+/* `count` if none of the function's instructions starts there. */
+static size_t index_of(const struct walk *walk, uint64_t address)
+{
+    const struct instruction *found =
+        walk->count ? bsearch(&address, walk->instructions, walk->count, sizeof *found, holds)
+                    : NULL;
+    return found ? (size_t)(found - walk->instructions) : walk->count;
+}
+
+static void find_loops(struct walk *walk)
+{
+    for (size_t i = 0; i < walk->count; i++) {
+        const struct instruction *jump = &walk->instructions[i];
+        size_t to = jump->flow == FLOW_JUMP ? index_of(walk, jump->target) : walk->count;
+        walk->places[to].is_target = true;
+        for (size_t k = to; k <= i; k++) {
+            walk->places[to].changed_in_loop |= walk->instructions[k].clobbers;
+            walk->places[k].is_in_loop = true;
+        }
+    }
+}
+
+static void forget(struct state *state, uint64_t registers, bool spares_stack)
+{
+    for (registers &= ~register_bit(STACK_POINTER); registers; registers &= registers - 1) {
+        struct value *value = &state->registers[__builtin_ctzll(registers)];
+        value->sort = spares_stack && value->sort == ON_STACK ? ON_STACK : UNKNOWN;
+    }
+}
+
+static bool is_constant(struct value value)
+{
+    return value.sort == NUMBER || value.sort == PAGE || value.sort == ADDRESS;
+}
+
+static struct value plus(struct value value, int64_t number)
+{
+    return (struct value){value.sort, (int64_t)((uint64_t)value.number + (uint64_t)number)};
+}
+
+static uint64_t address_in(const struct walk *walk, struct value value)
+{
+    return (uint64_t)value.number & (walk->image->set->is_wide ? ~0ULL : UINT32_MAX);
+}
+
+static uint64_t code_address_in(const struct walk *walk, struct value value)
+{
+    return address_in(walk, value) & (walk->image->set->short_mode ? ~1ULL : ~0ULL);
+}
+
+static bool is_inside(const struct routine *routine, uint64_t address)
+{
+    return address - routine->address < routine->size;
+}
+
+/* Says whether the value is an address in the file. */
+static bool refer(const struct walk *walk, struct value value)
+{
+    struct routine *routine = walk->routine;
+    uint64_t address = address_in(walk, value);
+    if (!image_section_at(walk->image, address) && !image_symbol_at(walk->image, address))
+        return false;
+    routine->references =
+        mem_grow(routine->references, routine->reference_count, sizeof *routine->references);
+    routine->references[routine->reference_count++] = (struct reference){address};
+    return true;
+}
+
+static struct value load(const struct walk *walk, const struct instruction *one, struct value from)
+{
+    const struct image *image = walk->image;
+    uint64_t address = address_in(walk, from), pointer;
+    const struct image_section *section =
+        is_constant(from) ? image_section_at(image, address) : NULL;
+    if (!section || one->width != (image->set->is_wide ? 8 : 4) ||
+        !image_pointer_at(image, address, &pointer))
+        return (struct value){UNKNOWN};
+    if (one->is_indexed)
+        return (struct value){is_inside(walk->routine, pointer) ? FROM_TABLE : UNKNOWN};
+    if (section->is_writable && !section->is_code && !text_starts(section->name, ".got"))
+        return (struct value){UNKNOWN};
+    bool is_address = image->type == ET_EXEC || image_relocation_at(image, address);
+    return (struct value){is_address ? ADDRESS : NUMBER,
+                          image->set->is_wide ? (int64_t)pointer : (int32_t)pointer};
+}
+
+static struct value compute(const struct walk *walk, const struct instruction *one,
+                            const struct state *state, struct value memory)
+{
+    struct value first = state->registers[one->first], second = state->registers[one->second];
+    switch (one->operation) {
+    case OP_ADD:
+    case OP_SET_HIGH:
+        if (first.sort == PAGE ? one->first == one->result || one->number
+                               : is_constant(first) && one->marks & MARK_ADDRESS &&
+                                     (one->is_relative || walk->image->type == ET_EXEC ||
+                                      one->marks & MARK_PLACED))
+            first.sort = ADDRESS;
+        return plus(first, one->number);
+    case OP_SUM:
+        if (first.sort == ON_STACK && is_constant(second))
+            return plus(first, (int64_t)((uint64_t)one->number * (uint64_t)second.number));
+        return (struct value){FROM_TABLE};
+    case OP_ALIGN:
+        return first.sort == ON_STACK ? plus(first, -one->number) : (struct value){UNKNOWN};
+    case OP_PAGE:
+        return (struct value){PAGE, one->number};
+    case OP_LOAD:
+        return load(walk, one, memory);
+    default:
+        return (struct value){UNKNOWN};
+    }
+}
+
+static void note_depth(struct routine *routine, struct value value)
+{
+    if (value.sort == ON_STACK && value.number > -LARGEST_FRAME && value.number < -routine->frame)
+        routine->frame = (int32_t)-value.number;
+}
+
+static void note_store(const struct walk *walk, const struct instruction *one,
+                       const struct state *state, struct value memory)
+{
+    struct value stored = state->registers[one->stored];
+    bool repeats = one->marks & MARK_REPEAT || (walk->places && walk->places[state->at].is_in_loop);
+    if (one->base != NO_REGISTER && stored.sort == NUMBER && !stored.number)
+        walk->routine->tallies[memory.sort == ON_STACK ? ZEROED_STACK : ZEROED] +=
+            repeats ? ZEROED_BY_LOOP : one->width;
+}
+
+/* Says whether the instruction's text depends on where things are. */
+static bool execute(const struct walk *walk, const struct instruction *one, struct state *state)
+{
+    struct value *stack = &state->registers[STACK_POINTER], base = state->registers[one->base];
+    struct value memory = plus(base, one->offset), result = compute(walk, one, state, memory);
+    bool is_placed = one->marks & MARK_PLACED || one->is_relative || one->target;
+    if (is_constant(base) && (base.sort != NUMBER || one->base == ALWAYS_ZERO))
+        is_placed |= refer(walk, memory) && base.sort != ADDRESS;
+    if (result.sort == ADDRESS)
+        is_placed |= refer(walk, result);
+    note_store(walk, one, state, memory);
+    note_depth(walk->routine, memory);
+    forget(state, one->clobbers, false);
+    int64_t before = stack->number;
+    if (one->result == STACK_POINTER
+            ? result.sort == ON_STACK && llabs(result.number) < LARGEST_FRAME
+            : one->result != ALWAYS_ZERO && one->result != NO_REGISTER)
+        state->registers[one->result] = result;
+    *stack = plus(*stack, -(int64_t)one->pushed);
+    state->released += one->is_conditional ? stack->number - before : 0;
+    note_depth(walk->routine, *stack);
+    note_depth(walk->routine, result);
+    return is_placed;
+}
+
+static void postpone(struct states *states, const struct state *state, size_t at)
+{
+    if (states->count == states->capacity)
+        states->items = mem_resize(states->items, states->capacity += 16, sizeof *state);
+    states->items[states->count] = *state;
+    states->items[states->count++].at = at;
+}
+
+static void add_call(struct walk *walk, const struct state *state, uint64_t target, bool is_tail)
+{
+    struct routine *routine = walk->routine;
+    routine->calls = mem_grow(routine->calls, routine->call_count, sizeof *routine->calls);
+    routine->calls[routine->call_count++] =
+        (struct call){target, .is_tail = is_tail,
+                      .depth = (int32_t)-state->registers[STACK_POINTER].number +
+                               (is_tail ? 0 : walk->image->set->return_bytes)};
+}
+
+static bool leads_to_trap(const struct walk *walk, uint64_t address)
+{
+    for (int steps = 0; steps < LONGEST_STUB; steps++) {
+        struct instruction one;
+        size_t index = index_of(walk, address);
+        const struct image_symbol *symbol =
+            index < walk->count ? NULL : image_symbol_at(walk->image, address);
+        if (index < walk->count)
+            one = walk->instructions[index];
+        else if (!symbol || !strstr(symbol->name, ".cold") || !decode(walk, address, &one))
+            return false;
+        if (one.flow && (one.flow != FLOW_JUMP || one.is_conditional))
+            return one.flow == FLOW_TRAP;
+        address = one.flow ? one.target : address + one.size;
+    }
+    return false;
+}
+
+/* Only an order to clear them would leave a zero in a register that nothing reads again. */
+static bool clears_registers(const struct walk *walk, size_t at)
+{
+    enum { RESULTS = 2 };
+    while (at && !walk->places[at].is_target) {
+        const struct instruction *one = &walk->instructions[--at];
+        bool is_zero = one->operation == OP_ADD && one->first == ALWAYS_ZERO && !one->number &&
+                       !one->is_conditional;
+        if (is_zero && one->result >= RESULTS && one->result < STACK_POINTER)
+            return true;
+        if (one->flow || !(is_zero || one->pushed || one->result == STACK_POINTER))
+            break;
+    }
+    return false;
+}
+
+/* Thumb-1 cannot pop its return address straight into the program counter past saved arguments. */
+static bool is_return_by_register(const struct walk *walk, size_t at)
+{
+    uint64_t through = register_bit(walk->instructions[at].through);
+    while (walk->image->set->short_mode && at--)
+        if (walk->instructions[at].clobbers & through || walk->instructions[at].flow)
+            return walk->instructions[at].pushed < 0;
+    return false;
+}
+
+/* A compiler pads only before a branch's target, and a linker only beside an address. */
+static bool is_delay(const struct walk *walk, size_t at)
+{
+    bool is_nop = walk->instructions[at].marks & MARK_PADDING && walk->places[at].is_in_loop &&
+                  at && !walk->instructions[at - 1].flow && !walk->instructions[at - 1].is_relative;
+    while (is_nop && at < walk->count && walk->instructions[at].marks & MARK_PADDING)
+        at++;
+    return is_nop && at < walk->count && !walk->places[at].is_target &&
+           !walk->instructions[at].is_relative &&
+           walk->instructions[at].address ==
+               walk->instructions[at - 1].address + walk->instructions[at - 1].size;
+}
+
+static void transfer(struct walk *walk, const struct instruction *one, struct state *state)
+{
+    struct routine *routine = walk->routine;
+    struct value through = state->registers[one->through];
+    uint64_t target = through.sort == ADDRESS ? code_address_in(walk, through) : one->target;
+    size_t index = index_of(walk, target);
+    /* Thumb-1 makes a long jump with a call, and x86 reads its own address with one. */
+    bool is_jump =
+        one->flow == FLOW_JUMP || (one->flow == FLOW_CALL && index && index < walk->count);
+    routine->tallies[BRANCHES] += one->is_conditional;
+    routine->tallies[TRAPS] +=
+        one->is_conditional && (one->flow == FLOW_TRAP || leads_to_trap(walk, target) ||
+                                leads_to_trap(walk, one->address + one->size));
+    if (is_jump && index < walk->count) {
+        postpone(&walk->pending, state, index);
+        routine->code_hash += hash_bytes(state->at << 32 | index, NULL, 0);
+    } else if (is_jump && !target && is_return_by_register(walk, state->at)) {
+        /* It leaves nothing to note. */
+    } else if (is_jump && !target &&
+               (one->marks & MARK_TABLE || through.sort == FROM_TABLE ||
+                (state->registers[STACK_POINTER].number < 0 && !routine->is_part))) {
+        walk->unreached = *state;
+        walk->has_table = true;
+    } else if (is_jump || one->flow == FLOW_CALL) {
+        add_call(walk, state, target, is_jump);
+    }
+    if (one->flow == FLOW_CALL) {
+        forget(state, ~walk->image->set->preserved, false);
+        if (!walk->has_table && !walk->has_call)
+            walk->unreached = *state;
+        walk->has_call = true;
+    }
+    routine->clears_registers |= one->flow == FLOW_RETURN && clears_registers(walk, state->at);
+    state->registers[STACK_POINTER].number -= state->released;
+    state->released = 0;
+}
+
+static void tally(struct routine *routine, const struct instruction *one, size_t at, bool is_placed)
+{
+    uint64_t text = is_placed ? one->shape : one->text;
+    routine->tallies[SELECTS] += !!(one->marks & MARK_SELECT);
+    routine->tallies[FLOATS] += !!(one->marks & MARK_FLOAT);
+    routine->tallies[FUSED] += !!(one->marks & MARK_FUSED);
+    routine->signs_return |= !!(one->marks & MARK_SIGN);
+    routine->code_hash += hash_bytes(text + at, NULL, 0);
+    routine->float_hash += one->marks & MARK_VECTOR ? text : 0;
+}
+
+static void follow(struct walk *walk, struct state *state)
+{
+    for (; state->at < walk->count && !walk->places[state->at].is_reached; state->at++) {
+        const struct instruction *one = &walk->instructions[state->at];
+        walk->places[state->at].is_reached = true;
+        forget(state, walk->places[state->at].changed_in_loop, true);
+        tally(walk->routine, one, state->at, execute(walk, one, state));
+        walk->routine->counts_cycles |= is_delay(walk, state->at);
+        if (one->flow)
+            transfer(walk, one, state);
+        if (one->flow == FLOW_CALL && walk->places[state->at + 1].is_target)
+            postpone(&walk->doubtful, state, state->at + 1);
+        if (one->flow == FLOW_CALL ? walk->places[state->at + 1].is_target
+                                   : one->flow && !one->is_conditional)
+            break;
+    }
+}
+
+static struct state first_state(void)
+{
+    return (struct state){.registers = {[STACK_POINTER] = {ON_STACK}, [ALWAYS_ZERO] = {NUMBER}}};
+}
+
+void walk_routine(const struct image *image, struct decoder *decoder, struct routine *routine)
+{
+    struct walk walk = {image, decoder, routine, .unreached = first_state()};
+    read_instructions(&walk);
+    find_loops(&walk);
+    routine->has_landing = walk.count && walk.instructions->marks & MARK_LANDING;
+    routine->code_hash = routine->is_opaque ? routine->size : 0;
+    for (size_t i = 0; i < walk.count; i++) {
+        if (!walk.places[i].is_reached && (!i || !(walk.instructions[i].marks & MARK_PADDING)))
+            postpone(&walk.pending, &walk.unreached, i);
+        while (walk.pending.count || walk.doubtful.count) {
+            struct states *from = walk.pending.count ? &walk.pending : &walk.doubtful;
+            struct state state = from->items[--from->count];
+            follow(&walk, &state);
+        }
+    }
+    free(walk.instructions);
+    free(walk.places);
+    free(walk.pending.items);
+    free(walk.doubtful.items);
+}
+
+uint64_t walk_stub(const struct image *image, struct decoder *decoder, uint64_t address)
+{
+    struct routine stub = {0};
+    const struct walk walk = {image, decoder, &stub};
+    struct state state = first_state();
+    struct instruction one = {.through = NO_REGISTER};
+    for (int steps = 0; steps < LONGEST_STUB && !one.flow && decode(&walk, address, &one);
+         steps++) {
+        execute(&walk, &one, &state);
+        address += one.size;
+    }
+    free(stub.references);
+    struct value through = state.registers[one.through];
+    return one.flow != FLOW_JUMP     ? 0
+           : through.sort == ADDRESS ? code_address_in(&walk, through)
+                                     : one.target;
+}

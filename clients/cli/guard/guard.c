@@ -1,0 +1,60 @@
+#include "clients/cli/guard/guard.h"
+
+#include "clients/cli/binary/demangle.h"
+#include "clients/cli/guard/comparison.h"
+
+/* clang-format off */
+#define GUARDS(ROW) \
+    ROW(guard_kept) \
+    ROW(guard_stack) \
+    ROW(guard_placement) \
+    ROW(guard_hardening) \
+    ROW(guard_wipes) \
+    ROW(guard_timing) \
+    ROW(guard_floats)
+/* clang-format on */
+
+#define DECLARE(name) extern const struct guard name;
+#define POINT_AT(name) &(name),
+GUARDS(DECLARE)
+static const struct guard *const guards[] = {GUARDS(POINT_AT)};
+
+struct faults guards_check(const struct binary *plain, const struct binary *tuned,
+                           const struct guard_terms *terms, const struct stack_outline *outline)
+{
+    struct comparison comparison = {{plain, tuned}, terms, outline};
+    comparison_open(&comparison);
+    for (size_t i = 0; i < COUNT(guards); i++) {
+        comparison.guard = guards[i]->name;
+        for (size_t k = 0; guards[i]->check_pair && k < comparison.pair_count; k++)
+            guards[i]->check_pair(&comparison, &comparison.pairs[k]);
+        if (guards[i]->check_whole)
+            guards[i]->check_whole(&comparison);
+    }
+    comparison_close(&comparison);
+    return comparison.faults;
+}
+
+void fault_describe(const struct fault *fault, struct err *line)
+{
+    char *name = demangle(fault->function);
+    err_set(line, "%s: %s%s%s", fault->guard, name, *name ? " " : "", fault->text);
+    free(name);
+}
+
+void faults_describe(const struct faults *faults, struct err *line)
+{
+    for (size_t i = faults->count; i-- > 0;)
+        if (faults->items[i].text)
+            fault_describe(&faults->items[i], line);
+}
+
+void faults_free(struct faults *faults)
+{
+    for (size_t i = 0; i < faults->count; i++) {
+        free(faults->items[i].function);
+        free(faults->items[i].text);
+    }
+    free(faults->items);
+    *faults = (struct faults){0};
+}

@@ -1,0 +1,141 @@
+/* Placement. Code in a section of its own may run while other sections cannot be read, as when it
+ * erases flash. So it reaches nothing outside its section that it did not reach in the plain build.
+ */
+#include "base/hash.h"
+#include "base/text.h"
+#include "clients/cli/guard/comparison.h"
+
+#include <string.h>
+
+/* What a function reaches outside its section, by way of functions inside it. */
+struct outside {
+    struct map things;   /* functions, named constants and sections */
+    struct map unnamed;  /* the addresses of other constants */
+    const char *novelty; /* the first that the plain build lacks */
+    const char *culprit; /* the function that refers to that */
+};
+
+struct tour {
+    const struct comparison *comparison;
+    enum side side;
+    const char *home;
+    const struct outside *plain; /* NULL on the plain side */
+    struct outside outside;
+    struct map seen;
+};
+
+/* A linker script may call the section of ordinary code anything, but it is the largest. */
+static const char *ordinary_home(const struct binary *binary)
+{
+    struct map sizes = {0};
+    const char *largest = ".text";
+    uint64_t most = 0;
+    for (uint32_t i = 0; i < binary->routine_count && binary->is_linked; i++) {
+        const struct routine *routine = &binary->routines[i];
+        if (!routine->home)
+            continue;
+        uint64_t *size = map_at(&sizes, hash_text(0, routine->home));
+        if ((*size += strcmp(routine->home, ".text") != 0 ? routine->size : UINT32_MAX) > most) {
+            most = *size;
+            largest = routine->home;
+        }
+    }
+    map_free(&sizes);
+    return largest;
+}
+
+static void note(struct tour *tour, const struct routine *from, bool is_new, const char *what)
+{
+    if (!is_new || tour->outside.novelty)
+        return;
+    tour->outside.novelty = what;
+    tour->outside.culprit = from->name;
+}
+
+static void note_thing(struct tour *tour, const struct routine *from, uint64_t key,
+                       const char *what)
+{
+    map_at(&tour->outside.things, key);
+    note(tour, from, tour->plain && !map_find(&tour->plain->things, key), what);
+}
+
+static bool is_at_home(const struct tour *tour, const char *home)
+{
+    return home && !strcmp(home, tour->home);
+}
+
+/* Once a call has left the section, only the sections that it goes on to matter. */
+static void visit(struct tour *tour, uint32_t number, bool has_left)
+{
+    const struct routine *routines = tour->comparison->sides[tour->side]->routines;
+    const struct routine *routine = &routines[number];
+    if ((*map_at(&tour->seen, hash_bytes(2ULL * number + has_left, NULL, 0)))++)
+        return;
+    for (uint32_t i = 0; i < routine->reference_count; i++) {
+        const struct reference *reference = &routine->references[i];
+        if (is_at_home(tour, reference->home))
+            continue;
+        note_thing(tour, routine, hash_text(0, reference->home), reference->home);
+        if (!has_left && reference->symbol)
+            note_thing(tour, routine, reference->symbol, reference->home);
+        else if (!has_left && map_at(&tour->outside.unnamed, reference->address) && tour->plain)
+            note(tour, routine, tour->outside.unnamed.count > tour->plain->unnamed.count,
+                 reference->home);
+    }
+    for (uint32_t i = 0; i < routine->call_count; i++) {
+        uint32_t callee = routine->calls[i].callee;
+        const char *home = callee == ROUTINE_BY_POINTER ? NULL : routines[callee].home;
+        if (!has_left && !is_at_home(tour, home))
+            note_thing(
+                tour, routine,
+                hash_bytes(comparison_identity(tour->comparison, tour->side, callee), NULL, 0),
+                callee == ROUTINE_BY_POINTER ? "a function by its address" : routines[callee].name);
+        if (!home)
+            continue;
+        if (!is_at_home(tour, home))
+            note_thing(tour, routine, hash_text(0, home), home);
+        visit(tour, callee, has_left || !is_at_home(tour, home));
+    }
+}
+
+static void check_pair(struct comparison *comparison, const struct pair *pair)
+{
+    const char *home = pair->plain.own->home;
+    struct tour tours[] = {{comparison, PLAIN_SIDE, home},
+                           {comparison, TUNED_SIDE, home, &tours[PLAIN_SIDE].outside}};
+    const struct outside *tuned = &tours[TUNED_SIDE].outside;
+    for (int side = 0; side < SIDES; side++)
+        visit(&tours[side], pair->labels[side]->routine, false);
+    if (strcmp(home, pair->tuned.own->home) != 0) {
+        PAIR_FAULT(comparison, pair, "has moved from %s to %s", home, pair->tuned.own->home);
+    } else if (tuned->novelty) {
+        char *start = mem_format("is in %s, and now reaches ", home);
+        comparison_fault_with(comparison, pair, start, tuned->novelty, "");
+        comparison_fault(comparison, tuned->culprit, NULL);
+        free(start);
+    }
+    for (int side = 0; side < SIDES; side++) {
+        map_free(&tours[side].outside.things);
+        map_free(&tours[side].outside.unnamed);
+        map_free(&tours[side].seen);
+    }
+}
+
+static void check_whole(struct comparison *comparison)
+{
+    const struct binary *plain = comparison->sides[PLAIN_SIDE];
+    const char *ordinary = ordinary_home(plain);
+    for (size_t i = 0; comparison_is_like_for_like(comparison) && i < comparison->pair_count; i++) {
+        const struct pair *pair = &comparison->pairs[i];
+        if (!text_among(pair->plain.own->home, NAMES(ordinary, ".init", ".fini")))
+            check_pair(comparison, pair);
+        else if (strcmp(pair->tuned.own->home, ordinary) == 0)
+            for (uint32_t k = 0; k < pair->plain.taken_count; k++)
+                if (strcmp(plain->routines[pair->plain.taken[k]].home, ordinary) != 0)
+                    comparison_fault_with(comparison, pair, "inlines ",
+                                          plain->routines[pair->plain.taken[k]].name,
+                                          ", which takes that out of its section");
+    }
+}
+
+const struct guard guard_placement = {"placement", .check_whole = check_whole};

@@ -1,0 +1,246 @@
+#include "clients/llvm/risks.hpp"
+
+#include "clients/llvm/kinds.hpp"
+#include "clients/llvm/reliance.hpp"
+#include "clients/llvm/wipes.hpp"
+
+#include <llvm/IR/InstIterator.h>
+
+#include <unistd.h>
+
+namespace ccgym
+{
+namespace
+{
+
+// Passes copy a function under its name and a suffix.
+llvm::StringRef stemOf(const llvm::Function &function)
+{
+    return function.getName().split('.').first;
+}
+
+std::string targetTextOf(const llvm::Function &function)
+{
+    return (function.getFnAttribute("target-cpu").getValueAsString() +
+            function.getFnAttribute("target-features").getValueAsString())
+        .str();
+}
+
+template <typename Visit> void eachCall(const llvm::Function &function, Visit visit)
+{
+    for (const llvm::Instruction &instruction : llvm::instructions(function))
+        if (const auto *call = llvm::dyn_cast<llvm::CallBase>(&instruction))
+            visit(*call, call->getCalledFunction());
+}
+
+// Whether tail calls may lead from `from` to `goal`. A pointer may lead anywhere.
+bool mayTailCall(const llvm::Function &from, const llvm::Function &goal,
+                 llvm::SmallPtrSetImpl<const llvm::Function *> &seen)
+{
+    bool may = false;
+    if (seen.insert(&from).second)
+        eachCall(from, [&](const llvm::CallBase &call, const llvm::Function *callee) {
+            may = may || (isInTailPosition(call) &&
+                          (!callee || callee == &goal || mayTailCall(*callee, goal, seen)));
+        });
+    return may;
+}
+
+bool mayLoopByTailCalls(const llvm::Function &function)
+{
+    llvm::SmallPtrSet<const llvm::Function *, 8> seen;
+    return mayTailCall(function, function, seen);
+}
+
+// Without these, a call that ends a function may not become a jump.
+bool preparesTailCalls(llvm::StringRef pass)
+{
+    return pass == "sroa" || pass == "simplifycfg" || pass == "codegenprepare";
+}
+
+// The launcher sets the variable to ask about a whole command before it chooses any option.
+void answerSurvey(const Risks &risks)
+{
+    if (!std::getenv("CCGYM_SURVEY"))
+        return;
+    dprintf(STDERR_FILENO, "%s%s", risks.ofOptimiser ? SURVEY_OPTIMISER_AT_RISK "\n" : "",
+            risks.ofAnything ? SURVEY_ANYTHING_AT_RISK "\n" : "");
+    if (!isLink() || risks.ofAnything)
+        _exit(0);
+}
+
+} // namespace
+
+Risks::Note Risks::noteOn(const llvm::Function &function) const
+{
+    return notes.lookup(stemOf(function));
+}
+
+void Risks::mark(const llvm::Function &function, risk reason, bool coversInlining)
+{
+    Note &note = notes[stemOf(function)];
+    note.passes = risk_graver(note.passes, reason);
+    note.inlining = risk_graver(note.inlining, coversInlining ? reason : RISK_NONE);
+    if (!risk_is_guarded(reason))
+        ofOptimiser = risk_graver(ofOptimiser, reason);
+}
+
+// No heuristic inlines a function of this many unoptimised instructions into several callers.
+static bool mayBeInlined(const llvm::Function &function, unsigned size)
+{
+    enum { LARGEST = 500 };
+    return !function.isDeclaration() && !function.hasFnAttribute(llvm::Attribute::NoInline) &&
+           function.getName() != "main" &&
+           (size < LARGEST || function.hasOneUse() ||
+            function.hasFnAttribute(llvm::Attribute::AlwaysInline));
+}
+
+// Its code may end up in them.
+void Risks::spreadToCallers(const llvm::Function &function, risk reason)
+{
+    mark(function, reason);
+    if (!mayBeInlined(function, sizes.lookup(&function)) ||
+        !spread.insert({&function, reason}).second)
+        return;
+    for (const llvm::User *user : function.users())
+        if (const auto *call = llvm::dyn_cast<llvm::CallBase>(user))
+            if (call->getCalledFunction() == &function)
+                spreadToCallers(*call->getFunction(), reason);
+}
+
+// Their code may end up in it.
+void Risks::spreadToCallees(const llvm::Function &function, risk reason)
+{
+    mark(function, reason);
+    if (spread.insert({&function, -int(reason)}).second)
+        eachCall(function, [&](const llvm::CallBase &, const llvm::Function *callee) {
+            if (callee && mayBeInlined(*callee, sizes.lookup(callee)))
+                spreadToCallees(*callee, reason);
+        });
+}
+
+// What keeps all of its code as it is.
+risk Risks::ofOwnCode(const llvm::Function &function) const
+{
+    std::string target = targetTextOf(function);
+    if (countsCycles(function))
+        return RISK_ASSEMBLY;
+    if (function.hasSection() && function.getSection() != ".text.startup")
+        return RISK_SECTION;
+    if (function.hasFnAttribute("implicit-section-name"))
+        return RISK_SECTION;
+    if (hasPromisingAttribute(function) || (!target.empty() && target != usualTarget))
+        return RISK_ATTRIBUTE;
+    return function.callsFunctionThatReturnsTwice() ? RISK_CALLER : RISK_NONE;
+}
+
+void Risks::surveyFunction(const llvm::Function &function)
+{
+    risk own = ofOwnCode(function);
+    llvm::StringRef zeroing = function.getFnAttribute("zero-call-used-regs").getValueAsString();
+    risk hardening = hasKnowingCheck(function) || (!zeroing.empty() && zeroing != "skip")
+                         ? RISK_HARDENING
+                         : RISK_NONE;
+    ofAnything = risk_graver(ofAnything, own == RISK_CALLER ? RISK_NONE : own);
+    if (own == RISK_CALLER)
+        mark(function, own);
+    else if (risk reason = risk_graver(own, hardening)) {
+        declared = risk_graver(declared, reason);
+        spreadToCallees(function, reason);
+        spreadToCallers(function, reason);
+    }
+    // A caller's loop may repeat its assembly, and a caller's buffer may come from a helper.
+    if (hasVolatileAssembly(function) || hardening)
+        for (const llvm::User *user : function.users())
+            if (const auto *call = llvm::dyn_cast<llvm::CallBase>(user))
+                if (mayBeInlined(function, sizes.lookup(&function)) &&
+                    (hardening || isInLoop(*call))) {
+                    spreadToCallees(*call->getFunction(), hardening ? hardening : RISK_ASSEMBLY);
+                    spreadToCallers(*call->getFunction(), hardening ? hardening : RISK_ASSEMBLY);
+                    ofAnything = risk_graver(ofAnything, hardening ? RISK_NONE : RISK_ASSEMBLY);
+                }
+    if (hasLoopPragma(function))
+        spreadToCallers(function, RISK_ATTRIBUTE);
+    if (hasLooseRounding(function))
+        spreadToCallers(function, RISK_ROUNDING);
+    if (looksAtCaller(function))
+        spreadToCallers(function, RISK_CALLER);
+    if (mayLoopByTailCalls(function))
+        mark(function, RISK_TAIL_CALL);
+    if (mayBeBranchFree(function, false))
+        mark(function, RISK_BRANCH, false);
+    eachCall(function, [&](const llvm::CallBase &call, const llvm::Function *callee) {
+        if (callee && callee->isDeclaration() && !callee->isIntrinsic() && isInTailPosition(call))
+            notes[stemOf(function)].callsOutLast = true;
+    });
+}
+
+void Risks::survey(const llvm::Module &module)
+{
+    llvm::StringMap<unsigned> targets;
+    for (const llvm::Function &function : module) {
+        if (function.isDeclaration())
+            continue;
+        sizes[&function] = function.getInstructionCount();
+        std::string target = targetTextOf(function);
+        if (!target.empty() && ++targets[target] > targets.lookup(usualTarget))
+            usualTarget = target;
+    }
+    for (const llvm::Function &function : module)
+        if (!function.isDeclaration())
+            surveyFunction(function);
+    for (const llvm::Function *wiper : findWipers(module))
+        mark(*wiper, RISK_WIPE);
+    spread.clear();
+    sizes.clear();
+}
+
+risk Risks::ofCall(const llvm::CallBase &call, bool isInlinedByDefault) const
+{
+    const llvm::Function &callee = *call.getCalledFunction();
+    risk reason = risk_graver(noteOn(*call.getCaller()).inlining, noteOn(callee).inlining);
+    return !reason && !isInlinedByDefault && hasLargeFrame(callee) ? RISK_FRAME : reason;
+}
+
+risk Risks::ofOptimising(const llvm::Function &function, llvm::StringRef pass) const
+{
+    Note note = noteOn(function);
+    return risk_graver(note.passes,
+                       note.callsOutLast && preparesTailCalls(pass) ? RISK_TAIL_CALL : RISK_NONE);
+}
+
+risk Risks::ofFinishing(const llvm::Function &function, llvm::StringRef pass)
+{
+    auto [found, isNew] = finishing.try_emplace(function.getName(), RISK_NONE);
+    if (isNew && !(found->second = ofOwnCode(function)))
+        found->second = hasLooseRounding(function)        ? RISK_ROUNDING
+                        : wipesItsOwn(function)           ? RISK_WIPE
+                        : mayLoopByTailCalls(function)    ? RISK_TAIL_CALL
+                        : mayBeBranchFree(function, true) ? RISK_BRANCH
+                                                          : RISK_NONE;
+    return risk_graver(found->second, preparesTailCalls(pass) && noteOn(function).callsOutLast
+                                          ? RISK_TAIL_CALL
+                                          : RISK_NONE);
+}
+
+llvm::json::Object detailsOf(risk reason)
+{
+    return reason ? llvm::json::Object{{"risk", risk_name(reason)}} : llvm::json::Object{};
+}
+
+void registerRisks(llvm::PassBuilder &builder, const std::shared_ptr<Pipeline> &pipeline)
+{
+    llvm::PassInstrumentationCallbacks *callbacks = builder.getPassInstrumentationCallbacks();
+    if (!callbacks)
+        return;
+    callbacks->registerBeforeNonSkippedPassCallback([=](llvm::StringRef, const llvm::Any &unit) {
+        const auto *module = pipeline->isSurveyed ? nullptr : unitIn<llvm::Module>(unit);
+        if (!module)
+            return;
+        pipeline->isSurveyed = true;
+        pipeline->risks.survey(*module);
+        answerSurvey(pipeline->risks);
+    });
+}
+
+} // namespace ccgym
