@@ -4,6 +4,8 @@
 #include "clients/llvm/reliance.hpp"
 #include "clients/llvm/wipes.hpp"
 
+#include <llvm/ADT/SCCIterator.h>
+#include <llvm/Analysis/CallGraph.h>
 #include <llvm/IR/InstIterator.h>
 
 #include <unistd.h>
@@ -50,6 +52,16 @@ bool mayLoopByTailCalls(const llvm::Function &function)
 {
     llvm::SmallPtrSet<const llvm::Function *, 8> seen;
     return mayTailCall(function, function, seen);
+}
+
+// Of a function whose address is taken, and that calls through a pointer of its own type.
+bool mayRecurseByPointer(const llvm::Function &function)
+{
+    bool may = false;
+    eachCall(function, [&](const llvm::CallBase &call, const llvm::Function *) {
+        may |= call.isIndirectCall() && call.getFunctionType() == function.getFunctionType();
+    });
+    return may && function.hasAddressTaken();
 }
 
 // Without these, a call that ends a function may not become a jump.
@@ -175,6 +187,21 @@ void Risks::surveyFunction(const llvm::Function &function)
     });
 }
 
+// Recursion multiplies whatever a frame grows by.
+void Risks::findRecursion(const llvm::Module &module)
+{
+    const llvm::CallGraph graph(const_cast<llvm::Module &>(module));
+    for (auto part = llvm::scc_begin(&graph); !part.isAtEnd(); ++part) {
+        for (const llvm::CallGraphNode *node : *part) {
+            const llvm::Function *function = node->getFunction();
+            if (!function || !(part.hasCycle() || mayRecurseByPointer(*function)))
+                continue;
+            mark(*function, RISK_FRAME);
+            notes[stemOf(*function)].recurses = true;
+        }
+    }
+}
+
 void Risks::survey(const llvm::Module &module)
 {
     llvm::StringMap<unsigned> targets;
@@ -189,6 +216,7 @@ void Risks::survey(const llvm::Module &module)
     for (const llvm::Function &function : module)
         if (!function.isDeclaration())
             surveyFunction(function);
+    findRecursion(module);
     for (const llvm::Function *wiper : findWipers(module))
         mark(*wiper, RISK_WIPE);
     spread.clear();
@@ -216,6 +244,7 @@ risk Risks::ofFinishing(const llvm::Function &function, llvm::StringRef pass)
         found->second = hasLooseRounding(function)        ? RISK_ROUNDING
                         : wipesItsOwn(function)           ? RISK_WIPE
                         : mayLoopByTailCalls(function)    ? RISK_TAIL_CALL
+                        : noteOn(function).recurses       ? RISK_FRAME
                         : mayBeBranchFree(function, true) ? RISK_BRANCH
                                                           : RISK_NONE;
     return risk_graver(found->second, preparesTailCalls(pass) && noteOn(function).callsOutLast

@@ -30,7 +30,7 @@ class Risks
   private:
     struct Note {
         risk inlining = RISK_NONE, passes = RISK_NONE;
-        bool callsOutLast = false;
+        bool callsOutLast = false, recurses = false;
     };
 
     Note noteOn(const llvm::Function &function) const;
@@ -38,6 +38,7 @@ class Risks
     void mark(const llvm::Function &function, risk reason, bool coversInlining = true);
     void spreadToCallers(const llvm::Function &function, risk reason);
     void spreadToCallees(const llvm::Function &function, risk reason);
+    void findRecursion(const llvm::Module &module);
     void surveyFunction(const llvm::Function &function);
 
     llvm::StringMap<Note> notes;

@@ -33,6 +33,12 @@ static bool calls_pointer(const char *line)
     return !fnmatch("*@(_+([0-9])?([(]D[)])|[)]) [(]*", line, FNM_EXTMATCH);
 }
 
+static bool calls_itself(const struct reading_of_function *function, const char *line)
+{
+    const char *at = function->name ? strstr(line + 1, function->name) : NULL;
+    return at && at[-1] == ' ' && text_starts(at + strlen(function->name), " (");
+}
+
 static enum risk risk_of_statement(const struct reading_of_function *function, const char *line,
                                    bool has_loose_floats)
 {
@@ -45,6 +51,8 @@ static enum risk risk_of_statement(const struct reading_of_function *function, c
         return RISK_CALLER;
     if (strstr(line, "[tail call]") && calls_pointer(line))
         return RISK_TAIL_CALL;
+    if (calls_itself(function, line))
+        return RISK_FRAME;
     return strstr(line, "_chk (") ? RISK_SWEEPING : RISK_NONE;
 }
 
