@@ -6,7 +6,7 @@
 #define GCC STAGE_GCC, FOR_DRIVER
 #define GCC_OFF(flag) "gcc-" flag, GCC, "-f" flag "|-fno-" flag, {{"off", "-fno-" flag}}
 #define GCC_ON(flag) "gcc-" flag, GCC, "-f" flag "|-fno-" flag, {{"on", "-f" flag}}
-#define INLINING_FLAGS "-f?(no-)inline*"
+#define INLINING_FLAGS "-finline*|-fno-inline*"
 #define GCC_INLINING(flag) "gcc-" flag, GCC, "-f" flag "|-fno-" flag "|" INLINING_FLAGS, {{"off", "-fno-" flag}}, true, .risk = RISK_SWEEPING
 #define GCC_PARAM(name, value) {#value, "--param=" name "=" #value}
 
@@ -15,7 +15,7 @@ const struct option option_menu[] = {
      * vtables and profiling leave for the link, and it vectorises and unrolls whatever the flags. */
     {"link-pipeline", STAGE_LLD, FOR_LINKER,
      "*newpm-passes*|-fsanitize=*|*whole-program-v*|*virtual-function-elim*|*cs-profile*|*lto-O*|"
-     "-f?(no-)?(tree-)?(slp-)vectorize|-f?(no-)unroll-loops|-Ofast|-ffast-math",
+     "-f*vectorize|-f*unroll-loops|-Ofast|-ffast-math",
      {{"Oz", "--lto-newpm-passes=default<Oz>"}}, .risk = RISK_SWEEPING},
     /* A stock level of the code generator. */
     {"link-codegen", STAGE_LLD, FOR_LINKER, "*lto-CGO*", {{"O1", "--lto-CGO1"}}, .first_llvm = 17},

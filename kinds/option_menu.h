@@ -13,7 +13,7 @@ struct option {
     const char *name;
     unsigned stages; /* of the commands that have it */
     enum option_form form;
-    const char *set_by; /* as kind_is_ruled_out takes it */
+    const char *set_by; /* patterns that sh's `case` takes too */
     struct {
         const char *name, *word;
     } values[OPTION_MOST_VALUES - 1]; /* after the one that leaves the command as it is */

@@ -119,7 +119,8 @@ struct ccgym_decision questions_pose(struct questions *questions, struct log_rea
                                    .safe_advice = safe,
                                    .subject = subject,
                                    .location = details->location ? details->location : "",
-                                   .callee_leaves = details->callee_leaves};
+                                   .callee_leaves = details->callee_leaves,
+                                   .risk = risk_name(questions->risk)};
 }
 
 void questions_free(struct questions *questions)

@@ -162,6 +162,7 @@ struct ccgym_decision {
     const char *subject;  /* what is asked about, such as a callee or a pass, or "" */
     const char *location; /* of a call, as FILE:LINE:COLUMN, or "" */
     int callee_leaves;    /* inlining this call would leave its callee with no use */
+    const char *risk; /* why this function's code must stay as it is, such as "section", or "" */
 };
 
 enum ccgym_ending {

@@ -106,7 +106,7 @@ void policy_observation_write(struct buf *out, uint64_t number, const struct ccg
                                           decision->safe_advice, decision->reward};
     size_t context_size = strlen(decision->context) + 1;
     const struct log_details details = {decision->subject, decision->location,
-                                        decision->callee_leaves};
+                                        decision->callee_leaves, decision->risk};
     message_start(out, MESSAGE_OBSERVATION, log_details_to_json(&details),
                   sizeof head + episode->observation_size + episode->choices + context_size);
     buf_append(out, &head, sizeof head);
@@ -142,7 +142,8 @@ bool policy_observation_read(struct ccgym_decision *decision, const struct ccgym
                                         .reward = head.reward,
                                         .subject = details.subject,
                                         .location = details.location,
-                                        .callee_leaves = details.callee_leaves};
+                                        .callee_leaves = details.callee_leaves,
+                                        .risk = details.risk};
     return true;
 }
 

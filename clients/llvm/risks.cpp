@@ -70,6 +70,34 @@ bool preparesTailCalls(llvm::StringRef pass)
     return pass == "sroa" || pass == "simplifycfg" || pass == "codegenprepare";
 }
 
+// A frame whose address has got out must outlast a later call, which then cannot be a jump.
+bool passesOrMakesSlot(const llvm::CallBase &call)
+{
+    auto isSlot = [](const llvm::Value &value) { return llvm::isa<llvm::AllocaInst>(value); };
+    return llvm::any_of(llvm::instructions(*call.getCalledFunction()), isSlot) ||
+           llvm::any_of(call.args(), [&](const llvm::Value *argument) {
+               return argument->getType()->isPointerTy() && isSlot(*originOf(argument));
+           });
+}
+
+// Whether a constant could reach the callee's arithmetic by it.
+bool passesNumbers(const llvm::CallBase &call)
+{
+    return call.getType()->isFPOrFPVectorTy() ||
+           llvm::any_of(call.args(), [](const llvm::Value *argument) {
+               return !argument->getType()->isPointerTy() ||
+                      llvm::isa<llvm::AllocaInst, llvm::GlobalVariable>(originOf(argument));
+           });
+}
+
+risk gravestOf(std::bitset<RISKS> risks)
+{
+    for (int reason = 1; reason < RISKS; reason++)
+        if (risks[size_t(reason)])
+            return risk(reason);
+    return RISK_NONE;
+}
+
 // The launcher sets the variable to ask about a whole command before it chooses any option.
 void answerSurvey(const Risks &risks)
 {
@@ -88,11 +116,9 @@ Risks::Note Risks::noteOn(const llvm::Function &function) const
     return notes.lookup(stemOf(function));
 }
 
-void Risks::mark(const llvm::Function &function, risk reason, bool coversInlining)
+void Risks::mark(const llvm::Function &function, risk reason)
 {
-    Note &note = notes[stemOf(function)];
-    note.passes = risk_graver(note.passes, reason);
-    note.inlining = risk_graver(note.inlining, coversInlining ? reason : RISK_NONE);
+    notes[stemOf(function)].risks.set(reason);
     if (!risk_is_guarded(reason))
         ofOptimiser = risk_graver(ofOptimiser, reason);
 }
@@ -116,7 +142,8 @@ void Risks::spreadToCallers(const llvm::Function &function, risk reason)
         return;
     for (const llvm::User *user : function.users())
         if (const auto *call = llvm::dyn_cast<llvm::CallBase>(user))
-            if (call->getCalledFunction() == &function)
+            if (call->getCalledFunction() == &function &&
+                (reason != RISK_ROUNDING || passesNumbers(*call)))
                 spreadToCallers(*call->getFunction(), reason);
 }
 
@@ -180,7 +207,7 @@ void Risks::surveyFunction(const llvm::Function &function)
     if (mayLoopByTailCalls(function))
         mark(function, RISK_TAIL_CALL);
     if (mayBeBranchFree(function, false))
-        mark(function, RISK_BRANCH, false);
+        mark(function, RISK_BRANCH);
     eachCall(function, [&](const llvm::CallBase &call, const llvm::Function *callee) {
         if (callee && callee->isDeclaration() && !callee->isIntrinsic() && isInTailPosition(call))
             notes[stemOf(function)].callsOutLast = true;
@@ -194,10 +221,8 @@ void Risks::findRecursion(const llvm::Module &module)
     for (auto part = llvm::scc_begin(&graph); !part.isAtEnd(); ++part) {
         for (const llvm::CallGraphNode *node : *part) {
             const llvm::Function *function = node->getFunction();
-            if (!function || !(part.hasCycle() || mayRecurseByPointer(*function)))
-                continue;
-            mark(*function, RISK_FRAME);
-            notes[stemOf(*function)].recurses = true;
+            if (function && (part.hasCycle() || mayRecurseByPointer(*function)))
+                mark(*function, RISK_FRAME);
         }
     }
 }
@@ -226,27 +251,38 @@ void Risks::survey(const llvm::Module &module)
 risk Risks::ofCall(const llvm::CallBase &call, bool isInlinedByDefault) const
 {
     const llvm::Function &callee = *call.getCalledFunction();
-    risk reason = risk_graver(noteOn(*call.getCaller()).inlining, noteOn(callee).inlining);
-    return !reason && !isInlinedByDefault && hasLargeFrame(callee) ? RISK_FRAME : reason;
+    auto outer = noteOn(*call.getCaller()).risks, inner = noteOn(callee).risks,
+         both = outer | inner;
+    both[RISK_BRANCH] = false;
+    both[RISK_ROUNDING] =
+        inner[RISK_ROUNDING] || (outer[RISK_ROUNDING] && call.getType()->isFPOrFPVectorTy());
+    // A wiper that gets smaller may be inlined by default.
+    both[RISK_WIPE] = isInlinedByDefault ? outer[RISK_WIPE] : inner[RISK_WIPE];
+    both[RISK_FRAME] = (outer[RISK_FRAME] && (inner[RISK_FRAME] || !isInlinedByDefault)) ||
+                       (!isInlinedByDefault && hasLargeFrame(callee));
+    both[RISK_TAIL_CALL] = (outer[RISK_TAIL_CALL] && inner[RISK_TAIL_CALL]) ||
+                           (outer[RISK_TAIL_CALL] && passesOrMakesSlot(call));
+    return gravestOf(both);
 }
 
 risk Risks::ofOptimising(const llvm::Function &function, llvm::StringRef pass) const
 {
     Note note = noteOn(function);
-    return risk_graver(note.passes,
-                       note.callsOutLast && preparesTailCalls(pass) ? RISK_TAIL_CALL : RISK_NONE);
+    if (note.callsOutLast && preparesTailCalls(pass))
+        note.risks.set(RISK_TAIL_CALL);
+    return gravestOf(note.risks);
 }
 
 risk Risks::ofFinishing(const llvm::Function &function, llvm::StringRef pass)
 {
     auto [found, isNew] = finishing.try_emplace(function.getName(), RISK_NONE);
     if (isNew && !(found->second = ofOwnCode(function)))
-        found->second = hasLooseRounding(function)        ? RISK_ROUNDING
-                        : wipesItsOwn(function)           ? RISK_WIPE
-                        : mayLoopByTailCalls(function)    ? RISK_TAIL_CALL
-                        : noteOn(function).recurses       ? RISK_FRAME
-                        : mayBeBranchFree(function, true) ? RISK_BRANCH
-                                                          : RISK_NONE;
+        found->second = hasLooseRounding(function)           ? RISK_ROUNDING
+                        : wipesItsOwn(function)              ? RISK_WIPE
+                        : mayLoopByTailCalls(function)       ? RISK_TAIL_CALL
+                        : noteOn(function).risks[RISK_FRAME] ? RISK_FRAME
+                        : mayBeBranchFree(function, true)    ? RISK_BRANCH
+                                                             : RISK_NONE;
     return risk_graver(found->second, preparesTailCalls(pass) && noteOn(function).callsOutLast
                                           ? RISK_TAIL_CALL
                                           : RISK_NONE);

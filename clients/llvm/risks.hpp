@@ -7,6 +7,8 @@
 #include <llvm/IR/InstrTypes.h>
 #include <llvm/Support/JSON.h>
 
+#include <bitset>
+
 namespace ccgym
 {
 
@@ -29,13 +31,13 @@ class Risks
 
   private:
     struct Note {
-        risk inlining = RISK_NONE, passes = RISK_NONE;
-        bool callsOutLast = false, recurses = false;
+        std::bitset<RISKS> risks;
+        bool callsOutLast = false;
     };
 
     Note noteOn(const llvm::Function &function) const;
     risk ofOwnCode(const llvm::Function &function) const;
-    void mark(const llvm::Function &function, risk reason, bool coversInlining = true);
+    void mark(const llvm::Function &function, risk reason);
     void spreadToCallers(const llvm::Function &function, risk reason);
     void spreadToCallees(const llvm::Function &function, risk reason);
     void findRecursion(const llvm::Module &module);

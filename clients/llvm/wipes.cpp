@@ -49,6 +49,13 @@ bool frees(const llvm::Instruction &instruction)
                       {"free", "_ZdlPv", "_ZdaPv", "_ZdlPvm", "_ZdaPvm", "_ZdlPvj", "_ZdaPvj"});
 }
 
+bool refersTo(const llvm::Instruction &instruction, const llvm::Value *object)
+{
+    return llvm::any_of(instruction.operand_values(), [=](const llvm::Value *operand) {
+        return operand->getType()->isPointerTy() && originOf(operand) == object;
+    });
+}
+
 enum class Fate { USED, FREED, LEFT };
 
 // What may become of an object after an instruction. USED means that every path reads it again.
@@ -61,11 +68,8 @@ Fate fateAfter(const llvm::Instruction &from, const llvm::Value *object)
     Fate fate = Fate::USED;
     while (!starts.empty() && seen.size() < MOST_BLOCKS) {
         for (const llvm::Instruction *at = starts.pop_back_val(); at; at = at->getNextNode()) {
-            bool touches =
-                at != &from && llvm::isa<llvm::CallBase, llvm::LoadInst>(at) &&
-                llvm::any_of(at->operand_values(), [=](const llvm::Value *operand) {
-                    return operand->getType()->isPointerTy() && originOf(operand) == object;
-                });
+            bool touches = at != &from && llvm::isa<llvm::CallBase, llvm::LoadInst>(at) &&
+                           refersTo(*at, object);
             if (touches && (frees(*at) || at->isLifetimeStartOrEnd()))
                 return Fate::FREED;
             if (touches && !setsMemory(*at))
@@ -80,9 +84,27 @@ Fate fateAfter(const llvm::Instruction &from, const llvm::Value *object)
     return fate;
 }
 
-bool dies(Fate fate, const llvm::Value *object)
+// Memory that nothing has written yet is only being set up.
+bool mayHoldSecret(const llvm::Instruction &zeroing, const llvm::Value *object)
 {
-    return fate == Fate::FREED || (fate == Fate::LEFT && llvm::isa<llvm::AllocaInst>(object));
+    if (!llvm::isa<llvm::AllocaInst, llvm::CallBase>(object))
+        return true;
+    for (const llvm::Instruction &earlier : llvm::instructions(*zeroing.getFunction())) {
+        const auto *store = llvm::dyn_cast<llvm::StoreInst>(&earlier);
+        if (&earlier == &zeroing)
+            break;
+        if (store ? originOf(store->getPointerOperand()) == object
+                  : llvm::isa<llvm::CallBase>(earlier) && !earlier.isLifetimeStartOrEnd() &&
+                        refersTo(earlier, object))
+            return true;
+    }
+    return false;
+}
+
+bool dies(const llvm::Instruction &zeroing, Fate fate, const llvm::Value *object)
+{
+    return (fate == Fate::FREED || (fate == Fate::LEFT && llvm::isa<llvm::AllocaInst>(object))) &&
+           mayHoldSecret(zeroing, object);
 }
 
 class WipeFinder
@@ -90,45 +112,60 @@ class WipeFinder
   public:
     // A parameter is followed up through its callers, until its memory dies or is read.
     explicit WipeFinder(const llvm::Module &module)
+        : isBeforeLink(!isLink() && module.getModuleFlag("EnableSplitLTOUnit"))
     {
-        for (const llvm::Function &function : module)
-            for (const llvm::Instruction &instruction : llvm::instructions(function))
-                if (const llvm::Value *object = zeroedBy(instruction))
-                    if (llvm::isa<llvm::Argument>(object) || setsMemory(instruction))
-                        follow(instruction, object, setsMemory(instruction));
+        enum { SHORTEST_KEY = 16 };
+        for (const llvm::Function &function : module) {
+            llvm::SmallDenseMap<const llvm::Value *, uint64_t> bytes;
+            for (const llvm::Instruction &instruction : llvm::instructions(function)) {
+                const llvm::Value *object = zeroedBy(instruction);
+                if (!llvm::isa_and_nonnull<llvm::Argument>(object))
+                    continue;
+                const auto *store = llvm::dyn_cast<llvm::StoreInst>(&instruction);
+                if (!store || isIndexed(*store) ||
+                    (bytes[object] += store->getValueOperand()->getType()->getScalarSizeInBits() /
+                                      8) >= SHORTEST_KEY)
+                    follow(instruction, object);
+            }
+        }
     }
 
     llvm::SetVector<const llvm::Function *> wipers;
 
   private:
-    bool follow(const llvm::Instruction &zeroing, const llvm::Value *object, bool isWhole)
+    // As the stores of a loop are.
+    static bool isIndexed(const llvm::StoreInst &store)
+    {
+        const auto *element = llvm::dyn_cast<llvm::GetElementPtrInst>(store.getPointerOperand());
+        return !(element && element->hasAllConstantIndices()) && isInLoop(store);
+    }
+
+    bool follow(const llvm::Instruction &zeroing, const llvm::Value *object)
     {
         const auto *parameter = llvm::dyn_cast<llvm::Argument>(object);
         Fate fate = fateAfter(zeroing, object);
-        bool wipes = dies(fate, object) ||
-                     (fate == Fate::LEFT && parameter && diesInCaller(*parameter, isWhole));
-        if (wipes)
-            wipers.insert(zeroing.getFunction());
-        return wipes;
+        if (!parameter || fate != Fate::LEFT || !diesInCaller(*parameter))
+            return dies(zeroing, fate, object);
+        wipers.insert(zeroing.getFunction());
+        return true;
     }
 
-    bool diesInCaller(const llvm::Argument &parameter, bool isWhole)
+    bool diesInCaller(const llvm::Argument &parameter)
     {
-        if (!verdicts[isWhole].try_emplace(&parameter, false).second)
-            return verdicts[isWhole][&parameter];
+        if (!verdicts.try_emplace(&parameter, false).second)
+            return verdicts[&parameter];
         const llvm::Function &function = *parameter.getParent();
-        // A link may bring in callers that a compile does not see.
-        bool wipes =
-            isWhole && !function.hasLocalLinkage() && !function.hasLinkOnceLinkage() && !isLink();
+        // A link brings in callers that a compile does not see.
+        bool wipes = isBeforeLink && !function.hasLocalLinkage() && !function.hasLinkOnceLinkage();
         for (const llvm::User *user : function.users())
             if (const auto *call = llvm::dyn_cast<llvm::CallBase>(user))
                 if (call->getCalledFunction() == &function)
-                    wipes |=
-                        follow(*call, originOf(call->getArgOperand(parameter.getArgNo())), isWhole);
-        return verdicts[isWhole][&parameter] = wipes;
+                    wipes |= follow(*call, originOf(call->getArgOperand(parameter.getArgNo())));
+        return verdicts[&parameter] = wipes;
     }
 
-    llvm::DenseMap<const llvm::Argument *, bool> verdicts[2];
+    const bool isBeforeLink;
+    llvm::DenseMap<const llvm::Argument *, bool> verdicts;
 };
 
 } // namespace
@@ -143,7 +180,7 @@ bool wipesItsOwn(const llvm::Function &function)
 {
     return llvm::any_of(llvm::instructions(function), [](const llvm::Instruction &instruction) {
         const llvm::Value *object = setsMemory(instruction) ? zeroedBy(instruction) : nullptr;
-        return object && dies(fateAfter(instruction, object), object);
+        return object && dies(instruction, fateAfter(instruction, object), object);
     });
 }
 

@@ -7,7 +7,7 @@
 namespace ccgym
 {
 
-// Those that wipe, and those that own the memory or pass it on to them.
+// Those that wipe memory of a caller's, and those that pass such memory on to them.
 std::vector<const llvm::Function *> findWipers(const llvm::Module &module);
 // Whether it calls memset on memory of its own that it then leaves unread.
 bool wipesItsOwn(const llvm::Function &function);

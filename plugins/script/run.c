@@ -159,6 +159,8 @@ static void push_info(lua_State *lua, const struct run *run)
     set_text(lua, "context", decision->context);
     set_text(lua, "subject", decision->subject);
     set_text(lua, "location", decision->location);
+    lua_pushstring(lua, decision->risk);
+    lua_setfield(lua, -2, "risk");
     lua_pushboolean(lua, decision->callee_leaves);
     lua_setfield(lua, -2, "callee_leaves");
     set_number(lua, "index", (double)decision->index);

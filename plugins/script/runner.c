@@ -7,7 +7,7 @@
 /* A decision, with its own copy of what the host only lends. */
 struct question {
     struct ccgym_decision decision;
-    struct buf context, subject, location, observation, legal;
+    struct buf context, subject, location, risk, observation, legal;
 };
 
 struct runner {
@@ -72,6 +72,7 @@ static void free_question(struct question *question)
     buf_free(&question->subject);
     buf_free(&question->location);
     buf_free(&question->observation);
+    buf_free(&question->risk);
     buf_free(&question->legal);
 }
 
@@ -164,6 +165,7 @@ enum ccgym_status runner_decide(void *state, const struct ccgym_decision *decisi
     question->decision.context = refill_text(&question->context, decision->context);
     question->decision.subject = refill_text(&question->subject, decision->subject);
     question->decision.location = refill_text(&question->location, decision->location);
+    question->decision.risk = refill_text(&question->risk, decision->risk);
     question->decision.observation =
         refill(&question->observation, decision->observation, runner->episode.observation_size);
     question->decision.legal = refill(&question->legal, decision->legal, runner->episode.choices);

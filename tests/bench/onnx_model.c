@@ -47,7 +47,8 @@ static void open_onnx(const char *path)
 static float score(struct executor *executor, size_t row)
 {
     if (executor) {
-        executor_decide(executor, &(struct ccgym_decision){.observation = rows[row]});
+        executor_decide(executor, &(struct ccgym_decision){.observation = rows[row],
+                                                           .legal = (const uint8_t[]){1, 1}});
         return *executor->outputs;
     }
     for (size_t i = 0; i < INPUTS; i++)

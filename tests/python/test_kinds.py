@@ -149,9 +149,9 @@ def test_a_step_limit_finishes_the_compile_and_pays_for_that(make, clang):
 
 def test_forks_that_share_a_modules_optimising_play_as_compiles_of_their_own(make):
     options = {"start": "optimised", "episode": "function", "reward": "object-size"}
-    options |= {"passes": ["no-minsize", "keep-frame-pointer"], "reward_at_end": False}
+    options |= {"passes": ["no-minsize", "no-jump-tables"], "reward_at_end": False}
     forked, alone = make("Order", **options), make("Order", record="records", **options)
-    assert forked.unwrapped.action_names == ["stop", "no-minsize", "keep-frame-pointer"]
+    assert forked.unwrapped.action_names == ["stop", "no-minsize", "no-jump-tables"]
 
     def trace(env, seed):
         observation, info = env.reset(seed=seed)

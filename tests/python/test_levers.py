@@ -16,12 +16,13 @@ from ccgym.training.outcomes import Outcomes, odds_of, tables_of
 
 
 def source(first):
-    """With many saved registers, a frame pointer shortens the unwind table. In a leaf it costs."""
-    text = "void use(long);\n"
+    """A jump table is larger than the branches for a few cases, and smaller than those for many."""
+    text = "void use(long), other(long);\n"
     for n in range(first, first + 30):
-        calls = "".join(f"use({name} + {n});" for name in "abcde"[: 3 + n % 3] * 2)
-        text += f"void busy{n}(long a, long b, long c, long d, long e) {{ {calls} use(0); }}\n"
-        text += f"long leaf{n}(long a) {{ return a * {n}; }}\n"
+        for name, count in ("few", 4), ("many", 24):
+            cases = "".join(f"case {i}: use({i * i + n}); other({i}); break;" for i in range(count))
+            loop = f"for (long i = 0; i < b; i++) {{ if (i & {n + 1}) use(70001); else other(b); }}"
+            text += f"void {name}{n}(long a, long b) {{ switch (a) {{ {cases} }} {loop} }}\n"
     return text
 
 
@@ -50,7 +51,7 @@ def probe(corpus, *options):
 
 def test_a_lesson_has_the_bytes_that_its_move_really_saves(corpora):
     names = programs.run("doctor", "--choices=llvm-order").decode().split()
-    choice = names.index("keep-frame-pointer")
+    choice = names.index("no-jump-tables")
     odds = [f"--odds=:{number}={int(number == choice)}" for number in range(len(names))]
     for options in [], ["--lto"]:
         plain = probe(corpora[0], "--levers=order", "--trials=1", *odds, *options)
@@ -60,7 +61,7 @@ def test_a_lesson_has_the_bytes_that_its_move_really_saves(corpora):
         always.save("always")
         advised = probe(corpora[0], "--levers=order", "--trials=1", "--model=always", *options)
         changes = {one["function"]: sum(x[1] for x in one["changes"]) for one in plain["lessons"]}
-        assert len(changes) == 60 and changes["busy2"] < 0 < changes["leaf2"]
+        assert len(changes) == 60 and changes["few2"] < 0 < changes["many2"]
         assert sum(changes.values()) == pytest.approx(advised["bytes"] - plain["bytes"], abs=8)
 
 

@@ -84,7 +84,10 @@ bool decoder_read(struct decoder *decoder, bool is_short, const uint8_t *code, s
     if (instruction->marks & MARK_CUT_SHORT && size)
         instruction->size = (uint8_t)(decoded->size + (*code >> 6 == 1 ? 2 : 1));
     instruction->clobbers |= register_bit(instruction->result);
-    instruction->shape = hash_text(instruction->clobbers, decoded->mnemonic);
+    const uint8_t sources[] = {instruction->second, instruction->stored, instruction->width};
+    instruction->shape =
+        hash_text(hash_bytes(instruction->shape + instruction->clobbers, sources, sizeof sources),
+                  decoded->mnemonic);
     instruction->text = hash_text(instruction->shape, decoded->op_str);
     return true;
 }

@@ -324,17 +324,18 @@ static bool is_return_by_register(const struct walk *walk, size_t at)
     return false;
 }
 
-/* A compiler pads only before a branch's target, and a linker only beside an address. */
+/* A compiler pads only after a branch, and before a branch's target or data. A linker leaves a nop
+ * where it has shortened the making of an address. */
 static bool is_delay(const struct walk *walk, size_t at)
 {
-    bool is_nop = walk->instructions[at].marks & MARK_PADDING && walk->places[at].is_in_loop &&
-                  at && !walk->instructions[at - 1].flow && !walk->instructions[at - 1].is_relative;
-    while (is_nop && at < walk->count && walk->instructions[at].marks & MARK_PADDING)
-        at++;
-    return is_nop && at < walk->count && !walk->places[at].is_target &&
-           !walk->instructions[at].is_relative &&
-           walk->instructions[at].address ==
-               walk->instructions[at - 1].address + walk->instructions[at - 1].size;
+    const struct instruction *all = walk->instructions;
+    size_t next = at;
+    while (walk->places[at].is_in_loop && next < walk->count && all[next].marks & MARK_PADDING)
+        next++;
+    return next > at && next < walk->count && !walk->places[next].is_target &&
+           (!at || !all[at - 1].flow || walk->places[at].is_target) &&
+           all[next].address == all[next - 1].address + all[next - 1].size &&
+           !(next == at + 1 && all[next].is_relative && all[next].operation == OP_ADD);
 }
 
 static void transfer(struct walk *walk, const struct instruction *one, struct state *state)

@@ -5,6 +5,7 @@
 #include <string.h>
 
 enum { RAX, RDX, RCX, RBX, RSI, RDI, RBP, R8 = 8 };
+enum { LEAST_ADDRESS = 1 << 16 };
 
 #define LEGACY(number, wide, low)                                                                  \
     case X86_REG_R##wide:                                                                          \
@@ -55,6 +56,10 @@ static void read_operands(const cs_insn *decoded, struct instruction *out)
         uint8_t number = register_in(operand);
         out->marks |= number >= FIRST_VECTOR && number < ALWAYS_ZERO ? MARK_VECTOR : 0;
         out->clobbers |= operand->access & CS_AC_WRITE ? register_bit(number) : 0;
+        if (operand != x86->operands && x86->operands->type == X86_OP_MEM)
+            out->shape += operand->type == X86_OP_IMM && llabs(operand->imm) < LEAST_ADDRESS
+                              ? (uint64_t)operand->imm
+                              : number;
         if (operand->type != X86_OP_MEM || operand->mem.segment == X86_REG_FS ||
             operand->mem.segment == X86_REG_GS)
             continue;
@@ -92,12 +97,12 @@ static void read_transfer(const cs_x86_op *to, enum flow flow, struct instructio
 
 static void read_move(const cs_x86_op *to, const cs_x86_op *from, struct instruction *out)
 {
-    if (to->type == X86_OP_MEM) {
+    if (to->type == X86_OP_MEM)
         out->stored = from->type == X86_OP_IMM && !from->imm ? ALWAYS_ZERO : register_in(from);
-    } else if (from->type == X86_OP_IMM) {
+    if (from->type == X86_OP_IMM) {
         instruction_computes(out, OP_ADD, register_in(to), ALWAYS_ZERO, from->imm);
         out->marks |= MARK_ADDRESS;
-    } else {
+    } else if (to->type == X86_OP_REG) {
         instruction_computes(out, from->type == X86_OP_MEM ? OP_LOAD : OP_ADD, register_in(to),
                              register_in(from), 0);
     }

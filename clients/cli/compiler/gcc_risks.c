@@ -66,7 +66,7 @@ static void read_line(struct reading_of_function *function, const char *line, bo
     } else if (*line == ' ') {
         bool is_choice = text_starts(line, "  if (") || has_any(line, NAMES("_EXPR <", " ? "));
         function->has_choice |= is_choice;
-        function->has_call |= !is_choice && strstr(line, ");");
+        function->has_call |= !is_choice && !fnmatch("*[A-Za-z0-9_)] (*);*", line, 0);
         risk = risk_of_statement(function, line, has_loose_floats);
     }
     /* Only assembly holds a function's code as it is, whatever else holds its gates. */

@@ -128,6 +128,11 @@ class Decision:
         return str(self._detail("location", ""))
 
     @property
+    def risk(self) -> str:
+        """Why this function's code must stay as it is, such as "section", or ""."""
+        return str(self._detail("risk", ""))
+
+    @property
     def callee_leaves(self) -> bool:
         """Whether inlining this call would leave its callee with no use."""
         return bool(self._detail("callee_leaves", False))

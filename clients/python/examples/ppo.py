@@ -16,7 +16,7 @@ OPTIONS = {
     "dataset": "mini-v1",
     "start": "optimised",
     "episode": "function",
-    "passes": ["keep-frame-pointer", "layout-for-size", "schedule-in-order", "even-branches"],
+    "passes": ["layout-for-size", "schedule-in-order", "even-branches", "lsr-post-indexed"],
     "observation": "log",
     "hidden": ["fingerprint", "mask"],
     "reward": "object-size",
