@@ -9,7 +9,7 @@
 #                 models.md and evaluation.md
 # make bench-small, bench-agent   the tables of docs/small.md and python.md
 # make model      trains the models of --policy small again
-# make soak       the long scenarios. soak-advice is those that check programs built under random advice.
+# make soak       the long scenarios. soak-advice is those that check programs built under random or tuned advice.
 # scripts/test installs what these need, and runs the first two.
 
 CLANG ?= $(shell scripts/newest-clang)

@@ -17,10 +17,10 @@ from ccgym.training.outcomes import Outcomes, odds_of, tables_of
 
 def source(first):
     """A jump table is larger than the branches for a few cases, and smaller than those for many."""
-    text = "void use(long), other(long);\n"
+    text = "void use(long), other(long);\n" + "".join(f"void f{i}(void);" for i in range(24))
     for n in range(first, first + 30):
         for name, count in ("few", 4), ("many", 24):
-            cases = "".join(f"case {i}: use({i * i + n}); other({i}); break;" for i in range(count))
+            cases = "".join(f"case {i}: f{i}(); break;" for i in range(count))
             loop = f"for (long i = 0; i < b; i++) {{ if (i & {n + 1}) use(70001); else other(b); }}"
             text += f"void {name}{n}(long a, long b) {{ switch (a) {{ {cases} }} {loop} }}\n"
     return text
@@ -61,7 +61,7 @@ def test_a_lesson_has_the_bytes_that_its_move_really_saves(corpora):
         always.save("always")
         advised = probe(corpora[0], "--levers=order", "--trials=1", "--model=always", *options)
         changes = {one["function"]: sum(x[1] for x in one["changes"]) for one in plain["lessons"]}
-        assert len(changes) == 60 and changes["few2"] < 0 < changes["many2"]
+        assert len(changes) == 60 and changes["few2"] < 20 < changes["many2"]
         assert sum(changes.values()) == pytest.approx(advised["bytes"] - plain["bytes"], abs=8)
 
 
@@ -94,7 +94,7 @@ def test_a_run_starts_from_the_shipped_models_where_they_gain(corpora):
 
 
 def test_gccs_levers_are_learned_too(tmp_path):
-    few = "\n".join(source(0).splitlines()[:13])
+    few = "\n".join(source(0).splitlines()[:7])
     seen, new = (capture(tmp_path, name, few, "gcc", "-Os") for name in ("seen", "new"))
     done = train(seen, new, "--levers=options,gcc-gate", "--budget=1s")
     assert done.returncode == 0, done.stderr

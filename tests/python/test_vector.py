@@ -67,3 +67,17 @@ def test_reset_takes_a_module_and_a_mask(corpus):
     with pytest.raises(ccgym.Error, match="unknown option 'modul'"):
         envs.reset(options={"modul": "left.o"})
     envs.close()
+
+
+def test_the_mask_of_a_flip_leaves_only_no_flip_where_there_is_a_risk(clang):
+    Path("boot.c").write_text("""
+        static int twice(int x) { return 2 * x; }
+        __attribute__((section(".ram"))) int boot(int x) { return twice(x); }""")
+    subprocess.run(["ccgym", "corpus", "-o", "boot", "--", clang, "-Oz", "-c", "boot.c"], check=True)
+    with ccgym.CompilerEnv("boot", action="flip") as env:
+        _, info = env.reset(seed=0)
+        assert (env.decision.risk, env.decision.default) == ("section", 1)
+        assert (env.decision.mask.tolist(), info["action_mask"].tolist()) == ([0, 1], [1, 0])
+    envs = gymnasium.make_vec("ccgym/Inline-v0", 2, corpus="boot", action="flip")
+    assert envs.reset(seed=0)[1]["action_mask"].tolist() == [[1, 0]] * 2
+    envs.close()

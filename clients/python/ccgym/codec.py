@@ -160,6 +160,8 @@ class Codec:
         return seen, spaces.Box(episode.low, episode.high, (1,), np.float32)
 
     def mask(self, decision: Decision) -> NDArray[np.int8]:
+        if self.action == "flip" and decision.default:
+            return decision.mask[::-1].copy()
         return decision.mask[self._shown_choices] if self.offered else decision.mask
 
     def observe(self, decision: Decision) -> Any:

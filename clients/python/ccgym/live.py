@@ -159,7 +159,7 @@ class LiveBuild:
             decisions,
             None if space is None else codec.observe_all(decisions),
             np.array([codec.default(one) for one in decisions]),
-            np.array([one.mask for one in decisions], np.int8),
+            np.array([self._codec.mask(one) for one in decisions], np.int8),
             [event for event in events if isinstance(event, Ending)],
         )
 

@@ -187,7 +187,9 @@ class Model:
             number = scores.argmax() if len(scores) == 2 else scores[0]
             is_flip = self.action == "flip"
             advice = advice_for(self.action, float(number > 0 if is_flip else number), decision)
-            return int(advice) if is_flip else advice
+            if is_flip:
+                return int(advice if decision.allows(advice) else decision.default)
+            return advice
         if len(scores) == episode.choices:
             legal = np.flatnonzero((decision.mask != 0) & ~np.isnan(scores))
             return int(legal[scores[legal].argmax()] if len(legal) else decision.default)
@@ -195,7 +197,9 @@ class Model:
             raise Error(f"the model has {len(scores)} outputs, for {episode.choices} choices")
         if np.isnan(score := float(scores[0])):
             return decision.default
-        return int(score > 0) if episode.choices else min(max(score, episode.low), episode.high)
+        if not episode.choices:
+            return min(max(score, episode.low), episode.high)
+        return int(score > 0 if decision.allows(int(score > 0)) else decision.default)
 
 
 def models_to_bytes(models: Sequence[Model]) -> bytes:

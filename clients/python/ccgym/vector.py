@@ -67,12 +67,13 @@ class CompilerVectorEnv(Remade, VectorEnv[Any, Any, Any]):
         else:
             defaults = np.array([codec.default(last) for last in lasts])
         masks = np.frombuffer(bytearray().join([last.legal for last in lasts]), np.int8)
+        masks = masks.reshape(self.num_envs, lasts[0].episode.choices)[:, : codec.choices]
+        if codec.action == "flip":
+            masks = np.array([codec.mask(last) for last in lasts])
         info: Info = {
             "module": np.array([rollout.module for rollout in self._slots], object),
             "default": defaults,
-            "action_mask": masks.reshape(self.num_envs, lasts[0].episode.choices)[
-                :, : codec.choices
-            ],
+            "action_mask": masks,
         }
         info["_module"] = info["_default"] = info["_action_mask"] = np.ones(self.num_envs, np.bool_)
         for slot, rollout in enumerate(self._slots if self._has_facts or codec.view else ()):
