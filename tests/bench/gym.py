@@ -35,10 +35,11 @@ def row(title, measure):
 
 def steps(env, module, seed):
     """Each round has other passes: 45 at random, as in papers."""
-    actions = random.Random(seed).choices(range(1, env.action_space.n), k=45)
+    env.reset(options={"module": module})
+    legal = [int(action) for action in env.action_masks().nonzero()[0][1:]]
+    actions = random.Random(seed).choices(legal, k=45)
     folder, name = env.corpus.locate(module)
     said = subprocess.check_output([sys.argv[1], f"{folder}/{name}.bc", *map(str, actions)])
-    env.reset(options={"module": module})
     todo = iter(actions)
     return millis(lambda: env.step(next(todo)), len(actions)), float(said.split()[0]) / 1000
 

@@ -3,10 +3,14 @@
 The table of docs/small.md. Each project is built from its sources without LTO and with both sorts.
 The smallest of those is built again with the options that may shorten its unwind tables, and under
 the policy with and without the best of them. The smallest on each side is measured with llvm-size.
+The last column counts the faults that `ccgym check` finds against the same options' plain build.
 """
 
 import argparse
+import shutil
 import statistics
+import subprocess
+import sys
 
 from projects import building, code_bytes, loaded_bytes
 
@@ -25,12 +29,25 @@ RIVALS = {
 LANGUAGES = {"C": "c-v1", "C++": "cpp-v1"}
 
 
+def faults_of(plain, advised):
+    done = subprocess.run(["ccgym", "check", plain, advised], capture_output=True, text=True)
+    assert done.returncode in (0, 1), done.stderr
+    faults = done.stdout.splitlines()[:-1]
+    sys.stderr.writelines(f"{fault}\n" for fault in faults)
+    return len(faults)
+
+
 def measure(recipe, flags, rivals, policy):
     with building(recipe, f"-Oz -ffunction-sections -fdata-sections {flags}") as build:
 
         def result_of(options, policy=None):
             seconds = build.make(options, policy)
-            return loaded_bytes(build.program), code_bytes(build.program), seconds
+            twin, faults = build.folder / f"plain{options}", 0
+            if policy:
+                faults = faults_of(twin, build.program)
+            else:
+                shutil.copy(build.program, twin)
+            return loaded_bytes(build.program), code_bytes(build.program), seconds, faults
 
         plain = {mode: result_of(mode) for mode in ("-fno-lto", "-flto=thin", "-flto")}
         mode = min(plain, key=plain.get)
@@ -53,6 +70,7 @@ def main():
     asked = parser.parse_args()
     print(
         "| target | project | best plain build | loaded bytes | change | code alone | build time |"
+        " faults |"
     )
     for target in asked.targets.split(","):
         for language, dataset in LANGUAGES.items():
@@ -61,16 +79,18 @@ def main():
                 if name in asked.projects or (recipe.split == asked.split and not asked.projects):
                     flags = f"{TARGETS[target]} {asked.flags}"
                     best, plain, advised = measure(recipe, flags, RIVALS[target], asked.policy)
-                    size, code, time = (new / old for new, old in zip(advised, plain, strict=True))
-                    rows.append((size, code, plain[2], advised[2]))
+                    size, code, time = (advised[at] / plain[at] for at in range(3))
+                    rows.append((size, code, plain[2], advised[2], advised[3]))
                     cells = name, best, plain[0], change(size), change(code), f"{time:.2f}x"
-                    print(f"| {target} | {' | '.join(map(str, cells))} |", flush=True)
+                    print(
+                        f"| {target} | {' | '.join(map(str, cells))} | {advised[3]} |", flush=True
+                    )
             if rows:
-                sizes, codes, before, after = zip(*rows, strict=True)
+                sizes, codes, before, after, faults = zip(*rows, strict=True)
                 print(
                     f"| {target} | mean of {len(rows)} in {language} | worst {change(max(sizes))} |"
                     f" | {change(statistics.mean(sizes))} | {change(statistics.mean(codes))} |"
-                    f" {sum(after) / sum(before):.2f}x |",
+                    f" {sum(after) / sum(before):.2f}x | {sum(faults)} |",
                     flush=True,
                 )
 

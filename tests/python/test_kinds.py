@@ -163,7 +163,9 @@ def test_forks_that_share_a_modules_optimising_play_as_compiles_of_their_own(mak
 
     traces = [trace(forked, seed) for seed in range(5)]
     assert traces == [trace(alone, seed) for seed in range(5)]
-    assert len({steps[0][1] for steps, *_ in traces}) > 1 and any(steps[1][1] for steps, *_ in traces)
+    assert len({steps[0][1] for steps, *_ in traces}) > 1 and any(
+        steps[1][1] for steps, *_ in traces
+    )
     assert len(forked.unwrapped.compiles._roots) == 1
 
 
@@ -212,7 +214,9 @@ def test_an_exported_network_gives_the_same_object_in_a_build(make, clang, proje
     core, outputs = env.unwrapped, getattr(env.action_space, "n", 1)
     ((weights, bias),) = layers_of(len(core.feature_names), outputs)
     weights = np.asarray(weights) / 20
-    bias = np.where(np.arange(outputs) == 0, -1e3 * (name in ("Order", "Options")), bias).astype("f4")
+    bias = np.where(np.arange(outputs) == 0, -1e3 * (name in ("Order", "Options")), bias).astype(
+        "f4"
+    )
 
     class Linear:  # as much of PyTorch's as `export` reads
         def __init__(self, array):

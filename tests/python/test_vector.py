@@ -73,7 +73,9 @@ def test_the_mask_of_a_flip_leaves_only_no_flip_where_there_is_a_risk(clang):
     Path("boot.c").write_text("""
         static int twice(int x) { return 2 * x; }
         __attribute__((section(".ram"))) int boot(int x) { return twice(x); }""")
-    subprocess.run(["ccgym", "corpus", "-o", "boot", "--", clang, "-Oz", "-c", "boot.c"], check=True)
+    subprocess.run(
+        ["ccgym", "corpus", "-o", "boot", "--", clang, "-Oz", "-c", "boot.c"], check=True
+    )
     with ccgym.CompilerEnv("boot", action="flip") as env:
         _, info = env.reset(seed=0)
         assert (env.decision.risk, env.decision.default) == ("section", 1)

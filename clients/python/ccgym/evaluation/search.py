@@ -35,7 +35,7 @@ _STARTS = [
     " simplifycfg-hoist instcombine simplifycfg-sink inline sroa loop-rotate+simplifycfg"
     " early-cse-memssa jump-threading correlated-propagation simplifycfg instcombine"
     " function-attrs gvn-no-pre simplifycfg-hoist simplifycfg-sink memcpyopt dse adce deadargelim"
-    " globalopt elim-avail-extern globaldce simplifycfg-bonus inferattrs sink simplifycfg-hoist"
+    " globalopt elim-avail-extern globaldce simplifycfg-bonus inferattrs simplifycfg-hoist"
     " simplifycfg-loops",
     "inferattrs lower-expect sroa simplifycfg ipsccp globalopt function-attrs elim-avail-extern"
     " simplifycfg-hoist instcombine inline sroa early-cse-memssa jump-threading"
