@@ -6,6 +6,8 @@
  * ROW(constant, its name in a log, what the choice could do). */
 #pragma once
 
+#include <string.h>
+
 /* clang-format off */
 #define RISK_LIST(FORBIDDEN, GUARDED) \
     FORBIDDEN(RISK_RETIRED, "retired", "use a menu entry that is known to be unsafe") \
@@ -53,6 +55,17 @@ static inline int risk_is_guarded(enum risk risk)
 static inline enum risk risk_graver(enum risk one, enum risk other)
 {
     return !one || (other && other < one) ? other : one;
+}
+
+/* Whether the text of inline assembly may spend time on purpose, by nops or a loop of its own. */
+static inline int risk_is_in_assembly(const char *text)
+{
+    const char *colon = strchr(text, ':');
+    /* A segment or a relocation is written with a colon too. */
+    while (colon && !(colon[1] == '\0' || strchr(" \t\n;", colon[1]) ||
+                      (colon > text && colon[-1] >= '0' && colon[-1] <= '9')))
+        colon = strchr(colon + 1, ':');
+    return strcasestr(text, "nop") || colon || strstr(text, ".-") || strstr(text, ". -");
 }
 
 /* What the LLVM plugin prints under $CCGYM_SURVEY, if options could put a function at risk. */

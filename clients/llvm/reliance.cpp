@@ -1,6 +1,7 @@
 #include "clients/llvm/reliance.hpp"
 
 #include "clients/llvm/traits.hpp"
+#include "kinds/risk.h"
 
 #include <llvm/ADT/SCCIterator.h>
 #include <llvm/Analysis/ValueTracking.h>
@@ -145,7 +146,7 @@ bool countsCycles(const llvm::Function &function)
             for (const llvm::Instruction &instruction : *block)
                 if (const llvm::InlineAsm *assembly = volatileAssemblyOf(instruction))
                     if (part.hasCycle() ||
-                        llvm::StringRef(assembly->getAsmString()).contains_insensitive("nop"))
+                        risk_is_in_assembly(std::string(assembly->getAsmString()).c_str()))
                         return true;
     return false;
 }

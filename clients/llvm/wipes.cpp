@@ -13,11 +13,6 @@ namespace ccgym
 namespace
 {
 
-bool isZero(const llvm::Value *value)
-{
-    return llvm::isa<llvm::Constant>(value) && llvm::cast<llvm::Constant>(value)->isNullValue();
-}
-
 bool callsOneOf(const llvm::Instruction &instruction, std::initializer_list<llvm::StringRef> names)
 {
     const auto *call = llvm::dyn_cast<llvm::CallBase>(&instruction);
@@ -27,17 +22,22 @@ bool callsOneOf(const llvm::Instruction &instruction, std::initializer_list<llvm
 
 bool setsMemory(const llvm::Instruction &instruction)
 {
-    return (llvm::isa<llvm::MemSetInst>(instruction) ||
-            callsOneOf(instruction, {"memset", "memset.inline", "__memset_chk"}))
-               ? isZero(instruction.getOperand(1))
-               : callsOneOf(instruction, {"bzero"});
+    return llvm::isa<llvm::MemSetInst>(instruction) ||
+           callsOneOf(instruction, {"memset", "memset.inline", "__memset_chk", "bzero"});
 }
 
-// What it sets to zero, or null. A null pointer is no secret's place.
-const llvm::Value *zeroedBy(const llvm::Instruction &instruction)
+bool hasBytesAlike(const llvm::Value *value)
+{
+    const auto *number = llvm::dyn_cast<llvm::ConstantInt>(value);
+    return (llvm::isa<llvm::Constant>(value) && llvm::cast<llvm::Constant>(value)->isNullValue()) ||
+           (number && number->getBitWidth() % 8 == 0 && number->getValue().isSplat(8));
+}
+
+// What it overwrites as memset would, or null. A null pointer is no secret's place.
+const llvm::Value *filledBy(const llvm::Instruction &instruction)
 {
     const auto *store = llvm::dyn_cast<llvm::StoreInst>(&instruction);
-    if (store && store->isSimple() && isZero(store->getValueOperand()) &&
+    if (store && store->isSimple() && hasBytesAlike(store->getValueOperand()) &&
         !store->getValueOperand()->getType()->isPointerTy())
         return originOf(store->getPointerOperand());
     return setsMemory(instruction) ? originOf(instruction.getOperand(0)) : nullptr;
@@ -85,13 +85,13 @@ Fate fateAfter(const llvm::Instruction &from, const llvm::Value *object)
 }
 
 // Memory that nothing has written yet is only being set up.
-bool mayHoldSecret(const llvm::Instruction &zeroing, const llvm::Value *object)
+bool mayHoldSecret(const llvm::Instruction &filling, const llvm::Value *object)
 {
     if (!llvm::isa<llvm::AllocaInst, llvm::CallBase>(object))
         return true;
-    for (const llvm::Instruction &earlier : llvm::instructions(*zeroing.getFunction())) {
+    for (const llvm::Instruction &earlier : llvm::instructions(*filling.getFunction())) {
         const auto *store = llvm::dyn_cast<llvm::StoreInst>(&earlier);
-        if (&earlier == &zeroing)
+        if (&earlier == &filling)
             break;
         if (store ? originOf(store->getPointerOperand()) == object
                   : llvm::isa<llvm::CallBase>(earlier) && !earlier.isLifetimeStartOrEnd() &&
@@ -101,10 +101,10 @@ bool mayHoldSecret(const llvm::Instruction &zeroing, const llvm::Value *object)
     return false;
 }
 
-bool dies(const llvm::Instruction &zeroing, Fate fate, const llvm::Value *object)
+bool dies(const llvm::Instruction &filling, Fate fate, const llvm::Value *object)
 {
     return (fate == Fate::FREED || (fate == Fate::LEFT && llvm::isa<llvm::AllocaInst>(object))) &&
-           mayHoldSecret(zeroing, object);
+           mayHoldSecret(filling, object);
 }
 
 class WipeFinder
@@ -118,7 +118,7 @@ class WipeFinder
         for (const llvm::Function &function : module) {
             llvm::SmallDenseMap<const llvm::Value *, uint64_t> bytes;
             for (const llvm::Instruction &instruction : llvm::instructions(function)) {
-                const llvm::Value *object = zeroedBy(instruction);
+                const llvm::Value *object = filledBy(instruction);
                 if (!llvm::isa_and_nonnull<llvm::Argument>(object))
                     continue;
                 const auto *store = llvm::dyn_cast<llvm::StoreInst>(&instruction);
@@ -140,13 +140,13 @@ class WipeFinder
         return !(element && element->hasAllConstantIndices()) && isInLoop(store);
     }
 
-    bool follow(const llvm::Instruction &zeroing, const llvm::Value *object)
+    bool follow(const llvm::Instruction &filling, const llvm::Value *object)
     {
         const auto *parameter = llvm::dyn_cast<llvm::Argument>(object);
-        Fate fate = fateAfter(zeroing, object);
+        Fate fate = fateAfter(filling, object);
         if (!parameter || fate != Fate::LEFT || !diesInCaller(*parameter))
-            return dies(zeroing, fate, object);
-        wipers.insert(zeroing.getFunction());
+            return dies(filling, fate, object);
+        wipers.insert(filling.getFunction());
         return true;
     }
 
@@ -179,7 +179,7 @@ std::vector<const llvm::Function *> findWipers(const llvm::Module &module)
 bool wipesItsOwn(const llvm::Function &function)
 {
     return llvm::any_of(llvm::instructions(function), [](const llvm::Instruction &instruction) {
-        const llvm::Value *object = setsMemory(instruction) ? zeroedBy(instruction) : nullptr;
+        const llvm::Value *object = setsMemory(instruction) ? filledBy(instruction) : nullptr;
         return object && dies(instruction, fateAfter(instruction, object), object);
     });
 }

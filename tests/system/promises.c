@@ -14,6 +14,8 @@
 #define DELAY 12
 #define FUSED 13
 #define HARMLESS 14
+#define SHORT_WIPE 15
+#define SPIN 16
 
 #define APART __attribute__((noinline))
 #define INLINED __attribute__((always_inline)) inline
@@ -121,6 +123,37 @@ void session(void)
     char key[200];
     use(key);
     forget(key);
+}
+
+#if BREAK == SHORT_WIPE
+INLINED
+#else
+APART
+#endif
+static void scribble(char *key)
+{
+    port = (unsigned char)*key;
+    __builtin_memset(key, 0xff, 8);
+}
+
+void login(void)
+{
+    char key[8];
+    use(key);
+    scribble(key);
+}
+
+void spin(unsigned n)
+{
+    port = 0;
+#if defined __x86_64__
+    __asm__ volatile("1: dec %0\n\tjnz 1b" : "+r"(n));
+#elif defined __aarch64__
+    __asm__ volatile("1: subs %w0, %w0, #1\n\tbne 1b" : "+r"(n) : : "cc");
+#else
+    __asm__ volatile("1: subs %0, #1\n\tbne 1b" : "+r"(n) : : "cc");
+#endif
+    port = BREAK == SPIN ? 7 : 1;
 }
 
 unsigned reduce(unsigned x, unsigned modulus)

@@ -62,6 +62,8 @@ static void read_access(const cs_insn *decoded, struct instruction *out)
     out->base = out->is_relative ? ALWAYS_ZERO : register_of(place->mem.base);
     out->offset = out->is_relative ? place->imm : place->mem.disp;
     out->is_indexed = !out->is_relative && place->mem.index;
+    if (stores && place == arm->operands + 2 && place[-1].reg == place[-2].reg)
+        out->marks |= MARK_TWICE;
     if (stores)
         out->stored = register_in(arm->operands);
     else if (place == arm->operands + 1)
@@ -122,6 +124,11 @@ static void read_by_name(const cs_insn *decoded, struct instruction *out)
     read_hint(decoded, out);
 }
 
+static bool sets_bytes(const cs_arm64_op *operand)
+{
+    return operand->vas == ARM64_VAS_16B || operand->vas == ARM64_VAS_8B;
+}
+
 static void describe(const cs_insn *decoded, struct instruction *out)
 {
     const cs_arm64 *arm = &decoded->detail->arm64;
@@ -174,7 +181,16 @@ static void describe(const cs_insn *decoded, struct instruction *out)
         if (operands[1].type == ARM64_OP_REG)
             instruction_computes(out, OP_ADD, result, register_in(operands + 1), 0);
         else
-            instruction_computes(out, OP_ADD, result, ALWAYS_ZERO, number_in(operands + 1));
+            instruction_computes(out, OP_ADD, result, ALWAYS_ZERO,
+                                 number_in(operands + 1) * (sets_bytes(operands) ? 0x01010101 : 1));
+        break;
+    case ARM64_INS_MOVN:
+    case ARM64_INS_MVNI:
+        instruction_computes(out, OP_ADD, result, ALWAYS_ZERO, ~number_in(operands + 1));
+        break;
+    case ARM64_INS_CMP:
+        if (result == STACK_POINTER)
+            instruction_computes(out, OP_PROBED, result, register_in(operands + 1), 0);
         break;
     case ARM64_INS_MOVK:
         instruction_computes(out, OP_SET_HIGH, result, result, number_in(operands + 1));

@@ -81,6 +81,8 @@ static void read_access(const cs_insn *decoded, bool stores, struct instruction 
     out->base = out->is_relative ? ALWAYS_ZERO : register_of((int)place->mem.base);
     out->offset = place->mem.disp + (out->is_relative ? counter_of(decoded, true) : 0);
     out->is_indexed = place->mem.index;
+    if (stores && place == arm->operands + 2 && place[-1].reg == place[-2].reg)
+        out->marks |= MARK_TWICE;
     if (stores)
         out->stored = register_in(arm->operands);
     else if (decoded->id == ARM_INS_LDR)
@@ -118,6 +120,18 @@ static void read_sum(const cs_insn *decoded, int sign, struct instruction *out)
         out->second = register_in(right);
     }
     out->marks |= out->is_relative ? MARK_ADDRESS : 0;
+}
+
+/* Thumb-1 makes the size of a large frame so, where it may not read constants from its code. */
+static void read_scaling(const cs_insn *decoded, struct instruction *out)
+{
+    const cs_arm_op *operands = decoded->detail->arm.operands;
+    bool shifts = decoded->id == ARM_INS_LSL;
+    out->result = register_in(operands);
+    if (decoded->detail->arm.op_count == 3 && operands[2].type == ARM_OP_IMM &&
+        (shifts || !operands[2].imm))
+        instruction_computes(out, OP_SCALE, out->result, register_in(operands + 1),
+                             shifts ? (int64_t)1 << operands[2].imm % 32 : -1);
 }
 
 static void read_transfer(const cs_arm *arm, enum flow flow, struct instruction *out)
@@ -215,6 +229,10 @@ static void describe(const cs_insn *decoded, struct instruction *out)
         else
             instruction_computes(out, OP_ADD, result, ALWAYS_ZERO, operands[1].imm);
         out->marks |= decoded->id == ARM_INS_MOVW ? MARK_PLACED : 0;
+        break;
+    case ARM_INS_LSL:
+    case ARM_INS_RSB:
+        read_scaling(decoded, out);
         break;
     case ARM_INS_MOVT:
         instruction_computes(out, OP_SET_HIGH, result, result, (int64_t)operands[1].imm << 16);

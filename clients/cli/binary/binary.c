@@ -131,6 +131,10 @@ static uint32_t callee_of(struct reader *reader, const struct routine *caller, u
 {
     const struct routine *callee = target ? routine_at(reader->binary, target) : NULL;
     if (target && !callee) {
+        const char *home = home_at(reader, target);
+        reader->binary->lacks_symbols |= !reader->image.has_inner_names &&
+                                         reader->binary->is_linked && home &&
+                                         !strcmp(home, ".text");
         if (!map_find(&reader->stubs, target))
             *map_at(&reader->stubs, target) = walk_stub(&reader->image, &reader->decoder, target);
         if (!(callee = routine_at(reader->binary, target = map_get(&reader->stubs, target))))
@@ -272,7 +276,8 @@ bool binary_can_be_checked(const struct binary *binary, struct err *err)
     return (binary->is_known ||
             FAIL(err,
                  "the guards read only x86, AArch64, Arm and Thumb, and only little-endian")) &&
-           (has_symbols || FAIL(err, "it is stripped, and the guards need its symbols"));
+           ((has_symbols && !binary->lacks_symbols) ||
+            FAIL(err, "it is stripped, and the guards need its symbols"));
 }
 
 void binary_free(struct binary *binary)

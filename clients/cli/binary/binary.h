@@ -19,6 +19,7 @@ struct binary {
     unsigned machine;
     bool is_known; /* its instruction set is. If not, it has no routines. */
     bool is_linked;
+    bool lacks_symbols;   /* of its private functions, which it calls */
     int return_bytes;     /* that a call pushes */
     uint32_t protections; /* the bits of BTI and PAC, or of CET */
 

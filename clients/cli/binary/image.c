@@ -84,6 +84,11 @@ static void add_symbols(struct image *image, const struct image_member *member)
         if (!symbol.is_local &&
             (!symbol.is_weak || !map_find(&image->globals, hash_text(0, symbol.name))))
             *map_at(&image->globals, hash_text(0, symbol.name)) = address;
+        image->has_inner_names |=
+            symbol.type == STT_NOTYPE
+                ? *symbol.name != '$' &&
+                      elf_section(&member->elf, symbol.section).sh_flags & SHF_EXECINSTR
+                : symbol.type == STT_FUNC && symbol.is_local;
         if (symbol.type == STT_NOTYPE && *symbol.name == '$')
             APPEND(image->stretches, image->stretch_count, address, symbol.name[1]);
         else if (symbol.type == STT_FUNC || symbol.type == STT_GNU_IFUNC ||

@@ -34,6 +34,7 @@ struct image {
     const struct instruction_set *set; /* NULL if it is not known */
     unsigned type;                     /* ET_REL, ET_EXEC or ET_DYN */
     uint64_t entry;
+    bool has_inner_names; /* of code: a private function, or a label from assembly */
     uint32_t protections; /* the bits of BTI and PAC, or of CET, that it asks a loader for */
     /* Each in order of address. */
     struct image_section *sections;

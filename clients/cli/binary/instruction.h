@@ -11,7 +11,8 @@ enum {
     STACK_POINTER = 31,
     FIRST_VECTOR = 32,
     ALWAYS_ZERO = 64,
-    SCRATCH, /* the target of a jump or call that reads it from memory */
+    SCRATCH,   /* the target of a jump or call that reads it from memory */
+    IMMEDIATE, /* as what is stored: the instruction's `number` */
     NO_REGISTER,
     REGISTERS
 };
@@ -23,6 +24,8 @@ enum operation {
     OP_OTHER,
     OP_ADD,      /* first + number, and so also a copy or a constant */
     OP_SUM,      /* first + number * second */
+    OP_SCALE,    /* first * number */
+    OP_PROBED,   /* first, where a loop that probes the stack compares the stack pointer with it */
     OP_ALIGN,    /* first, less up to `number` */
     OP_PAGE,     /* `number`, which a later instruction completes to an address */
     OP_SET_HIGH, /* its own value, with `number` added above the low 16 bits */
@@ -31,17 +34,18 @@ enum operation {
 
 enum mark {
     MARK_PADDING = 1,
-    MARK_SELECT = 2,   /* its result depends on a condition, with no branch */
-    MARK_VECTOR = 4,   /* it names a vector or floating-point register */
-    MARK_FLOAT = 8,    /* floating-point arithmetic */
-    MARK_FUSED = 16,   /* whose rounding is not that of the source's operations, one by one */
-    MARK_LANDING = 32, /* an indirect branch may arrive here */
-    MARK_SIGN = 64,    /* it signs the return address */
-    MARK_TABLE = 128,  /* it jumps by a table, within its function */
-    MARK_REPEAT = 256,
+    MARK_SELECT = 2,       /* its result depends on a condition, with no branch */
+    MARK_VECTOR = 4,       /* it names a vector or floating-point register */
+    MARK_FLOAT = 8,        /* floating-point arithmetic */
+    MARK_FUSED = 16,       /* whose rounding is not that of the source's operations, one by one */
+    MARK_LANDING = 32,     /* an indirect branch may arrive here */
+    MARK_SIGN = 64,        /* it signs the return address */
+    MARK_TABLE = 128,      /* it jumps by a table, within its function */
+    MARK_LOOPS = 256,      /* it repeats by itself */
     MARK_PLACED = 512,     /* its text may change when code or data moves */
     MARK_ADDRESS = 1024,   /* its result is an address, if that lies in the file */
     MARK_CUT_SHORT = 2048, /* x86's ud1, whose operand Capstone 4 leaves out */
+    MARK_TWICE = 4096,     /* it stores one register twice */
 };
 
 struct instruction {

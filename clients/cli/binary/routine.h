@@ -27,13 +27,13 @@ enum tally_of {
     TRAPS,        /* branches that lead straight to a trap */
     FLOATS,       /* instructions of floating-point arithmetic */
     FUSED,        /* those of them that round in a way of their own */
-    ZEROED,       /* bytes outside its frame that it sets to zero */
-    ZEROED_STACK, /* and those within */
+    FILLED,       /* bytes outside its frame that it sets all alike, as memset does */
+    FILLED_STACK, /* and those within */
     TALLIES
 };
 
-/* What a loop or a call that sets memory to zero counts as, whatever its length. */
-enum { ZEROED_BY_LOOP = 64 };
+/* What a loop or a call that fills memory counts as, whatever its length. */
+enum { FILLED_BY_LOOP = 64 };
 
 struct routine {
     const char *name; /* one of them, if it has several */
@@ -42,7 +42,7 @@ struct routine {
     bool is_exported, is_pointed_at;
     bool is_part;   /* the compiler has moved it out of other functions, which count it as theirs */
     bool is_opaque; /* it has an instruction that is not known, so the rest is incomplete */
-    bool counts_cycles; /* a loop in it has a nop */
+    bool counts_cycles; /* a loop in it has a nop, or does nothing but count */
     bool has_landing, signs_return, clears_registers;
     int32_t frame; /* the most stack that it takes itself, apart from alloca */
     int32_t tallies[TALLIES];

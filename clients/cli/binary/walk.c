@@ -20,6 +20,7 @@ struct value {
 struct state {
     size_t at;
     struct value registers[REGISTERS];
+    uint64_t stored;  /* the register of the last store, until it changes */
     int64_t released; /* by conditional instructions, for the conditional return after them */
 };
 
@@ -131,6 +132,7 @@ static void find_loops(struct walk *walk)
 
 static void forget(struct state *state, uint64_t registers, bool spares_stack)
 {
+    state->stored &= ~registers;
     for (registers &= ~register_bit(STACK_POINTER); registers; registers &= registers - 1) {
         struct value *value = &state->registers[__builtin_ctzll(registers)];
         value->sort = spares_stack && value->sort == ON_STACK ? ON_STACK : UNKNOWN;
@@ -193,6 +195,12 @@ static struct value load(const struct walk *walk, const struct instruction *one,
                           image->set->is_wide ? (int64_t)pointer : (int32_t)pointer};
 }
 
+static int64_t product(const struct walk *walk, int64_t factor, struct value value)
+{
+    uint64_t bits = (uint64_t)factor * (uint64_t)value.number;
+    return walk->image->set->is_wide ? (int64_t)bits : (int32_t)bits;
+}
+
 static struct value compute(const struct walk *walk, const struct instruction *one,
                             const struct state *state, struct value memory)
 {
@@ -208,8 +216,14 @@ static struct value compute(const struct walk *walk, const struct instruction *o
         return plus(first, one->number);
     case OP_SUM:
         if (first.sort == ON_STACK && is_constant(second))
-            return plus(first, (int64_t)((uint64_t)one->number * (uint64_t)second.number));
+            return plus(first, product(walk, one->number, second));
         return (struct value){FROM_TABLE};
+    case OP_SCALE:
+        return (struct value){first.sort == NUMBER ? NUMBER : UNKNOWN,
+                              product(walk, one->number, first)};
+    case OP_PROBED:
+        return first.number < state->registers[STACK_POINTER].number ? first
+                                                                     : (struct value){UNKNOWN};
     case OP_ALIGN:
         return first.sort == ON_STACK ? plus(first, -one->number) : (struct value){UNKNOWN};
     case OP_PAGE:
@@ -227,14 +241,28 @@ static void note_depth(struct routine *routine, struct value value)
         routine->frame = (int32_t)-value.number;
 }
 
-static void note_store(const struct walk *walk, const struct instruction *one,
-                       const struct state *state, struct value memory)
+static bool has_bytes_alike(struct value value, unsigned width)
 {
-    struct value stored = state->registers[one->stored];
-    bool repeats = one->marks & MARK_REPEAT || (walk->places && walk->places[state->at].is_in_loop);
-    if (one->base != NO_REGISTER && stored.sort == NUMBER && !stored.number)
-        walk->routine->tallies[memory.sort == ON_STACK ? ZEROED_STACK : ZEROED] +=
-            repeats ? ZEROED_BY_LOOP : one->width;
+    uint64_t bits = (uint64_t)value.number, used = width < 4 ? (1ULL << 8 * width) - 1 : UINT32_MAX;
+    return value.sort == NUMBER && !((bits ^ (bits & 0xff) * 0x01010101) & used);
+}
+
+/* A value that is not known fills memory if it is stored again and again. */
+static void note_store(const struct walk *walk, const struct instruction *one, struct state *state,
+                       struct value memory)
+{
+    if (one->base == NO_REGISTER || one->stored == NO_REGISTER)
+        return;
+    struct value stored = one->stored == IMMEDIATE ? (struct value){NUMBER, one->number}
+                                                   : state->registers[one->stored];
+    bool is_alike = has_bytes_alike(stored, one->width);
+    bool is_in_loop = walk->places && walk->places[state->at].is_in_loop;
+    bool is_again =
+        one->marks & (MARK_LOOPS | MARK_TWICE) || state->stored & register_bit(one->stored);
+    if (is_alike || (is_again && stored.sort != ON_STACK && !is_constant(stored)))
+        walk->routine->tallies[memory.sort == ON_STACK ? FILLED_STACK : FILLED] +=
+            one->marks & MARK_LOOPS || (is_in_loop && is_alike) ? FILLED_BY_LOOP : one->width;
+    state->stored = register_bit(one->stored);
 }
 
 /* Says whether the instruction's text depends on where things are. */
@@ -338,6 +366,13 @@ static bool is_delay(const struct walk *walk, size_t at)
            !(next == at + 1 && all[next].is_relative && all[next].operation == OP_ADD);
 }
 
+static bool ends_empty_loop(const struct walk *walk, size_t at)
+{
+    const struct instruction *jump = &walk->instructions[at];
+    return at && jump->is_conditional && jump->target == jump[-1].address && !jump[-1].flow &&
+           jump[-1].base == NO_REGISTER && jump[-1].clobbers;
+}
+
 static void transfer(struct walk *walk, const struct instruction *one, struct state *state)
 {
     struct routine *routine = walk->routine;
@@ -393,7 +428,8 @@ static void follow(struct walk *walk, struct state *state)
         walk->places[state->at].is_reached = true;
         forget(state, walk->places[state->at].changed_in_loop, true);
         tally(walk->routine, one, state->at, execute(walk, one, state));
-        walk->routine->counts_cycles |= is_delay(walk, state->at);
+        walk->routine->counts_cycles |=
+            is_delay(walk, state->at) || ends_empty_loop(walk, state->at);
         if (one->flow)
             transfer(walk, one, state);
         if (one->flow == FLOW_CALL && walk->places[state->at + 1].is_target)

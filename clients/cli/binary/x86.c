@@ -98,7 +98,7 @@ static void read_transfer(const cs_x86_op *to, enum flow flow, struct instructio
 static void read_move(const cs_x86_op *to, const cs_x86_op *from, struct instruction *out)
 {
     if (to->type == X86_OP_MEM)
-        out->stored = from->type == X86_OP_IMM && !from->imm ? ALWAYS_ZERO : register_in(from);
+        out->stored = from->type == X86_OP_IMM ? IMMEDIATE : register_in(from);
     if (from->type == X86_OP_IMM) {
         instruction_computes(out, OP_ADD, register_in(to), ALWAYS_ZERO, from->imm);
         out->marks |= MARK_ADDRESS;
@@ -121,6 +121,13 @@ static bool is_jump(const cs_insn *decoded)
     return memchr(decoded->detail->groups, X86_GRP_JUMP, decoded->detail->groups_count);
 }
 
+static bool repeats_register(const cs_x86 *x86)
+{
+    const cs_x86_op *last = x86->operands + x86->op_count - 1;
+    return x86->op_count > 1 && last->type == X86_OP_REG &&
+           register_in(last - 1) == register_in(last);
+}
+
 static void read_by_name(const cs_insn *decoded, struct instruction *out)
 {
     const cs_x86 *x86 = &decoded->detail->x86;
@@ -131,13 +138,13 @@ static void read_by_name(const cs_insn *decoded, struct instruction *out)
         out->is_conditional = decoded->id != X86_INS_JMP;
     } else if (text_starts(name, "mov") && x86->op_count == 2) {
         read_move(operands, operands + 1, out);
-    } else if (strstr(name, "xor") && operands[1].type == X86_OP_REG &&
-               register_in(operands + x86->op_count - 2) ==
-                   register_in(operands + x86->op_count - 1)) {
+    } else if (strstr(name, "xor") && repeats_register(x86)) {
         instruction_computes(out, OP_ADD, register_in(operands), ALWAYS_ZERO, 0);
+    } else if (text_starts(name, "pcmpeq") && repeats_register(x86)) {
+        instruction_computes(out, OP_ADD, register_in(operands), ALWAYS_ZERO, -1);
     } else if (strstr(name, "stos")) {
         out->stored = RAX;
-        out->marks |= x86->prefix[0] ? MARK_REPEAT : 0;
+        out->marks |= x86->prefix[0] ? MARK_LOOPS : 0;
     } else if (text_starts(name, "ud")) {
         out->flow = FLOW_TRAP;
         out->marks |= strcmp(name, "ud2b") != 0 ? 0 : MARK_CUT_SHORT;
@@ -169,6 +176,16 @@ static void describe(const cs_insn *decoded, int word, struct instruction *out)
                                  -(int64_t)(int32_t)operands[1].imm);
         out->stored =
             operands[1].type == X86_OP_IMM && !operands[1].imm ? ALWAYS_ZERO : NO_REGISTER;
+        break;
+    case X86_INS_OR:
+        if (operands[1].type == X86_OP_IMM && (int32_t)operands[1].imm == -1) {
+            instruction_computes(out, OP_ADD, register_in(operands), ALWAYS_ZERO, -1);
+            out->stored = IMMEDIATE;
+        }
+        break;
+    case X86_INS_CMP:
+        if (register_in(operands) == STACK_POINTER)
+            instruction_computes(out, OP_PROBED, STACK_POINTER, register_in(operands + 1), 0);
         break;
     case X86_INS_LEA:
         instruction_computes(out, out->is_indexed ? OP_OTHER : OP_ADD, register_in(operands),

@@ -18,13 +18,21 @@ static const char usage[] =
     "\n" GUARD_OPTIONS_USAGE
     "  --fast-math        the builds let the compiler reorder floating-point arithmetic\n";
 
+static bool has_code(const struct binary *binary, struct err *err)
+{
+    for (uint32_t i = 0; i < binary->routine_count; i++)
+        if (binary->routines[i].home && !binary->routines[i].is_opaque)
+            return true;
+    return FAIL(err, "it has no machine code (is it built for LTO, or only debug information?)");
+}
+
 static struct binary *read_or_fail(const char *path, struct err *err)
 {
     struct buf bytes = {0};
     bool is_read = file_read(path, SIZE_MAX / 2, &bytes, err);
     struct binary *binary = is_read ? binary_read(&bytes, 1, path, err) : NULL;
     buf_free(&bytes);
-    if (binary && binary_can_be_checked(binary, err))
+    if (binary && binary_can_be_checked(binary, err) && has_code(binary, err))
         return binary;
     if (is_read)
         err_prefix(err, "cannot check %s", path);

@@ -48,15 +48,19 @@ static bool take_terms(struct tuning *tuning, const struct advice_target *filed,
 {
     if (!tuning->stack_growth && (tuning->stack_growth = advice_setting(filed, "max-stack-growth")))
         say("resuming with the file's --max-stack-growth of %s", tuning->stack_growth);
-    for (size_t i = 0, given = tuning->keep.count; !given && filed && i + 1 < filed->settings.count;
+    struct strv given = tuning->keep;
+    tuning->keep = (struct strv){0};
+    for (size_t i = 0; !strv_contains(&given, "none") && filed && i + 1 < filed->settings.count;
          i += 2) {
         if (strcmp(filed->settings.items[i], "keep") != 0)
             continue;
         strv_add(&tuning->keep, filed->settings.items[i + 1]);
         say("resuming with the file's --keep %s", filed->settings.items[i + 1]);
     }
-    if (tuning->keep.count == 1 && !strcmp(tuning->keep.items[0], "none"))
-        strv_free(&tuning->keep);
+    for (size_t i = 0; i < given.count; i++)
+        if (strcmp(given.items[i], "none") != 0 && !strv_contains(&tuning->keep, given.items[i]))
+            strv_add(&tuning->keep, given.items[i]);
+    strv_free(&given);
     return !tuning->stack_growth ||
            stack_bound_parse(&tuning->guarding.terms.stack, tuning->stack_growth, err) ||
            FAIL_WITHIN(err, "%s", tuning->output);

@@ -8,7 +8,7 @@
 struct reading_of_function {
     const char *name;
     enum risk risk;
-    bool is_in_loop, has_loop, has_call, has_choice;
+    bool is_in_assembly, is_in_loop, has_loop, has_call, has_choice;
 };
 
 static bool has_any(const char *line, const char *const *parts)
@@ -42,8 +42,6 @@ static bool calls_itself(const struct reading_of_function *function, const char 
 static enum risk risk_of_statement(const struct reading_of_function *function, const char *line,
                                    bool has_loose_floats)
 {
-    if (strstr(line, "__asm__ __volatile__") && (function->is_in_loop || strcasestr(line, "nop")))
-        return RISK_ASSEMBLY;
     if (has_any(line, NAMES("= .FMA (", "= .FMS (", "= .FNMA (", "= .FNMS (")) ||
         (has_loose_floats && has_any(line, NAMES(" float ", " double "))))
         return RISK_ROUNDING;
@@ -56,10 +54,24 @@ static enum risk risk_of_statement(const struct reading_of_function *function, c
     return strstr(line, "_chk (") ? RISK_SWEEPING : RISK_NONE;
 }
 
+/* Its text is in quotes, and may run over several lines. */
+static enum risk risk_of_assembly(struct reading_of_function *function, const char *text)
+{
+    const char *end = strstr(text, "\" :");
+    end = end ? end : strstr(text, "\");");
+    char *own = mem_copy(text, end ? (size_t)(end - text) : strlen(text));
+    bool is_timed = function->is_in_loop || risk_is_in_assembly(own);
+    free(own);
+    function->is_in_assembly = !end;
+    return is_timed ? RISK_ASSEMBLY : RISK_NONE;
+}
+
 static void read_line(struct reading_of_function *function, const char *line, bool has_loose_floats)
 {
     enum risk risk = RISK_NONE;
-    if (text_starts(line, ";;   basic block ")) {
+    if (function->is_in_assembly || strstr(line, "__asm__ __volatile__")) {
+        risk = risk_of_assembly(function, line);
+    } else if (text_starts(line, ";;   basic block ")) {
         function->has_loop |= function->is_in_loop = !strstr(line, "loop depth 0");
     } else if (text_starts(line, "__attribute__((")) {
         risk = risk_of_attributes(line);

@@ -7,15 +7,17 @@
 #include <string.h>
 
 /* A compiler's copy of a function is named after it, with a dot. C++ may be named as it is written,
- * with or without its parameters. */
+ * with or without its parameters and its template's arguments. */
 bool guard_pattern_names(const char *pattern, const char *symbol)
 {
     char *stem = mem_copy(symbol, strcspn(symbol, ".")), *written = demangle(stem);
     bool is_named =
         !fnmatch(pattern, symbol, 0) || !fnmatch(pattern, stem, 0) || !fnmatch(pattern, written, 0);
-    if (strchr(written, '('))
-        *strrchr(written, '(') = '\0';
-    is_named |= !fnmatch(pattern, written, 0);
+    for (int with_arguments = 0; with_arguments < 2; with_arguments++) {
+        char *bare = bare_name(written, with_arguments);
+        is_named |= !fnmatch(pattern, bare, 0) || !strcmp(pattern, bare);
+        free(bare);
+    }
     free(stem);
     free(written);
     return is_named;

@@ -24,24 +24,28 @@ struct tour {
     struct map seen;
 };
 
-/* A linker script may call the section of ordinary code anything, but it is the largest. */
+/* A linker script may call the section of ordinary code anything. It is then the only one, or the
+ * largest and that of main. "" if none stands out so, which leaves all code to be guarded. */
 static const char *ordinary_home(const struct binary *binary)
 {
     struct map sizes = {0};
-    const char *largest = ".text";
+    const char *largest = "", *of_main = "";
     uint64_t most = 0;
-    for (uint32_t i = 0; i < binary->routine_count && binary->is_linked; i++) {
+    for (uint32_t i = 0; i < binary->routine_count; i++) {
         const struct routine *routine = &binary->routines[i];
         if (!routine->home)
             continue;
         uint64_t *size = map_at(&sizes, hash_text(0, routine->home));
-        if ((*size += strcmp(routine->home, ".text") != 0 ? routine->size : UINT32_MAX) > most) {
+        if ((*size += routine->size) > most) {
             most = *size;
             largest = routine->home;
         }
+        of_main = strcmp(routine->name, "main") != 0 ? of_main : routine->home;
     }
+    bool has_text = !binary->is_linked || map_find(&sizes, hash_text(0, ".text"));
+    bool stands_out = sizes.count == 1 || !strcmp(largest, of_main);
     map_free(&sizes);
-    return largest;
+    return has_text ? ".text" : stands_out ? largest : "";
 }
 
 static void note(struct tour *tour, const struct routine *from, bool is_new, const char *what)
