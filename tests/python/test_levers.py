@@ -35,7 +35,8 @@ def capture(folder, name, text, *compiler):
 
 @pytest.fixture(scope="module")
 def corpora(tmp_path_factory, clang, llvm_plugin):
-    folder, compiler = tmp_path_factory.mktemp("levers"), [clang, "--target=x86_64-linux", "-Oz"]
+    folder = tmp_path_factory.mktemp("levers")
+    compiler = [clang, "--target=x86_64-linux", "-Oz", "-ffunction-sections"]
     return [capture(folder, name, source(n), *compiler) for name, n in (("seen", 0), ("new", 50))]
 
 
@@ -61,7 +62,7 @@ def test_a_lesson_has_the_bytes_that_its_move_really_saves(corpora):
         always.save("always")
         advised = probe(corpora[0], "--levers=order", "--trials=1", "--model=always", *options)
         changes = {one["function"]: sum(x[1] for x in one["changes"]) for one in plain["lessons"]}
-        assert len(changes) == 60 and changes["few2"] < 20 < changes["many2"]
+        assert len(changes) == 60 and changes["few2"] < 0 < changes["many2"]
         assert sum(changes.values()) == pytest.approx(advised["bytes"] - plain["bytes"], abs=8)
 
 

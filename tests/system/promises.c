@@ -1,5 +1,8 @@
 /* Functions that each rely on something that C does not promise. -DBREAK=NAME breaks one of them,
  * as a compiler might. */
+#ifndef BREAK
+#define BREAK 0
+#endif
 #define STACK 1
 #define RECURSION 2
 #define TAIL_CALL 3

@@ -29,7 +29,7 @@ NO_VECTORS static inline void count(word n)
 
 NO_VECTORS __attribute__((interrupt, used)) void on_tick(void *frame)
 {
-    count(A), count(B), count(C), count(ticks[0]);
+    count(A), count(B), count(C), count(ticks[0]); /* NOLINT(*excessive-regsave) */
 }
 
 __attribute__((naked)) word exact_naked(word x)

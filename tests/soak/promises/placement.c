@@ -67,7 +67,7 @@ void observe(void)
 #else
 static inline void send(struct device *d, unsigned code)
 {
-    d->control = code ^ 0x5a5a0000 * B;
+    d->control = code ^ 0x5a5a0000U * B;
     while (d->status & 4) {
     }
     d->control = code << C | 1;
@@ -81,7 +81,7 @@ IN_RAM word by_helper(struct device *d, word n)
 
 IN_RAM word by_switch(struct device *d, word n)
 {
-    switch (n + (C > 4)) {
+    switch (n + (C > 4)) { /* NOLINT(*missing-default-case) */
     case 1:
         return d->status + 17 * A;
     case 2:

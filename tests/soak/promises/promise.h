@@ -3,6 +3,12 @@
  */
 #include <stddef.h>
 
+#ifndef A
+#define A 1
+#define B 2
+#define C 3
+#endif
+
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 #define APART __attribute__((noinline))
 #define MPU_CONTROL (*(volatile word *)0xe000ed94) /* of the Cortex-M4 */
