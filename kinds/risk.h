@@ -6,6 +6,8 @@
  * ROW(constant, its name in a log, what the choice could do). */
 #pragma once
 
+#include <fnmatch.h>
+#include <stdbool.h>
 #include <string.h>
 
 /* clang-format off */
@@ -58,7 +60,7 @@ static inline enum risk risk_graver(enum risk one, enum risk other)
 }
 
 /* Whether the text of inline assembly may spend time on purpose, by nops or a loop of its own. */
-static inline int risk_is_in_assembly(const char *text)
+static inline bool risk_is_in_assembly(const char *text)
 {
     const char *colon = strchr(text, ':');
     /* A segment or a relocation is written with a colon too. */
@@ -66,6 +68,16 @@ static inline int risk_is_in_assembly(const char *text)
                       (colon > text && colon[-1] >= '0' && colon[-1] <= '9')))
         colon = strchr(colon + 1, ':');
     return strcasestr(text, "nop") || colon || strstr(text, ".-") || strstr(text, ". -");
+}
+
+/* Whether a compiler that works out a call to this function may round it otherwise than libm. */
+static inline bool risk_is_in_rounding(const char *function)
+{
+    return strlen(function) < 8 && strchr("acehlpst", *function) &&
+           !fnmatch(
+               "@(?(a)@(sin|cos|tan)?(h)|atan2|sincos|exp?(2|10|m1)|log?(2|10|1p)|pow?(i)|cbrt|"
+               "hypot|erf?(c)|[lt]gamma)?([fl])",
+               function, FNM_EXTMATCH);
 }
 
 /* What the LLVM plugin prints under $CCGYM_SURVEY, if options could put a function at risk. */

@@ -58,9 +58,7 @@ bool isInexact(llvm::StringRef name)
 {
     if (name.consume_front("llvm."))
         name = name.split('.').first;
-    return name.size() < 8 && !fnmatch("@(?(a)@(sin|cos|tan)?(h)|atan2|exp?(2|10|m1)|log?(2|10|1p)|"
-                                       "pow?(i)|cbrt|erf)?([fl])",
-                                       name.str().c_str(), FNM_EXTMATCH);
+    return risk_is_in_rounding(name.str().c_str());
 }
 
 bool hasLoop(const llvm::Function &function)

@@ -115,7 +115,8 @@ static void read_by_name(const cs_insn *decoded, struct instruction *out)
         out->flow = FLOW_RETURN;
     else if (!strstr(name, "cmp") && !strstr(name, "cmn") && strcmp(name, "tst") != 0)
         out->result = register_in(decoded->detail->arm64.operands);
-    if (text_among(name, NAMES("csel", "csinc", "csinv", "csneg", "cinc", "cinv", "cneg", "fcsel")))
+    if (text_among(name, NAMES("csel", "csinc", "csinv", "csneg", "cinc", "cinv", "cneg", "fcsel",
+                               "cset", "csetm", "ccmp", "ccmn")))
         out->marks |= MARK_SELECT;
     if (text_among(name, NAMES("fmadd", "fmsub", "fnmadd", "fnmsub", "fmla", "fmls")))
         out->marks |= MARK_FLOAT | MARK_FUSED;

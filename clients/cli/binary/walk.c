@@ -2,27 +2,9 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "clients/cli/binary/state.h"
 
-enum { LONGEST_STUB = 6, LARGEST_FRAME = 1 << 29 };
-
-struct value {
-    enum {
-        UNKNOWN,
-        NUMBER,
-        PAGE,
-        ADDRESS,
-        ON_STACK, /* so far from where the stack pointer was on entry */
-        FROM_TABLE,
-    } sort;
-    int64_t number;
-};
-
-struct state {
-    size_t at;
-    struct value registers[REGISTERS];
-    uint64_t stored;  /* the register of the last store, until it changes */
-    int64_t released; /* by conditional instructions, for the conditional return after them */
-};
+enum { LONGEST_STUB = 6 };
 
 struct place {
     uint64_t changed_in_loop; /* the registers that a loop from here writes */
@@ -130,166 +112,6 @@ static void find_loops(struct walk *walk)
     }
 }
 
-static void forget(struct state *state, uint64_t registers, bool spares_stack)
-{
-    state->stored &= ~registers;
-    for (registers &= ~register_bit(STACK_POINTER); registers; registers &= registers - 1) {
-        struct value *value = &state->registers[__builtin_ctzll(registers)];
-        value->sort = spares_stack && value->sort == ON_STACK ? ON_STACK : UNKNOWN;
-    }
-}
-
-static bool is_constant(struct value value)
-{
-    return value.sort == NUMBER || value.sort == PAGE || value.sort == ADDRESS;
-}
-
-static struct value plus(struct value value, int64_t number)
-{
-    return (struct value){value.sort, (int64_t)((uint64_t)value.number + (uint64_t)number)};
-}
-
-static uint64_t address_in(const struct walk *walk, struct value value)
-{
-    return (uint64_t)value.number & (walk->image->set->is_wide ? ~0ULL : UINT32_MAX);
-}
-
-static uint64_t code_address_in(const struct walk *walk, struct value value)
-{
-    return address_in(walk, value) & (walk->image->set->short_mode ? ~1ULL : ~0ULL);
-}
-
-static bool is_inside(const struct routine *routine, uint64_t address)
-{
-    return address - routine->address < routine->size;
-}
-
-/* Says whether the value is an address in the file. */
-static bool refer(const struct walk *walk, struct value value)
-{
-    struct routine *routine = walk->routine;
-    uint64_t address = address_in(walk, value);
-    if (!image_section_at(walk->image, address) && !image_symbol_at(walk->image, address))
-        return false;
-    routine->references =
-        mem_grow(routine->references, routine->reference_count, sizeof *routine->references);
-    routine->references[routine->reference_count++] = (struct reference){address};
-    return true;
-}
-
-static struct value load(const struct walk *walk, const struct instruction *one, struct value from)
-{
-    const struct image *image = walk->image;
-    uint64_t address = address_in(walk, from), pointer;
-    const struct image_section *section =
-        is_constant(from) ? image_section_at(image, address) : NULL;
-    if (!section || one->width != (image->set->is_wide ? 8 : 4) ||
-        !image_pointer_at(image, address, &pointer))
-        return (struct value){UNKNOWN};
-    if (one->is_indexed)
-        return (struct value){is_inside(walk->routine, pointer) ? FROM_TABLE : UNKNOWN};
-    if (section->is_writable && !section->is_code && !text_starts(section->name, ".got"))
-        return (struct value){UNKNOWN};
-    bool is_address = image->type == ET_EXEC || image_relocation_at(image, address);
-    return (struct value){is_address ? ADDRESS : NUMBER,
-                          image->set->is_wide ? (int64_t)pointer : (int32_t)pointer};
-}
-
-static int64_t product(const struct walk *walk, int64_t factor, struct value value)
-{
-    uint64_t bits = (uint64_t)factor * (uint64_t)value.number;
-    return walk->image->set->is_wide ? (int64_t)bits : (int32_t)bits;
-}
-
-static struct value compute(const struct walk *walk, const struct instruction *one,
-                            const struct state *state, struct value memory)
-{
-    struct value first = state->registers[one->first], second = state->registers[one->second];
-    switch (one->operation) {
-    case OP_ADD:
-    case OP_SET_HIGH:
-        if (first.sort == PAGE ? one->first == one->result || one->number
-                               : is_constant(first) && one->marks & MARK_ADDRESS &&
-                                     (one->is_relative || walk->image->type == ET_EXEC ||
-                                      one->marks & MARK_PLACED))
-            first.sort = ADDRESS;
-        return plus(first, one->number);
-    case OP_SUM:
-        if (first.sort == ON_STACK && is_constant(second))
-            return plus(first, product(walk, one->number, second));
-        return (struct value){FROM_TABLE};
-    case OP_SCALE:
-        return (struct value){first.sort == NUMBER ? NUMBER : UNKNOWN,
-                              product(walk, one->number, first)};
-    case OP_PROBED:
-        return first.number < state->registers[STACK_POINTER].number ? first
-                                                                     : (struct value){UNKNOWN};
-    case OP_ALIGN:
-        return first.sort == ON_STACK ? plus(first, -one->number) : (struct value){UNKNOWN};
-    case OP_PAGE:
-        return (struct value){PAGE, one->number};
-    case OP_LOAD:
-        return load(walk, one, memory);
-    default:
-        return (struct value){UNKNOWN};
-    }
-}
-
-static void note_depth(struct routine *routine, struct value value)
-{
-    if (value.sort == ON_STACK && value.number > -LARGEST_FRAME && value.number < -routine->frame)
-        routine->frame = (int32_t)-value.number;
-}
-
-static bool has_bytes_alike(struct value value, unsigned width)
-{
-    uint64_t bits = (uint64_t)value.number, used = width < 4 ? (1ULL << 8 * width) - 1 : UINT32_MAX;
-    return value.sort == NUMBER && !((bits ^ (bits & 0xff) * 0x01010101) & used);
-}
-
-/* A value that is not known fills memory if it is stored again and again. */
-static void note_store(const struct walk *walk, const struct instruction *one, struct state *state,
-                       struct value memory)
-{
-    if (one->base == NO_REGISTER || one->stored == NO_REGISTER)
-        return;
-    struct value stored = one->stored == IMMEDIATE ? (struct value){NUMBER, one->number}
-                                                   : state->registers[one->stored];
-    bool is_alike = has_bytes_alike(stored, one->width);
-    bool is_in_loop = walk->places && walk->places[state->at].is_in_loop;
-    bool is_again =
-        one->marks & (MARK_LOOPS | MARK_TWICE) || state->stored & register_bit(one->stored);
-    if (is_alike || (is_again && stored.sort != ON_STACK && !is_constant(stored)))
-        walk->routine->tallies[memory.sort == ON_STACK ? FILLED_STACK : FILLED] +=
-            one->marks & MARK_LOOPS || (is_in_loop && is_alike) ? FILLED_BY_LOOP : one->width;
-    state->stored = register_bit(one->stored);
-}
-
-/* Says whether the instruction's text depends on where things are. */
-static bool execute(const struct walk *walk, const struct instruction *one, struct state *state)
-{
-    struct value *stack = &state->registers[STACK_POINTER], base = state->registers[one->base];
-    struct value memory = plus(base, one->offset), result = compute(walk, one, state, memory);
-    bool is_placed = one->marks & MARK_PLACED || one->is_relative || one->target;
-    if (is_constant(base) && (base.sort != NUMBER || one->base == ALWAYS_ZERO))
-        is_placed |= refer(walk, memory) && base.sort != ADDRESS;
-    if (result.sort == ADDRESS)
-        is_placed |= refer(walk, result);
-    note_store(walk, one, state, memory);
-    note_depth(walk->routine, memory);
-    forget(state, one->clobbers, false);
-    int64_t before = stack->number;
-    if (one->result == STACK_POINTER
-            ? result.sort == ON_STACK && llabs(result.number) < LARGEST_FRAME
-            : one->result != ALWAYS_ZERO && one->result != NO_REGISTER)
-        state->registers[one->result] = result;
-    *stack = plus(*stack, -(int64_t)one->pushed);
-    state->released += one->is_conditional ? stack->number - before : 0;
-    note_depth(walk->routine, *stack);
-    note_depth(walk->routine, result);
-    return is_placed;
-}
-
 static void postpone(struct states *states, const struct state *state, size_t at)
 {
     if (states->count == states->capacity)
@@ -377,7 +199,7 @@ static void transfer(struct walk *walk, const struct instruction *one, struct st
 {
     struct routine *routine = walk->routine;
     struct value through = state->registers[one->through];
-    uint64_t target = through.sort == ADDRESS ? code_address_in(walk, through) : one->target;
+    uint64_t target = through.sort == ADDRESS ? code_address_in(walk->image, through) : one->target;
     size_t index = index_of(walk, target);
     /* Thumb-1 makes a long jump with a call, and x86 reads its own address with one. */
     bool is_jump =
@@ -400,7 +222,7 @@ static void transfer(struct walk *walk, const struct instruction *one, struct st
         add_call(walk, state, target, is_jump);
     }
     if (one->flow == FLOW_CALL) {
-        forget(state, ~walk->image->set->preserved, false);
+        state_forget(state, ~walk->image->set->preserved, false);
         if (!walk->has_table && !walk->has_call)
             walk->unreached = *state;
         walk->has_call = true;
@@ -426,8 +248,10 @@ static void follow(struct walk *walk, struct state *state)
     for (; state->at < walk->count && !walk->places[state->at].is_reached; state->at++) {
         const struct instruction *one = &walk->instructions[state->at];
         walk->places[state->at].is_reached = true;
-        forget(state, walk->places[state->at].changed_in_loop, true);
-        tally(walk->routine, one, state->at, execute(walk, one, state));
+        state_forget(state, walk->places[state->at].changed_in_loop, true);
+        tally(walk->routine, one, state->at,
+              state_execute(state, walk->image, walk->routine, one,
+                            walk->places[state->at].is_in_loop));
         walk->routine->counts_cycles |=
             is_delay(walk, state->at) || ends_empty_loop(walk, state->at);
         if (one->flow)
@@ -440,14 +264,9 @@ static void follow(struct walk *walk, struct state *state)
     }
 }
 
-static struct state first_state(void)
-{
-    return (struct state){.registers = {[STACK_POINTER] = {ON_STACK}, [ALWAYS_ZERO] = {NUMBER}}};
-}
-
 void walk_routine(const struct image *image, struct decoder *decoder, struct routine *routine)
 {
-    struct walk walk = {image, decoder, routine, .unreached = first_state()};
+    struct walk walk = {image, decoder, routine, .unreached = state_on_entry()};
     read_instructions(&walk);
     find_loops(&walk);
     routine->has_landing = walk.count && walk.instructions->marks & MARK_LANDING;
@@ -471,16 +290,16 @@ uint64_t walk_stub(const struct image *image, struct decoder *decoder, uint64_t 
 {
     struct routine stub = {0};
     const struct walk walk = {image, decoder, &stub};
-    struct state state = first_state();
+    struct state state = state_on_entry();
     struct instruction one = {.through = NO_REGISTER};
     for (int steps = 0; steps < LONGEST_STUB && !one.flow && decode(&walk, address, &one);
          steps++) {
-        execute(&walk, &one, &state);
+        state_execute(&state, image, &stub, &one, false);
         address += one.size;
     }
     free(stub.references);
     struct value through = state.registers[one.through];
     return one.flow != FLOW_JUMP     ? 0
-           : through.sort == ADDRESS ? code_address_in(&walk, through)
+           : through.sort == ADDRESS ? code_address_in(image, through)
                                      : one.target;
 }

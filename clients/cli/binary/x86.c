@@ -149,7 +149,7 @@ static void read_by_name(const cs_insn *decoded, struct instruction *out)
         out->flow = FLOW_TRAP;
         out->marks |= strcmp(name, "ud2b") != 0 ? 0 : MARK_CUT_SHORT;
     }
-    out->marks |= text_starts(name, "cmov") ? MARK_SELECT : 0;
+    out->marks |= text_starts(name, "cmov") || text_starts(name, "set") ? MARK_SELECT : 0;
     out->marks |= text_starts(name, "endbr") ? MARK_LANDING : 0;
     mark_arithmetic(decoded->mnemonic, out);
 }

@@ -4,18 +4,10 @@
  * out itself, which it may round more closely than the program's library would. */
 #include "base/text.h"
 #include "clients/cli/guard/comparison.h"
+#include "kinds/risk.h"
 
 #include <fnmatch.h>
 #include <string.h>
-
-static bool is_inexact(const char *name)
-{
-    return strlen(name) < 8 && strchr("acehlpst", *name) &&
-           !fnmatch(
-               "@(?(a)@(sin|cos|tan)?(h)|atan2|sincos|exp?(2|10|m1)|log?(2|10|1p)|pow|cbrt|hypot|"
-               "erf?(c)|[lt]gamma)?([fl])",
-               name, FNM_EXTMATCH);
-}
 
 static bool is_soft_arithmetic(const char *name)
 {
@@ -46,8 +38,8 @@ static void check_pair(struct comparison *comparison, const struct pair *pair)
         (plain->float_hash != tuned->float_hash || soft[PLAIN_SIDE]))
         PAIR_FAULT(comparison, pair, "has other floating-point instructions, which %s",
                    is_loose ? "may be in another order" : "may fuse other operations");
-    else if (comparison_count_named(comparison, pair, PLAIN_SIDE, is_inexact) !=
-                 comparison_count_named(comparison, pair, TUNED_SIDE, is_inexact) ||
+    else if (comparison_count_named(comparison, pair, PLAIN_SIDE, risk_is_in_rounding) !=
+                 comparison_count_named(comparison, pair, TUNED_SIDE, risk_is_in_rounding) ||
              (pair_is_reshaped(pair) && operations[PLAIN_SIDE] != operations[TUNED_SIDE]) ||
              comparison_find_inlined(comparison, pair, has_fused))
         PAIR_FAULT(comparison, pair, "leaves other floating-point operations to the compiler");
