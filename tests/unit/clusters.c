@@ -80,3 +80,15 @@ TEST(a_caller_pays_for_the_function_that_it_brings_back)
     ck_assert_ptr_eq(merged, clusters.base);
     release(&clusters, merged);
 }
+
+TEST(a_cluster_with_a_fault_goes_back_whole)
+{
+    const struct program program = {{{"a", "x", 40, 1}, {"b", "x", 40, 1}}};
+    struct snapshot *faulty = made_up_choose(&program, 3);
+    snapshot_function(faulty, "b")->blame = BLAME_WHOLE;
+    struct clusters clusters =
+        clusters_between(&(struct prices){0}, 0, faulty, made_up_choose(&program, 0));
+    struct snapshot *merged = clusters_merge(&clusters);
+    ck_assert_uint_eq(made_up_inlined(merged), 0);
+    release(&clusters, merged);
+}

@@ -243,8 +243,13 @@ static void choose_groups(struct comparison *comparison)
     free(takes);
 }
 
+/* A cluster that rids the base of a fault is taken whole. The rest of it could bring the fault
+ * back: once a function's other callers have inlined it, the compiler inlines its last call too. */
 static void choose(struct clusters *out)
 {
+    for (uint32_t i = 0; i < out->count; i++)
+        if (out->whole_gain[i] > PRICE_OF_BLAME / 2)
+            out->gain[i] = 0;
     for (uint32_t i = 0; i < out->count; i++) {
         uint32_t cluster = out->cluster[i];
         if (cluster != NONE && out->whole_gain[cluster] >= out->gain[cluster])
