@@ -188,14 +188,17 @@ static bool may_yet_match(const struct comparison *comparison, const struct pair
 {
     const struct reach *other = reach_of(pair, !side);
     uint32_t identity = comparison_identity(comparison, side, callee);
-    for (uint32_t i = 0; comparison_has_twin(comparison, side, callee) && i < other->call_count;
-         i++)
-        if (leads_to(comparison, !side, other->calls[i].callee, identity,
-                     is_unmatched(comparison, pair, !side, other->calls[i].callee)
-                         ? DEEPEST_INLINING
-                         : 1))
-            return true;
-    return false;
+    struct map seen = {0};
+    bool may = false;
+    for (uint32_t i = 0;
+         !may && comparison_has_twin(comparison, side, callee) && i < other->call_count; i++) {
+        uint32_t from = other->calls[i].callee;
+        may = !(*map_at(&seen, hash_bytes(from, NULL, 0)))++ &&
+              leads_to(comparison, !side, from, identity,
+                       is_unmatched(comparison, pair, !side, from) ? DEEPEST_INLINING : 1);
+    }
+    map_free(&seen);
+    return may;
 }
 
 static void take_callee(struct reach *reach, const struct binary *binary, uint32_t callee,
@@ -224,9 +227,9 @@ static uint32_t count_inlined(const struct comparison *comparison, const struct 
     uint32_t theirs =
         comparison_count_calls(comparison, !side, other->calls, other->call_count, identity);
     for (uint32_t i = 0; theirs && ours > theirs && i < other->call_count; i++)
-        if (is_unmatched(comparison, pair, !side, other->calls[i].callee) &&
-            leads_to(comparison, side, callee,
-                     comparison_identity(comparison, !side, other->calls[i].callee), 1))
+        if (leads_to(comparison, side, callee,
+                     comparison_identity(comparison, !side, other->calls[i].callee), 1) &&
+            is_unmatched(comparison, pair, !side, other->calls[i].callee))
             return ours - theirs;
     return 0;
 }
@@ -236,13 +239,14 @@ static bool take_next(const struct comparison *comparison, struct pair *pair, bo
     enum { MOST_CALLS = 4096 };
     for (enum side side = 0; side < SIDES; side++) {
         struct reach *reach = reach_of(pair, side);
+        struct map seen = {0};
         for (uint32_t i = 0; reach->taken_count < MOST_TAKEN && reach->call_count < MOST_CALLS &&
                              i < reach->call_count;
              i++) {
             uint32_t callee = reach->calls[i].callee, times = 0;
             for (uint32_t k = 0; k < reach->taken_count; k++)
                 times += reach->taken[k] == callee;
-            if (times > 1)
+            if (times > 1 || (*map_at(&seen, hash_bytes(callee, NULL, 0)))++)
                 continue;
             uint32_t count = !is_unmatched(comparison, pair, side, callee)
                                  ? count_inlined(comparison, pair, side, callee)
@@ -251,9 +255,11 @@ static bool take_next(const struct comparison *comparison, struct pair *pair, bo
                                  : UINT32_MAX;
             if (count) {
                 take_callee(reach, comparison->sides[side], callee, count);
+                map_free(&seen);
                 return true;
             }
         }
+        map_free(&seen);
     }
     return false;
 }
