@@ -1,5 +1,6 @@
 #include "base/file.h"
 
+#include "base/clock.h"
 #include "base/hash.h"
 #include "base/text.h"
 
@@ -264,12 +265,27 @@ uint64_t file_stamp(const char *path)
     return hash_bytes(0, facts, sizeof facts) | 1;
 }
 
+static bool is_before(struct timespec one, struct timespec other)
+{
+    return one.tv_sec != other.tv_sec ? one.tv_sec < other.tv_sec : one.tv_nsec < other.tv_nsec;
+}
+
 bool file_is_since(const char *path, struct timespec start)
 {
     struct stat status;
-    return stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
-           (status.st_ctim.tv_sec > start.tv_sec ||
-            (status.st_ctim.tv_sec == start.tv_sec && status.st_ctim.tv_nsec >= start.tv_nsec));
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && !is_before(status.st_ctim, start);
+}
+
+struct timespec file_next_tick(void)
+{
+    struct timespec now, tick;
+    clock_gettime(CLOCK_REALTIME, &now);
+    /* Not for ever, in case someone sets the clock back. */
+    for (int waits = 0;
+         clock_gettime(CLOCK_REALTIME_COARSE, &tick) == 0 && !is_before(now, tick) && waits < 100;
+         waits++)
+        clock_sleep(1);
+    return tick;
 }
 
 void file_fill_stdio(void)

@@ -51,5 +51,8 @@ struct fd_path file_fd_path(int fd);
 uint64_t file_stamp(const char *path);
 /* Whether it is a regular file that was made or changed at that time or later. */
 bool file_is_since(const char *path, struct timespec start);
+/* Files get their times from a clock that ticks every few milliseconds. This waits for a tick, and
+ * returns a time that is later than that of any file so far. */
+struct timespec file_next_tick(void);
 /* Opens /dev/null on any of 0, 1 and 2 that is closed, so that no later descriptor lands there. */
 void file_fill_stdio(void);

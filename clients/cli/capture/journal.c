@@ -13,6 +13,7 @@ bool journal_begin(const char *dir, struct err *err)
 {
     char *notes = file_resolve(dir, "notes"), *copies = file_resolve(dir, "copies");
     char *start = file_resolve(dir, "start");
+    file_next_tick();
     bool ok = file_make_dirs(notes, 0700, err) && file_make_dirs(copies, 0700, err) &&
               file_replace(start, "", 0, err);
     free(notes);

@@ -5,17 +5,15 @@
 #include "clients/cli/capture/journal.h"
 #include "clients/cli/measure/target.h"
 
-#include <sys/stat.h>
 #include <unistd.h>
 
 bool built_begin(struct built *built, struct err *err)
 {
-    struct stat status;
     char self[32] = "";
-    *built = (struct built){.links = file_in_memory("links", "", 0, err)};
-    if (built->links < 0 || fstat(built->links, &status) < 0)
+    *built =
+        (struct built){.links = file_in_memory("links", "", 0, err), .start = file_next_tick()};
+    if (built->links < 0)
         return false;
-    built->start = status.st_ctim;
     /* Not getpid(), in case /proc belongs to another PID namespace. */
     built->variable =
         mem_format(LINKS_VARIABLE "=/proc/%s/fd/%d",

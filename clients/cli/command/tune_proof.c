@@ -35,21 +35,25 @@ void session_draft(struct session *session, struct snapshot *const *snapshots, i
 }
 
 /* On the files that the two builds really made, unless those are stripped or gone. */
-static void guard_build(struct session *session, struct snapshot *const *snapshots, struct err *err)
+static bool guard_build(struct session *session, struct snapshot *const *snapshots, struct err *err)
 {
     struct tuning *tuning = session->tuning;
     const struct note *link = session->target.link;
     struct buf plain = {0}, tuned = {0};
     struct faults faults = {0};
-    if (!link || !link->linked || !file_read(link->linked, SIZE_MAX / 2, &plain, err) ||
-        !file_read(link->output, SIZE_MAX / 2, &tuned, err) ||
-        !guarding_check(&tuning->guarding, &plain, &tuned, &faults, err))
-        tally_check(&tuning->tuner.tally, snapshots, &faults, err);
-    faults_describe(&faults, err);
+    bool ok = (link && link->linked && file_read(link->linked, SIZE_MAX / 2, &plain, err) &&
+               file_read(link->output, SIZE_MAX / 2, &tuned, err) &&
+               guarding_check(&tuning->guarding, &plain, &tuned, &faults, err)) ||
+              tally_check(&tuning->tuner.tally, snapshots, &faults, err);
+    if (ok)
+        faults_describe(&faults, err);
+    else
+        err_prefix(err, "the guards cannot check the tuned build");
     session->ending = faults.count ? ENDING_GUARD_FAILED : session->ending;
     faults_free(&faults);
     buf_free(&plain);
     buf_free(&tuned);
+    return ok;
 }
 
 static bool build_draft(struct session *session, struct snapshot *const *snapshots, struct err *err)
@@ -60,7 +64,7 @@ static bool build_draft(struct session *session, struct snapshot *const *snapsho
     bool ok = file_replace(path, text.data, text.size, err) &&
               user_build_advise(&session->build, &session->draft, path, &session->ending, err);
     if (ok && session->ending == ENDING_PASSED && !*session->tuning->guarding.lack.text)
-        guard_build(session, snapshots, err);
+        ok = guard_build(session, snapshots, err);
     buf_free(&text);
     free(path);
     return ok;
