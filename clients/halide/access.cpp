@@ -257,7 +257,7 @@ void Graph::find_periods(Node &node)
 
     for (size_t dim = 0; dim < node.shape.size(); dim++) {
         int &period = node.periods[dim];
-        if (!node.is_pure || node.is_output || node.is_unbounded ||
+        if (!node.is_pure || node.is_output || node.stays_inline ||
             node.shape[dim].extent < 8 * period || !node.function.schedule().bounds().empty())
             period = 1;
         if (period == 1 || node.may_overrun[dim])
@@ -265,11 +265,9 @@ void Graph::find_periods(Node &node)
         Shape aligned = node.shape, ragged = node.shape;
         aligned[dim] = {(node.shape[dim].min / period + 2) * period, 4 * period};
         ragged[dim] = {aligned[dim].min + period - 1, 2 * period + 2};
-        auto most = required({{node.function.name(), aligned}});
-        auto least = required({{node.function.name(), ragged}});
-        for (const auto &[name, shape] : most)
-            if (!numbers.count(name) && points_in(shape) > points_in(least[name]))
-                period = 1;
+        if (needs_more(required({{node.function.name(), aligned}}),
+                       required({{node.function.name(), ragged}})))
+            period = 1;
     }
 }
 

@@ -42,14 +42,22 @@ void check_size(const Graph &graph)
                           format(" has more than %d dimensions", TIMER_MOST_DIMENSIONS));
 }
 
+/// For when no better one works, from the fastest to the plainest.
+std::vector<Schedule> last_resorts(const Graph &graph, const Options &options)
+{
+    return {simple_schedule(graph, options.max_stage_directives), plain_schedule(graph),
+            Schedule(graph.steps.size())};
+}
+
 /// The first guess that works, or failing that the plainest schedule that there is.
 Trial &starting_point(const Graph &graph, const Options &options, Judge &judge,
                       std::vector<Schedule> guesses)
 {
-    guesses.insert(guesses.end(),
-                   {simple_schedule(graph, options.max_stage_directives), plain_schedule(graph)});
+    const size_t guess_count = guesses.size();
+    for (const Schedule &schedule : last_resorts(graph, options))
+        guesses.push_back(schedule);
     for (const Schedule &guess : guesses) {
-        if (&guess == &guesses.back() - 1)
+        if (&guess == &guesses[guess_count])
             say("starting from a plain schedule, as the first guess failed: " +
                 judge.trials[0].cause);
         Trial &trial = judge.measure(guess, options.channel.empty());
@@ -61,17 +69,34 @@ Trial &starting_point(const Graph &graph, const Options &options, Judge &judge,
     throw Failure("no schedule works: " + judge.trials.back().cause);
 }
 
-void tune(const Pipeline &pipeline, const Target &target, AutoSchedulerResults *out)
+const Graph &checked(const Graph &graph)
 {
-    const Options options;
-    check_target(target);
-    catch_interrupts();
-    const Graph graph(pipeline, target);
     check_size(graph);
     for (const Node &node : graph.nodes)
         if (!node.obstacle.empty())
             say("leaving " + node.function.name() + " as it is, because " + node.obstacle);
-    Judge judge(graph, options);
+    return graph;
+}
+
+/// It outlives the autoscheduler's call, to check what the generator then writes.
+struct Tuning {
+    Tuning(const Pipeline &pipeline, const Target &target) : graph(pipeline, target)
+    {
+    }
+    void search();
+    /// Returns the source.
+    std::string apply() const;
+    void finish();
+
+    const Options options;
+    const Graph graph;
+    Judge judge{checked(graph), options};
+    Choice choice;
+    Comparison comparison;
+};
+
+void Tuning::search()
+{
     std::vector<Schedule> guesses = first_schedules(graph, options.max_stage_directives);
     if (std::optional<Schedule> earlier =
             options.channel.empty() ? read_schedule(options.earlier, graph) : std::nullopt) {
@@ -88,38 +113,74 @@ void tune(const Pipeline &pipeline, const Target &target, AutoSchedulerResults *
     // So that noise alone cannot displace the first guess.
     if (!options.once && !std::count(finalists.begin(), finalists.end(), &first))
         finalists.push_back(&first);
-    const Trial &winner = choose(judge, finalists);
+    std::vector<Schedule> ranked{choose(judge, finalists).schedule};
+    if (!options.once) {
+        for (const Trial *trial : finalists)
+            ranked.push_back(trial->schedule);
+        for (const Schedule &schedule : last_resorts(graph, options))
+            ranked.push_back(schedule);
+    }
+    choice = first_right(graph, judge, ranked);
 
-    Comparison comparison;
     if (!interrupted && !options.quiet && options.compare)
         say("timing it beside Halide's autoschedulers, which can take minutes (Ctrl-C skips that)");
     if (!interrupted && !options.quiet)
-        comparison = compare(graph, options, judge, winner, first);
+        comparison = compare(graph, options, judge, choice, first);
     if (!options.quiet)
-        show_comparison(judge, comparison);
-    const Schedule &chosen = comparison.keeps_first_guess ? first.schedule : winner.schedule;
-    if (!options.report.empty())
-        write_report(options.report, judge, comparison, graph, chosen);
-    const Plan plan = plan_for(graph, chosen);
-    if (comparison.rival.empty())
-        follow(graph, plan);
-    out->schedule_source =
-        comparison.rival.empty() ? source_of(graph, plan) : follow_rival(graph, comparison.rival);
+        show_comparison(judge, comparison, choice.rival);
 }
 
-void tune_or_exit(const Pipeline &pipeline, const Target &target, AutoSchedulerResults *out)
+std::string Tuning::apply() const
+{
+    if (!choice.rival.empty())
+        return follow_rival(graph, choice.rival);
+    const Plan plan = plan_for(graph, choice.schedule);
+    std::string source = source_of(graph, plan);
+    follow(graph, plan);
+    return source;
+}
+
+/// `ccgym halide` keeps the outputs only if there is a report.
+void Tuning::finish()
+{
+    if (!options.emitted.empty())
+        check_emitted(judge, choice.subject, options.emitted);
+    if (!options.report.empty())
+        write_report(options.report, judge, comparison, graph, choice);
+}
+
+void or_exit(const std::function<void()> &work)
 {
     try {
-        tune(pipeline, target, out);
+        work();
     } catch (const Failure &failure) {
         say(std::string("error: ") + failure.what());
         _exit(1);
     }
 }
 
+void tune(const Pipeline &pipeline, const Target &target, AutoSchedulerResults *out)
+{
+    or_exit([&] {
+        check_target(target);
+        catch_interrupts();
+        auto tuning = std::make_unique<Tuning>(pipeline, target);
+        tuning->search();
+        out->schedule_source = tuning->apply();
+        if (tuning->options.emitted.empty())
+            return tuning->finish();
+        on_exit(
+            [](int status, void *last) {
+                if (!status)
+                    or_exit([&] { static_cast<Tuning *>(last)->finish(); });
+            },
+            tuning.release());
+    });
+}
+
 __attribute__((constructor)) void enrol()
 {
-    add_autoscheduler("CCGym", tune_or_exit);
+    add_autoscheduler("CCGym", tune);
 }
 
 } // namespace

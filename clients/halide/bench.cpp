@@ -26,13 +26,13 @@ void serve_here()
     reinterpret_cast<void (*)()>(dlsym(timer, "timer_serve"))();
 }
 
-[[noreturn]] void give_up(const Child &reference)
+} // namespace
+
+void give_up(const Child &reference)
 {
     throw Failure(interrupted ? "interrupted before any schedule was timed"
                               : "the pipeline does not run at its estimates: " + reference.cause);
 }
-
-} // namespace
 
 Bench::Bench(const Graph &graph, const Options &with) : workload(graph), options(with)
 {
@@ -110,69 +110,10 @@ void Bench::fit_buffers(Child &runner)
     }
 }
 
-void Bench::find_ragged_shapes(Child &runner)
-{
-    Workload::Shapes shapes = workload.shapes;
-    for (size_t i = 0; i < shapes.size(); i++)
-        for (Span &span : shapes[i])
-            if (span.extent >= 256)
-                span = {span.min + workload.is_output(i), span.extent - 37};
-    // The second answer is for inputs that are no larger than they have to be.
-    for (int round = 0; round < 2; round++) {
-        workload.offer_query(shapes);
-        if (!runner.ask(0, patience))
-            return;
-        shapes = workload.answer();
-    }
-    workload.offer_query(shapes);
-    if (runner.ask(0, patience) &&
-        std::equal(shapes.begin(), shapes.end(), workload.answer().begin(), holds))
-        ragged = shapes;
-}
-
 void Bench::calibrate(const MemoryFile &reference)
 {
-    std::unique_ptr<Child> runner = load_reference(reference);
-    fit_buffers(*runner);
-    find_ragged_shapes(*runner);
+    fit_buffers(*load_reference(reference));
     workload.make_samples(options.images, options.seeded_inputs);
-    runner = load(reference);
-    TimingLock lock;
-    for (size_t sample = 0; sample < workload.sample_count; sample++) {
-        workload.offer(sample);
-        workload.spoil_outputs();
-        if (!runner->ask(0, patience))
-            give_up(*runner);
-        workload.accept_outputs();
-        reference_seconds = std::max(reference_seconds, runner->seconds);
-    }
-}
-
-bool Bench::check_bounds(Child &runner)
-{
-    if (ragged.empty())
-        return !runner.verdict;
-    workload.offer_query(ragged);
-    if (!runner.ask(0, patience))
-        return false;
-    const Workload::Shapes needed = workload.answer();
-    for (size_t i = 0; i < needed.size() && !runner.verdict; i++)
-        if (!holds(ragged[i], needed[i]))
-            runner.fail(INVALID, "it needs " + to_text(needed[i]) + " of " +
-                                     workload.parameters[i].name() + " where the pipeline needs " +
-                                     to_text(ragged[i]));
-    return !runner.verdict;
-}
-
-bool Bench::check_sample(Child &runner, size_t sample, double limit)
-{
-    workload.offer(sample);
-    workload.spoil_outputs();
-    if (!runner.ask(0, limit))
-        return false;
-    if (const std::string fault = workload.check_outputs(sample); !fault.empty())
-        runner.fail(WRONG, fault);
-    return !runner.verdict;
 }
 
 bool Bench::time(Child &runner, double duration, double limit, Lap &lap)
@@ -180,7 +121,7 @@ bool Bench::time(Child &runner, double duration, double limit, Lap &lap)
     const auto count = double(workload.timed_count);
     lap = {0, std::vector<double>(workload.control.part_count)};
     for (size_t sample = 0; sample < workload.timed_count; sample++) {
-        workload.offer(sample);
+        workload.offer(workload.samples[sample]);
         if (!runner.ask(duration / count, limit + duration))
             return false;
         lap.total += runner.seconds / count;

@@ -17,6 +17,28 @@ namespace ccgym
 
 volatile std::sig_atomic_t interrupted;
 
+namespace
+{
+
+int insisting;
+
+bool must_stop()
+{
+    return interrupted && !insisting;
+}
+
+} // namespace
+
+Insistence::Insistence()
+{
+    insisting++;
+}
+
+Insistence::~Insistence()
+{
+    insisting--;
+}
+
 double seconds_now()
 {
     return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch())
@@ -155,16 +177,16 @@ bool Child::await(double timeout)
         if (read(socket, &reply, sizeof reply) <= 0)
             reply = {CRASHED, 0, "it crashed"};
         break;
-    } while (!interrupted && seconds_now() < end);
+    } while (!must_stop() && seconds_now() < end);
     seconds = reply.seconds;
-    std::string why = reply.verdict == SLOW && interrupted ? "it was interrupted" : reply.cause;
+    std::string why = reply.verdict == SLOW && must_stop() ? "it was interrupted" : reply.cause;
     siginfo_t death{};
     if (reply.verdict == CRASHED && waitid(P_PID, pid, &death, WEXITED | WNOWAIT) == 0 &&
         death.si_code != CLD_EXITED)
         why += std::string(" (") + strsignal(death.si_status) + ")";
-    if (reply.verdict)
+    if (reply.verdict && !(reply.verdict == INVALID && may_refuse))
         fail(reply.verdict, why);
-    return !verdict;
+    return !reply.verdict;
 }
 
 bool Child::ask(double request, double timeout)
@@ -172,6 +194,14 @@ bool Child::ask(double request, double timeout)
     if (!verdict)
         send(socket, &request, sizeof request, MSG_NOSIGNAL);
     return await(timeout);
+}
+
+bool Child::offer(double timeout)
+{
+    may_refuse = true;
+    const bool is_taken = ask(0, timeout);
+    may_refuse = false;
+    return is_taken;
 }
 
 } // namespace ccgym

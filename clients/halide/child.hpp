@@ -22,6 +22,13 @@ double seconds_now();
 /// Set by a request to stop. A wait for a child then ends as a timeout does.
 extern volatile std::sig_atomic_t interrupted;
 
+/// While one exists, waits go on despite a request to stop.
+struct Insistence {
+    Insistence();
+    Insistence(const Insistence &) = delete;
+    ~Insistence();
+};
+
 /// Held while anything is timed. It is one lock for the whole machine.
 class TimingLock
 {
@@ -64,6 +71,8 @@ class Child
     // Each returns false once the child has failed. Timeouts are in seconds.
     bool await(double timeout);
     bool ask(double request, double timeout);
+    /// For one run, which the pipeline may refuse without that being the end of the child.
+    bool offer(double timeout);
     /// Ends it.
     void fail(Verdict how, const std::string &why);
     std::string output() const
@@ -79,6 +88,7 @@ class Child
     MemoryFile printed;
     pid_t pid;
     int socket;
+    bool may_refuse = false;
 };
 
 } // namespace ccgym

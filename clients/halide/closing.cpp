@@ -1,6 +1,7 @@
 #include "clients/halide/closing.hpp"
 
 #include "clients/halide/library.hpp"
+#include "clients/halide/say.hpp"
 
 #include <unistd.h>
 
@@ -19,19 +20,32 @@ constexpr double rival_wins = 0.98;
 
 struct Entrant {
     Result result;
-    const MemoryFile *library = nullptr;
-    std::unique_ptr<MemoryFile> own_library = nullptr;
+    Choice choice;
     std::unique_ptr<Child> build = nullptr, runner = nullptr;
 
-    const MemoryFile &new_library()
-    {
-        return *(library = (own_library = std::make_unique<MemoryFile>()).get());
-    }
     void fail(const Child &child)
     {
         result.failure = interrupted ? "interrupted" : child.cause;
     }
 };
+
+/// What is wrong with it, or empty.
+std::string flaw_of(Judge &judge, Choice &choice)
+{
+    const std::unique_ptr<Child> runner = judge.bench.load(*choice.library);
+    TimingLock lock;
+    return judge.checker.check_fully(choice.subject, *runner) ? "" : runner->cause;
+}
+
+/// Builds the choice's schedule for all sizes.
+std::string build_and_check(const Graph &graph, Judge &judge, Choice &choice)
+{
+    choice.library = std::make_shared<MemoryFile>();
+    const Plan plan = plan_for(graph, choice.schedule);
+    choice.subject = {graph, plan};
+    const std::unique_ptr<Child> build = build_plan(graph, plan, AS_SHIPPED, *choice.library);
+    return build->await(patience) ? flaw_of(judge, choice) : build->cause;
+}
 
 int rounds_for(int rounds, const Judge &judge)
 {
@@ -53,7 +67,8 @@ bool run_round(Bench &bench, std::deque<Entrant> &entrants, double limit)
         Lap lap;
         if (!entrant.result.failure.empty())
             continue;
-        if (std::optional<double> seconds = bench.time_with_rungen(*entrant.library, patience))
+        if (std::optional<double> seconds =
+                bench.time_with_rungen(*entrant.choice.library, patience))
             entrant.result.rounds.push_back(*seconds);
         else if (uses_rungen)
             return false;
@@ -68,15 +83,15 @@ bool run_round(Bench &bench, std::deque<Entrant> &entrants, double limit)
 void time_entrants(Judge &judge, std::deque<Entrant> &entrants)
 {
     Bench &bench = judge.bench;
-    const double limit = 10 + 10 * bench.reference_seconds;
+    const double limit = judge.checker.limit();
     TimingLock lock;
     for (Entrant &entrant : entrants) {
         if (!entrant.result.failure.empty())
             continue;
-        entrant.runner = bench.load(*entrant.library);
-        for (size_t sample = 0; sample < bench.workload.sample_count; sample++)
-            if (!bench.check_sample(*entrant.runner, sample, limit))
-                entrant.fail(*entrant.runner);
+        // Only one that would win is checked.
+        entrant.runner = bench.load(*entrant.choice.library);
+        if (Lap lap; !bench.time(*entrant.runner, 0, limit, lap))
+            entrant.fail(*entrant.runner);
     }
     for (int round = 0; round < rounds_for(comparing_rounds, judge); round++) {
         if (run_round(bench, entrants, limit))
@@ -85,6 +100,53 @@ void time_entrants(Judge &judge, std::deque<Entrant> &entrants)
             entrant.result.rounds.clear();
         round = -1;
     }
+}
+
+std::deque<Entrant> build_entrants(const Graph &graph, const Options &options, Judge &judge,
+                                   const Choice &choice, const Trial &first)
+{
+    std::deque<Entrant> entrants;
+    entrants.push_back({{"tuned", "", {}}, choice});
+    if (first.schedule != choice.schedule)
+        entrants.push_back({{"first guess", "", {}}, {first.schedule, "", {}, first.library}});
+    const double deadline = seconds_now() + options.compare_limit;
+    for (const char *name : {"Adams2019", "Mullapudi2016"}) {
+        if (!options.compare)
+            break;
+        Choice rival{choice.schedule, name, {}, std::make_shared<MemoryFile>()};
+        if (judge.checker.rounds())
+            rival.subject.strict = std::make_shared<MemoryFile>();
+        entrants.push_back(
+            {{name, "", {}},
+             rival,
+             build_rival(graph, name, rival_memory(), *rival.library, rival.subject.strict.get())});
+    }
+    for (Entrant &entrant : entrants) {
+        if (!entrant.build || entrant.build->await(deadline - seconds_now()))
+            continue;
+        entrant.fail(*entrant.build);
+        if (entrant.build->verdict == SLOW && !interrupted)
+            entrant.result.failure += " (see --compare-limit)";
+    }
+    return entrants;
+}
+
+/// The fastest of those that beat the first, and have no flaw. Otherwise the first.
+Entrant &find_winner(const Graph &graph, Judge &judge, std::deque<Entrant> &entrants)
+{
+    std::multimap<double, Entrant *> faster;
+    for (Entrant &entrant : entrants)
+        if (entrant.result.failure.empty() &&
+            entrant.result.median() < rival_wins * entrants[0].result.median())
+            faster.emplace(entrant.result.median(), &entrant);
+    for (auto [seconds, entrant] : faster) {
+        Choice &choice = entrant->choice;
+        entrant->result.flaw =
+            choice.rival.empty() ? build_and_check(graph, judge, choice) : flaw_of(judge, choice);
+        if (entrant->result.flaw.empty() && !interrupted)
+            return *entrant;
+    }
+    return entrants[0];
 }
 
 } // namespace
@@ -114,58 +176,59 @@ Trial &choose(Judge &judge, const std::vector<Trial *> &finalists)
     return *winner;
 }
 
-Comparison compare(const Graph &graph, const Options &options, Judge &judge, const Trial &winner,
+Choice first_right(const Graph &graph, Judge &judge, const std::vector<Schedule> &schedules)
+{
+    const Insistence insistence;
+    std::set<Schedule> tried;
+    std::string flaw;
+    for (const Schedule &schedule : schedules) {
+        if (!tried.insert(schedule).second)
+            continue;
+        if (!flaw.empty())
+            say("warning: trying a slower schedule, as a faster one fails the last checks: " +
+                flaw);
+        Choice choice{schedule, "", {}, nullptr};
+        if ((flaw = build_and_check(graph, judge, choice)).empty())
+            return choice;
+    }
+    throw Failure("the schedule fails the last checks: " + flaw);
+}
+
+Comparison compare(const Graph &graph, const Options &options, Judge &judge, Choice &choice,
                    const Trial &first)
 {
-    std::deque<Entrant> entrants{};
-    for (auto [name, trial] : {std::pair("tuned", &winner), std::pair("first guess", &first)}) {
-        if (!entrants.empty() && &winner == &first)
-            break;
-        Entrant &entrant = entrants.emplace_back(Entrant{{name, "", {}}, trial->library.get()});
-        if (!entrant.library || (trial->has_clocks && entrants.size() == 1))
-            entrant.build =
-                build_plan(graph, plan_for(graph, trial->schedule), false, entrant.new_library());
-    }
-    const size_t own_count = entrants.size();
-    const double deadline = seconds_now() + options.compare_limit;
-    for (const char *name : {"Adams2019", "Mullapudi2016"}) {
-        if (!options.compare)
-            break;
-        Entrant &entrant = entrants.emplace_back(Entrant{{name, "", {}}});
-        entrant.build = build_rival(graph, name, rival_memory(), entrant.new_library());
-    }
-    for (size_t i = 0; i < entrants.size(); i++) {
-        Child *build = entrants[i].build.get();
-        if (build && !build->await(i < own_count ? patience : deadline - seconds_now())) {
-            entrants[i].fail(*build);
-            entrants[i].result.failure +=
-                build->verdict == SLOW && !interrupted ? " (see --compare-limit)" : "";
-        }
-    }
+    const bool is_first_guess = first.schedule == choice.schedule;
+    std::deque<Entrant> entrants = build_entrants(graph, options, judge, choice, first);
     time_entrants(judge, entrants);
+    for (Entrant &entrant : entrants)
+        std::sort(entrant.result.rounds.begin(), entrant.result.rounds.end());
+    const Entrant &winner =
+        options.once || interrupted ? entrants[0] : find_winner(graph, judge, entrants);
 
-    Comparison comparison{{}, "", judge.bench.rungen_obstacle};
-    size_t best = 0;
-    for (size_t i = 0; i < entrants.size(); i++) {
-        Result &result = comparison.results.emplace_back(entrants[i].result);
-        std::sort(result.rounds.begin(), result.rounds.end());
-        if (i && !options.once && !interrupted && result.failure.empty() &&
-            result.median() < (best ? 1 : rival_wins) * comparison.results[best].median())
-            best = i;
+    Comparison comparison{{}, judge.bench.rungen_obstacle};
+    std::vector<Result> &results = comparison.results;
+    for (const Entrant &entrant : entrants)
+        results.push_back(entrant.result);
+    if (is_first_guess)
+        results.insert(results.begin() + 1, results[0])->name = "first guess";
+    if (&winner != &entrants[0]) {
+        results[0].name = "search's best";
+        results.insert(results.begin(), winner.result)->name = "tuned";
     }
-    Result emitted = comparison.results[best];
-    if (own_count == 1) {
-        comparison.results.insert(comparison.results.begin() + 1, comparison.results[0]);
-        comparison.results[1].name = "first guess";
-    }
-    if (best) {
-        comparison.keeps_first_guess = best < own_count;
-        comparison.rival = best < own_count ? "" : emitted.name;
-        emitted.name = "tuned";
-        comparison.results[0].name = "search's best";
-        comparison.results.insert(comparison.results.begin(), emitted);
-    }
+    choice = winner.choice;
     return comparison;
+}
+
+void check_emitted(Judge &judge, Subject subject, const std::string &path)
+{
+    const Insistence insistence;
+    subject.is_emitted = true;
+    subject.plan = Plan();
+    Choice emitted{{}, "", subject, std::make_shared<MemoryFile>()};
+    const std::unique_ptr<Child> link = build_emitted(path, *emitted.library);
+    const std::string flaw = link->await(patience) ? flaw_of(judge, emitted) : link->cause;
+    if (!flaw.empty())
+        throw Failure("the library that the generator wrote fails the last checks: " + flaw);
 }
 
 } // namespace ccgym

@@ -34,6 +34,7 @@ bool names_a_site(const Instruction &call)
 struct Made {
     const Graph &graph;
     std::map<int, Func> partials = {};
+    std::map<int, Expr> conditions = {}; ///< of each step's specialization
 
     /// The Func that has the step's loops.
     Func holder(int step)
@@ -54,6 +55,22 @@ Expr factor_of(const Instruction &call, const Func &func)
     return clamp(extent / call.unit, 1, call.number / call.unit) * call.unit;
 }
 
+Expr is_below(const Graph &graph, const Limits &limits)
+{
+    Expr any;
+    for (auto [extent, least] : limits) {
+        const Step &step = graph.steps[extent.step];
+        const Expr size = step.update < 0
+                              ? Func(graph.nodes[step.node].function)
+                                    .output_buffers()[0]
+                                    .dim(extent.index)
+                                    .extent()
+                              : graph.definition(step).schedule().rvars()[extent.index].extent;
+        any = any.defined() ? any || size < least : size < least;
+    }
+    return any;
+}
+
 void apply_one(Made &made, const Instruction &call)
 {
     const Graph &graph = made.graph;
@@ -61,8 +78,10 @@ void apply_one(Made &made, const Instruction &call)
     Func func = made.holder(call.step);
     // An extern Func has none.
     auto stage = [&] {
-        return step.update < 0 ? Stage(func)
-                               : func.update(made.partials.count(call.step) ? 0 : step.update);
+        Stage whole = step.update < 0
+                          ? Stage(func)
+                          : func.update(made.partials.count(call.step) ? 0 : step.update);
+        return call.is_for_small ? whole.specialize(made.conditions.at(call.step)) : whole;
     };
     std::vector<VarOrRVar> loops;
     std::vector<Var> vars;
@@ -121,6 +140,9 @@ void apply_one(Made &made, const Instruction &call)
     case Instruction::ALIGN_BOUNDS:
         func.align_bounds(vars[0], call.number);
         break;
+    case Instruction::SPECIALIZE:
+        stage();
+        break;
     }
 }
 
@@ -164,6 +186,33 @@ struct Printer {
         return func(step) + (update < 0 ? "" : ".update(" + std::to_string(update) + ")");
     }
 
+    std::string rvar(int step, int index)
+    {
+        return func(step) + ".function().update(" + std::to_string(graph.steps[step].update) +
+               ").schedule().rvars()[" + std::to_string(index) + "]";
+    }
+
+    std::string output_extent(int step, int dim)
+    {
+        return func(step) + ".output_buffers()[0].dim(" + std::to_string(dim) + ").extent()";
+    }
+
+    std::string condition(const Instruction &one)
+    {
+        const int update = graph.steps[one.number].update;
+        std::string name = "is_small" + (update < 0 ? "" : std::to_string(update)) +
+                           func(one.number).substr(1),
+                    value;
+        for (auto [extent, least] : one.limits)
+            value += (value.empty() ? " =\n    " : " ||\n    ") +
+                     (graph.steps[extent.step].update < 0
+                          ? output_extent(extent.step, extent.index)
+                          : rvar(extent.step, extent.index) + ".extent") +
+                     " < " + std::to_string(least);
+        declarations[name] = "Expr " + name + value + ";\n";
+        return name;
+    }
+
     /// The user's loops are found by position, as their names may be made up anew in each run.
     std::string loop(int step, const Loop &which)
     {
@@ -177,8 +226,7 @@ struct Printer {
         } else if (which.origin == Loop::RVAR) {
             name =
                 "r" + index + "_" + std::to_string(graph.steps[step].update) + func(step).substr(1);
-            value = func(step) + ".function().update(" + std::to_string(graph.steps[step].update) +
-                    ").schedule().rvars()[" + index + "].var";
+            value = rvar(step, which.index) + ".var";
         }
         bool is_rvar = which.origin == Loop::RVAR || which.origin == Loop::NEW_RVAR;
         declarations[name] = (is_rvar ? "RVar " : "Var ") + name + "(" + value + ");\n";
@@ -188,11 +236,14 @@ struct Printer {
     std::string call(const Instruction &one)
     {
         static const char *const methods[] = {
-            "split",           "reorder",       "vectorize",   "unroll",          "parallel",
-            "rfactor",         "compute_root",  "compute_at",  "store_at",        "store_in",
-            "reorder_storage", "align_storage", "unscheduled", "never_partition", "align_bounds"};
+            "split",       "reorder",         "vectorize",       "unroll",
+            "parallel",    "rfactor",         "compute_root",    "compute_at",
+            "store_at",    "store_in",        "reorder_storage", "align_storage",
+            "unscheduled", "never_partition", "align_bounds",    "specialize"};
         std::ostringstream text;
         text << "\n    ." << methods[one.method] << "(";
+        if (one.method == Instruction::SPECIALIZE)
+            return text.str() + condition(one) + ")";
         if (names_a_site(one)) {
             text << holder(one.number) << ", " << loop(one.number, one.loops[0]) << ")";
             return text.str();
@@ -207,9 +258,8 @@ struct Printer {
         for (const Loop &each : one.loops)
             text << (&each == one.loops.data() ? "" : ", ") << loop(one.step, each);
         if (one.unit)
-            text << ", clamp(" << func(one.step) << ".output_buffers()[0].dim("
-                 << one.loops[0].index << ").extent() / " << one.unit << ", 1, "
-                 << one.number / one.unit << ") * " << one.unit;
+            text << ", clamp(" << output_extent(one.step, one.loops[0].index) << " / " << one.unit
+                 << ", 1, " << one.number / one.unit << ") * " << one.unit;
         else if (one.number)
             text << ", " << one.number;
         if (one.tail != TailStrategy::Auto)
@@ -230,6 +280,10 @@ std::map<std::string, int> follow(const Graph &graph, const Plan &plan)
     for (size_t number = 0; number < graph.nodes.size(); number++)
         if (graph.nodes[number].is_output || !graph.nodes[number].obstacle.empty())
             roots[graph.nodes[number].function.name()] = int(number);
+    // This comes first, as partial results change a step's RVars.
+    for (const Instruction &call : plan)
+        if (call.method == Instruction::SPECIALIZE)
+            made.conditions[call.step] = is_below(graph, call.limits);
     for (const Instruction &call : plan) {
         apply_one(made, call);
         if (call.method == Instruction::COMPUTE_ROOT || call.method == Instruction::RFACTOR)
@@ -250,6 +304,8 @@ std::string source_of(const Graph &graph, const Plan &plan)
                                    return call.step == plan[i].step &&
                                           call.method == Instruction::RFACTOR;
                                }));
+        else if (plan[i - 1].is_for_small && !plan[i].is_for_small)
+            body += ";\n" + printer.stage(plan[i].step);
         body += printer.call(plan[i]);
         if (i + 1 == plan.size() || plan[i + 1].step != plan[i].step)
             body += ";\n";

@@ -7,9 +7,6 @@ namespace ccgym
 namespace
 {
 
-constexpr int64_t unknown = INT64_MIN;
-constexpr int widest = 1 << 28;
-
 std::string identifier_for(const std::string &name, std::set<std::string> &taken)
 {
     std::string word = "f_" + name.substr(0, name.find('$'));
@@ -38,41 +35,6 @@ std::string obstacle_in(const Function &function, bool is_output)
             is_scheduled |= dim.for_type != ForType::Serial;
     }
     return is_scheduled ? "the generator schedules it" : "";
-}
-
-Span estimate_of(const Function &output, int dim)
-{
-    const Parameter &buffer = output.output_buffers()[0];
-    Expr min = buffer.min_constraint_estimate(dim), extent = buffer.extent_constraint_estimate(dim);
-    for (const auto *list : {&output.schedule().estimates(), &output.schedule().bounds()})
-        for (const Bound &bound : *list)
-            if (bound.var == output.args()[dim] && bound.extent.defined())
-                min = bound.min, extent = bound.extent;
-    Span span{int(estimated(min, 0)), int(estimated(extent, 0))};
-    if (span.extent <= 0)
-        throw Failure("the output " + output.name() + " has no estimate for dimension " +
-                      std::to_string(dim) + " (call set_estimates on it)");
-    return span;
-}
-
-/// An extent of `widest` stands for no bound.
-void widen(Shape &shape, const Box &box)
-{
-    bool is_new = shape.empty();
-    shape.resize(box.size());
-    for (size_t i = 0; i < box.size(); i++) {
-        int64_t min = box[i].is_bounded() ? estimated(box[i].min, unknown) : unknown;
-        int64_t max = box[i].is_bounded() ? estimated(box[i].max, unknown) : unknown;
-        if (min < -widest || max < -widest || max > widest) {
-            shape[i] = {0, widest};
-            continue;
-        }
-        if (!is_new) {
-            max = std::max<int64_t>(max, shape[i].min + shape[i].extent - 1);
-            min = std::min<int64_t>(min, shape[i].min);
-        }
-        shape[i] = {int(min), int(std::clamp<int64_t>(max - min + 1, 1, widest))};
-    }
 }
 
 bool is_transposed(const Call *call, const Function &caller)
@@ -124,21 +86,27 @@ find_wrappers(const std::vector<std::string> &order, std::map<std::string, Funct
     return wanted;
 }
 
-bool reads_itself(const Survey &survey, const Function &function)
+/// Halide takes clamp(v, 0.0F, 1.0F) to be in range, but memory that was never written can hold a
+/// NaN.
+struct Distrust : IRGraphMutator {
+    using IRGraphMutator::visit;
+    Expr visit(const Cast *op) override
+    {
+        return op->value.type().is_float() && uses_data({op->value})
+                   ? Call::make(op->type, "anything", {}, Call::Extern)
+                   : IRGraphMutator::visit(op);
+    }
+};
+
+bool trusts_values(const Expr &index)
 {
-    return std::any_of(survey.calls.begin(), survey.calls.end(),
-                       [&](const Call *call) { return call->name == function.name(); });
+    return uses_data({index}) &&
+           !bounds_of_expr_in_scope(common_subexpression_elimination(Distrust().mutate(index)),
+                                    Scope<Interval>())
+                .is_bounded();
 }
 
 } // namespace
-
-double points_in(const Shape &shape)
-{
-    double points = 1;
-    for (const Span &span : shape)
-        points *= span.extent;
-    return points;
-}
 
 const Definition &Graph::definition(const Step &step) const
 {
@@ -170,6 +138,7 @@ void Graph::add_wrapper(int producer, const std::string &consumer)
         add_node(function, nodes[producer].identifier.substr(2) + "_in_" + consumer);
     nodes[number].wraps = producer;
     nodes[number].may_overrun = nodes[producer].may_overrun;
+    nodes[number].rounding = nodes[producer].rounding;
     nodes[number].steps = {int(steps.size())};
     nodes[producer].consumers.push_back(int(steps.size()));
     Step &step = steps.emplace_back();
@@ -179,6 +148,7 @@ void Graph::add_wrapper(int producer, const std::string &consumer)
     for (int dim = 0; dim < function.dimensions(); dim++) {
         step.pure_dims.push_back(dim);
         read.at.push_back({{{dim, 1.0F}}});
+        step.sweeps.push_back({producer, dim, dim, 1, 1});
     }
 }
 
@@ -207,33 +177,28 @@ void Graph::add_step(int number, int update)
         else if (argument.is_expr())
             expressions.push_back(argument.expr);
         else
-            step.reads_buffer = true;
+            step.is_exposed = true;
     }
 
     const Survey survey(expressions);
     for (const Call *call : survey.calls) {
-        step.reads_buffer |= call->call_type == Call::Image;
+        step.is_exposed |= call->call_type == Call::Image;
+        step.trusts_values |= std::any_of(call->args.begin(), call->args.end(), trusts_values);
         if (call->call_type == Call::Halide && call->name != node.function.name())
             step.calls[callee(call->name, node.function)]++;
     }
     step.operations = double(survey.nodes.size());
     step.has_edge = survey.has_edge;
+    step.is_exposed |= survey.may_fail;
     step.is_scatter = update >= 0 && uses_data(own.args());
     step.tests_data = update >= 0 && own.predicate().defined() && uses_data({own.predicate()});
-    // Halide also calls a plain overwrite associative, but its partial results do not merge.
-    if (update >= 0 && step.pure_dims.empty() && !step.rvars.empty() && !step.tests_data &&
-        reads_itself(survey, node.function)) {
-        const AssociativeOp proof =
-            prove_associativity(node.function.name(), own.args(), own.values());
-        step.is_associative = proof.associative();
-        step.may_vectorize_terms = step.is_associative && proof.commutative() &&
-                                   std::all_of(own.args().begin(), own.args().end(),
-                                               [](const Expr &arg) { return is_const(arg); });
-    }
+    step.trusts_values |=
+        step.is_scatter && std::any_of(own.args().begin(), own.args().end(), trusts_values);
+    find_orders(step);
+    find_sweeps(step);
     node.is_input = node.function.is_pure() && survey.calls.size() == 1 &&
                     survey.calls[0] == own.values()[0].get() &&
                     survey.calls[0]->call_type == Call::Image;
-    uses_floats |= survey.has_floats;
     for (auto [producer, count] : step.calls)
         nodes[producer].consumers.push_back(int(steps.size()));
     node.steps.push_back(int(steps.size()));
@@ -245,7 +210,10 @@ void Graph::find_overruns(Node &node)
     node.may_overrun.assign(node.function.dimensions(), node.obstacle.empty() && !node.is_output);
     for (int step : node.steps) {
         std::vector<Expr> expressions = expressions_of(definition(steps[step]));
-        for (const Call *call : Survey(expressions).calls) {
+        const Survey survey(expressions);
+        if (survey.may_fail)
+            node.may_overrun.assign(node.may_overrun.size(), false);
+        for (const Call *call : survey.calls) {
             for (size_t at = 0; at < call->args.size() && call->name != node.function.name();
                  at++) {
                 if (call->call_type == Call::Halide &&
@@ -259,54 +227,6 @@ void Graph::find_overruns(Node &node)
                         node.may_overrun[dim] = false;
                 }
             }
-        }
-    }
-}
-
-std::map<std::string, Shape> Graph::required(std::map<std::string, Shape> shapes) const
-{
-    for (auto step = steps.rbegin(); step != steps.rend(); ++step) {
-        const Function &function = nodes[step->node].function;
-        const Definition &own = definition(*step);
-        if (!shapes.count(function.name()) || !own.defined() || nodes[step->node].wraps >= 0)
-            continue;
-        Scope<Interval> scope;
-        const Shape shape = shapes[function.name()];
-        for (size_t dim = 0; dim < shape.size(); dim++)
-            scope.push(function.args()[dim],
-                       {shape[dim].min, shape[dim].min + shape[dim].extent - 1});
-        for (const ReductionVariable &rvar : own.schedule().rvars())
-            scope.push(rvar.var, {rvar.min, rvar.min + rvar.extent - 1});
-        for (const std::vector<Expr> *part : {&own.values(), &own.args()})
-            for (const Expr &expr : *part)
-                for (const auto &[name, box] : boxes_required(expr, scope, value_bounds))
-                    widen(shapes[name], box);
-    }
-    return shapes;
-}
-
-void Graph::find_shapes()
-{
-    std::map<std::string, Shape> wanted;
-    for (const Node &node : nodes)
-        for (int dim = 0; node.is_output && dim < node.function.dimensions(); dim++)
-            wanted[node.function.name()].push_back(estimate_of(node.function, dim));
-    for (const Node &node : nodes)
-        if (node.is_output)
-            wanted.try_emplace(node.function.name());
-    buffer_shapes = required(wanted);
-    for (Node &node : nodes) {
-        node.shape = (node.is_output ? wanted : buffer_shapes)[node.function.name()];
-        // What only an extern stage reads has no known size.
-        node.shape.resize(node.function.dimensions(), {0, 1});
-        node.is_unbounded = !node.is_output && points_in(node.shape) >= widest;
-        for (int number : node.steps) {
-            Step &step = steps[number];
-            step.points = 1;
-            for (int dim : step.pure_dims)
-                step.points *= node.is_unbounded ? 1 : node.shape[dim].extent;
-            for (int extent : step.rvar_extents)
-                step.points *= extent;
         }
     }
 }
@@ -334,6 +254,7 @@ Graph::Graph(const Pipeline &given, const Target &for_target) : pipeline(given),
         for (int update = -1; update < int(node.function.updates().size()); update++)
             add_step(number, update);
         find_overruns(node);
+        find_rounding(node);
         for (const std::string &consumer : wanted[name])
             add_wrapper(number, consumer);
     }

@@ -10,6 +10,7 @@ struct Span {
     int min = 0, extent = 0;
 };
 using Shape = std::vector<Span>;
+using NamedShapes = std::map<std::string, Shape>; ///< by the name of a Func or buffer
 
 double points_in(const Shape &shape);
 
@@ -29,6 +30,19 @@ struct Read {
     bool has_edge = false; ///< from a boundary condition
 };
 
+/// One argument of a call that is proved to grow by `advance` whenever one of the caller's loops
+/// grows by `period`. A Coordinate is only an estimate.
+struct Sweep {
+    int producer, dim, loop, period, advance;
+};
+
+/// What the freedom of floating-point arithmetic can do to a value.
+enum Rounding {
+    EXACT,
+    ROUNDS, ///< it can differ slightly
+    PICKS   ///< a rounded number picks an index or a branch for it, so it can differ altogether
+};
+
 /// Roughly the instructions for one point.
 struct Work {
     float count = 0;
@@ -44,14 +58,18 @@ struct Step {
     std::vector<int> rvar_extents;
     std::map<int, int> calls; ///< how many distinct ones to each node
     std::vector<Read> reads;
+    std::vector<Sweep> sweeps;
     Work work;
     double points = 0, operations = 0;
-    bool is_associative = false;
+    bool is_associative = false;      ///< so partial results give what it gives
     bool may_vectorize_terms = false; ///< it is also commutative, and writes in one place
-    bool tests_data = false;   ///< in a `where`, which Halide evaluates before it guards a split
-    bool is_scatter = false;   ///< it writes at a computed place
-    bool has_edge = false;     ///< it has a boundary condition
-    bool reads_buffer = false; ///< with no Func between
+    bool tests_data = false; ///< in a `where`, which Halide evaluates before it guards a split
+    bool is_scatter = false; ///< it writes at a computed place
+    bool has_edge = false;   ///< it has a boundary condition
+    /// It reads a buffer with no Func between, or does something else that may fail at a point
+    /// that is not needed.
+    bool is_exposed = false;
+    bool trusts_values = false; ///< an index stays in bounds only if what it reads was computed
 };
 
 /// One Func. A wrapper is `producer.in(consumer)`, which exists only if it is not inlined. It gives
@@ -69,17 +87,17 @@ struct Node {
     /// For each dimension, after how many points a pattern such as x % 2 repeats. It is 1 if the
     /// bounds cannot be aligned to that without reading more of an input.
     std::vector<int> periods;
-    int lanes = 1; ///< the target's natural number
-    int bytes = 0; ///< of one point
+    std::vector<Rounding> rounding; ///< for each value of its tuple
+    int lanes = 1;                  ///< the target's natural number
+    int bytes = 0;                  ///< of one point
     bool is_pure = true, is_output = false, is_input = false, is_unbounded = false;
-    std::string obstacle; ///< why it is left as it is, or empty
+    bool stays_inline = false; ///< as a whole box of it would need more of an input
+    std::string obstacle;      ///< why it is left as it is, or empty
 };
 
 struct Graph {
     Graph(const Pipeline &pipeline, const Target &target);
 
-    /// What each Func and buffer has to supply so that the given Funcs cover these shapes.
-    std::map<std::string, Shape> required(std::map<std::string, Shape> shapes) const;
     const Definition &definition(const Step &step) const;
     const Node &node_of(int step) const
     {
@@ -93,8 +111,7 @@ struct Graph {
     std::vector<Node> nodes; ///< producers first
     std::vector<Step> steps;
     std::vector<InferredArgument> inputs;
-    std::map<std::string, Shape> buffer_shapes; ///< what is read of each input
-    bool uses_floats = false;
+    NamedShapes buffer_shapes; ///< what is read of each input
 
   private:
     int add_node(const Function &function, const std::string &name);
@@ -103,10 +120,21 @@ struct Graph {
     /// The node that a call from this Func reaches.
     int callee(const std::string &name, const Function &caller) const;
     void find_overruns(Node &node);
+    // These are in shapes.cpp.
+    /// What each Func and buffer has to supply so that the given Funcs cover these shapes.
+    NamedShapes required(NamedShapes shapes, const std::set<std::string> &inlined = {}) const;
+    /// Whether the first has more of anything whose size is the user's affair.
+    bool needs_more(const NamedShapes &one, const NamedShapes &other) const;
+    std::set<std::string> must_be_inlined(const NamedShapes &outputs) const;
     void find_shapes();
     // These are in access.cpp.
     void find_reads(Step &step);
     void find_periods(Node &node);
+    // These are in arithmetic.cpp.
+    void find_orders(Step &step) const;
+    void find_rounding(Node &node);
+    // This is in limits.cpp.
+    void find_sweeps(Step &step) const;
 
     FuncValueBounds value_bounds;
     std::map<std::string, int> numbers;

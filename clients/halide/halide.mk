@@ -59,7 +59,8 @@ $(BUILD)/halide/runner-$(MAJOR): $(call halide_objects,RunGenMain clients/halide
 	$(CXX) $(LDFLAGS) $^ -Wl,-rpath,'$$ORIGIN' -ldl -o $@
 
 # It is not linked with Halide, so that it uses the generator's.
-$(BUILD)/halide/tuner-$(MAJOR).so: $(call halide_objects,$(wildcard clients/halide/*.cpp) $(call sources_in,base proto))
+TUNER_OBJECTS = $(call halide_objects,$(wildcard clients/halide/*.cpp) $(call sources_in,base proto))
+$(BUILD)/halide/tuner-$(MAJOR).so: $(TUNER_OBJECTS)
 	@mkdir -p $(@D)
 	$(CXX) $(LDFLAGS) -shared $^ $(call libs_of,$(HALIDE_NEEDS)) -ldl -o $@
 
@@ -68,7 +69,7 @@ $(BUILD)/halide/pipelines-$(MAJOR): $(call halide_objects,$(wildcard clients/hal
 	$(CXX) $(LDFLAGS) $^ $(HALIDE_LIBRARY) -Wl,-rpath,$(dir $(HALIDE_LIBRARY)) -o $@
 
 .PHONY: halide-tests bench-halide
-halide-tests: halide $(BUILD)/halide-check-$(MAJOR) $(BUILD)/halide-oddities-$(MAJOR)
+halide-tests: halide $(BUILD)/halide-check-$(MAJOR) $(addprefix $(BUILD)/halide-,oddities-$(MAJOR) property-$(MAJOR))
 	echo '$(HALIDE)' >$(BUILD)/halide-$(MAJOR).root
 
 $(BUILD)/halide-check-$(MAJOR): tests/halide/check.cpp
@@ -76,6 +77,11 @@ $(BUILD)/halide-check-$(MAJOR): tests/halide/check.cpp
 
 $(BUILD)/halide-oddities-$(MAJOR): $(call halide_objects,tests/halide/oddities clients/halide/pipelines/main)
 	$(CXX) $(LDFLAGS) -rdynamic $^ $(HALIDE_LIBRARY) -Wl,-rpath,$(dir $(HALIDE_LIBRARY)) -o $@
+
+$(BUILD)/halide-property-$(MAJOR): $(call halide_objects,tests/halide/property tests/halide/random_pipeline runtime) \
+	$(TUNER_OBJECTS)
+	$(CXX) $(LDFLAGS) -rdynamic $^ $(HALIDE_LIBRARY) -Wl,-rpath,$(dir $(HALIDE_LIBRARY)) \
+		$(call libs_of,$(HALIDE_NEEDS)) -ldl -pthread -o $@
 
 bench-halide: halide-tests
 	tests/bench/halide $(BUILD) $(MAJOR) $(BUDGET)

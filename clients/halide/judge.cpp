@@ -1,9 +1,6 @@
 #include "clients/halide/judge.hpp"
 
 #include "clients/halide/library.hpp"
-#include "clients/halide/say.hpp"
-
-#include <unistd.h>
 
 namespace ccgym
 {
@@ -12,19 +9,6 @@ namespace
 
 constexpr double glance = 0.012;
 constexpr size_t finalist_count = 4;
-
-bool fits_in_memory(const Graph &graph, const Plan &plan)
-{
-    double total = 0, largest = 0;
-    for (const Instruction &call : plan) {
-        const Node &node = graph.node_of(call.step);
-        const double bytes =
-            call.method == Instruction::COMPUTE_ROOT ? points_in(node.shape) * node.bytes : 0;
-        total += bytes;
-        largest = std::max(largest, bytes);
-    }
-    return largest < INT32_MAX && total < double(sysconf(_SC_PHYS_PAGES)) * getpagesize() / 2;
-}
 
 void take_verdict(Trial &trial, const Child &child)
 {
@@ -43,27 +27,9 @@ Ratio Judge::ratio_of(const Trial &trial, const Trial &other) const
     return {ratios, noise};
 }
 
-Judge::Judge(const Graph &of, const Options &with) : bench(of, with), graph(of), options(with)
+Judge::Judge(const Graph &of, const Options &with)
+    : bench(of, with), checker(of, bench), graph(of), options(with)
 {
-    if (const Plan plan = reference_plan(graph); fits_in_memory(graph, plan))
-        reference_build = build_plan(graph, plan, false, reference);
-}
-
-void Judge::calibrate(const Trial &guess)
-{
-    const bool has_reference =
-        reference_build &&
-        reference_build->await(guess.verdict ? patience : 10 + guess.compile_seconds);
-    if (interrupted)
-        throw Failure("interrupted before any schedule was timed");
-    if (!has_reference && guess.verdict)
-        throw Failure("the pipeline does not compile: " +
-                      (reference_build ? reference_build->cause : guess.cause));
-    if (!has_reference)
-        say("outputs are checked against the first guess, as a plain schedule fails: " +
-            (reference_build ? reference_build->cause : "it needs too much memory"));
-    reference_build = nullptr;
-    bench.calibrate(has_reference ? reference : *guess.library);
 }
 
 double Judge::progress() const
@@ -74,16 +40,15 @@ double Judge::progress() const
 
 double Judge::limit() const
 {
-    return champion ? 0.3 + 10 * champion->seconds : 10 + 10 * bench.reference_seconds;
+    return champion ? 0.3 + 10 * champion->seconds : checker.limit();
 }
 
 void Judge::check(Trial &trial)
 {
     Child &runner = *(trial.runner = bench.load(*trial.library));
+    Subject subject(graph, plan_for_estimates(graph, trial.schedule));
     TimingLock lock;
-    bench.check_bounds(runner);
-    for (size_t sample = 0; sample < bench.workload.sample_count && !runner.verdict; sample++)
-        bench.check_sample(runner, sample, limit());
+    checker.check_at_estimates(subject, runner, limit());
     take_verdict(trial, runner);
 }
 
@@ -95,8 +60,9 @@ std::vector<Trial *> Judge::admit(const std::vector<Schedule> &schedules, bool h
         Trial &trial = *batch.emplace_back(&trials.emplace_back());
         trial.schedule = schedule;
         trial.has_clocks = has_clocks;
-        trial.library = std::make_unique<MemoryFile>();
-        builds.push_back(build_plan(graph, plan_for(graph, schedule), has_clocks, *trial.library));
+        trial.library = std::make_shared<MemoryFile>();
+        builds.push_back(build_plan(graph, plan_for_estimates(graph, schedule),
+                                    has_clocks ? WITH_CLOCKS : AS_SHIPPED, *trial.library));
     }
 
     const double deadline =
@@ -107,8 +73,8 @@ std::vector<Trial *> Judge::admit(const std::vector<Schedule> &schedules, bool h
         batch[i]->compile_seconds = builds[i]->seconds;
         take_verdict(*batch[i], *builds[i]);
     }
-    if (!bench.workload.sample_count)
-        calibrate(trials[0]);
+    if (bench.workload.samples.empty())
+        checker.calibrate(trials[0].schedule, *builds[0]);
     for (Trial *trial : batch) {
         if (!trial->verdict)
             check(*trial);
@@ -203,7 +169,7 @@ void Judge::keep_only(const std::set<Trial *> &wanted)
 
 Trial &Judge::measure(const Schedule &schedule, bool has_clocks)
 {
-    Trial *&known = seen[source_of(graph, plan_for(graph, schedule))];
+    Trial *&known = seen[source_of(graph, plan_for_estimates(graph, schedule))];
     if (known)
         return *known;
     known = admit({schedule}, has_clocks)[0];

@@ -1,8 +1,7 @@
 // Measures schedules, remembers them, and keeps the best.
 #pragma once
 
-#include "clients/halide/bench.hpp"
-#include "clients/halide/plan.hpp"
+#include "clients/halide/checker.hpp"
 #include "clients/halide/ratio.hpp"
 
 namespace ccgym
@@ -20,14 +19,14 @@ struct Trial {
     double compile_seconds = 0;
     std::vector<Lap> laps; ///< of its last race, one for each round that it stayed in
     // Only trials that may be needed again keep these.
-    std::unique_ptr<MemoryFile> library;
+    std::shared_ptr<MemoryFile> library;
     std::unique_ptr<Child> runner;
 };
 
 class Judge
 {
   public:
-    /// Starts to compile the reference.
+    /// Starts to compile the references.
     Judge(const Graph &graph, const Options &options);
 
     /// Compiles the schedules side by side, and checks what they compute. The trials live as long
@@ -58,18 +57,16 @@ class Judge
     std::deque<Trial> trials;
     const double started = seconds_now();
     Bench bench;
+    Checker checker;
     double noise = 0.15; ///< as a Ratio takes it, from the races so far
 
   private:
-    void calibrate(const Trial &guess);
     void check(Trial &trial);
     void run_lap(Trial &trial);
     void take_times(const std::vector<Trial *> &newcomers, const Trial &yardstick);
 
     const Graph &graph;
     const Options &options;
-    MemoryFile reference;
-    std::unique_ptr<Child> reference_build;
     std::map<std::string, Trial *> seen;
     Trial *champion = nullptr, *first = nullptr;
 };

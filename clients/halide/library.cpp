@@ -35,11 +35,20 @@ struct Clocks : IRMutator {
     }
 };
 
+struct Hollow : IRMutator {
+  private:
+    using IRMutator::visit;
+    Stmt visit(const ProducerConsumer *) override
+    {
+        return Evaluate::make(0);
+    }
+};
+
 /// The runner has the runtime. The checks stay, as they are what keeps a candidate in its buffers.
 Target library_target(Target target)
 {
-    for (Target::Feature feature : {Target::JIT, Target::UserContext, Target::CPlusPlusMangling,
-                                    Target::NoAsserts, Target::NoBoundsQuery})
+    for (Target::Feature feature :
+         {Target::JIT, Target::UserContext, Target::NoAsserts, Target::NoBoundsQuery})
         target = target.without_feature(feature);
     return target.with_feature(Target::NoRuntime);
 }
@@ -51,7 +60,15 @@ void link_shared(const char *object, int into)
     if (!dir)
         throw Failure(problem.text);
     const std::string library = std::string(dir) + "/candidate.so";
-    const char *argv[] = {"cc", "-shared", "-o", library.c_str(), object, "-lm", nullptr};
+    const char *argv[] = {"cc",
+                          "-shared",
+                          "-Wl,--hash-style=both,--whole-archive",
+                          object,
+                          "-Wl,--no-whole-archive",
+                          "-lm",
+                          "-o",
+                          library.c_str(),
+                          nullptr};
     pid_t linker;
     int status = 0, error = posix_spawnp(&linker, argv[0], nullptr, nullptr,
                                          const_cast<char **>(argv), environ);
@@ -66,16 +83,18 @@ void link_shared(const char *object, int into)
         throw Failure("cc cannot link it in $TMPDIR");
 }
 
-void compile(const Graph &graph, Pipeline &pipeline)
+void compile(const Graph &graph, Pipeline &pipeline, Build build, int into = TIMER_LIBRARY_FD)
 {
     std::vector<Argument> arguments;
     arguments.reserve(graph.inputs.size());
     for (const InferredArgument &input : graph.inputs)
         arguments.push_back(input.arg);
     const fd_path object = file_fd_path(dup(MemoryFile().fd));
+    const Target target = library_target(graph.target);
     pipeline.compile_to_object(object.text, arguments, "ccgym_candidate",
-                               library_target(graph.target));
-    link_shared(object.text, TIMER_LIBRARY_FD);
+                               build == WITH_STRICT_FLOAT ? target.with_feature(Target::StrictFloat)
+                                                          : target);
+    link_shared(object.text, into);
 }
 
 /// Halide's own autoschedulers are beside its library, or on Debian in a folder there.
@@ -105,30 +124,41 @@ void limit_growth(size_t bytes)
 
 } // namespace
 
-std::unique_ptr<Child> build_plan(const Graph &graph, const Plan &plan, bool has_clocks,
+std::unique_ptr<Child> build_plan(const Graph &graph, const Plan &plan, Build build,
                                   const MemoryFile &into)
 {
     auto body = [&] {
         Pipeline pipeline = graph.pipeline;
         Clocks clocks;
         clocks.roots = follow(graph, plan);
-        if (has_clocks)
+        Hollow hollow;
+        if (build == WITH_CLOCKS)
             pipeline.add_custom_lowering_pass(&clocks, [] {});
-        compile(graph, pipeline);
+        if (build == ONLY_BOUNDS)
+            pipeline.add_custom_lowering_pass(&hollow, [] {});
+        compile(graph, pipeline, build);
     };
     return std::make_unique<Child>(body, std::vector{into.fd});
 }
 
 std::unique_ptr<Child> build_rival(const Graph &graph, const std::string &name, size_t memory,
-                                   const MemoryFile &into)
+                                   const MemoryFile &into, const MemoryFile *strict)
 {
     auto body = [&] {
         Pipeline pipeline = graph.pipeline;
         limit_growth(memory);
         follow_rival(graph, name);
-        compile(graph, pipeline);
+        compile(graph, pipeline, AS_SHIPPED);
+        if (strict)
+            compile(graph, pipeline, WITH_STRICT_FLOAT, TIMER_LIBRARY_FD + 1);
     };
-    return std::make_unique<Child>(body, std::vector{into.fd});
+    return std::make_unique<Child>(body, std::vector{into.fd, strict ? strict->fd : into.fd});
+}
+
+std::unique_ptr<Child> build_emitted(const std::string &path, const MemoryFile &into)
+{
+    return std::make_unique<Child>([&] { link_shared(path.c_str(), TIMER_LIBRARY_FD); },
+                                   std::vector{into.fd});
 }
 
 std::string follow_rival(const Graph &graph, const std::string &name)

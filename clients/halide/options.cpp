@@ -16,6 +16,7 @@ Options::Options() : channel(get_env_variable("CCGYM_HALIDE_CHANNEL"))
         return int(std::clamp<uint64_t>(json_get_count(json, key, otherwise), least, 1 << 24));
     };
     earlier = get_env_variable("CCGYM_HALIDE_EARLIER");
+    emitted = get_env_variable("CCGYM_HALIDE_EMITTED");
     report = get_env_variable("CCGYM_HALIDE_REPORT");
     if (report.empty())
         report = json_get_text(json, "report", "");

@@ -13,6 +13,7 @@ struct Options {
     std::string channel; ///< the pair's base, or empty for ccgym's own search
     std::string report;  ///< a path without its suffix, or empty
     std::string earlier; ///< the path of an earlier report, or empty
+    std::string emitted; ///< the object or static library that the generator will write, or empty
     double budget;       ///< in seconds, or 0 for none
     int candidates;      ///< how many to time, or 0 for any number
     int steps, max_stage_directives, max_stages, seeded_inputs;

@@ -2,10 +2,10 @@
 //
 //     lane, x_phase, x_unrolled, y_phase, y_unrolled, c_unrolled, column, row, tile, task
 //
-// with its channels and its reduction somewhere between.
+// with its channels and its reduction somewhere between. A split whose last piece shifts inwards
+// needs a least size. Below that, a specialization has the same loops with no unrolling, and with
+// each last piece cut short.
 #include "clients/halide/plan.hpp"
-
-#include "clients/halide/regions.hpp"
 
 namespace ccgym
 {
@@ -37,29 +37,6 @@ void append(std::vector<Loop> &to, const std::vector<Loop> &more, bool is_wanted
         to.insert(to.end(), more.begin(), more.end());
 }
 
-/// For each node, whether computing more of it than is needed would read more of an input. Reading
-/// past what another Func has computed is harmless, as Halide allocates for that.
-std::vector<bool> find_exposed(const Graph &graph, const Placement &placement)
-{
-    std::vector<bool> exposed(graph.nodes.size());
-    for (size_t number = 0; number < graph.nodes.size(); number++) {
-        const Node &node = graph.nodes[number];
-        bool is_exposed = exposed[number] || node.is_output || !node.obstacle.empty();
-        for (int step : node.steps) {
-            is_exposed |= graph.steps[step].reads_buffer;
-            for (auto [producer, count] : graph.steps[step].calls)
-                is_exposed |= exposed[producer] && (placement.locations[producer] == INLINE ||
-                                                    graph.nodes[producer].is_output ||
-                                                    !graph.nodes[producer].obstacle.empty());
-        }
-        exposed[number] = is_exposed;
-        for (const Site &site : placement.paths[number])
-            if (is_exposed && placement.locations[number] != INLINE)
-                exposed[graph.steps[site.step].node] = true;
-    }
-    return exposed;
-}
-
 /// Whether a boundary condition is evaluated in the stage's innermost block.
 bool has_edge(const Graph &graph, const Placement &placement, int step)
 {
@@ -78,30 +55,49 @@ bool has_edge(const Graph &graph, const Placement &placement, int step)
 /// The loops that come of one of a stage's two axes.
 struct Axis {
     std::vector<Loop> block, blocks, tiles;
+    bool is_guarded = false;
 };
 
 struct Planner {
     const Graph &graph;
-    const Schedule &schedule;
-    Placement placement{graph, schedule};
-    Regions regions{graph, placement};
-    std::vector<bool> exposed = find_exposed(graph, placement);
+    const Placement &placement;
+    Margins margins{graph, placement};
+    bool is_for_small = false;
     Plan plan = {};
     /// For each step that has been planned, its loops by depth.
     std::map<int, std::map<Depth, Loop>> sites = {};
+    /// For each root step, what the loops in it rely on.
+    std::map<int, Limits> limits = {};
 
-    TailStrategy tail_for(const Step &step, int dim, int factor)
+    int root_step(int step) const
     {
-        const Node &node = graph.nodes[step.node];
-        Location location = placement.locations[step.node];
-        // A short dimension, such as a filter's, may be shorter than a vector in another call.
-        bool is_wide = size_t(dim) < Extents::most && node.shape[dim].extent >= 256 &&
-                       regions.computed(step.node).box.ranges[dim].extent() >= float(2 * factor);
-        if (step.is_scatter || (step.update >= 0 && location == AT_VECTOR))
+        const std::vector<Site> &path = placement.paths[graph.steps[step].node];
+        return path.empty() ? step : path[0].step;
+    }
+
+    /// Whether the step may rely on this many points along a dimension, which it then does.
+    bool rely_on(int step, int dim, int points)
+    {
+        const std::optional<Limits> needed =
+            is_for_small ? std::nullopt : margins.limits_for(graph.steps[step].node, dim, points);
+        for (auto [extent, least] : needed.value_or(Limits())) {
+            int &limit = limits[root_step(step)][extent];
+            limit = std::max(limit, least);
+        }
+        return needed.has_value();
+    }
+
+    TailStrategy tail_for(int number, int dim, int factor)
+    {
+        const Step &step = graph.steps[number];
+        const bool is_in_block = placement.locations[step.node] == AT_VECTOR;
+        if (step.is_scatter || (step.update >= 0 && is_in_block))
             return TailStrategy::GuardWithIf;
-        if (node.may_overrun[dim] || !exposed[step.node])
+        if (margins.may_exceed(step.node, dim))
             return TailStrategy::RoundUp;
-        if (step.update < 0 && (node.is_output || (is_wide && location != AT_VECTOR)))
+        if (step.update < 0 && !is_in_block &&
+            (graph.nodes[step.node].is_output || margins.is_wide(step.node, dim, factor)) &&
+            rely_on(number, dim, factor))
             return TailStrategy::ShiftInwards;
         return TailStrategy::GuardWithIf;
     }
@@ -125,16 +121,20 @@ struct Planner {
         const Loop tiles = is_x ? x_tile : y_tile, in_tile = is_x ? column : row;
         const Loop unrolled = is_x ? x_unrolled : y_unrolled, phase = is_x ? x_phase : y_phase;
         Loop loop = dimension(dim);
-        TailStrategy tail = tail_for(step, dim, points);
+        const bool is_output = graph.nodes[step.node].is_output;
+        const bool has_whole_tiles = blocks && nest.has_whole_tiles &&
+                                     (margins.may_exceed(step.node, dim) ||
+                                      rely_on(number, dim, is_output ? points : blocks * points));
+        TailStrategy tail = tail_for(number, dim, points);
         if (phases > 1) {
             plan.push_back({Instruction::ALIGN_BOUNDS, number, {loop}, phases});
             // It divides the extent, but with RoundUp Halide can overestimate what is read.
             split(number, loop, loop, phase, phases,
                   tail == TailStrategy::RoundUp ? tail : TailStrategy::ShiftInwards);
         }
-        if (blocks && nest.has_whole_tiles) {
+        if (has_whole_tiles) {
             split(number, loop, tiles, in_tile, blocks * block, TailStrategy::ShiftInwards,
-                  graph.nodes[step.node].is_output ? block : 0);
+                  is_output ? block : 0);
             loop = in_tile;
             tail = TailStrategy::RoundUp;
         }
@@ -142,10 +142,13 @@ struct Planner {
             split(number, loop, loop, is_vector ? lane : unrolled, block, tail);
         if (is_vector && block > nest.lanes())
             split(number, lane, unrolled, lane, nest.lanes(), TailStrategy::Auto);
-        if (blocks && !nest.has_whole_tiles)
+        if (blocks && !has_whole_tiles)
             split(number, loop, tiles, in_tile, blocks, TailStrategy::GuardWithIf);
 
-        Axis axis{{}, {blocks ? in_tile : loop}, {}};
+        Axis axis{{},
+                  {blocks ? in_tile : loop},
+                  {},
+                  tail == TailStrategy::GuardWithIf || (blocks && !has_whole_tiles)};
         append(axis.block, {lane}, is_vector);
         append(axis.block, {phase}, phases > 1);
         append(axis.block, {unrolled}, block > (is_vector ? nest.lanes() : 1));
@@ -194,7 +197,7 @@ struct Planner {
         if (int dim = nest.unrolled_channel; dim >= 0) {
             int count = graph.nodes[step.node].shape[dim].extent;
             split(number, dimension(dim), dimension(dim), c_unrolled, count,
-                  tail_for(step, dim, count));
+                  tail_for(number, dim, count));
             order.push_back(c_unrolled);
         }
         std::array<std::vector<Loop>, OUTSIDE> loops;
@@ -217,9 +220,7 @@ struct Planner {
         // the columns or the unrolled terms. Elsewhere it makes the code several times slower to
         // compile.
         const bool splits_columns =
-            nest.x >= 0 && (has_edge(graph, placement, number) ||
-                            tail_for(step, nest.x, nest.width()) == TailStrategy::GuardWithIf ||
-                            (nest.own[TILE_X] && !nest.has_whole_tiles));
+            nest.x >= 0 && (has_edge(graph, placement, number) || x.is_guarded);
         std::vector<Loop> whole;
         for (size_t depth = 0; depth < loops.size(); depth++) {
             append(order, loops[depth]);
@@ -311,15 +312,13 @@ bool is_read_once(const Graph &graph, int number)
            consumer.wraps < 0 && consumer.obstacle.empty();
 }
 
-} // namespace
-
-Plan plan_for(const Graph &graph, const Schedule &schedule)
+Planner plan_all(const Graph &graph, const Placement &placement)
 {
-    Planner planner{graph, schedule};
+    Planner planner{graph, placement};
     for (int number = int(graph.nodes.size()); number-- > 0;) {
         const Node &node = graph.nodes[number];
         plan_extern(node, planner.plan);
-        if (!node.obstacle.empty() || planner.placement.locations[number] == INLINE)
+        if (!node.obstacle.empty() || placement.locations[number] == INLINE)
             continue;
         planner.plan_step(node.steps[0]);
         if (!node.is_output)
@@ -327,16 +326,64 @@ Plan plan_for(const Graph &graph, const Schedule &schedule)
         for (size_t i = 1; i < node.steps.size(); i++)
             planner.plan_step(node.steps[i]);
     }
-    return planner.plan;
+    return planner;
+}
+
+Placement without_unrolling(Placement placement)
+{
+    for (Nest &nest : placement.nests) {
+        nest.own[UNROLL_X] = nest.own[UNROLL_Y] = nest.own[UNROLL_R] = 0;
+        nest.x_phases = nest.y_phases = 1;
+        nest.unrolled_channel = -1;
+    }
+    return placement;
+}
+
+} // namespace
+
+Plan plan_for_estimates(const Graph &graph, const Schedule &schedule)
+{
+    return plan_all(graph, Placement(graph, schedule)).plan;
+}
+
+Plan plan_for(const Graph &graph, const Schedule &schedule)
+{
+    const Placement placement(graph, schedule), rolled = without_unrolling(placement);
+    const Planner fast = plan_all(graph, placement);
+    Planner small{graph, rolled, {graph, rolled}, true};
+    Plan plan;
+    for (const Instruction &call : fast.plan) {
+        const int step = call.step;
+        const auto limits = fast.limits.find(fast.root_step(step));
+        // A specialization starts as a copy of the stage's schedule, so it comes first.
+        if ((plan.empty() || plan.back().step != step) && limits != fast.limits.end() &&
+            !has_partial_results(graph.steps[step], placement.nests[step])) {
+            small.plan = {{Instruction::SPECIALIZE, step, {}, limits->first}};
+            small.plan[0].limits = limits->second;
+            small.plan_step(step);
+            for (Instruction &each : small.plan)
+                each.is_for_small = true;
+            plan.insert(plan.end(), small.plan.begin(), small.plan.end());
+        }
+        plan.push_back(call);
+    }
+    return plan;
+}
+
+Plan unscheduled_plan(const Graph &graph)
+{
+    Plan plan;
+    for (const Node &node : graph.nodes)
+        plan_extern(node, plan);
+    return plan;
 }
 
 Plan reference_plan(const Graph &graph)
 {
-    Plan plan;
+    Plan plan = unscheduled_plan(graph);
     for (size_t number = 0; number < graph.nodes.size(); number++) {
         const Node &node = graph.nodes[number];
-        plan_extern(node, plan);
-        if (!node.obstacle.empty() || node.is_input || node.is_unbounded || node.wraps >= 0 ||
+        if (!node.obstacle.empty() || node.is_input || node.stays_inline || node.wraps >= 0 ||
             is_read_once(graph, int(number)))
             continue;
         plan.push_back({Instruction::COMPUTE_ROOT, node.steps[0], {}});

@@ -74,7 +74,7 @@ void show_progress(const Judge &judge, const Options &options)
     }
 }
 
-void show_comparison(const Judge &judge, const Comparison &comparison)
+void show_comparison(const Judge &judge, const Comparison &comparison, const std::string &rival)
 {
     const std::vector<Result> &results = comparison.results;
     std::string counts =
@@ -101,12 +101,15 @@ void show_comparison(const Judge &judge, const Comparison &comparison)
             line += format("  %.2fx the tuned time", result.median() / results[0].median());
         say(line);
     }
-    if (!comparison.rival.empty())
-        say("the schedule of " + comparison.rival + " is the fastest, so that is the one emitted");
+    for (const Result &result : results)
+        if (!result.flaw.empty() && !interrupted)
+            say(result.name + " is faster, but is not emitted: " + result.flaw);
+    if (!rival.empty())
+        say("the schedule of " + rival + " is the fastest, so that is the one emitted");
 }
 
 void write_report(const std::string &base, const Judge &judge, const Comparison &final,
-                  const Graph &graph, const Schedule &chosen)
+                  const Graph &graph, const Choice &choice)
 {
     std::vector<point> all, best;
     json_t *candidates = json_array(), *comparison = json_object();
@@ -123,12 +126,14 @@ void write_report(const std::string &base, const Judge &judge, const Comparison 
             all.push_back(here);
     }
     for (const Result &result : final.results)
-        json_object_set_new(comparison, result.name.c_str(),
-                            !result.failure.empty()
-                                ? json_pack("{so}", "error", json_text(result.failure.c_str()))
-                                : json_pack("{sf sf sf}", "ms", result.median() * 1000, "least_ms",
-                                            result.rounds.front() * 1000, "most_ms",
-                                            result.rounds.back() * 1000));
+        json_object_set_new(
+            comparison, result.name.c_str(),
+            !result.failure.empty()
+                ? json_pack("{so}", "error", json_text(result.failure.c_str()))
+                : json_pack("{sf sf sf so*}", "ms", result.median() * 1000, "least_ms",
+                            result.rounds.front() * 1000, "most_ms", result.rounds.back() * 1000,
+                            "flaw",
+                            result.flaw.empty() ? nullptr : json_text(result.flaw.c_str())));
 
     buf text{};
     const plot chart{"candidates", "milliseconds", best.data(),
@@ -136,10 +141,10 @@ void write_report(const std::string &base, const Judge &judge, const Comparison 
     plot_svg(&text, &chart);
     save(base + ".tuning.svg", text);
     json_t *json = json_pack("{si ss so so}", "format", 1, "emitted",
-                             final.rival.empty() ? "ccgym" : final.rival.c_str(), "comparison",
+                             choice.rival.empty() ? "ccgym" : choice.rival.c_str(), "comparison",
                              comparison, "candidates", candidates);
     json_t *stages = json_array();
-    for (const Directives &directives : chosen) {
+    for (const Directives &directives : choice.schedule) {
         std::string row;
         for (int value : directives)
             row += std::to_string(value) + " ";

@@ -208,7 +208,7 @@ Placement::Placement(const Graph &graph, const Schedule &schedule)
             wanted = AT_ROOT;
         else if (!node.is_pure)
             wanted = std::max<int>(wanted, AT_VECTOR);
-        else if (node.is_unbounded)
+        else if (node.stays_inline)
             wanted = INLINE;
         locations[number] = wanted == INLINE ? INLINE : cut_at(path, wanted, own[SLICE]);
         for (int step : node.steps) {

@@ -3,8 +3,16 @@
 
 #include "clients/halide/shim.hpp"
 
+#include <fnmatch.h>
+
 namespace ccgym
 {
+
+/// Up to Halide 20 one call encloses a strict expression. From 21 each operation is a call.
+inline bool is_strict(const Call *call)
+{
+    return call->is_intrinsic() && starts_with(call->name, "strict_");
+}
 
 struct Survey : IRGraphVisitor {
     explicit Survey(const std::vector<Expr> &expressions)
@@ -15,7 +23,8 @@ struct Survey : IRGraphVisitor {
 
     std::vector<const Call *> calls; ///< to Funcs and buffers
     std::set<const IRNode *> nodes;
-    bool has_floats = false, has_edge = false, has_clamp = false;
+    bool has_edge = false, has_clamp = false, has_strict_float = false;
+    bool may_fail = false; ///< it has a requirement or a promise, or calls the user's own code
 
   private:
     using IRGraphVisitor::include;
@@ -25,7 +34,6 @@ struct Survey : IRGraphVisitor {
     {
         if (!is_const(expr) && !expr.as<Variable>() && !expr.type().is_handle())
             nodes.insert(expr.get());
-        has_floats |= expr.type().is_float();
         has_clamp |= expr.as<Min>() || expr.as<Max>();
         IRGraphVisitor::include(expr);
     }
@@ -34,6 +42,10 @@ struct Survey : IRGraphVisitor {
         if (call->call_type == Call::Halide || call->call_type == Call::Image)
             calls.push_back(call);
         has_edge |= call->is_intrinsic(Call::likely);
+        has_strict_float |= is_strict(call);
+        may_fail |= call->is_intrinsic(Call::require) ||
+                    call->is_intrinsic(Call::unsafe_promise_clamped) ||
+                    (call->is_extern() && fnmatch("*_f[136][624]", call->name.c_str(), 0) != 0);
         IRGraphVisitor::visit(call);
     }
 };
@@ -42,6 +54,13 @@ struct Survey : IRGraphVisitor {
 inline bool uses_data(const std::vector<Expr> &expressions)
 {
     return !Survey(expressions).calls.empty();
+}
+
+/// Whether it has a `where`.
+inline bool has_condition(const Definition &definition)
+{
+    return definition.defined() && definition.predicate().defined() &&
+           !is_const(definition.predicate());
 }
 
 /// The values, then the place that they go to, then the condition.

@@ -1,7 +1,5 @@
 #include "clients/halide/workload.hpp"
 
-#include "clients/halide/elements.hpp"
-
 #include <numeric>
 #include <unistd.h>
 
@@ -9,6 +7,11 @@ namespace ccgym
 {
 namespace
 {
+
+/// Around each buffer. It is a whole number of pages on any machine.
+constexpr size_t guard_size = 64 << 10;
+/// So that a pipeline with small estimates can be tried at larger sizes too.
+constexpr size_t least_room = 1 << 20;
 
 /// The least stride from `dense` up that meets a constraint. It may name the stride itself, as in
 /// stride / 16 * 16, and what is in `known`.
@@ -124,6 +127,15 @@ bool holds(const Shape &outer, const Shape &inner)
     });
 }
 
+Buffer<> copy_of(const Buffer<> &buffer)
+{
+    Buffer<> copy =
+        Runtime::Buffer<>(buffer.type(), nullptr, buffer.dimensions(), buffer.raw_buffer()->dim);
+    copy.allocate();
+    std::memcpy(copy.data(), buffer.data(), buffer.size_in_bytes());
+    return copy;
+}
+
 std::string to_text(const Shape &shape)
 {
     std::string text;
@@ -140,6 +152,7 @@ Workload::Workload(const Graph &of)
         parameters.push_back(input.param);
         shapes.push_back(input.param.is_buffer() ? shape_of_input(graph, input.param) : Shape());
     }
+    rounding.resize(parameters.size());
     for (const Func &output : graph.pipeline.outputs()) {
         auto node = std::find_if(graph.nodes.begin(), graph.nodes.end(), [&](const Node &each) {
             return each.function.same_as(output.function());
@@ -148,15 +161,28 @@ Workload::Workload(const Graph &of)
             parameters.push_back(buffer);
             shapes.push_back(node->shape);
         }
+        rounding.insert(rounding.end(), node->rounding.begin(), node->rounding.end());
     }
     if (parameters.size() > TIMER_MOST_ARGUMENTS)
         throw Failure("the pipeline has more than " + std::to_string(TIMER_MOST_ARGUMENTS) +
                       " arguments");
     control.argument_count = uint32_t(parameters.size());
     control.part_count = uint32_t(graph.nodes.size());
-    for (size_t i = 0; i < parameters.size(); i++)
-        if (!(control.arguments[i].is_buffer = parameters[i].is_buffer()))
-            set_scalar(parameters[i], control.arguments[i].scalar);
+    control.input_count = uint32_t(graph.inputs.size());
+    for (size_t i = 0; i < parameters.size(); i++) {
+        timer_argument &argument = control.arguments[i];
+        parameters[i].name().copy(argument.name, sizeof argument.name - 1);
+        if (!(argument.is_buffer = parameters[i].is_buffer()))
+            set_scalar(parameters[i], argument.scalar);
+    }
+}
+
+bool Workload::can_lay_out(const Shapes &given)
+{
+    return std::all_of(given.begin(), given.end(), [](const Shape &shape) {
+        return points_in(shape) < 1 << 29 &&
+               std::all_of(shape.begin(), shape.end(), [](Span span) { return span.extent > 0; });
+    });
 }
 
 std::vector<Workload::Layout> Workload::layouts_for(const Shapes &given) const
@@ -196,79 +222,98 @@ Workload::Shapes Workload::answer() const
     return needed;
 }
 
-Buffer<> Workload::buffer(size_t argument, size_t sample) const
+Buffer<> Workload::buffer(size_t argument, const Sample &sample) const
 {
+    uint8_t *start = data + offsets[argument] + (is_output(argument) ? 0 : sample.slot * slot_size);
+    const std::vector<halide_dimension_t> &dims = sample.layouts[argument].dims;
+    return Runtime::Buffer<>(parameters[argument].type(), start, int(dims.size()), dims.data());
+}
 
-    uint8_t *start = data + offsets[argument] + (is_output(argument) ? 0 : sample * sample_size);
-    return Runtime::Buffer<>(parameters[argument].type(), start, int(shapes[argument].size()),
-                             layouts[argument].dims.data());
+void Workload::spoil(size_t argument, const Sample &sample)
+{
+    std::memset(static_cast<uint8_t *>(buffer(argument, sample).data()) - guard_size, junk_byte,
+                sample.layouts[argument].bytes + 2 * guard_size);
+}
+
+void Workload::fill_inputs(const Sample &sample,
+                           const std::map<size_t, std::vector<std::string>> &files)
+{
+    for (size_t i = 0; !is_output(i); i++) {
+        if (!parameters[i].is_buffer())
+            continue;
+        Buffer<> input = buffer(i, sample);
+        spoil(i, sample);
+        if (files.count(i) && sample.pattern != TIES)
+            fill_from(input, files.at(i)[sample.slot % files.at(i).size()]);
+        else
+            fill_seeded(input, sample.pattern, int(sample.seed * parameters.size() + i));
+    }
 }
 
 void Workload::make_samples(const std::vector<std::string> &images, int seeded)
 {
-    auto files = assign(*this, images);
+    const auto files = assign(*this, images);
     for (const auto &[argument, paths] : files)
         timed_count = std::max(timed_count, paths.size());
-    sample_count = timed_count ? timed_count : seeded;
+    const size_t count = (timed_count ? timed_count : seeded) + 1;
     timed_count = std::max<size_t>(timed_count, 1);
 
-    // Each starts a page, as a large block from malloc nearly does, and has room for a last vector.
+    // Each starts a page, as a large block from malloc nearly does.
+    const std::vector<Layout> layouts = layouts_for(shapes);
     const size_t page = getpagesize();
     size_t size = 0;
-    layouts = layouts_for(shapes);
     offsets.resize(parameters.size());
+    rooms.resize(parameters.size());
     for (size_t i = parameters.size(); i-- > 0;) {
-        offsets[i] = size;
-        size += (layouts[i].bytes / page + 2) * page;
+        offsets[i] = size + guard_size;
+        rooms[i] = (std::max(layouts[i].bytes, least_room) / page + 2) * page;
+        size += rooms[i] + 2 * guard_size;
         control.outputs_size = is_output(i) ? size : control.outputs_size;
     }
-    sample_size = size - control.outputs_size;
-    data = static_cast<uint8_t *>(data_file.map(control.outputs_size + sample_count * sample_size));
-    for (size_t sample = 0; sample < sample_count; sample++) {
-        for (size_t i = 0; !is_output(i); i++) {
-            if (!parameters[i].is_buffer())
-                continue;
-            Buffer<> input = buffer(i, sample);
-            if (files.count(i))
-                fill_from(input, files[i][sample % files[i].size()]);
-            else
-                fill_seeded(input, int(sample), int(sample * parameters.size() + i));
-        }
+    slot_size = size - control.outputs_size;
+    data = static_cast<uint8_t *>(data_file.map(control.outputs_size + (count + 1) * slot_size));
+    for (size_t slot = 0; slot < count; slot++) {
+        const Pattern pattern = slot + 1 < count ? Pattern(slot % TIES) : TIES;
+        fill_inputs(samples.emplace_back(Sample{shapes, layouts, pattern, int(slot), slot}), files);
     }
 }
 
-void Workload::offer(size_t sample)
+std::optional<Workload::Sample> Workload::other_sample(const Shapes &given, Pattern pattern,
+                                                       int seed) const
 {
-    describe(layouts);
+    Sample sample{given, layouts_for(given), pattern, seed, samples.size()};
+    for (size_t i = 0; i < rooms.size(); i++)
+        if (sample.layouts[i].bytes > rooms[i])
+            return std::nullopt;
+    return sample;
+}
+
+void Workload::offer(const Sample &sample)
+{
+    if (sample.slot == samples.size())
+        fill_inputs(sample, {});
+    describe(sample.layouts);
     for (size_t i = 0; i < parameters.size(); i++)
         control.arguments[i].offset =
-            int64_t(offsets[i] + (is_output(i) ? 0 : sample * sample_size));
+            int64_t(offsets[i] + (is_output(i) ? 0 : sample.slot * slot_size));
 }
 
-void Workload::spoil_outputs()
+void Workload::spoil_outputs(const Sample &sample)
 {
-    std::memset(data, junk_byte, control.outputs_size);
+    for (size_t i = graph.inputs.size(); i < parameters.size(); i++)
+        spoil(i, sample);
 }
 
-void Workload::accept_outputs()
+std::optional<size_t> Workload::overrun(const Sample &sample) const
 {
-    std::vector<Buffer<>> &copies = expected.emplace_back();
+    const std::string guard(guard_size, junk_byte);
     for (size_t i = graph.inputs.size(); i < parameters.size(); i++) {
-        const Buffer<> output = buffer(i, 0);
-        Buffer<> &copy = copies.emplace_back(Runtime::Buffer<>(
-            output.type(), nullptr, output.dimensions(), output.raw_buffer()->dim));
-        copy.allocate();
-        std::memcpy(copy.data(), output.data(), output.size_in_bytes());
+        const uint8_t *start = data + offsets[i];
+        for (const uint8_t *side : {start - guard_size, start + sample.layouts[i].bytes})
+            if (std::memcmp(side, guard.data(), guard_size) != 0)
+                return i;
     }
-}
-
-std::string Workload::check_outputs(size_t sample) const
-{
-    std::string fault;
-    for (size_t i = 0; i < expected[sample].size() && fault.empty(); i++)
-        fault =
-            difference(expected[sample][i], buffer(graph.inputs.size() + i, 0), graph.uses_floats);
-    return fault;
+    return std::nullopt;
 }
 
 } // namespace ccgym

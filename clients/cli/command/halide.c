@@ -160,31 +160,32 @@ static bool find_job(struct tuning *tuning, struct compile *compile, struct priv
            ask_for_job(compile, daemon->dir, connection, grant, err);
 }
 
-/* The generator and the autoscheduler both write among the drafts. */
-static bool claim(struct output *output, const char *outputs, struct strv *argv, json_t *options,
-                  struct err *err)
+static char *draft_path(const struct output *output, const struct generated *outputs,
+                        const char *suffix)
 {
-    char *schedule = mem_format("%s.schedule.h", outputs);
-    char *earlier = mem_format("%s.tuning.json", outputs);
+    return mem_format("%s/%s%s", output->drafts, text_basename(outputs->base), suffix);
+}
+
+/* The generator and the autoscheduler both write among the drafts. */
+static bool claim(struct output *output, const struct generated *outputs, struct strv *argv,
+                  json_t *options, struct err *err)
+{
+    char *schedule = mem_format("%s.schedule.h", outputs->base);
+    char *earlier = mem_format("%s.tuning.json", outputs->base);
     bool ok = output_claim(output, schedule, err);
     setenv("CCGYM_HALIDE_EARLIER", earlier, 1);
     free(earlier);
     free(schedule);
     if (!ok)
         return false;
-    char *report = file_resolve(output->drafts, text_basename(outputs));
+    char *report = draft_path(output, outputs, "");
+    char *library = draft_path(output, outputs, outputs->library_suffix);
     export_options(options, report);
+    setenv("CCGYM_HALIDE_EMITTED", library, 1);
     free(report);
+    free(library);
     STRV_ADD(argv, "-o", output->drafts);
     return true;
-}
-
-static bool has_report(const struct output *output, const char *outputs)
-{
-    char *report = mem_format("%s/%s.tuning.json", output->drafts, text_basename(outputs));
-    bool is_there = access(report, F_OK) == 0;
-    free(report);
-    return is_there;
 }
 
 /* Halide does not check every write, so on a full disk it can cut a file short and still succeed.
@@ -200,12 +201,22 @@ static bool check_room(const struct output *output, struct err *err)
     return ok;
 }
 
-static bool keep_outputs(const struct output *output, const char *outputs, struct err *err)
+/* The autoscheduler writes its report last, as the generator exits. */
+static bool keep_outputs(const struct output *output, const struct generated *outputs,
+                         struct err *err)
 {
-    return check_room(output, err) &&
-           (has_report(output, outputs) ||
-            FAIL(err, "the generator never called the autoscheduler, so nothing was tuned")) &&
-           output_commit(output, err);
+    char *report = draft_path(output, outputs, ".tuning.json");
+    char *library = draft_path(output, outputs, outputs->library_suffix);
+    if (outputs->is_library_unwanted)
+        unlink(library);
+    bool ok = check_room(output, err) &&
+              (access(report, F_OK) == 0 ||
+               FAIL(err, "the generator never called the autoscheduler, or ended with _exit before "
+                         "its library could be checked")) &&
+              output_commit(output, err);
+    free(report);
+    free(library);
+    return ok;
 }
 
 static void do_nothing(int number)
@@ -247,10 +258,10 @@ static _Noreturn void tune(struct tuning *tuning, char *const *command)
     struct output output = {0};
     struct attempt attempt = {.status = W_EXITCODE(1, 0)};
     struct err err = {""}, problem;
-    char *outputs = NULL;
+    struct generated outputs = {0};
     json_t *options = options_for(tuning);
     if (generator_command(command, tuning->plugin, &argv, &outputs, &err) &&
-        claim(&output, outputs, &argv, options, &err)) {
+        claim(&output, &outputs, &argv, options, &err)) {
         compile_read_as(&compile, &family_generator, argv.items, NULL);
         compile.is_disposable = tuning->has_leash;
         compile.is_attended = !tuning->has_leash;
@@ -265,7 +276,7 @@ static _Noreturn void tune(struct tuning *tuning, char *const *command)
             err = attempt.verdict == VERDICT_VOID ? attempt.cause : (struct err){""};
         }
     }
-    if (!attempt.status && !keep_outputs(&output, outputs, &problem)) {
+    if (!attempt.status && !keep_outputs(&output, &outputs, &problem)) {
         err = problem;
         attempt.status = W_EXITCODE(1, 0);
     }
@@ -280,7 +291,8 @@ static _Noreturn void tune(struct tuning *tuning, char *const *command)
     else if (*err.text)
         say_failure(&err);
     if (!attempt.status && !tuning->has_leash)
-        say("wrote %s.*, with the schedule in .schedule.h and the search in .tuning.svg", outputs);
+        say("wrote %s.*, with the schedule in .schedule.h and the search in .tuning.svg",
+            outputs.base);
     process_exit_as(attempt.status);
 }
 

@@ -5,6 +5,7 @@
 #include "clients/cli/system/process.h"
 #include "clients/cli/system/say.h"
 
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -136,8 +137,16 @@ static bool check_target(char *const *argv, struct err *err)
             FAIL(err, "a schedule is tuned for one target, so run it once for each"));
 }
 
-bool generator_command(char *const *given, const char *plugin, struct strv *argv, char **outputs,
-                       struct err *err)
+static bool emits(const char *list, const char *pattern)
+{
+    char *padded = mem_format(",%s,", list);
+    bool is_there = !fnmatch(pattern, padded, FNM_EXTMATCH);
+    free(padded);
+    return is_there;
+}
+
+bool generator_command(char *const *given, const char *plugin, struct strv *argv,
+                       struct generated *outputs, struct err *err)
 {
     char *path = process_find(given[0]);
     if (!path)
@@ -161,16 +170,19 @@ bool generator_command(char *const *given, const char *plugin, struct strv *argv
             strv_add(argv, *arg);
     }
     if (ok) {
+        emitted = emitted ? emitted : "static_library,c_header,registration";
+        bool has_archive = emits(emitted, "*,static_library,*");
+        *outputs = (struct generated){outputs_of(given), has_archive ? ".a" : ".o",
+                                      !has_archive && !emits(emitted, "*,@(o|object),*")};
         strv_add(argv, "-e");
-        strv_adopt(argv, mem_format("%s,schedule",
-                                    emitted ? emitted : "static_library,c_header,registration"));
+        strv_adopt(argv, mem_format("%s,schedule%s", emitted,
+                                    outputs->is_library_unwanted ? ",object" : ""));
         strv_add(argv, "-p");
         strv_adopt(argv, mem_format("%s%s%s", library, plugins ? "," : "", plugins ? plugins : ""));
         if (version && version < FIRST_WITH_NAMED_AUTOSCHEDULERS)
             STRV_ADD(argv, "-s", "CCGym", "auto_schedule=true");
         else
             strv_add(argv, "autoscheduler=CCGym");
-        *outputs = outputs_of(given);
     }
     free(library);
     return ok;

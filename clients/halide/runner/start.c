@@ -2,7 +2,6 @@
  * Otherwise it hands the candidate to RunGen. */
 #include "clients/halide/runner/timer.h"
 
-#include <dlfcn.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -10,14 +9,11 @@ __attribute__((constructor)) static void start(int count)
 {
     if (count == 1)
         timer_serve();
-    void *library = timer_load();
-    if (!library) {
-        fprintf(stderr, "%s\n", dlerror());
+    struct timer_pipeline pipeline;
+    const char *failure = timer_load(&pipeline);
+    if (failure) {
+        fprintf(stderr, "%s\n", failure);
         _exit(1);
     }
-    const struct halide_filter_metadata_t *(*metadata)(void) =
-        (const struct halide_filter_metadata_t *(*)(void))dlsym(library,
-                                                                "ccgym_candidate_metadata");
-    halide_register_argv_and_metadata((int (*)(void **))dlsym(library, "ccgym_candidate_argv"),
-                                      metadata(), NULL);
+    halide_register_argv_and_metadata(pipeline.call, pipeline.about, NULL);
 }

@@ -11,6 +11,7 @@ enum { TIMER_MOST_ARGUMENTS = 1024, TIMER_MOST_DIMENSIONS = 16, TIMER_MOST_PARTS
 enum verdict { GOOD, INVALID, WRONG, CRASHED, SLOW };
 
 struct timer_argument {
+    char name[256];
     bool is_buffer;
     int64_t offset; /* in the data, or -1 to ask what size is needed */
     struct halide_buffer_t buffer;
@@ -20,7 +21,7 @@ struct timer_argument {
 
 /* Shared memory, which the tuner fills in before each request. */
 struct timer_control {
-    uint32_t argument_count, part_count;
+    uint32_t argument_count, input_count, part_count;
     uint64_t outputs_size; /* they come first in the data, and the rest is read-only */
     struct timer_argument arguments[TIMER_MOST_ARGUMENTS];
     double parts[TIMER_MOST_PARTS]; /* the mean time after each call of ccgym_enter(part) */
@@ -34,8 +35,14 @@ struct timer_reply {
     char cause[400];
 };
 
-/* Opens each library in $CCGYM_LINK_0 and so on, and then the candidate. NULL on failure. */
-void *timer_load(void);
+struct timer_pipeline {
+    int (*call)(void **arguments);
+    const struct halide_filter_metadata_t *about;
+};
+
+/* Opens each library in $CCGYM_LINK_0 and so on, and then the candidate, whose pipeline may have
+ * any name. Returns what went wrong, or NULL. */
+const char *timer_load(struct timer_pipeline *pipeline);
 void timer_serve(void);
 /* A candidate calls this as it starts on each root Func. */
 int ccgym_enter(int part);
