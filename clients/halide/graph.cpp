@@ -205,32 +205,6 @@ void Graph::add_step(int number, int update)
     steps.push_back(step);
 }
 
-void Graph::find_overruns(Node &node)
-{
-    node.may_overrun.assign(node.function.dimensions(), node.obstacle.empty() && !node.is_output);
-    for (int step : node.steps) {
-        std::vector<Expr> expressions = expressions_of(definition(steps[step]));
-        const Survey survey(expressions);
-        if (survey.may_fail)
-            node.may_overrun.assign(node.may_overrun.size(), false);
-        for (const Call *call : survey.calls) {
-            for (size_t at = 0; at < call->args.size() && call->name != node.function.name();
-                 at++) {
-                if (call->call_type == Call::Halide &&
-                    nodes[numbers.at(call->name)].may_overrun[at])
-                    continue;
-                for (int dim : steps[step].pure_dims) {
-                    Scope<Interval> scope;
-                    scope.push(node.function.args()[dim], Interval::everything());
-                    if (expr_uses_var(call->args[at], node.function.args()[dim]) &&
-                        !bounds_of_expr_in_scope(call->args[at], scope, value_bounds).is_bounded())
-                        node.may_overrun[dim] = false;
-                }
-            }
-        }
-    }
-}
-
 Graph::Graph(const Pipeline &given, const Target &for_target) : pipeline(given), target(for_target)
 {
     std::vector<Function> outputs;

@@ -82,7 +82,7 @@ struct Node {
     std::vector<int> steps;     ///< the pure one first
     std::vector<int> consumers; ///< steps of other nodes
     Shape shape;                ///< at the estimates
-    /// For each dimension, whether computing past its end reads no more of any input.
+    /// For each dimension, whether computing past its ends reads only what an input has.
     std::vector<bool> may_overrun;
     /// For each dimension, after how many points a pattern such as x % 2 repeats. It is 1 if the
     /// bounds cannot be aligned to that without reading more of an input.
@@ -119,7 +119,6 @@ struct Graph {
     void add_step(int node, int update);
     /// The node that a call from this Func reaches.
     int callee(const std::string &name, const Function &caller) const;
-    void find_overruns(Node &node);
     // These are in shapes.cpp.
     /// What each Func and buffer has to supply so that the given Funcs cover these shapes.
     NamedShapes required(NamedShapes shapes, const std::set<std::string> &inlined = {}) const;
@@ -133,7 +132,11 @@ struct Graph {
     // These are in arithmetic.cpp.
     void find_orders(Step &step) const;
     void find_rounding(Node &node);
-    // This is in limits.cpp.
+    // These are in reach.cpp.
+    /// Whether the user has to supply this much of what is called, in any case.
+    bool is_supplied(const Call *call, size_t dim, const Interval &range) const;
+    bool may_range_over(const Node &node, int dim, const Interval &range) const;
+    void find_overruns(Node &node) const;
     void find_sweeps(Step &step) const;
 
     FuncValueBounds value_bounds;

@@ -1,7 +1,5 @@
 #include "clients/halide/limits.hpp"
 
-#include "clients/halide/survey.hpp"
-
 namespace ccgym
 {
 namespace
@@ -27,42 +25,6 @@ std::vector<bool> spread(const Graph &graph, const Placement &placement, std::ve
 }
 
 } // namespace
-
-void Graph::find_sweeps(Step &step) const
-{
-    const Function &function = nodes[step.node].function;
-    const Definition &own = definition(step);
-    // Halide narrows a loop by a condition.
-    if (has_condition(own))
-        return;
-    std::vector<std::string> loops = function.args();
-    loops.insert(loops.end(), step.rvars.begin(), step.rvars.end());
-    const std::vector<Expr> expressions = expressions_of(own);
-    for (const Call *call : Survey(expressions).calls) {
-        if (call->call_type != Call::Halide || call->name == function.name())
-            continue;
-        for (int dim = 0; dim < int(call->args.size()); dim++) {
-            const Expr &arg = call->args[dim];
-            std::vector<int> used;
-            for (int loop = 0; loop < int(loops.size()); loop++)
-                if (expr_uses_var(arg, loops[loop]))
-                    used.push_back(loop);
-            // A Func that slides along one of two dimensions is not as long as the other says.
-            if (used.empty() || (used.size() > 1 && used[1] < function.dimensions()) ||
-                uses_data({arg}))
-                continue;
-            const Expr loop = Variable::make(Int(32), loops[used[0]]);
-            for (int period : {1, 2, 3, 4, 8}) {
-                const Expr advance = simplify(substitute(loops[used[0]], loop + period, arg) - arg);
-                if (const auto *number = advance.as<IntImm>(); number && number->value > 0) {
-                    step.sweeps.push_back(
-                        {callee(call->name, function), dim, used[0], period, int(number->value)});
-                    break;
-                }
-            }
-        }
-    }
-}
 
 Margins::Margins(const Graph &of, const Placement &in)
     : graph(of), placement(in), regions(of, in), is_exposed(of.nodes.size()),

@@ -23,6 +23,7 @@ constexpr Loop x_phase = made("x_phase"), y_phase = made("y_phase");
 constexpr Loop c_unrolled = made("c_unrolled"), column = made("column"), row = made("row");
 constexpr Loop x_tile = made("x_tile"), y_tile = made("y_tile"), tile = made("tile"),
                task = made("task");
+constexpr Loop whole_row = made("whole_row");
 constexpr Loop r_unrolled{Loop::NEW_RVAR, 0, "r_unrolled"}, r_task{Loop::NEW_RVAR, 0, "r_task"};
 constexpr Loop r_lane{Loop::NEW_RVAR, 0, "r_lane"};
 
@@ -50,6 +51,21 @@ bool has_edge(const Graph &graph, const Placement &placement, int step)
                              graph.nodes[producer].steps.end());
     }
     return false;
+}
+
+/// Where Halide can tell that a vector is a whole number of vectors into an output, it loads it as
+/// if the output were aligned, and that crashes on a buffer from malloc.
+bool may_load_as_aligned(const Graph &graph, const Step &step, const Nest &nest)
+{
+    const Node &node = graph.nodes[step.node];
+    if (!node.is_output || step.update < 0 || nest.x < 0 || nest.lanes() == 1)
+        return false;
+    const Parameter &buffer = node.function.output_buffers()[0];
+    for (int dim : step.pure_dims)
+        if (dim != nest.x && !buffer.stride_constraint(dim).defined() &&
+            !buffer.extent_constraint(dim).defined() && node.function.schedule().bounds().empty())
+            return false;
+    return true;
 }
 
 /// The loops that come of one of a stage's two axes.
@@ -191,6 +207,11 @@ struct Planner {
         if (has_partial_results(step, nest))
             return plan_partial_results(number);
 
+        // This split leaves one piece, whose place Halide does not work out.
+        const bool hides_alignment = may_load_as_aligned(graph, step, nest);
+        if (hides_alignment)
+            split(number, dimension(nest.x), whole_row, dimension(nest.x), 1 << 24,
+                  TailStrategy::GuardWithIf, 1);
         const Axis x = plan_axis(number, true), y = plan_axis(number, false);
         std::vector<Loop> order = x.block;
         append(order, y.block);
@@ -228,6 +249,8 @@ struct Planner {
             if (!loops[depth].empty())
                 sites[number][Depth(depth)] = loops[depth][0];
         }
+        append(order, {whole_row}, hides_alignment);
+        append(whole, {whole_row}, hides_alignment);
         if (nest.own[UNROLL_R])
             whole.erase(std::find_if(whole.begin(), whole.end(),
                                      [](const Loop &loop) { return loop.origin == Loop::RVAR; }));
@@ -357,6 +380,7 @@ Plan plan_for(const Graph &graph, const Schedule &schedule)
         const auto limits = fast.limits.find(fast.root_step(step));
         // A specialization starts as a copy of the stage's schedule, so it comes first.
         if ((plan.empty() || plan.back().step != step) && limits != fast.limits.end() &&
+            call.method != Instruction::UNSCHEDULED &&
             !has_partial_results(graph.steps[step], placement.nests[step])) {
             small.plan = {{Instruction::SPECIALIZE, step, {}, limits->first}};
             small.plan[0].limits = limits->second;

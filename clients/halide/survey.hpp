@@ -23,7 +23,7 @@ struct Survey : IRGraphVisitor {
 
     std::vector<const Call *> calls; ///< to Funcs and buffers
     std::set<const IRNode *> nodes;
-    bool has_edge = false, has_clamp = false, has_strict_float = false;
+    bool has_edge = false, has_clamp = false, has_branch = false, has_strict_float = false;
     bool may_fail = false; ///< it has a requirement or a promise, or calls the user's own code
 
   private:
@@ -34,6 +34,7 @@ struct Survey : IRGraphVisitor {
     {
         if (!is_const(expr) && !expr.as<Variable>() && !expr.type().is_handle())
             nodes.insert(expr.get());
+        has_branch |= expr.as<Select>() != nullptr;
         has_clamp |= expr.as<Min>() || expr.as<Max>();
         IRGraphVisitor::include(expr);
     }
@@ -42,6 +43,7 @@ struct Survey : IRGraphVisitor {
         if (call->call_type == Call::Halide || call->call_type == Call::Image)
             calls.push_back(call);
         has_edge |= call->is_intrinsic(Call::likely);
+        has_branch |= call->is_intrinsic(Call::mux);
         has_strict_float |= is_strict(call);
         may_fail |= call->is_intrinsic(Call::require) ||
                     call->is_intrinsic(Call::unsafe_promise_clamped) ||

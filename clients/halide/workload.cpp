@@ -222,9 +222,18 @@ Workload::Shapes Workload::answer() const
     return needed;
 }
 
+size_t Workload::offset_of(size_t argument, const Sample &sample) const
+{
+    const Parameter &parameter = parameters[argument];
+    const bool is_skewed =
+        parameter.is_buffer() && (sample.slot == samples.size() || sample.pattern == TIES);
+    return offsets[argument] + (is_output(argument) ? 0 : sample.slot * slot_size) +
+           (is_skewed ? parameter.host_alignment() % getpagesize() : 0);
+}
+
 Buffer<> Workload::buffer(size_t argument, const Sample &sample) const
 {
-    uint8_t *start = data + offsets[argument] + (is_output(argument) ? 0 : sample.slot * slot_size);
+    uint8_t *start = data + offset_of(argument, sample);
     const std::vector<halide_dimension_t> &dims = sample.layouts[argument].dims;
     return Runtime::Buffer<>(parameters[argument].type(), start, int(dims.size()), dims.data());
 }
@@ -283,7 +292,7 @@ std::optional<Workload::Sample> Workload::other_sample(const Shapes &given, Patt
 {
     Sample sample{given, layouts_for(given), pattern, seed, samples.size()};
     for (size_t i = 0; i < rooms.size(); i++)
-        if (sample.layouts[i].bytes > rooms[i])
+        if (sample.layouts[i].bytes + getpagesize() > rooms[i])
             return std::nullopt;
     return sample;
 }
@@ -294,8 +303,7 @@ void Workload::offer(const Sample &sample)
         fill_inputs(sample, {});
     describe(sample.layouts);
     for (size_t i = 0; i < parameters.size(); i++)
-        control.arguments[i].offset =
-            int64_t(offsets[i] + (is_output(i) ? 0 : sample.slot * slot_size));
+        control.arguments[i].offset = int64_t(offset_of(i, sample));
 }
 
 void Workload::spoil_outputs(const Sample &sample)
@@ -308,7 +316,7 @@ std::optional<size_t> Workload::overrun(const Sample &sample) const
 {
     const std::string guard(guard_size, junk_byte);
     for (size_t i = graph.inputs.size(); i < parameters.size(); i++) {
-        const uint8_t *start = data + offsets[i];
+        const uint8_t *start = data + offset_of(i, sample);
         for (const uint8_t *side : {start - guard_size, start + sample.layouts[i].bytes})
             if (std::memcmp(side, guard.data(), guard_size) != 0)
                 return i;

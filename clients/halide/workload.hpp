@@ -69,6 +69,8 @@ class Workload
   private:
     std::vector<Layout> layouts_for(const Shapes &given) const;
     void describe(const std::vector<Layout> &given);
+    /// Those that are timed start a page. The rest are only as aligned as the pipeline demands.
+    size_t offset_of(size_t argument, const Sample &sample) const;
     void fill_inputs(const Sample &sample, const std::map<size_t, std::vector<std::string>> &files);
     void spoil(size_t argument, const Sample &sample);
 

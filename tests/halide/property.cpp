@@ -176,6 +176,17 @@ void compare_at_random_size(const RandomPipeline &made, Library plain, Library t
     std::puts("compared");
 }
 
+void show(const Graph &graph, const Plan &plan)
+{
+    std::cout << graph.target << "\n";
+    for (const Step &step : graph.steps)
+        for (const Expr &value : graph.definition(step).values())
+            if (const Node &node = graph.nodes[step.node]; node.wraps < 0)
+                std::cout << node.function.name() << (node.stays_inline ? " (inline)" : "") << " = "
+                          << value << "\n";
+    std::cout << source_of(graph, plan) << std::flush;
+}
+
 void try_seed(unsigned seed, bool shows)
 {
     RandomPipeline plain(seed);
@@ -185,8 +196,7 @@ void try_seed(unsigned seed, bool shows)
     const Graph graph(Pipeline(tuned.outputs), tuned.target);
     const Plan plan = plan_for(graph, random_schedule(graph, seed));
     if (shows)
-        std::printf("%s\n%s\n%s\n", tuned.target.to_string().c_str(), tuned.story.c_str(),
-                    source_of(graph, plan).c_str());
+        show(graph, plan);
     follow(graph, plan);
     const Library reference = compiled(plain, plain.target.without_feature(Target::NoAsserts),
                                        format("plain%u", seed)),

@@ -25,7 +25,6 @@ struct Builder {
     }
     Func named(const std::string &kind)
     {
-        made.story += " " + kind;
         return Func(kind + std::to_string(names++));
     }
     /// One of the two axes of the image, if it has two.
@@ -137,7 +136,7 @@ struct Builder {
 
     Expr level_of(const Expr &value)
     {
-        return clamp(cast<int>(min(value, cast(type, 200))), 0, 63);
+        return type.is_float() ? clamp(cast<int>(min(value, 200)), 0, 63) : cast<int>(value % 64);
     }
 
     void add_total()

@@ -18,7 +18,6 @@ struct RandomPipeline {
     /// Those that loop over the whole input. Unscheduled, they do so for each point of the output.
     std::vector<Halide::Func> totals;
     bool needs_whole_numbers = false; ///< for its floats to be exact
-    std::string story;                ///< what it is made of
 };
 
 } // namespace property
