@@ -265,9 +265,14 @@ void Graph::find_periods(Node &node)
         Shape aligned = node.shape, ragged = node.shape;
         aligned[dim] = {(node.shape[dim].min / period + 2) * period, 4 * period};
         ragged[dim] = {aligned[dim].min + period - 1, 2 * period + 2};
-        if (needs_more(required({{node.function.name(), aligned}}),
-                       required({{node.function.name(), ragged}})))
-            period = 1;
+        auto most = required({{node.function.name(), aligned}});
+        auto least = required({{node.function.name(), ragged}});
+        for (const auto &[name, shape] : most) {
+            const Node *other = numbers.count(name) ? &nodes[numbers.at(name)] : nullptr;
+            if ((!other || other->is_output || !other->obstacle.empty()) && other != &node &&
+                points_in(shape) > points_in(least[name]))
+                period = 1;
+        }
     }
 }
 

@@ -13,6 +13,10 @@ using Shape = std::vector<Span>;
 using NamedShapes = std::map<std::string, Shape>; ///< by the name of a Func or buffer
 
 double points_in(const Shape &shape);
+/// Makes it hold the box at the estimates. A dimension with no bound gets a huge extent.
+void widen(Shape &shape, const Box &box);
+/// The range of each loop of a definition while its Func covers a shape.
+Scope<Interval> loops_over(const Shape &shape, const Function &function, const Definition &own);
 
 /// One argument of a call, as a linear function of the caller's loops. Those are its Func's
 /// dimensions and then its RVars.
@@ -112,6 +116,8 @@ struct Graph {
     std::vector<Step> steps;
     std::vector<InferredArgument> inputs;
     NamedShapes buffer_shapes; ///< what is read of each input
+    FuncValueBounds value_bounds;
+    std::map<std::string, int> numbers; ///< the node of each Func
 
   private:
     int add_node(const Function &function, const std::string &name);
@@ -121,10 +127,7 @@ struct Graph {
     int callee(const std::string &name, const Function &caller) const;
     // These are in shapes.cpp.
     /// What each Func and buffer has to supply so that the given Funcs cover these shapes.
-    NamedShapes required(NamedShapes shapes, const std::set<std::string> &inlined = {}) const;
-    /// Whether the first has more of anything whose size is the user's affair.
-    bool needs_more(const NamedShapes &one, const NamedShapes &other) const;
-    std::set<std::string> must_be_inlined(const NamedShapes &outputs) const;
+    NamedShapes required(NamedShapes shapes) const;
     void find_shapes();
     // These are in access.cpp.
     void find_reads(Step &step);
@@ -139,8 +142,6 @@ struct Graph {
     void find_overruns(Node &node) const;
     void find_sweeps(Step &step) const;
 
-    FuncValueBounds value_bounds;
-    std::map<std::string, int> numbers;
     std::map<std::pair<std::string, std::string>, int> wrappers;
     std::set<std::string> identifiers;
 };

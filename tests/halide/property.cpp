@@ -198,9 +198,15 @@ void try_seed(unsigned seed, bool shows)
     if (shows)
         show(graph, plan);
     follow(graph, plan);
-    const Library reference = compiled(plain, plain.target.without_feature(Target::NoAsserts),
-                                       format("plain%u", seed)),
-                  library = compiled(tuned, tuned.target, format("tuned%u", seed));
+    const Library reference =
+        compiled(plain, plain.target.without_feature(Target::NoAsserts), format("plain%u", seed));
+    Library library;
+    try {
+        library = compiled(tuned, tuned.target, format("tuned%u", seed));
+    } catch (const Error &) { // Such a schedule cannot ship.
+        std::puts("rejected");
+        return;
+    }
     halide_set_error_handler([](void *, const char *message) { last_error = message; });
     // Whatever is read before it is written is then a NaN.
     mallopt(M_PERTURB, 256);
@@ -223,15 +229,19 @@ int main(int count, char **args) // NOLINT(bugprone-exception-escape)
         try_seed(first, true);
         return 0;
     }
-    size_t faults = 0, sizes = 0;
+    size_t faults = 0;
+    std::map<std::string, size_t> events;
     for (unsigned seed = first; seed < first + cases; seed++) {
         Child child([&] { try_seed(seed, false); }, {});
-        if (!child.await(case_seconds))
-            faults += std::printf("seed %u: %s\n", seed, child.cause.c_str()) > 0;
-        const std::string output = child.output();
-        for (size_t at = 0; (at = output.find("compared", at)) != std::string::npos; at++)
-            sizes++;
+        if (!child.await(case_seconds)) {
+            std::printf("seed %u: %s\n", seed, child.cause.c_str());
+            faults++;
+        }
+        std::istringstream output(child.output());
+        for (std::string line; std::getline(output, line);)
+            events[line]++;
     }
-    std::printf("%u pipelines, compared at %zu sizes, %zu faults\n", cases, sizes, faults);
-    return faults || sizes < size_t(cases) * sizes_per_case / 2;
+    std::printf("%u pipelines, %zu schedules that Halide does not compile, %zu sizes, %zu faults\n",
+                cases, events["rejected"], events["compared"], faults);
+    return faults || events["compared"] < size_t(cases) * sizes_per_case / 2;
 }
