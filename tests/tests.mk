@@ -125,10 +125,10 @@ check-slow: test-programs with-halide
 	CCGYM_BIN=$(abspath $(BUILD)) $(BUILD)/venv/bin/pytest -m slow
 
 SOAK = SCENARIOS=$(CURDIR)/tests/soak SCENARIO_TIMEOUT=3600 JOBS=1 tests/system/run $(BUILD)
-soak-advice: test-programs
+soak-advice: test-programs with-halide
 	$(SOAK) ^advice
 
-soak: test-programs sanitized
+soak: test-programs sanitized with-halide
 	$(SOAK)
 	tests/system/run $(BUILD)/sanitized '^(?!googletest|install|halide|harness|toy)'
 

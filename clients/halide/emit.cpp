@@ -209,7 +209,7 @@ struct Printer {
                           ? output_extent(extent.step, extent.index)
                           : rvar(extent.step, extent.index) + ".extent") +
                      " < " + std::to_string(least);
-        declarations[name] = "Expr " + name + value + ";\n";
+        declarations[name] = "Halide::Expr " + name + value + ";\n";
         return name;
     }
 

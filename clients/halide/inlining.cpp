@@ -149,6 +149,35 @@ struct Needs {
     std::map<std::string, std::map<Use, Shape>> uses;
 };
 
+bool has_bounds(const Node &node)
+{
+    return std::count(node.may_overrun.begin(), node.may_overrun.end(), false);
+}
+
+bool can_be_inlined(const Node &node)
+{
+    return node.is_pure && !node.is_output && node.obstacle.empty();
+}
+
+/// A clamp hides at most placings what is needed too much, but passes it on at others.
+void add_behind_clamps(const Graph &graph, std::set<std::string> &inlined)
+{
+    std::vector<bool> is_behind(graph.nodes.size());
+    for (auto step = graph.steps.rbegin(); step != graph.steps.rend(); ++step) {
+        const Node &node = graph.nodes[step->node];
+        if (is_behind[step->node] && can_be_inlined(node) && has_bounds(node))
+            inlined.insert(node.function.name());
+        if (!inlined.count(node.function.name()))
+            continue;
+        bool hides = is_behind[step->node];
+        const std::vector<Expr> expressions = expressions_of(graph.definition(*step));
+        for (const Call *call : Survey(expressions).calls)
+            hides |= Survey(call->args).has_clamp;
+        for (auto [producer, count] : step->calls)
+            is_behind[producer] = is_behind[producer] || hides;
+    }
+}
+
 } // namespace
 
 std::set<std::string> must_be_inlined(const Graph &graph, const NamedShapes &outputs)
@@ -158,11 +187,10 @@ std::set<std::string> must_be_inlined(const Graph &graph, const NamedShapes &out
         return has_condition(graph.definition(step));
     });
     for (const Node &node : graph.nodes) {
-        if (!node.is_pure || node.is_output || !node.obstacle.empty())
+        if (!can_be_inlined(node))
             continue;
         inlined.insert(node.function.name());
-        has_suspect |= std::count(node.may_overrun.begin(), node.may_overrun.end(), false) &&
-                       may_need_less(node.function);
+        has_suspect |= has_bounds(node) && may_need_less(node.function);
     }
     if (!has_suspect)
         return {};
@@ -179,6 +207,7 @@ std::set<std::string> must_be_inlined(const Graph &graph, const NamedShapes &out
     for (const Node &node : graph.nodes)
         if (node.wraps < 0 && inlined.erase(node.function.name()) && !is_enough(inlined))
             inlined.insert(node.function.name());
+    add_behind_clamps(graph, inlined);
     return inlined;
 }
 

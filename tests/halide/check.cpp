@@ -1,6 +1,6 @@
 // usage: check TUNED.so REFERENCE.so
 // Runs two builds of a pipeline called "f" on inputs that tuning never saw, and compares them: at
-// the estimated size, and with smaller outputs that no vector or tile divides.
+// the estimated size, with smaller outputs that no vector or tile divides, and with tiny ones.
 // $OUTLIERS is the share of elements that may differ by more than 0.1%, in a pipeline that rounds.
 #include <HalideBuffer.h>
 
@@ -23,13 +23,15 @@ static void *symbol(const char *library, const char *name)
     return found;
 }
 
+// A negative `shrink` is the longest side.
 static Buffer buffer_for(const halide_filter_argument_t &argument, int shrink)
 {
     std::vector<int> sizes, mins;
     for (int dim = 0; dim < argument.dimensions; dim++) {
         int extent = int(*argument.buffer_estimates[2 * dim + 1]);
         mins.push_back(int(*argument.buffer_estimates[2 * dim]));
-        sizes.push_back(extent > 100         ? extent - shrink
+        sizes.push_back(shrink < 0           ? std::min(extent, -shrink)
+                        : extent > 100       ? extent - shrink
                         : extent > 40 && dim ? extent - shrink % 8
                                              : extent);
     }
@@ -85,7 +87,9 @@ int main(int count, char **args)
         return 2;
     const auto *about =
         reinterpret_cast<const halide_filter_metadata_t *(*)()>(symbol(args[1], "f_metadata"))();
-    for (int shrink : {0, 37}) {
+    reinterpret_cast<void (*)(halide_error_handler_t)>(symbol(args[2], "halide_set_error_handler"))(
+        [](void *, const char *message) { std::fputs(message, stderr); });
+    for (int shrink : {0, 37, -1, -7}) {
         std::vector<Buffer> buffers[2];
         for (int i = 0; i < about->num_arguments; i++) {
             const halide_filter_argument_t &argument = about->arguments[i];
@@ -95,7 +99,7 @@ int main(int count, char **args)
                                      : buffer_for(argument, is_output ? shrink : 0));
             buffers[1].push_back(is_output ? buffer_for(argument, shrink) : buffers[0].back());
         }
-        for (int side = 0; side < 2; side++) {
+        auto run = [&](int side) {
             std::vector<void *> pointers;
             pointers.reserve(buffers[side].size());
             for (int i = 0; i < about->num_arguments; i++)
@@ -103,10 +107,15 @@ int main(int count, char **args)
                     buffers[side][i].data()
                         ? static_cast<void *>(buffers[side][i].raw_buffer())
                         : const_cast<halide_scalar_value_t *>(about->arguments[i].scalar_estimate));
-            if (reinterpret_cast<int (*)(void **)>(symbol(args[1 + side], "f_argv"))(
-                    pointers.data()))
-                return 1;
-        }
+            return reinterpret_cast<int (*)(void **)>(symbol(args[1 + side], "f_argv"))(
+                       pointers.data()) == 0;
+        };
+        // The generator's own schedule may refuse a tiny image.
+        const bool is_taken = run(1);
+        if (!is_taken && shrink < 0)
+            continue;
+        if (!is_taken || !run(0))
+            return 1;
         for (int i = 0; i < about->num_arguments; i++)
             if (about->arguments[i].kind == halide_argument_kind_output_buffer &&
                 !agree(buffers[0][i], buffers[1][i]))

@@ -64,7 +64,7 @@ struct Staged : Example<Staged> {
         scaled(x) = input(x) * factor;
         scaled.compute_root().specialize(factor == 1).vectorize(x, 4);
         before(x) = scaled(x) + 1;
-        outside.define_extern("negate", {before}, Int(32), 1);
+        outside.define_extern("negate", {before}, Int(32), 1, NameMangling::Default);
         output(x) = outside(x) + outside(x + 1);
         input.set_estimates({{0, 1001}});
         factor.set_estimate(1);
@@ -153,6 +153,69 @@ struct Fragile : Example<Fragile> {
     }
 };
 
+/// A float pipeline in which fickle spoils a part. With picks=true a rounded number also picks a
+/// branch.
+struct Flawed : Example<Flawed> {
+    GeneratorParam<std::string> part{"part", "row"};
+    GeneratorParam<bool> picks{"picks", false};
+    Input<Buffer<float>> input{"input", 2};
+    Output<Buffer<float>> output{"output", 2};
+
+    void generate()
+    {
+        const std::map<std::string, Expr> parts = {{"row", y == 1199},
+                                                   {"corner", x == 0 && y == 0},
+                                                   {"speck", x == 50 && y == 50},
+                                                   {"small", input.width() < 3}};
+        const Expr flaw =
+            Internal::Call::make(Int(32), "fickle", {x * 0}, Internal::Call::PureExtern);
+        const Expr value = input(x, y) * 0.3F + 0.1F;
+        output(x, y) = (picks ? select(value < 0.2F, 0.0F, value) : value) +
+                       select(parts.at(part), cast<float>(flaw), 0.0F);
+        input.set_estimates({{0, 128}, {0, 1200}});
+        output.set_estimates({{0, 128}, {0, 1200}});
+    }
+};
+
+/// The place of the last peak, and a sum. With strict=true that is in the given order.
+struct Peak : Example<Peak> {
+    GeneratorParam<bool> strict{"strict", false};
+    Input<Buffer<float>> input{"input", 1};
+    Input<int> unused{"unused"};
+    Output<Buffer<int>> place{"place", 0};
+    Output<Buffer<float>> sum{"sum", 0};
+
+    void generate()
+    {
+        Func best("best"), total("total");
+        RDom r(0, input.width());
+        best() = {Float(32).min(), 0};
+        best() = {max(best()[0], input(r)), select(input(r) < best()[0], best()[1], r)};
+        total() = 0.0F;
+        total() = strict ? strict_float(total() + input(r)) : total() + input(r);
+        place() = best()[1];
+        sum() = total();
+        input.set_estimates({{0, 20000}});
+    }
+};
+
+/// On a plateau, its result is all rounding error.
+struct Unstable : Example<Unstable> {
+    Input<Buffer<float>> input{"input", 2};
+    Output<Buffer<uint8_t>> output{"output", 2};
+
+    void generate()
+    {
+        Func edge = BoundaryConditions::repeat_edge(input), dim("dim"), mean("mean");
+        dim(x, y) = edge(x, y) * 0.7F + 0.013F;
+        mean(x, y) = 0.3F * dim(x - 1, y) + 0.4F * dim(x, y) + 0.3F * dim(x + 1, y);
+        output(x, y) =
+            cast<uint8_t>(select(mean(x, y - 1) + mean(x, y + 1) > 2 * dim(x, y), 255, 0));
+        input.set_estimates({{0, 256}, {0, 192}});
+        output.set_estimates({{0, 256}, {0, 192}});
+    }
+};
+
 struct Vague : Example<Vague> {
     Output<Buffer<int>> output{"output", 1};
     void generate()
@@ -170,4 +233,7 @@ HALIDE_REGISTER_GENERATOR(examples::Careless, careless)
 HALIDE_REGISTER_GENERATOR(examples::Picky, picky)
 HALIDE_REGISTER_GENERATOR(examples::Mixed, mixed)
 HALIDE_REGISTER_GENERATOR(examples::Fragile, fragile)
+HALIDE_REGISTER_GENERATOR(examples::Flawed, flawed)
+HALIDE_REGISTER_GENERATOR(examples::Peak, peak)
+HALIDE_REGISTER_GENERATOR(examples::Unstable, unstable)
 HALIDE_REGISTER_GENERATOR(examples::Vague, vague)
