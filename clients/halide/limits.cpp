@@ -56,6 +56,14 @@ bool Margins::is_wide(int node, int dim, int block)
            regions.computed(node).box.ranges[dim].extent() >= float(2 * block);
 }
 
+bool Margins::moves(int node)
+{
+    const Site &site = placement.paths[node].back();
+    const Regions::Needs &one = regions.needs(site.step, site.depth),
+                         &all = regions.needs(site.step, Depth(site.depth + 1));
+    return one.count(node) && all.count(node) && all.at(node).points() > one.at(node).points();
+}
+
 std::optional<Limits> Margins::limits_for(int node, int dim, int points)
 {
     const std::vector<Site> &path = placement.paths[node];

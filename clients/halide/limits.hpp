@@ -29,6 +29,8 @@ class Margins
     bool may_exceed(int node, int dim) const;
     /// Whether it is long at the estimates, and so is likely to hold a block in other calls too.
     bool is_wide(int node, int dim, int block);
+    /// Whether each turn of the loop at which it is computed needs another part of it.
+    bool moves(int node);
     /// Limits that the estimates meet, within which a node is first computed for this many points
     /// or more. Later pieces can then shift inwards. Nothing if there is no proof.
     std::optional<Limits> limits_for(int node, int dim, int points);

@@ -62,7 +62,7 @@ struct Staged : Example<Staged> {
     {
         Func scaled("scaled"), before("before"), outside("outside");
         scaled(x) = input(x) * factor;
-        scaled.compute_root().specialize(factor == 1).vectorize(x, 4);
+        scaled.compute_root().specialize(factor == 1).vectorize(x, 4, TailStrategy::GuardWithIf);
         before(x) = scaled(x) + 1;
         outside.define_extern("negate", {before}, Int(32), 1, NameMangling::Default);
         output(x) = outside(x) + outside(x + 1);
