@@ -69,12 +69,30 @@ Trial &starting_point(const Graph &graph, const Options &options, Judge &judge,
     throw Failure("no schedule works: " + judge.trials.back().cause);
 }
 
+void tell_of(const Graph &graph)
+{
+    std::string inlined;
+    for (const Node &node : graph.nodes) {
+        const std::string &name = node.function.name();
+        if (!node.obstacle.empty())
+            say("leaving " + name + " as it is, because " + node.obstacle);
+        if (node.stays_inline && !node.is_unbounded && !node.is_input && node.wraps < 0)
+            inlined += (inlined.empty() ? "" : ", ") + name;
+        if (node.is_output && std::count(node.rounding.begin(), node.rounding.end(), PICKS))
+            say("a rounded number picks an index or a branch for " + name +
+                ", so where values tie it can differ from the unscheduled pipeline (strict_float "
+                "prevents that)");
+    }
+    if (!inlined.empty())
+        say("keeping " + inlined +
+            " inlined, as storing would need more of an input (a boundary condition on the input "
+            "avoids that)");
+}
+
 const Graph &checked(const Graph &graph)
 {
     check_size(graph);
-    for (const Node &node : graph.nodes)
-        if (!node.obstacle.empty())
-            say("leaving " + node.function.name() + " as it is, because " + node.obstacle);
+    tell_of(graph);
     return graph;
 }
 

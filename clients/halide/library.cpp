@@ -53,7 +53,9 @@ Target library_target(Target target)
     return target.with_feature(Target::NoRuntime);
 }
 
-void link_shared(const char *object, int into)
+/// A generator's library has a runtime of its own, which may refer to what no run needs, as under
+/// msan. So it is bound lazily.
+void link_shared(const char *object, int into, const char *binding = "-Wl,-z,now")
 {
     err problem;
     char *dir = file_make_temp_dir(&problem);
@@ -65,6 +67,7 @@ void link_shared(const char *object, int into)
                           "-Wl,--hash-style=both,--whole-archive",
                           object,
                           "-Wl,--no-whole-archive",
+                          binding,
                           "-lm",
                           "-o",
                           library.c_str(),
@@ -157,8 +160,8 @@ std::unique_ptr<Child> build_rival(const Graph &graph, const std::string &name, 
 
 std::unique_ptr<Child> build_emitted(const std::string &path, const MemoryFile &into)
 {
-    return std::make_unique<Child>([&] { link_shared(path.c_str(), TIMER_LIBRARY_FD); },
-                                   std::vector{into.fd});
+    return std::make_unique<Child>(
+        [&] { link_shared(path.c_str(), TIMER_LIBRARY_FD, "-Wl,-z,lazy"); }, std::vector{into.fd});
 }
 
 std::string follow_rival(const Graph &graph, const std::string &name)

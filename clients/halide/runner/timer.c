@@ -70,7 +70,7 @@ const char *timer_load(struct timer_pipeline *pipeline)
             return dlerror();
     }
     snprintf(name, sizeof name, "/proc/self/fd/%d", TIMER_LIBRARY_FD);
-    void *library = dlopen(name, RTLD_NOW);
+    void *library = dlopen(name, RTLD_LAZY);
     if (!library)
         return dlerror();
     /* The names are C's or C++'s. */
