@@ -245,6 +245,22 @@ void Graph::find_reads(Step &step)
                 periods[dim] = std::max(periods[dim], divisor);
 }
 
+bool Graph::aligning_needs_more(const Node &node, size_t dim, int start) const
+{
+    const int period = node.periods[dim];
+    Shape aligned = node.shape, ragged = node.shape;
+    aligned[dim] = {start, 4 * period};
+    ragged[dim] = {start + period - 1, 2 * period + 2};
+    NamedShapes least = required({{node.function.name(), ragged}});
+    for (const auto &[name, shape] : required({{node.function.name(), aligned}})) {
+        const Node *other = numbers.count(name) ? &nodes[numbers.at(name)] : nullptr;
+        if ((!other || other->is_output || !other->obstacle.empty()) && other != &node &&
+            points_in(shape) > points_in(least[name]))
+            return true;
+    }
+    return false;
+}
+
 void Graph::find_periods(Node &node)
 {
     node.periods.resize(node.shape.size(), 1);
@@ -260,20 +276,26 @@ void Graph::find_periods(Node &node)
         if (!node.is_pure || node.is_output || node.stays_inline ||
             node.shape[dim].extent < 8 * period || !node.function.schedule().bounds().empty())
             period = 1;
-        if (period == 1 || node.may_overrun[dim])
-            continue;
-        Shape aligned = node.shape, ragged = node.shape;
-        aligned[dim] = {(node.shape[dim].min / period + 2) * period, 4 * period};
-        ragged[dim] = {aligned[dim].min + period - 1, 2 * period + 2};
-        auto most = required({{node.function.name(), aligned}});
-        auto least = required({{node.function.name(), ragged}});
-        for (const auto &[name, shape] : most) {
-            const Node *other = numbers.count(name) ? &nodes[numbers.at(name)] : nullptr;
-            if ((!other || other->is_output || !other->obstacle.empty()) && other != &node &&
-                points_in(shape) > points_in(least[name]))
+        // A later division can hide the difference at some places.
+        for (int place = 0; place < 8 && period > 1 && !node.may_overrun[dim]; place++)
+            if (aligning_needs_more(node, dim, (node.shape[dim].min / period + 2 + place) * period))
                 period = 1;
-        }
     }
+}
+
+/// Halide overestimates what a tile needs of an input if an aligned Func is read at x / 2 or -x.
+void Graph::drop_upsampled_periods()
+{
+    std::set<std::pair<int, int>> upsampled;
+    for (auto step = steps.rbegin(); step != steps.rend(); ++step)
+        for (const Read &read : step->reads)
+            for (size_t dim = 0; dim < read.at.size(); dim++)
+                for (auto [loop, slope] : read.at[dim].slopes)
+                    if (slope < 1 || upsampled.count({step->node, loop}))
+                        upsampled.emplace(read.producer, dim);
+    for (auto [node, dim] : upsampled)
+        if (!nodes[node].may_overrun[dim])
+            nodes[node].periods[dim] = 1;
 }
 
 } // namespace ccgym

@@ -241,6 +241,7 @@ Graph::Graph(const Pipeline &given, const Target &for_target) : pipeline(given),
             find_reads(steps[node.steps[i]]);
         find_periods(node);
     }
+    drop_upsampled_periods();
 }
 
 double Graph::share(int step) const

@@ -131,7 +131,9 @@ struct Graph {
     void find_shapes();
     // These are in access.cpp.
     void find_reads(Step &step);
+    bool aligning_needs_more(const Node &node, size_t dim, int start) const;
     void find_periods(Node &node);
+    void drop_upsampled_periods();
     // These are in arithmetic.cpp.
     void find_orders(Step &step) const;
     void find_rounding(Node &node);

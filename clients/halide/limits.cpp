@@ -56,12 +56,40 @@ bool Margins::is_wide(int node, int dim, int block)
            regions.computed(node).box.ranges[dim].extent() >= float(2 * block);
 }
 
+/// Whether each turn of the loop at which it is computed needs another part of it.
 bool Margins::moves(int node)
 {
     const Site &site = placement.paths[node].back();
     const Regions::Needs &one = regions.needs(site.step, site.depth),
                          &all = regions.needs(site.step, Depth(site.depth + 1));
     return one.count(node) && all.count(node) && all.at(node).points() > one.at(node).points();
+}
+
+bool Margins::may_slide(int number)
+{
+    // Halide computes a Func that stays put in the loop's first turn, and skips that turn if it
+    // only warms up another Func.
+    if (!placement.nests[graph.nodes[number].steps[0]].own[STORE] || !moves(number))
+        return false;
+    const Site &site = placement.paths[number].back();
+    for (int other = 0; other < int(graph.nodes.size()); other++) {
+        const Node &node = graph.nodes[other];
+        if (placement.locations[other] == INLINE ||
+            !regions.is_within(other, site.step, site.depth))
+            continue;
+        // A scan or a total needs a fixed range beside the part that moves, which is then left out.
+        for (int step : node.steps)
+            if (other >= number &&
+                (node.shape.empty() || graph.steps[step].pure_dims.size() < node.shape.size()))
+                return false;
+        // A producer that does not slide is computed in the turns that warm up too, before its
+        // start.
+        if (other < number && placement.paths[other].back() == site && is_exposed[other] &&
+            std::count(node.may_overrun.begin(), node.may_overrun.end(), false) &&
+            !placement.nests[node.steps[0]].own[STORE])
+            return false;
+    }
+    return true;
 }
 
 std::optional<Limits> Margins::limits_for(int node, int dim, int points)

@@ -29,13 +29,14 @@ class Margins
     bool may_exceed(int node, int dim) const;
     /// Whether it is long at the estimates, and so is likely to hold a block in other calls too.
     bool is_wide(int node, int dim, int block);
-    /// Whether each turn of the loop at which it is computed needs another part of it.
-    bool moves(int node);
+    /// Whether it is to be stored further out than it is computed, and Halide gets that right.
+    bool may_slide(int node);
     /// Limits that the estimates meet, within which a node is first computed for this many points
     /// or more. Later pieces can then shift inwards. Nothing if there is no proof.
     std::optional<Limits> limits_for(int node, int dim, int points);
 
   private:
+    bool moves(int node);
     std::optional<Limits> prove(int node, int dim, int points, const Site *site);
     std::optional<Limits> prove_loop(int step, int loop, int points, const Site *site);
 

@@ -296,9 +296,7 @@ struct Planner {
             plan.push_back({Instruction::COMPUTE_ROOT, step, {}});
         else
             at(Instruction::COMPUTE_AT, path.back());
-        // Halide computes a Func that stays put in the loop's first turn, and skips that turn if it
-        // only warms up another Func.
-        if (nest.own[STORE] && margins.moves(number))
+        if (margins.may_slide(number))
             at(Instruction::STORE_AT, path[path.size() - 2]);
         // What is too large for the stack goes to the heap, but is then kept until the task ends.
         if (!path.empty())

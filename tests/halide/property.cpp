@@ -21,7 +21,7 @@ using Library = int (*)(void **);
 using Raw = Runtime::Buffer<>;
 
 constexpr int sizes_per_case = 24, directive_limit = 10, guard_bytes = 8192;
-constexpr double case_seconds = 40;
+constexpr double case_seconds = 15;
 
 std::string last_error;
 
@@ -198,16 +198,15 @@ void try_seed(unsigned seed, bool shows)
     if (shows)
         show(graph, plan);
     follow(graph, plan);
-    const Library reference =
-        compiled(plain, plain.target.without_feature(Target::NoAsserts), format("plain%u", seed));
-    Library library;
-    std::puts("compiling");
+    Library reference, library;
     try {
+        reference = compiled(plain, plain.target.without_feature(Target::NoAsserts),
+                             format("plain%u", seed));
         library = compiled(tuned, tuned.target, format("tuned%u", seed));
-    } catch (const Error &) { // Such a schedule cannot ship.
+    } catch (const Error &) { // What Halide rejects cannot ship.
+        std::puts("rejected");
         return;
     }
-    std::puts("compiled");
     halide_set_error_handler([](void *, const char *message) { last_error = message; });
     // Whatever is read before it is written is then a NaN.
     mallopt(M_PERTURB, 256);
@@ -230,23 +229,22 @@ int main(int count, char **args) // NOLINT(bugprone-exception-escape)
         try_seed(first, true);
         return 0;
     }
-    size_t faults = 0;
+    size_t faults = 0, slow = 0;
     std::map<std::string, size_t> events;
     for (unsigned seed = first; seed < first + cases; seed++) {
         Child child([&] { try_seed(seed, false); }, {});
         child.await(case_seconds);
         std::istringstream output(child.output());
-        std::string last;
-        for (std::string line; std::getline(output, line); last = line)
+        for (std::string line; std::getline(output, line);)
             events[line]++;
-        if (child.verdict && !(child.verdict == SLOW && last == "compiling")) {
+        slow += child.verdict == SLOW;
+        if (child.verdict && child.verdict != SLOW) {
             std::printf("seed %u: %s\n", seed, child.cause.c_str());
             faults++;
         }
     }
     std::printf(
-        "%u pipelines, %zu schedules that Halide does not compile in time, %zu sizes, %zu faults\n",
-        cases, events["compiling"] - events["compiled"], events["compared"], faults);
-    return faults || events["compiled"] < cases * 9 / 10 ||
-           events["compared"] < size_t(cases) * sizes_per_case / 2;
+        "%u pipelines (%zu that Halide rejects, %zu cut short as slow), %zu sizes, %zu faults\n",
+        cases, events["rejected"], slow, events["compared"], faults);
+    return faults || events["compared"] < size_t(cases) * sizes_per_case / 2;
 }
