@@ -60,14 +60,15 @@ bool may_need_less(const Function &function)
 }
 
 /// What is needed for one path can hide in what another needs, so the outputs are also put far to
-/// each side.
+/// each corner.
 std::vector<NamedShapes> placings_of(const NamedShapes &outputs)
 {
     std::vector<NamedShapes> all;
-    for (int shift : {0, 100000, -100000})
+    constexpr int far = 100000;
+    for (auto shifts : {std::array{0, 0}, {far, far}, {far, -far}, {-far, far}, {-far, -far}})
         for (auto &[name, shape] : all.emplace_back(outputs))
-            for (Span &span : shape)
-                span.min += span.extent > 8 ? shift : 0;
+            for (size_t dim = 0; dim < shape.size(); dim++)
+                shape[dim].min += shape[dim].extent > 8 ? shifts[dim % 2] : 0;
     return all;
 }
 
