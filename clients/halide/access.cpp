@@ -276,9 +276,10 @@ void Graph::find_periods(Node &node)
         if (!node.is_pure || node.is_output || node.stays_inline ||
             node.shape[dim].extent < 8 * period || !node.function.schedule().bounds().empty())
             period = 1;
-        // A later division can hide the difference at some places.
-        for (int place = 0; place < 8 && period > 1 && !node.may_overrun[dim]; place++)
-            if (aligning_needs_more(node, dim, (node.shape[dim].min / period + 2 + place) * period))
+        // A later division can hide the difference at some places, and an RDom on one side.
+        for (int place : {2, 3, 4, 5, 6, 7, 8, 9, 1 << 16, -(1 << 16)})
+            if (period > 1 && !node.may_overrun[dim] &&
+                aligning_needs_more(node, dim, (node.shape[dim].min / period + place) * period))
                 period = 1;
     }
 }
