@@ -73,12 +73,10 @@ static bool parse_rule(struct parser *parser, const char *word, char *rest, stru
     const char *name;
     while ((name = kind->choice_name(subject, choice)) && strcmp(name, word) != 0)
         choice++;
-    if (!name && !choice && *subject && !text_starts(word, "<<<"))
+    if (!name && !choice && *subject)
         return FAIL(err, "%s has no \"%.60s\" on its menu", kind->name, subject);
     if (!name)
-        return FAIL(
-            err, "unexpected \"%.40s\"%s", word,
-            text_starts(word, "<<<") ? " (a merge conflict: take either side, or tune again)" : "");
+        return FAIL(err, "unexpected \"%.40s\"", word);
     if (!parser->unit || (*rest && *rest != '#') || (!is_named && !to_hash(subject, &key)) ||
         (is_named &&
          (at ? !text_to_count(at, &ordinal) || !ordinal || ordinal > UINT32_MAX : !*subject)))
@@ -137,6 +135,9 @@ static bool parse_line(struct parser *parser, char *rest, struct err *err)
     bool ok = true, is_new = file->format > 1;
     if (!*word || *word == '#') {
         /* Nothing. */
+    } else if (text_starts(word, "<<<<<<<")) {
+        ok = FAIL(err, "it has a merge conflict (take one side of the whole file, as with git "
+                       "checkout --ours, and then tune again)");
     } else if (!file->format) {
         ok = parse_format(file, word, rest, err);
     } else if (!strcmp(word, "end")) {

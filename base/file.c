@@ -265,6 +265,25 @@ uint64_t file_stamp(const char *path)
     return hash_bytes(0, facts, sizeof facts) | 1;
 }
 
+char *file_shared_path(int fd)
+{
+    /* Not getpid(), in case /proc belongs to another PID namespace. */
+    char self[32] = "";
+    return mem_format("/proc/%s/fd/%d",
+                      readlink("/proc/self", self, sizeof self - 1) > 0 ? self : "self", fd);
+}
+
+uint64_t file_digest(uint64_t hash, const char *path)
+{
+    struct buf bytes = {0};
+    struct stat status;
+    if (path && stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+        file_read(path, SIZE_MAX / 2, &bytes, &(struct err){""}))
+        hash = hash_bytes(hash, buf_text(&bytes), bytes.size);
+    buf_free(&bytes);
+    return hash;
+}
+
 static bool is_before(struct timespec one, struct timespec other)
 {
     return one.tv_sec != other.tv_sec ? one.tv_sec < other.tv_sec : one.tv_nsec < other.tv_nsec;

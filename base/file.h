@@ -49,6 +49,10 @@ struct fd_path file_fd_path(int fd);
 
 /* Changes whenever the file at `path` does. 0 if there is none. */
 uint64_t file_stamp(const char *path);
+/* A path by which other processes of this user can open the descriptor. */
+NEVER_NULL char *file_shared_path(int fd);
+/* Adds the content of the file, if it is a regular one, to a hash. */
+uint64_t file_digest(uint64_t hash, const char *path);
 /* Whether it is a regular file that was made or changed at that time or later. */
 bool file_is_since(const char *path, struct timespec start);
 /* Files get their times from a clock that ticks every few milliseconds. This waits for a tick, and

@@ -31,8 +31,8 @@ void job_request_write(struct buf *out, const struct job_request *request)
                   "same_names", request->same_names, "agent", json_count(request->agent), "tag",
                   json_text(request->tag), "generator", request->is_generator);
     json_object_set_new(json, "output", json_text(request->output));
-    json_object_update_new(json, json_pack("{si sb}", "stages", (int)request->stages, "for_size",
-                                           request->is_for_size));
+    json_object_update_new(json, json_pack("{si sb sb}", "stages", (int)request->stages, "for_size",
+                                           request->is_for_size, "strict", request->is_strict));
     if (request->module)
         json_object_set_new(json, "module", json_text(request->module));
     if (request->streams > 1)
@@ -61,6 +61,7 @@ bool job_request_read(struct job_request *request, const struct message *message
 
     struct strv strings = {0};
     strv_unpack(&strings, message->data, message->size);
+    request->is_strict = json_get_flag(message->json, "strict");
     request->directory = mem_string(strings.items[0]);
     request->compiler = mem_string(strings.items[1]);
     for (size_t i = FIXED_STRINGS; i < strings.count; i++)
@@ -108,7 +109,8 @@ void job_grant_write(struct buf *out, const struct job_grant *grant)
         json_array_append_new(pairs, json_pack("{ss ss sf ss* sb}", "kind", pair->kind, "name",
                                                pair->name, "growth", pair->growth, "subjects",
                                                pair->subjects, "guarded", pair->is_guarded));
-    json_t *json = json_pack("{so so ss sb so}", "job", json_count(grant->job), "warning",
+    json_t *json = json_pack("{ss* si so so ss sb so}", "advice", grant->advice, "link_askers",
+                             (int)grant->link_askers, "job", json_count(grant->job), "warning",
                              json_text(grant->warning), "reward", reward_names[grant->reward],
                              "recording", grant->recording, "pairs", pairs);
     message_write(out, MESSAGE_GRANT, json, NULL, 0);
@@ -125,10 +127,13 @@ bool job_grant_read(struct job_grant *grant, const struct message *message, stru
     const json_t *pairs = json_object_get(message->json, "pairs");
     if (message->type != MESSAGE_GRANT || json_array_size(pairs) > JOB_MOST_PAIRS)
         return FAIL(err, "the daemon's reply is not a grant");
-    *grant = (struct job_grant){.job = json_get_count(message->json, "job", 0),
-                                .recording = json_get_flag(message->json, "recording"),
-                                .warning = json_get_text(message->json, "warning", NULL),
-                                .pair_count = json_array_size(pairs)};
+    *grant =
+        (struct job_grant){.job = json_get_count(message->json, "job", 0),
+                           .recording = json_get_flag(message->json, "recording"),
+                           .warning = json_get_text(message->json, "warning", NULL),
+                           .advice = json_get_text(message->json, "advice", NULL),
+                           .link_askers = (unsigned)json_get_count(message->json, "link_askers", 0),
+                           .pair_count = json_array_size(pairs)};
     reward_from_name(json_get_text(message->json, "reward", ""), &grant->reward);
     for (size_t i = 0; i < grant->pair_count; i++) {
         const json_t *pair = json_array_get(pairs, i);

@@ -16,6 +16,9 @@
 
 enum { JOB_MOST_PAIRS = 12, JOB_MOST_STREAMS = 33 };
 
+/* In a daemon's folder. Its content changes whenever the advice may have. */
+#define CACHE_KEY_FILE "ccgym.key"
+
 /* What a client measures once its compile has ended. */
 enum reward { REWARD_NONE, REWARD_SIZE, REWARD_COMMAND };
 /* In that order, then NULL. */
@@ -41,6 +44,7 @@ struct job_request {
     unsigned stages;   /* any of enum ccgym_stage, or 0 from a launcher that does not say */
     bool is_for_size;  /* it has -Os or -Oz */
     unsigned streams;  /* how many pairs of each kind it needs: NAME, NAME-1 and so on */
+    bool is_strict;    /* it would rather fail than go without a kind */
     bool same_names;   /* name the pairs the same in every job */
     uint64_t agent;    /* the one to serve it whatever the rules say, or 0 */
     char *tag;         /* for its policy to know it by */
@@ -54,8 +58,10 @@ struct job_grant {
     uint64_t job;
     bool recording;
     enum reward reward;
-    const char *warning; /* about a kind that the job goes without, or NULL */
-    size_t pair_count;   /* 0: run the compiler as it is */
+    const char *warning;  /* about a kind that the job goes without, or NULL */
+    const char *advice;   /* the same for the same config and policies, or NULL */
+    unsigned link_askers; /* those of kinds that have advice for its link */
+    size_t pair_count;    /* 0: run the compiler as it is */
     struct job_pair {
         const char *kind, *name;
         double growth;

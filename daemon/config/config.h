@@ -10,7 +10,7 @@ struct policy_spec {
     char *name; /* a built-in, a plugin's name, or the absolute path of a plugin */
     struct mark mark;
     uint64_t seed;
-    bool isolate;
+    enum { ISOLATE_UNLESS_SHIPPED, ISOLATE_NEVER, ISOLATE_ALWAYS } isolation;
     bool is_for_all; /* --policy gave it to every environment, whatever their kinds */
     struct ccgym_option *options;
     struct mark *option_marks;
@@ -76,6 +76,7 @@ struct config {
     struct environment unmatched; /* answers a bare compiler that no rule claims */
 
     /* Set once the config is in use. */
+    uint64_t digest; /* of its text, the daemon, and the environments that the command line chose */
     struct store *store;                   /* NULL if nothing is recorded */
     void (*unload)(struct config *config); /* undoes that, before it is freed */
     unsigned users;

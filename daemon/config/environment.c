@@ -82,6 +82,16 @@ static void set_name(struct policy_spec *spec, const char *text, const char *dir
                    text[length + 1] ? field_resolve(dir, text + length + 1) : mem_string(""), mark);
 }
 
+static bool parse_isolation(struct policy_spec *spec, const struct node *map, struct err *err)
+{
+    bool isolates = false;
+    if (!field_bool(map, "isolate", &isolates, err))
+        return false;
+    if (!node_is_null(node_get(map, "isolate")))
+        spec->isolation = isolates ? ISOLATE_ALWAYS : ISOLATE_NEVER;
+    return true;
+}
+
 static bool parse_policy(struct policy_spec *spec, const struct node *policy, const char *dir,
                          size_t *room, struct err *err)
 {
@@ -97,7 +107,7 @@ static bool parse_policy(struct policy_spec *spec, const struct node *policy, co
     const char *name = NULL, *file = NULL;
     if (!field_text(policy, "name", &name, err) || !field_text(policy, "file", &file, err) ||
         !field_quantity(policy, "seed", QUANTITY_COUNT, 0, &spec->seed, err) ||
-        !field_bool(policy, "isolate", &spec->isolate, err))
+        !parse_isolation(spec, policy, err))
         return false;
     if (!name)
         return FAIL_AT(err, policy->mark, "the policy needs a \"name\", as in {name: random}");
@@ -142,7 +152,7 @@ static bool parse_environment(struct environment *environment, const struct node
         !field_choice(map, "kind", kind_names(), &kind, err) ||
         !field_choice(map, "reward", reward_names, &reward, err) ||
         !users_parse(&environment->trusted_agents, map, "trusted_agents", err) ||
-        !field_bool(map, "isolate", &environment->spec.isolate, err) ||
+        !parse_isolation(&environment->spec, map, err) ||
         !field_quantity(map, "llvm", QUANTITY_COUNT, 0, &environment->llvm, err) ||
         !parse_policy(&environment->spec, node_get(map, "policy"), dir, room, err) ||
         !field_keys(limits, limits_where.text, NAMES("decisions", "deadline", "growth"), err) ||

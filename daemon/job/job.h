@@ -43,7 +43,7 @@ struct job {
 /* Those that are running, oldest first, and how things have gone so far. */
 extern struct list jobs;
 extern struct job_totals {
-    uint64_t jobs, failures, fallbacks;
+    uint64_t jobs, failures, fallbacks, unmatched;
 } job_totals;
 
 struct job *job_open(uid_t uid, const char *source, bool is_bare);

@@ -40,6 +40,7 @@ struct launched {
     struct job *job;
     struct account *account;
     const char *lack; /* until the grant: why the job goes without one of its kinds, or NULL */
+    unsigned link_askers;
     int jobs_dir;
     char dir_name[48];
     struct line *lines;
@@ -142,7 +143,12 @@ static bool needs_pair(const struct seat *seat, const char **subjects)
 static bool grant(struct launched *launched, const struct job_request *request, struct err *err)
 {
     struct job *job = launched->job;
-    struct job_grant grant = {.job = job->id, .recording = job->record, .warning = launched->lack};
+    const struct advice_identity identity = setup_identity();
+    struct job_grant grant = {.job = job->id,
+                              .recording = job->record,
+                              .warning = launched->lack,
+                              .advice = identity.text,
+                              .link_askers = launched->link_askers};
     char names[JOB_MOST_PAIRS][64];
     /* A path can end up where other users see it, as in ps. It leads nowhere for them, and the
      * random name keeps a stray compiler from landing on a later job's pair. */
@@ -252,6 +258,20 @@ static const char *lack_of(const struct kind *kind, const struct job_request *re
     return kind->asker & (request->is_generator ? ASKER_HALIDE : ASKER_ADVISOR) ? "" : NULL;
 }
 
+static unsigned link_askers_of(const struct route *route, const struct job_request *request)
+{
+    unsigned askers = 0;
+    char *output = file_tidy(request->directory, request->output ? request->output : "");
+    for (size_t i = 0; request->stages & CCGYM_LINK && i < route->count; i++) {
+        const struct policy *policy = route->environments[i]->policy;
+        if (policy->is_replay ? replay_has_rules(policy->instance.data, output)
+                              : !policy->is_default || request->agent)
+            askers |= route->environments[i]->kind->asker;
+    }
+    free(output);
+    return askers;
+}
+
 /* Every job of a build would have the same. */
 static void log_lack(const char *lack)
 {
@@ -283,7 +303,8 @@ static const char *keep_what_it_asks(struct route *route, struct job_request *re
         struct policy *policy = unable.environments[i]->policy;
         if (is_foreign || (policy->is_default && !request->agent))
             continue;
-        if (!(policy->instance.ops.flags & CCGYM_TAKES_ANY_KINDS) || request->agent)
+        if (!(policy->instance.ops.flags & CCGYM_TAKES_ANY_KINDS) || request->agent ||
+            request->is_strict)
             return lack_of(kind, request);
         log_lack(lack_of(kind, request));
     }
@@ -304,16 +325,22 @@ struct launched *launched_open(struct peer *peer, uid_t uid, int jobs_dir,
     follow_policies(&route);
     if (request.agent)
         route.count = (agent = agent_named(request.agent, uid, route.environments, &err)) != NULL;
+    unsigned link_askers = link_askers_of(&route, &request);
+    job_totals.unmatched += !route.count && !request.is_link;
     const char *lack = keep_what_it_asks(&route, &request);
     struct launched *launched = mem_alloc(sizeof *launched);
-    *launched = (struct launched){
-        .peer = peer, .jobs_dir = jobs_dir, .last_tick_ms = clock_millis(), .lack = lack};
+    *launched = (struct launched){.peer = peer,
+                                  .jobs_dir = jobs_dir,
+                                  .last_tick_ms = clock_millis(),
+                                  .lack = lack,
+                                  .link_askers = link_askers};
     for (size_t i = 0; i < route.count; i++)
         launched->metrics[launched->metrics_count++] = route.environments[i]->metrics;
     if (request.agent && !agent) {
         message_write_error(&peer->out, err.text);
     } else if (!route.count) {
-        job_grant_write(&peer->out, &(struct job_grant){.warning = lack});
+        job_grant_write(&peer->out,
+                        &(struct job_grant){.warning = lack, .link_askers = link_askers});
     } else if (!start_job(launched, uid, &request, &route, agent, &err)) {
         count_fallback(launched);
         message_write_error(&peer->out, err.text);

@@ -4,6 +4,7 @@
 #include "base/sock.h"
 #include "daemon/loop/log.h"
 #include "daemon/loop/trust.h"
+#include "proto/job_message.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -192,6 +193,7 @@ void rundir_close(struct rundir *rundir, bool vanish)
         unlinkat(rundir->dir, "jobs", AT_REMOVEDIR);
         if (vanish)
             file_remove(rundir->dir, "pipes");
+        unlinkat(rundir->dir, CACHE_KEY_FILE, 0);
         unlinkat(rundir->dir, LOCK_NAME, 0);
         if (vanish)
             rmdir(rundir->path);

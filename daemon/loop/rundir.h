@@ -2,6 +2,7 @@
  *
  *     ccgym.lock   held by the one daemon that serves here
  *     ccgym.sock   open to every user; the kernel says who each one is
+ *     ccgym.key    of a service, for ccache
  *     jobs/        launchers' pairs. No other user can enter it: a launcher gets the descriptor of
  *                  its own job's directory.
  *     pipes/       pairs that users make */

@@ -253,8 +253,14 @@ static void destroy(void *instance)
     free(isolated);
 }
 
+static int wants_jobs(void *instance)
+{
+    (void)instance;
+    return true;
+}
+
 struct instance isolated_create(int plugin, const struct ccgym_settings *settings,
-                                uint64_t deadline_ms)
+                                struct worker_traits traits, uint64_t deadline_ms)
 {
     struct isolated *isolated = mem_alloc(sizeof *isolated);
     isolated->plugin = plugin;
@@ -262,6 +268,8 @@ struct instance isolated_create(int plugin, const struct ccgym_settings *setting
     isolated->patience_ms = deadline_ms > LEAST_PATIENCE_MS ? deadline_ms : LEAST_PATIENCE_MS;
     list_init(&isolated->episodes);
     worker_write_attach(&isolated->attach, settings);
-    return (struct instance){
-        {POLICY_HEAD, .destroy = destroy, .begin = begin, .decide = decide, .end = end}, isolated};
+    return (struct instance){{POLICY_HEAD, .destroy = destroy, .begin = begin, .decide = decide,
+                              .end = end, .flags = traits.flags,
+                              .wants_jobs = traits.wants_jobs ? wants_jobs : NULL},
+                             isolated};
 }

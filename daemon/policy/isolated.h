@@ -6,7 +6,8 @@
 #pragma once
 
 #include "daemon/policy/instance.h"
+#include "daemon/policy/worker.h"
 
 /* `plugin` is a descriptor that outlives the instance. Does not touch the loop. */
 struct instance isolated_create(int plugin, const struct ccgym_settings *settings,
-                                uint64_t deadline_ms);
+                                struct worker_traits traits, uint64_t deadline_ms);

@@ -70,6 +70,17 @@ static void report_failure(const struct config *config, const struct environment
     config_locate(config, mark, err);
 }
 
+static bool is_shipped(const char *path)
+{
+    struct strv dirs = {0};
+    plugin_add_shipped_dirs(&dirs);
+    char *dir = file_dirname(path);
+    bool is = strv_contains(&dirs, dir);
+    free(dir);
+    strv_free(&dirs);
+    return is;
+}
+
 /* A plugin runs in a worker first, so that one which is cut short, or crashes or hangs as it loads,
  * cannot take the daemon with it. */
 static bool start_plugin(struct policy *policy, const char *path,
@@ -77,12 +88,14 @@ static bool start_plugin(struct policy *policy, const char *path,
                          const struct ccgym_settings *settings, struct ccgym_error *error)
 {
     struct err err;
+    struct worker_traits traits;
     if (plugin_copy(&policy->plugin, path, &err)) {
-        if (!worker_try(policy->plugin.copy, settings, error))
+        if (!worker_try(policy->plugin.copy, settings, &traits, error))
             return false;
-        if (environment->spec.isolate) {
+        if (environment->spec.isolation ? environment->spec.isolation == ISOLATE_ALWAYS
+                                        : !is_shipped(path)) {
             policy->instance =
-                isolated_create(policy->plugin.copy, settings, environment->deadline_ms);
+                isolated_create(policy->plugin.copy, settings, traits, environment->deadline_ms);
             return true;
         }
         if (plugin_open(&policy->plugin, &err))
@@ -102,6 +115,10 @@ static bool check_files(const struct config *config, const struct environment *e
         err_set(err, "a Lua file needs its policy's name before it, as in script:%s", name);
     else if (file && !*file)
         err_set(err, "the name of the file for \"%s\" is empty", name);
+    else if (file && stat(file, &status) == 0 &&
+             (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode) || S_ISCHR(status.st_mode)))
+        err_set(err, "%s is a pipe or a device, and the daemon reads only files (save it first)",
+                file);
     else if (file && stat(file, &status) == 0 && S_ISREG(status.st_mode) &&
              status.st_mode & S_IWOTH)
         err_set(err, "%s: refused, because others can write it (chmod o-w)", file);
@@ -109,6 +126,17 @@ static bool check_files(const struct config *config, const struct environment *e
         return true;
     config_locate(config, environment->spec.mark, err);
     return false;
+}
+
+static uint64_t digest_of(const struct policy_spec *spec, const char *plugin)
+{
+    uint64_t digest = file_digest(hash_text(spec->seed, text_basename(spec->name)), plugin);
+    for (const struct ccgym_option *option = spec->options;
+         option < spec->options + spec->option_count; option++)
+        digest =
+            file_digest(hash_text(digest, strcmp(option->key, "file") != 0 ? option->value : ""),
+                        option->value);
+    return digest;
 }
 
 struct policy *policy_load(const struct config *config, const struct environment *environment,
@@ -141,7 +169,7 @@ struct policy *policy_load(const struct config *config, const struct environment
     /* A plugin may be older than the kinds that ccgym's own clients ask about. */
     bool is_new_kind =
         environment->kind && !(environment->kind->asker & (ASKER_ADVISOR | ASKER_HALIDE));
-    if (!ok && spec->is_for_all && (!strcmp(error.option, "kind") || is_new_kind)) {
+    if (!ok && spec->is_for_all && (!strcmp(error.option, "kind") || (is_new_kind && !builtin))) {
         builtin = &policy_default;
         policy->instance = (struct instance){policy_default};
         ok = true;
@@ -151,6 +179,8 @@ struct policy *policy_load(const struct config *config, const struct environment
         policy_release(policy);
         policy = NULL;
     } else {
+        policy->digest = digest_of(spec, path);
+        policy->may_vary = !builtin && !is_shipped(path);
         policy->is_default = builtin == &policy_default;
         policy->is_replay = builtin == &policy_replay;
         policy->heeds_rewards = !builtin && !(policy->instance.ops.flags & CCGYM_IGNORES_REWARDS);

@@ -11,6 +11,8 @@ struct policy {
     unsigned users;
     bool is_default, is_replay;
     bool heeds_rewards;      /* so that one is worth a second compile */
+    uint64_t digest;         /* of its code, its seed, its options and the files that those name */
+    bool may_vary;           /* it is a plugin of the user's, which may go by anything */
     uint64_t last_complaint; /* a hash, so that a build's jobs do not each repeat it */
 };
 

@@ -177,6 +177,13 @@ bool replay_may_risk(void *state, enum risk risk)
     return false;
 }
 
+bool replay_has_rules(const void *instance, const char *path)
+{
+    const struct advice_unit *unit =
+        advice_find(&((const struct replay *)instance)->file, path, path, NULL);
+    return unit && unit->rules.count;
+}
+
 bool replay_is_guarded(const void *instance)
 {
     const struct advice_file *file = &((const struct replay *)instance)->file;

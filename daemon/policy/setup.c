@@ -1,5 +1,7 @@
 #include "daemon/policy/setup.h"
 
+#include "base/file.h"
+#include "base/hash.h"
 #include "daemon/loop/log.h"
 #include "daemon/loop/metrics.h"
 #include "daemon/loop/trust.h"
@@ -7,6 +9,8 @@
 #include "daemon/record/store.h"
 
 #include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
 
 static struct config *current;
 
@@ -54,6 +58,9 @@ struct config *setup_load(const struct settings *settings, struct err *err)
         config = config_parse(buf_text(&text), text.size, settings, err);
     else if (errno == EFBIG)
         err_set(err, "%s (--max-config-size raises it)", err->text);
+    strv_pack(&settings->environments, &text);
+    if (config)
+        config->digest = file_digest(hash_bytes(0, buf_text(&text), text.size), "/proc/self/exe");
     buf_free(&text);
     if (!config)
         return NULL;
@@ -90,4 +97,17 @@ void setup_install(struct config *config)
 struct config *setup_current(void)
 {
     return current;
+}
+
+struct advice_identity setup_identity(void)
+{
+    struct advice_identity identity = {.repeats = true};
+    uint64_t digest = current->digest;
+    for (size_t i = 0; i < current->environment_count; i++) {
+        const struct policy *policy = current->environments[i].policy;
+        digest = hash_bytes(digest, &policy->digest, sizeof digest);
+        identity.repeats &= !policy->may_vary;
+    }
+    snprintf(identity.text, sizeof identity.text, "%016" PRIx64, digest);
+    return identity;
 }

@@ -13,3 +13,9 @@ void setup_open_store(struct config *config);
 /* Takes over `config` as the one that new jobs get. NULL only releases the last one. */
 void setup_install(struct config *config);
 struct config *setup_current(void);
+
+struct advice_identity {
+    char text[17]; /* the same for the same daemon, config and policies, wherever their files are */
+    bool repeats;  /* and so is the advice */
+};
+struct advice_identity setup_identity(void);

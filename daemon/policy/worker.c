@@ -121,7 +121,8 @@ static enum trial exchange(int socket, struct buf *out, struct message_reader *r
     return status == MESSAGE_TAKEN ? REPLIED : DIED;
 }
 
-bool worker_try(int plugin, const struct ccgym_settings *settings, struct ccgym_error *error)
+bool worker_try(int plugin, const struct ccgym_settings *settings, struct worker_traits *traits,
+                struct ccgym_error *error)
 {
     struct worker worker;
     struct err how;
@@ -138,11 +139,14 @@ bool worker_try(int plugin, const struct ccgym_settings *settings, struct ccgym_
     worker_stop(&worker, trial == HUNG ? 0 : 2000, &how);
 
     bool ok = trial == REPLIED && reply.type == MESSAGE_READY;
-    if (trial == HUNG) {
+    if (ok) {
+        *traits = (struct worker_traits){json_get_count(reply.json, "flags", 0),
+                                         json_get_flag(reply.json, "wants_jobs")};
+    } else if (trial == HUNG) {
         ccgym_fail(error, "it did not load within %d s", WORKER_START_MS / 1000);
     } else if (trial == DIED) {
         ccgym_fail(error, "a process that loaded it %s", how.text);
-    } else if (!ok) {
+    } else {
         ccgym_fail(error, "%s", json_get_text(reply.json, "error", ""));
         snprintf(error->option, sizeof error->option, "%s",
                  json_get_text(reply.json, "option", ""));

@@ -19,6 +19,12 @@ struct worker_progress {
     _Atomic uint64_t episode; /* the one that it is working on, or 0 */
 };
 
+/* What the daemon needs to know of a plugin without asking its process each time. */
+struct worker_traits {
+    uint64_t flags;
+    bool wants_jobs;
+};
+
 struct worker {
     pid_t pid;
     int socket;
@@ -33,6 +39,7 @@ bool worker_start(struct worker *worker, int plugin, struct err *err);
 void worker_stop(struct worker *worker, unsigned grace_ms, struct err *how);
 
 /* Blocks while a worker loads the plugin, creates an instance and destroys it. */
-bool worker_try(int plugin, const struct ccgym_settings *settings, struct ccgym_error *error);
+bool worker_try(int plugin, const struct ccgym_settings *settings, struct worker_traits *traits,
+                struct ccgym_error *error);
 
 int worker_main(void);

@@ -90,7 +90,9 @@ static bool attach(const struct message *message)
     strv_free(&strings);
     message_write(
         &out, ok ? MESSAGE_READY : MESSAGE_ERROR,
-        json_pack("{so so}", "error", json_text(error.message), "option", json_text(error.option)),
+        json_pack("{so so so sb}", "error", json_text(error.message), "option",
+                  json_text(error.option), "flags", json_count(instance.ops.flags), "wants_jobs",
+                  ok && instance.ops.wants_jobs && instance.ops.wants_jobs(instance.data)),
         NULL, 0);
     send_and_free(&out);
     return ok;

@@ -1,6 +1,7 @@
 #include "daemon/server/reload.h"
 
 #include "base/file.h"
+#include "daemon/loop/cache_key.h"
 #include "daemon/loop/log.h"
 #include "daemon/loop/watch.h"
 #include "daemon/policy/policy.h"
@@ -96,6 +97,7 @@ static void apply_renewal(struct environment *environment, struct renewal *renew
         log_info("environment \"%s\" has reloaded its policy", environment->name);
         policy_release(environment->policy);
         environment->policy = renewal->policy;
+        cache_key_renew();
         mem_replace(&policy_problem, NULL);
     }
 }
@@ -106,6 +108,7 @@ static void apply_config(struct attempt *attempt)
     if (strcmp(old_dir ? old_dir : "", new_dir ? new_dir : "") != 0)
         log_warning("a new \"dir\" takes a restart");
     setup_install(attempt->new);
+    cache_key_renew();
     mem_replace(&config_problem, NULL);
     mem_replace(&policy_problem, NULL);
     log_info("reloaded the config");

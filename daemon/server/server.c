@@ -6,6 +6,7 @@
 #include "daemon/job/adopted.h"
 #include "daemon/job/job.h"
 #include "daemon/loop/busy_poll.h"
+#include "daemon/loop/cache_key.h"
 #include "daemon/loop/log.h"
 #include "daemon/loop/rundir.h"
 #include "daemon/loop/systemd.h"
@@ -144,6 +145,7 @@ static void start(const struct settings *settings, int listener, int owner)
     tickets_open();
     busy_poll_open();
     status_open(rundir.path);
+    cache_key_keep_in(owner < 0 ? rundir.path : NULL);
     reload_open(settings, on_reloaded);
     adopted_open(rundir.pipes);
     sessions_open(listener, rundir.jobs, upkeep_check);
@@ -179,6 +181,7 @@ bool server_run(const struct settings *settings, int owner, struct err *err)
         if (uv_loop_close(uv_default_loop()) < 0)
             log_error("the loop did not close cleanly");
     }
+    cache_key_keep_in(NULL);
     rundir_close(&rundir, owner >= 0);
     return listener >= 0;
 }

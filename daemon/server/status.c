@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/version.h"
+#include "daemon/config/environment.h"
 #include "daemon/job/job.h"
 #include "daemon/loop/metrics.h"
 #include "daemon/policy/setup.h"
@@ -22,11 +23,13 @@ void status_open(const char *dir)
     started_ms = clock_millis();
 }
 
-static json_t *environment_to_json(const struct environment *environment)
+static json_t *environment_to_json(const struct environment *environment, uid_t uid)
 {
     json_t *json = json_pack("{so ss so}", "name", json_text(environment->name), "kind",
                              environment->kind ? environment->kind->name : "", "policy",
                              json_text(environment->spec.name));
+    if (environment_file(environment) && (uid == 0 || uid == geteuid()))
+        json_object_set_new(json, "file", json_text(environment_file(environment)));
     json_object_update_new(json, metrics_to_json(environment->metrics));
     return json;
 }
@@ -57,9 +60,9 @@ json_t *status_for(uid_t uid)
     json_t *environments = json_array(), *listed = json_array();
     for (size_t i = 0; i < config->environment_count; i++)
         if (!config->environments[i].is_implicit || config->environments[i].metrics->jobs)
-            json_array_append_new(environments, environment_to_json(&config->environments[i]));
+            json_array_append_new(environments, environment_to_json(&config->environments[i], uid));
     if (config->unmatched.metrics->jobs)
-        json_array_append_new(environments, environment_to_json(&config->unmatched));
+        json_array_append_new(environments, environment_to_json(&config->unmatched, uid));
 
     uint64_t running = 0;
     LIST_EACH (link, &jobs) {
@@ -72,12 +75,15 @@ json_t *status_for(uid_t uid)
                                json_count(running), "failures", json_count(job_totals.failures),
                                "fallbacks", json_count(job_totals.fallbacks));
     json_object_update_new(totals, metrics_totals_to_json());
+    json_object_set_new(totals, "unmatched", json_count(job_totals.unmatched));
 
     /* A config's error quotes the config, which others may not be allowed to read. */
     const char *problem = reload_problem();
     if (problem && uid != 0 && uid != geteuid())
         problem = "the daemon's log says why";
-    return json_pack("{si ss si so sf ss so so so so}", "version", PROTOCOL_VERSION, "ccgym",
+    const struct advice_identity identity = setup_identity();
+    return json_pack("{ss sb si ss si so sf ss so so so so}", "advice", identity.text,
+                     "advice_repeats", identity.repeats, "version", PROTOCOL_VERSION, "ccgym",
                      CCGYM_VERSION, "pid", (int)getpid(), "dir", json_text(served_dir),
                      "uptime_seconds", (double)(clock_millis() - started_ms) / 1000, "recording",
                      recording_state(config), "reload_error", json_text(problem), "totals", totals,

@@ -2,6 +2,7 @@
 
 #include "base/sock.h"
 #include "daemon/job/adopted.h"
+#include "daemon/loop/cache_key.h"
 #include "daemon/loop/log.h"
 #include "daemon/loop/watch.h"
 #include "daemon/server/session.h"
@@ -46,6 +47,7 @@ void upkeep_check(void)
         displaced();
         return;
     }
+    cache_key_renew();
     if (ok)
         log_warning("files were deleted from %s, and have been made again", rundir->path);
     else if (!is_broken)

@@ -23,17 +23,8 @@ def daemon(monkeypatch):
         yield started
 
 
-def launch(number, **options):
-    command = [
-        "ccgym",
-        "--strict",
-        "simcc",
-        "-c",
-        f"{number}.c",
-        f"-Did={number}",
-        "-o",
-        str(number),
-    ]
+def launch(number, launcher=("ccgym", "--strict"), **options):
+    command = [*launcher, "simcc", "-c", f"{number}.c", f"-Did={number}", "-o", str(number)]
     return subprocess.Popen(command, **options)
 
 
@@ -65,7 +56,7 @@ def test_many_jobs_are_answered_in_any_order(daemon):
 
 def test_a_window_holds_compilers_back_and_a_dead_agents_jobs_finish(daemon):
     with ccgym.Agent(window=2, deadline=0) as agent:
-        jobs = [launch(number) for number in range(6)]
+        jobs = [launch(number, ["ccgym"]) for number in range(6)]
         first = gather(agent, 2)
         while len(agent._episodes) < 6:
             assert not agent.receive(1)
@@ -79,7 +70,7 @@ def test_a_window_holds_compilers_back_and_a_dead_agents_jobs_finish(daemon):
 
 def test_a_silent_agent_misses_its_deadline(daemon):
     with ccgym.Agent(deadline=0.01):
-        assert advice_of(launch(1), 1) == "0101"
+        assert advice_of(launch(1, ["ccgym"]), 1) == "0101"
 
 
 def test_a_private_agent_gets_only_the_jobs_that_name_it(daemon):

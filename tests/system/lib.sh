@@ -85,9 +85,10 @@ status_is() { # JQ-FILTER VALUE
     [[ $(status "$1" 2>/dev/null) == "$2" ]]
 }
 
+# Without the socket to each worker, which starts with its plugin's first job.
 descriptors() {
     local open=("/proc/$daemon/fd"/*)
-    echo "${#open[@]}"
+    echo $((${#open[@]} - $(pgrep -cP "$daemon" -fx 'ccgymd --worker' || true)))
 }
 
 # Sets $daemon. Its log goes to daemon.log. $daemon_prefix is a command to start it under.

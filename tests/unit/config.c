@@ -38,7 +38,7 @@ TEST(every_way_of_writing_it_means_the_same)
         ck_assert_str_eq(environment->spec.name, "p");
         ck_assert_str_eq(environment_file(environment), "/etc/\xc3\xa9.lua");
         ck_assert_uint_eq(environment->spec.seed, 7);
-        ck_assert(environment->spec.isolate);
+        ck_assert(environment->spec.isolation == ISOLATE_ALWAYS);
         config_free(config);
     }
 }

@@ -45,6 +45,9 @@ static void add_compiles(struct finder *finder, const struct note *note)
         const char *obstacle = frontend_obstacle(&native);
         if (!obstacle && note->is_gcc && !*copy)
             obstacle = "gcc could not preprocess it";
+        if (!obstacle && !note->is_gcc && !file_stamp(note->directory))
+            obstacle = "the build has removed the folder that it was compiled in";
+        piece.obstacle = obstacle;
         finder->obstacle = obstacle ? obstacle : finder->obstacle;
         piece.can_tune = !obstacle;
         piece.path = file_tidy(note->directory, native.source ? native.source : "");
@@ -68,6 +71,12 @@ static void use(struct finder *finder, uint32_t number)
     pieces->used[pieces->used_count++] = number;
 }
 
+static void leave_out(struct finder *finder, const char *path, const char *why)
+{
+    if (!strv_contains(&finder->pieces->left_out, path))
+        STRV_ADD(&finder->pieces->left_out, path, why);
+}
+
 /* Several compiles may have written the same bytes. Unless one of them wrote this very file, they
  * all stand for it. */
 static bool match_object(void *owner, const struct buf *object, struct err *err)
@@ -88,6 +97,9 @@ static bool match_object(void *owner, const struct buf *object, struct err *err)
         free(written);
     }
     use(finder, found);
+    for (uint32_t i = 0; found == NO_PIECE && i < finder->pieces->count; i++)
+        if (all[i].obstacle && !strcmp(all[i].hash, hash.text))
+            leave_out(finder, all[i].path, all[i].obstacle);
     for (uint32_t i = 0; found != NO_PIECE && !is_certain && i < finder->pieces->count; i++)
         if (all[i].stands_for == NO_PIECE && !strcmp(all[i].hash, hash.text))
             all[i].stands_for = found;
@@ -125,11 +137,14 @@ static bool add_file(struct finder *finder, const char *word, const char *copy, 
 
 static void add_script(void *owner, const char *path, const struct buf *text)
 {
-    struct input *input = add_input(owner, path);
-    if (!input)
-        return;
-    buf_append(&input->bytes, text->data, text->size);
-    use(owner, NO_PIECE);
+    struct buf wide = {0};
+    regions_widen(buf_text(text), &wide);
+    struct input *input = wide.size > text->size ? add_input(owner, path) : NULL;
+    if (input) {
+        buf_append(&input->bytes, wide.data, wide.size);
+        use(owner, NO_PIECE);
+    }
+    buf_free(&wide);
 }
 
 bool pieces_find(struct pieces *pieces, const struct journal *journal, const struct target *target,
@@ -144,6 +159,9 @@ bool pieces_find(struct pieces *pieces, const struct journal *journal, const str
         if (pieces->all[i].note == link && pieces->all[i].can_tune &&
             add_input(&finder, pieces->all[i].frontend.source))
             use(&finder, i);
+    for (const struct note *note = journal->notes; note < journal->notes + journal->count; note++)
+        if (note->obstacle && note->output && !note_is_probe(note))
+            leave_out(&finder, note->output, note->obstacle);
     if (link && link->has_failed)
         regions_each_script(link, add_script, &finder);
     bool ok = link || add_file(&finder, target->path, target->path, err);
@@ -172,5 +190,6 @@ void pieces_free(struct pieces *pieces)
     free(pieces->all);
     free(pieces->inputs);
     free(pieces->used);
+    strv_free(&pieces->left_out);
     *pieces = (struct pieces){0};
 }

@@ -10,9 +10,10 @@
 struct piece {
     const struct note *note;
     struct frontend frontend;
-    const char *frozen;  /* for gcc, the path of its preprocessed source */
-    const char *hash;    /* of its object, or "" if that went straight into a link */
-    char *path, *output; /* as file_tidy gives them. The output is the command's, or NULL. */
+    const char *frozen;   /* for gcc, the path of its preprocessed source */
+    const char *hash;     /* of its object, or "" if that went straight into a link */
+    char *path, *output;  /* as file_tidy gives them. The output is the command's, or NULL. */
+    const char *obstacle; /* why it cannot be tuned, or NULL */
     bool can_tune, is_for_lto;
     /* The piece of the target that it is, or that it cannot be told from. Otherwise NO_PIECE. */
     uint32_t stands_for;
@@ -31,7 +32,8 @@ struct pieces {
     uint32_t *used;       /* those of the target, in the link's order */
     uint32_t count, used_count;
     size_t input_count;
-    bool link_compiles; /* the link is gcc's, and has sources of its own */
+    struct strv left_out; /* in pairs: a compile that cannot be tuned, and why */
+    bool link_compiles;   /* the link is gcc's, and has sources of its own */
 };
 
 /* Fails if none of the target can be tuned. Free it whether or not this succeeds. */

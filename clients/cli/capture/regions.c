@@ -11,6 +11,14 @@ enum { MOST_SCRIPTS = 64, LARGEST_SCRIPT = 16 << 20 };
 
 /* Only a region has a length after a comma. Up to its equals sign, and a condition after that. */
 #define LENGTH ",[[:space:]]*(LENGTH|len|l)[[:space:]]*=([^?}\n]*\\?[^}/\n]*)?"
+#define ASSERTION "ASSERT[[:space:]]*\\([^\"]*\"([^\"]+)\""
+/* As GNU ld, gold, lld and mold put it. */
+#define OVERFLOW                                                                                   \
+    "will not fit in region|region [^\n]* overflow|is not within region|(LMA|VMA) [^\n]* "         \
+    "overlaps|"                                                                                    \
+    "range overlaps with|overflows end of region|relocation truncated to fit|relocation "          \
+    "[^\n]*out "                                                                                   \
+    "of range|cannot move location counter backwards|unable to move location counter"
 #define INCLUDE "INCLUDE[[:space:]]+\"?([^\"[:space:];]+)"
 
 void regions_widen(const char *script, struct buf *out)
@@ -70,17 +78,45 @@ void regions_each_script(const struct note *link,
     for (size_t i = 0; i < names.count && i < MOST_SCRIPTS; i++) {
         char *spelling = find_script(link, names.items[i]);
         char *path = spelling ? file_resolve(link->directory, spelling) : NULL;
-        struct buf script = {0}, wide = {0};
+        struct buf script = {0};
         if (path && file_read(path, LARGEST_SCRIPT, &script, &(struct err){""})) {
             add_includes(buf_text(&script), &names);
-            regions_widen(buf_text(&script), &wide);
+            visit(owner, spelling, &script);
         }
-        if (wide.size > script.size)
-            visit(owner, spelling, &wide);
         buf_free(&script);
-        buf_free(&wide);
         free(spelling);
         free(path);
     }
     strv_free(&names);
+}
+
+struct complaint {
+    const char *said;
+    bool is_overflow;
+};
+
+/* A script's assertions are nearly always about room. */
+static void find_assertion(void *owner, const char *path, const struct buf *text)
+{
+    (void)path;
+    struct complaint *complaint = owner;
+    regex_t assertion;
+    regmatch_t parts[2];
+    regcomp(&assertion, ASSERTION, REG_EXTENDED);
+    for (const char *at = buf_text(text); regexec(&assertion, at, COUNT(parts), parts, 0) == 0;
+         at += parts[0].rm_eo)
+        complaint->is_overflow |=
+            memmem(complaint->said, strlen(complaint->said), at + parts[1].rm_so,
+                   (size_t)(parts[1].rm_eo - parts[1].rm_so)) != NULL;
+    regfree(&assertion);
+}
+
+bool regions_overflow(const struct note *link, const char *said)
+{
+    regex_t overflow;
+    regcomp(&overflow, OVERFLOW, REG_EXTENDED | REG_NOSUB);
+    struct complaint complaint = {said, regexec(&overflow, said, 0, NULL, 0) == 0};
+    regfree(&overflow);
+    regions_each_script(link, find_assertion, &complaint);
+    return complaint.is_overflow;
 }

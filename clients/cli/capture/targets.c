@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "base/map.h"
 #include "base/text.h"
+#include "clients/cli/capture/regions.h"
 #include "clients/cli/measure/archive.h"
 #include "clients/cli/system/say.h"
 
@@ -219,13 +220,13 @@ static bool explain_none(const struct journal *journal, struct err *err)
                      "CMAKE_C_LINKER_LAUNCHER=ccgym does, or give a static library as --target)");
 }
 
-bool target_may_be_too_large(const struct journal *journal, const char *wanted)
+bool target_may_be_too_large(const struct journal *journal, const char *wanted, const char *said)
 {
     struct strv failed = candidates_of(journal, true);
     bool may_be = failed.count || (wanted && file_stamp(wanted) && last_link_to(journal, wanted));
-    for (size_t i = 0; i < journal->count; i++)
-        may_be &= journal->notes[i].is_link || !journal->notes[i].has_failed ||
-                  note_is_probe(&journal->notes[i]);
+    for (const struct note *note = journal->notes; note < journal->notes + journal->count; note++)
+        may_be &= !note->has_failed || note_is_probe(note) ||
+                  (note->is_link && regions_overflow(note, said));
     strv_free(&failed);
     return may_be;
 }

@@ -13,7 +13,7 @@ struct target {
 
 /* After a build that failed: whether a link did, or else something after the link that `wanted`
  * names. */
-bool target_may_be_too_large(const struct journal *journal, const char *wanted);
+bool target_may_be_too_large(const struct journal *journal, const char *wanted, const char *said);
 /* `wanted` is the user's path, or NULL if there had better be only one. Where there are several, it
  * says what they are. */
 bool target_choose(struct target *target, const struct journal *journal, const char *wanted,

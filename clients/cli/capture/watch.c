@@ -20,8 +20,9 @@ enum { LARGEST_FILE = 64 << 20 };
 
 /* gcc looks for its programs in COMPILER_PATH, and finds this. One that has been unpacked somewhere
  * has its own compiler proper come first, but not its assembler. The note holds the working
- * directory, the driver's path and the driver's command, each word followed by a NUL. clang
- * may run it as its assembler too, and the real one then depends on its target. */
+ * directory, the driver's path and the driver's command, each word followed by a NUL. It names
+ * copies of response files, as a build may delete those at once. clang may run it as its assembler
+ * too, and the real one then depends on its target. */
 static const char gcc_stand_in[] =
     "#!/bin/sh\n"
     "set -e\n"
@@ -29,7 +30,13 @@ static const char gcc_stand_in[] =
     "if [ -n \"$COLLECT_GCC\" ]; then\n"
     "    note=$(mktemp \"$here/XXXXXXXX.note\")\n"
     "    printf '%s\\0' \"$PWD\" \"$gcc\" >\"$note\"\n"
-    "    cat /proc/$PPID/cmdline >>\"$note\"\n"
+    "    xargs -0 sh -c 'for word; do\n"
+    "        if [ \"${word#@}\" != \"$word\" ] && [ -f \"${word#@}\" ]; then\n"
+    "            copy=$0/$(cksum <\"${word#@}\" | tr \" \" -).rsp\n"
+    "            cp -- \"${word#@}\" \"$copy\" && word=@$copy\n"
+    "        fi\n"
+    "        printf \"%s\\0\" \"$word\"\n"
+    "    done' \"$here\" </proc/$PPID/cmdline >>\"$note\"\n"
     "fi\n"
     "COMPILER_PATH=$CCGYM_COMPILER_PATH\n"
     "[ -n \"$COMPILER_PATH\" ] || unset COMPILER_PATH\n"
@@ -137,7 +144,7 @@ static void read_note(struct entries *entries, const struct buf *text, struct ma
         if (compile.reading.compiles && compile.reading.sources.count &&
             !compile.reading.only_links && !strv_contains(&compile.words, "-xlto"))
             entries_add(entries, words.items[DIRECTORY], compile.reading.sources.items[0],
-                        compile.argv, NULL);
+                        compile.words.items, NULL);
         compile_free(&compile);
     }
     strv_free(&words);

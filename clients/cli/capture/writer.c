@@ -15,13 +15,26 @@
 /* What ccgym 0.1.0 leaves if it is killed. */
 #define OLD_STAGING ".capturing"
 
+/* A capture that is killed can leave empty folders. */
+static bool is_hollow(const char *dir, const char *name)
+{
+    struct strv names = {0};
+    char *path = file_resolve(dir, name);
+    bool is = file_list(AT_FDCWD, path, &names) && readlink(path, &(char){0}, 1) < 0;
+    for (size_t i = 0; is && i < names.count; i++)
+        is = is_hollow(path, names.items[i]);
+    strv_free(&names);
+    free(path);
+    return is;
+}
+
 static bool may_write(const char *dir, struct err *err)
 {
     struct strv names = {0};
     bool ok = file_list(AT_FDCWD, dir, &names) || errno == ENOENT || FAIL_SYSTEM(err, "%s", dir);
     for (size_t i = 0; ok && i < names.count; i++)
         ok = output_is_aside(names.items[i]) || !strcmp(names.items[i], OLD_STAGING) ||
-             strv_contains(&names, CORPUS_DESCRIPTION) ||
+             strv_contains(&names, CORPUS_DESCRIPTION) || is_hollow(dir, names.items[i]) ||
              FAIL(err, "%s holds other files than a corpus (choose a new or empty folder)", dir);
     strv_free(&names);
     return ok;

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "clients/cli/client/caches.h"
 #include "clients/cli/client/connection.h"
 #include "clients/cli/system/say.h"
 #include "clients/cli/system/signals.h"
@@ -21,6 +22,15 @@ void advised_run_find_launcher(struct strv *environment)
     free(own);
 }
 
+static bool keep_caches_apart(const struct private_daemon *daemon, struct strv *environment,
+                              struct err *err)
+{
+    json_t *status = connection_status(daemon->dir, err);
+    bool ok = status && caches_keep_apart(daemon->dir, status, environment, err);
+    json_decref(status);
+    return ok;
+}
+
 bool advised_run(struct advised_run *run, const struct daemon_settings *settings, struct err *err)
 {
     struct private_daemon daemon;
@@ -30,12 +40,17 @@ bool advised_run(struct advised_run *run, const struct daemon_settings *settings
 
     struct process_setup setup = run->command;
     struct strv argv = {0}, environment = {0};
+    strv_extend(&environment, setup.environment);
+    if (!run->launch && !keep_caches_apart(&daemon, &environment, err)) {
+        private_stop(&daemon);
+        strv_free(&environment);
+        return false;
+    }
     if (run->launch)
         strv_adopt(&argv, process_own_path());
     if (run->launch)
         strv_add(&argv, "--");
     strv_extend(&argv, setup.argv);
-    strv_extend(&environment, setup.environment);
     STRV_ADD(&environment, daemon.variable, "CCGYM_EXPORT=off");
     if (run->strict)
         strv_add(&environment, "CCGYM_STRICT=1");

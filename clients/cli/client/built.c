@@ -9,15 +9,13 @@
 
 bool built_begin(struct built *built, struct err *err)
 {
-    char self[32] = "";
     *built =
         (struct built){.links = file_in_memory("links", "", 0, err), .start = file_next_tick()};
     if (built->links < 0)
         return false;
-    /* Not getpid(), in case /proc belongs to another PID namespace. */
-    built->variable =
-        mem_format(LINKS_VARIABLE "=/proc/%s/fd/%d",
-                   readlink("/proc/self", self, sizeof self - 1) > 0 ? self : "self", built->links);
+    char *path = file_shared_path(built->links);
+    built->variable = mem_format(LINKS_VARIABLE "=%s", path);
+    free(path);
     return true;
 }
 

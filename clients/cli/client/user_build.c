@@ -4,10 +4,13 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "clients/cli/capture/journal.h"
+#include "clients/cli/client/advised_run.h"
 #include "clients/cli/client/built.h"
+#include "clients/cli/client/caches.h"
 #include "clients/cli/client/connection.h"
-#include "clients/cli/client/verify.h"
+#include "clients/cli/system/keeper.h"
 
+#include <inttypes.h>
 #include <poll.h>
 
 /* Wrong code may loop for ever, so tests get this many times as long as they took plain, and more.
@@ -15,23 +18,19 @@
 enum { SLOWEST_TEST = 10, TEST_SLACK_MS = 30000 };
 #define NO_LIMIT_MS (1000ULL * 3600 * 24 * 30)
 
-/* Into a file, as a server that it leaves behind would hold a pipe open. */
 static bool run(struct user_build *build, char *const *argv, const struct strv *environment,
                 uint64_t limit_ms, struct err *err)
 {
-    struct buf nothing = {0};
     int output = file_in_memory("output", "", 0, err);
-    bool ok = output >= 0 && process_run((struct process_setup){.argv = argv,
-                                                                .environment = environment->items,
-                                                                .output = output,
-                                                                .errors = output,
-                                                                .own_group = true,
-                                                                .cancel = build->cancel},
-                                         limit_ms, &nothing, err);
+    bool ok = output >= 0 && keeper_run((struct process_setup){.argv = argv,
+                                                               .environment = environment->items,
+                                                               .output = output,
+                                                               .errors = output,
+                                                               .cancel = build->cancel},
+                                        limit_ms, err);
     buf_clear(&build->said);
     file_read(file_fd_path(output).text, SIZE_MAX / 2, &build->said, &(struct err){""});
     file_close(&output);
-    buf_free(&nothing);
     return ok;
 }
 
@@ -42,19 +41,21 @@ static bool run_test(struct user_build *build, const struct strv *environment, s
                build->test_ms ? TEST_SLACK_MS + SLOWEST_TEST * build->test_ms : NO_LIMIT_MS, err);
 }
 
-static struct strv environment_for(const char *policy)
+static struct strv environment_for(void)
 {
     struct strv environment = {0};
-    verify_keep_caches_apart(&(struct daemon_settings){.policy = policy}, true, &environment);
+    caches_bypass(false, &environment);
     advised_run_find_launcher(&environment);
     return environment;
 }
 
 bool user_build_watch(struct user_build *build, const char *journal, struct err *err)
 {
-    struct strv environment = environment_for(NULL);
+    struct strv environment = environment_for();
     uint64_t start = clock_millis();
     strv_adopt(&environment, mem_format(JOURNAL_VARIABLE "=%s", journal));
+    /* A linker's complaints are read. */
+    strv_add(&environment, "LANGUAGE=C");
     bool ok = run(build, build->argv, &environment, NO_LIMIT_MS, err);
     build->build_ms = clock_millis() - start;
     strv_free(&environment);
@@ -63,7 +64,7 @@ bool user_build_watch(struct user_build *build, const char *journal, struct err 
 
 bool user_build_test_plain(struct user_build *build, struct err *err)
 {
-    struct strv environment = environment_for(NULL);
+    struct strv environment = environment_for();
     uint64_t start = clock_millis();
     strv_add(&environment, JOURNAL_VARIABLE "=");
     bool ok = run_test(build, &environment, err);
@@ -97,7 +98,19 @@ static enum ending build_and_test(struct user_build *build, const struct advice_
     if (!has_had_jobs(build, daemon))
         return ENDING_IDLE;
     strv_add(environment, "CCGYM_STRICT=0");
-    return run_test(build, environment, err) ? ENDING_PASSED : ENDING_TEST_FAILED;
+    bool passes = run_test(build, environment, err);
+    for (size_t i = 0; build->test && i < advice->target_count; i++) {
+        int64_t size = built_size(built, advice, &advice->targets[i]);
+        if (size < 0 || build->sizes[i] < 0 || size == build->sizes[i])
+            continue;
+        err_set(err,
+                "--test builds %s again, with %" PRId64 " bytes and not the tuned %" PRId64
+                ", so it tests another program (have it use the target as it is, or build as "
+                "BUILD does)",
+                advice->targets[i].name, size, build->sizes[i]);
+        return ENDING_TEST_REBUILT;
+    }
+    return passes ? ENDING_PASSED : ENDING_TEST_FAILED;
 }
 
 bool user_build_advise(struct user_build *build, const struct advice_file *advice, const char *path,
@@ -106,7 +119,7 @@ bool user_build_advise(struct user_build *build, const struct advice_file *advic
     struct private_daemon daemon;
     struct built built;
     char *policy = mem_format("replay:%s", path);
-    struct strv environment = environment_for(policy);
+    struct strv environment = environment_for();
     build->sizes = mem_resize(build->sizes, advice->target_count, sizeof *build->sizes);
     for (size_t i = 0; i < advice->target_count; i++)
         build->sizes[i] = -1;
@@ -129,7 +142,7 @@ bool user_build_advise(struct user_build *build, const struct advice_file *advic
     }
     strv_free(&environment);
     free(policy);
-    return ok;
+    return ok && *ending != ENDING_TEST_REBUILT;
 }
 
 void user_build_free(struct user_build *build)

@@ -22,7 +22,8 @@ enum ending {
     ENDING_IDLE,
     ENDING_BUILD_FAILED,
     ENDING_TEST_FAILED,
-    ENDING_GUARD_FAILED
+    ENDING_GUARD_FAILED,
+    ENDING_TEST_REBUILT
 };
 
 /* Plain, into a journal. */
@@ -30,8 +31,8 @@ bool user_build_watch(struct user_build *build, const char *journal, struct err 
 /* On what that has built. */
 bool user_build_test_plain(struct user_build *build, struct err *err);
 /* Builds under the advice, which is also at `path`, and tests. A build that compiles nothing is
- * idle, and is not tested. `err` says why it did not pass. This fails only if it is cancelled, or
- * the machine is at fault. */
+ * idle, and is not tested. `err` says why it did not pass. This fails only if it is cancelled,
+ * the machine is at fault, or the tests replace the target. */
 bool user_build_advise(struct user_build *build, const struct advice_file *advice, const char *path,
                        enum ending *ending, struct err *err);
 void user_build_free(struct user_build *build);

@@ -1,55 +1,9 @@
 #include "clients/cli/client/verify.h"
 
-#include "base/clock.h"
 #include "base/file.h"
-#include "base/hash.h"
 #include "base/text.h"
-#include "base/version.h"
 
 #include <inttypes.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-/* The same for runs that make the same decisions, in any folder. Where that depends on files that
- * only the daemon knows of, it is new each time. */
-static uint64_t fingerprint(const struct daemon_settings *settings)
-{
-    const char *policy = settings->policy ? settings->policy : "default";
-    size_t length = strcspn(policy, ":");
-    char *name = mem_copy(policy, length);
-    struct buf facts = {0};
-    struct err ignored;
-    buf_printf(&facts, CCGYM_VERSION " %s %s ", name, settings->seed ? settings->seed : "");
-    strv_pack(&settings->environments, &facts);
-    for (const char *const *variable =
-             NAMES("CCGYM_ORDER_SCOPE", "CCGYM_ORDER_STEPS", "CCGYM_FUNCTION", "CCGYM_LLVM_PLUGIN");
-         *variable; variable++)
-        buf_printf(&facts, " %s", getenv(*variable) ? getenv(*variable) : "");
-    /* Looking first leaves a pipe for the daemon to read. */
-    struct stat status;
-    const char *file = policy[length] ? policy + length + 1 : NULL;
-    if (settings->config || settings->plugins.count ||
-        !text_among(name, NAMES("default", "random", "replay", "sequence", "script", "small",
-                                "model", "onnx")) ||
-        (file && (stat(file, &status) < 0 || !S_ISREG(status.st_mode) ||
-                  !file_read(file, SIZE_MAX / 2, &facts, &ignored))))
-        buf_printf(&facts, "%d %" PRIu64, (int)getpid(), clock_nanos());
-    uint64_t hash = hash_bytes(0, facts.data, facts.size);
-    buf_free(&facts);
-    free(name);
-    return hash;
-}
-
-void verify_keep_caches_apart(const struct daemon_settings *settings, bool recompiles,
-                              struct strv *environment)
-{
-    /* Whoever sets one of these has told ccache of the policy already. */
-    if (!getenv("CCACHE_NAMESPACE") && !getenv("CCACHE_EXTRAFILES"))
-        strv_adopt(environment,
-                   mem_format("CCACHE_NAMESPACE=ccgym-%016" PRIx64, fingerprint(settings)));
-    if (recompiles)
-        STRV_ADD(environment, "CCACHE_RECACHE=1", "SCCACHE_RECACHE=1");
-}
 
 bool verify_small(const struct daemon_settings *settings, const struct advised_run *run,
                   struct err *err)
@@ -58,6 +12,14 @@ bool verify_small(const struct daemon_settings *settings, const struct advised_r
            !advised_run_total(run, "jobs") || advised_run_total(run, "departures") ||
            FAIL(err, "--policy small changed nothing (it needs clang, its plugin, -Os or -Oz, lld "
                      "for LTO, and a target that it has models for)");
+}
+
+bool verify_matched(const struct advised_run *run, struct err *err)
+{
+    uint64_t count = advised_run_total(run, "unmatched");
+    return !count || advised_run_total(run, "jobs") || advised_run_total(run, "fallbacks") ||
+           FAIL(err, "the config's \"jobs\" match none of the build's %" PRIu64 " compile%s", count,
+                text_plural(count));
 }
 
 bool verify_run(const struct advised_run *run, struct err *err)
@@ -110,22 +72,33 @@ static bool has_tuned_sizes(const struct advice_file *file, const struct built *
            FAIL(err, "the build did not make %s, which the advice is for", missing);
 }
 
-bool verify_sizes(const struct daemon_settings *settings, const struct built *built,
-                  struct err *err)
+static bool verify_file(const char *path, const struct built *built, struct err *err)
 {
-    const char *path = settings->policy && text_starts(settings->policy, "replay:")
-                           ? settings->policy + strlen("replay:")
-                           : NULL;
     struct advice_file file = {0};
     struct buf text = {0};
-    struct stat status;
-    if (!path || stat(path, &status) < 0 || !S_ISREG(status.st_mode))
-        return true;
     bool ok = file_read(path, SIZE_MAX / 2, &text, err) &&
               advice_parse(&file, buf_text(&text), text.size, err);
     file.dir = file_tidy(path, "..");
     ok = ok && has_tuned_sizes(&file, built, err);
     advice_free(&file);
     buf_free(&text);
+    return ok;
+}
+
+bool verify_sizes(const struct advised_run *run, const struct built *built, struct err *err)
+{
+    struct strv seen = {0};
+    const json_t *environments = json_object_get(run->last_status, "environments");
+    bool ok = true;
+    for (size_t i = 0; ok && i < json_array_size(environments); i++) {
+        const json_t *environment = json_array_get(environments, i);
+        const char *path = json_get_text(environment, "file", NULL);
+        if (!path || strcmp(json_get_text(environment, "policy", ""), "replay") != 0 ||
+            !json_get_count(environment, "jobs", 0) || strv_contains(&seen, path))
+            continue;
+        strv_add(&seen, path);
+        ok = verify_file(path, built, err);
+    }
+    strv_free(&seen);
     return ok;
 }

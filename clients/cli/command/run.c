@@ -1,5 +1,7 @@
+#include "base/file.h"
 #include "base/text.h"
 #include "clients/cli/client/advised_run.h"
+#include "clients/cli/client/caches.h"
 #include "clients/cli/client/verify.h"
 #include "clients/cli/command/commands.h"
 #include "clients/cli/compiler/compiler.h"
@@ -7,6 +9,7 @@
 #include "kinds/kind.h"
 
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 static const char usage[] =
@@ -25,6 +28,27 @@ static const char usage[] =
     "  --quiet                leave out the closing summary\n"
     "  --log-level LEVEL      error, warning, info or debug\n"
     "\n";
+
+/* As in replay:<(git show main:app.advice). The file is read more than once. */
+static bool save_piped_file(struct daemon_settings *settings, struct err *err)
+{
+    const char *colon = settings->policy ? strchr(settings->policy, ':') : NULL;
+    struct buf bytes = {0};
+    struct stat status;
+    if (!colon || stat(colon + 1, &status) < 0 || !S_ISFIFO(status.st_mode))
+        return true;
+    int copy = file_read(colon + 1, SIZE_MAX / 2, &bytes, err)
+                   ? file_in_memory("policy", bytes.data, bytes.size, err)
+                   : -1;
+    buf_free(&bytes);
+    if (copy < 0 || fchmod(copy, 0600) < 0)
+        return false;
+    char *shared = file_shared_path(copy);
+    settings->policy =
+        mem_format("%.*s:%s", (int)(colon - settings->policy), settings->policy, shared);
+    free(shared);
+    return true;
+}
 
 int run_main(char **args)
 {
@@ -49,7 +73,10 @@ int run_main(char **args)
         compiler_is_named(line.command[0]) ||
         (compiler_head(line.command) == 2 && !strcmp(text_basename(line.command[0]), "zig"));
     run.strict |= verifies;
-    verify_keep_caches_apart(&settings, verifies, &environment);
+    if (!save_piped_file(&settings, &err))
+        return say_failure(&err);
+    if (verifies)
+        caches_bypass(true, &environment);
     struct built built = {0};
     if (verifies && !built_begin(&built, &err))
         return say_failure(&err);
@@ -66,9 +93,13 @@ int run_main(char **args)
         say("warning: %s", err.text);
     if (!is_quiet)
         advised_run_summarise(&run);
+    if (!run.status && !verify_matched(&run, &err)) {
+        say("%s: %s", run.strict ? "error" : "warning", err.text);
+        run.status = W_EXITCODE(run.strict, 0);
+    }
     if (verifies && !run.status &&
         (!verify_small(&settings, &run, &err) || !verify_run(&run, &err) ||
-         !verify_sizes(&settings, &built, &err))) {
+         !verify_sizes(&run, &built, &err))) {
         say("error: --verify: %s", err.text);
         run.status = W_EXITCODE(1, 0);
     }

@@ -11,6 +11,16 @@
 
 #include <inttypes.h>
 
+static void say_left_out(const struct strv *pairs)
+{
+    enum { MOST_NAMED = 10 };
+    size_t count = pairs->count / 2;
+    for (size_t i = 0; i < count && i < MOST_NAMED; i++)
+        say("leaving out %s: %s", pairs->items[2 * i], pairs->items[2 * i + 1]);
+    if (count > MOST_NAMED)
+        say("leaving out %zu more", count - MOST_NAMED);
+}
+
 static bool watch(struct session *session, struct err *err)
 {
     struct user_build *build = &session->build;
@@ -25,7 +35,8 @@ static bool watch(struct session *session, struct err *err)
         return false;
     if ((session->has_plain_failed = !is_built))
         say_lines("build: ", buf_text(&build->said));
-    if (!is_built && !target_may_be_too_large(&session->journal, session->tuning->target))
+    if (!is_built && !target_may_be_too_large(&session->journal, session->tuning->target,
+                                              buf_text(&build->said)))
         return FAIL(err, "the build fails without advice: %s", failure.text);
     if (!target_choose(&session->target, &session->journal, session->tuning->target, !is_built,
                        err))
@@ -41,7 +52,9 @@ static bool watch(struct session *session, struct err *err)
          note < session->journal.notes + session->journal.count; note++)
         build->is_strict &= !is_built || (!note->obstacle && (!note->is_mute || note->is_gcc));
     session->name = filing_name(&session->tuning->file, session->target.path);
-    return pieces_find(&session->pieces, &session->journal, &session->target, err);
+    bool ok = pieces_find(&session->pieces, &session->journal, &session->target, err);
+    say_left_out(&session->pieces.left_out);
+    return ok;
 }
 
 static bool take_terms(struct tuning *tuning, const struct advice_target *filed, struct err *err)
@@ -289,6 +302,28 @@ static void tell_guards(struct session *session)
             text_basename(stage->output), session->work.about.name);
 }
 
+/* Only a trial may show that a rule does not pay. */
+static bool can_try_old_rules(struct session *session, struct err *err)
+{
+    struct tuning *tuning = session->tuning;
+    const struct build_workload *work = &session->work;
+    const struct advice_unit *unit =
+        filing_untried(&tuning->file, session->name, work, tuning->tuner.tally.plains);
+    bool is_link = unit && !unit->output && *work->lack.text;
+    if (unit)
+        return FAIL(err, "%s has rules for %s that this run cannot try, so it stays as it is: %s",
+                    tuning->output, unit->path,
+                    is_link ? work->lack.text
+                            : "the build links it, but it was left out or not compiled (it must be "
+                              "a clean build)");
+    for (size_t i = 0; i < kind_count && *work->lack.text; i++)
+        if (!work->asks[i] &&
+            !tuning_may_do_without(tuning, kinds[i], build_workload_compiler(work), work->lack.text,
+                                   err))
+            return false;
+    return true;
+}
+
 static bool search(struct session *session, struct err *err)
 {
     struct tuning *tuning = session->tuning;
@@ -299,7 +334,7 @@ static bool search(struct session *session, struct err *err)
     tell_guards(session);
     if (!open_tuner(session, err) ||
         !tuning_may_replace(tuning, filing_find(&tuning->file, session->name), err) ||
-        !result_resume(&tuning->file, tuner, err))
+        !can_try_old_rules(session, err) || !result_resume(&tuning->file, tuner, err))
         return false;
     reserve_time(session);
     bool is_found = tuner_run(tuner, err);

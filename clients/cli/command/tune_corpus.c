@@ -37,6 +37,18 @@ static bool choose_levers(struct tuning *tuning, const struct corpus *corpus, st
     return true;
 }
 
+static bool can_try_old_rules(const struct tuning *tuning, const struct corpus *corpus,
+                              struct err *err)
+{
+    const struct compile compile = compile_by(&corpus->compiler);
+    struct err lack;
+    for (const struct kind *const *kind = kinds; *kind; kind++)
+        if (!compile_can_ask(&compile, *kind, &lack) && *lack.text &&
+            !tuning_may_do_without(tuning, *kind, &corpus->compiler, lack.text, err))
+            return false;
+    return true;
+}
+
 static void store(struct tuning *tuning, const struct corpus_workload *corpus,
                   struct snapshot *const *snapshots)
 {
@@ -83,6 +95,7 @@ bool tune_corpus(struct tuning *tuning, const char *dir, struct err *err)
     tuner->workload = &corpus.workload;
     bool ok = corpus_workload_open(&corpus, dir, tuning->compiler, err) &&
               choose_levers(tuning, &corpus.corpus, err) && tuning_claim_output(tuning, err) &&
+              can_try_old_rules(tuning, &corpus.corpus, err) &&
               take_settings(tuning, &corpus, err) && tuner_open(tuner, tuning->levers, NULL, err) &&
               tuning_may_replace(tuning, result_target(&tuning->file, &corpus.workload), err) &&
               result_resume(&tuning->file, tuner, err) &&

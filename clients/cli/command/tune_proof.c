@@ -89,6 +89,30 @@ static bool examine(void *owner, const struct tryout *tryout, bool *passes, stru
     return ok;
 }
 
+/* Wrong code may show only now and then. So a failure that does not repeat is excused only if the
+ * plain build fails now and then too. */
+static bool excuse_failure(struct session *session, const char *what, struct err *err)
+{
+    enum { PLAIN_TRIES = 4 };
+    struct tally *tally = &session->tuning->tuner.tally;
+    session_draft(session, tally->plains, tally->untuned.code);
+    for (int i = 0; i < PLAIN_TRIES && session->ending == ENDING_PASSED; i++)
+        if (!build_draft(session, tally->plains, err))
+            return false;
+    if (session->ending == ENDING_PASSED)
+        return FAIL(err,
+                    "%s fails only now and then under the advice, and passed %d more times without "
+                    "it, so the advice at fault cannot be found (look for undefined behaviour or a "
+                    "race)",
+                    what, PLAIN_TRIES);
+    say("warning: %s also fails now and then without advice, so the advice stays", what);
+    session_draft(session, tally->bests, tally->best.code);
+    for (int i = 0; i < PLAIN_TRIES && session->ending != ENDING_PASSED; i++)
+        if (!build_draft(session, tally->bests, err))
+            return false;
+    return session->ending == ENDING_PASSED;
+}
+
 static bool drop_culprits(struct session *session, struct err *err)
 {
     struct tuner *tuner = &session->tuning->tuner;
@@ -103,11 +127,8 @@ static bool drop_culprits(struct session *session, struct err *err)
         err->text);
     if (!is_guard && !build_draft(session, tuner->tally.bests, err))
         return false;
-    if (session->ending == ENDING_PASSED) {
-        say("warning: it passed the second time, so the advice stays, but the failure is worth a "
-            "look");
-        return true;
-    }
+    if (session->ending == ENDING_PASSED)
+        return excuse_failure(session, is_test ? "--test" : "the build", err);
     const char *if_none = session->work.about.has_fixed_rules
                               ? "it fails under the advice of another target, on compiles that the "
                                 "two share (tune that one with this --test too)"
@@ -129,7 +150,9 @@ static bool take_rebuilt_size(struct session *session, struct err *err)
             session->work.about.name, tally->best.code, size);
         tally_impose(tally, tally->bests, (struct weight){size});
     }
-    if (tally->best.code < tally->untuned.code ||
+    /* A trial that differs from the build may have started from more than the build has. */
+    if ((tally->best.code < tally->untuned.code &&
+         (tally->best.code < tally->plain.code || session->work.about.has_fixed_rules)) ||
         !memcmp(tally->bests, tally->plains,
                 tally->search->module_count * sizeof(struct snapshot *)))
         return true;

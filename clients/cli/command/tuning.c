@@ -85,6 +85,15 @@ bool tuning_may_replace(const struct tuning *tuning, const struct advice_target 
     return true;
 }
 
+bool tuning_may_do_without(const struct tuning *tuning, const struct kind *kind,
+                           const struct compiler *compiler, const char *lack, struct err *err)
+{
+    const struct compile compile = compile_by(compiler);
+    return !strv_contains(&tuning->file.levers, kind->name) || compile_is_foreign(&compile, kind) ||
+           FAIL(err, "%s has %s rules that this run cannot try, so it stays as it is: %s",
+                tuning->output, kind->name, lack);
+}
+
 void tuning_compare_compilers(const struct tuning *tuning, const struct advice_target *filed)
 {
     const char *compiler = tuning->tuner.workload->compiler;

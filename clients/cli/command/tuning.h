@@ -37,6 +37,9 @@ bool tuning_take_command(const struct tuning *tuning, const char *option, const 
 /* Once the tuner is open. Fails if the file has rules for `filed` that nothing can check. */
 bool tuning_may_replace(const struct tuning *tuning, const struct advice_target *filed,
                         struct err *err);
+/* Fails if the file has rules of a kind that this compiler could ask about, but for `lack`. */
+bool tuning_may_do_without(const struct tuning *tuning, const struct kind *kind,
+                           const struct compiler *compiler, const char *lack, struct err *err);
 void tuning_compare_compilers(const struct tuning *tuning, const struct advice_target *filed);
 /* After a failure: it must not replace advice that was checked, and minutes of search must not be
  * lost either. Adds that to the error, and returns false. */

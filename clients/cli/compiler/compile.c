@@ -63,6 +63,18 @@ static void read_link(struct compile *compile)
     }
 }
 
+char *compile_output(const struct compile *compile)
+{
+    const struct reading *reading = &compile->reading;
+    if (reading->output)
+        return strcmp(reading->output, "-") != 0 ? mem_string(reading->output) : NULL;
+    if (reading->sources.count != 1 || !strv_contains(&compile->words, "-c") ||
+        strv_contains(&compile->words, "-S") || strv_contains(&compile->words, "-emit-llvm"))
+        return NULL;
+    const char *name = text_basename(reading->sources.items[0]), *dot = strrchr(name, '.');
+    return mem_format("%.*s.o", (int)(dot ? (size_t)(dot - name) : strlen(name)), name);
+}
+
 void compile_read(struct compile *compile, char *const *argv, const char *directory)
 {
     compile_read_as(compile, compiler_family(argv[compiler_head(argv) - 1]), argv, directory);
@@ -224,6 +236,7 @@ bool compile_request(struct compile *compile, struct buf *out, struct err *err)
                                               ? lto_streams(&compile->words)
                                               : 1,
                                .is_generator = compile->family->askers & ASKER_HALIDE,
+                               .is_strict = compile->is_strict,
                                .agent = agent,
                                .tag = getenv("CCGYM_TAG")});
     json_decref(reasons);

@@ -26,6 +26,7 @@ struct compile {
     bool stays_plain;   /* in a trial, it takes only the safe advice */
     const char *module; /* its name in a corpus, or NULL */
     bool needs_plugin;  /* whichever kinds it asks about */
+    bool is_strict;     /* it would rather fail than go without any advice */
     bool reads_stdin;
     struct buf input; /* what was on stdin, once it has been taken */
     bool has_input;
@@ -51,6 +52,8 @@ struct compile compile_by(const struct compiler *compiler);
 bool compile_request(struct compile *compile, struct buf *out, struct err *err);
 /* Whether its link optimises, and can load the plugin. Otherwise `link_lack` may say why not. */
 bool compile_check_link(struct compile *compile);
+/* The file that it writes, which the command may leave to the compiler to name. NULL if unknown. */
+char *compile_output(const struct compile *compile);
 /* Any of enum ccgym_stage. */
 unsigned compile_stages(const struct compile *compile);
 bool compile_is_for_size(const struct compile *compile);

@@ -134,9 +134,18 @@ void gcc_add_harmless(struct strv *argv, const struct strv *words)
     }
 }
 
+bool gcc_reads_profile(char *const *argv)
+{
+    while (*argv && fnmatch("-f@(profile-use?(=*)|branch-probabilities)", *argv, FNM_EXTMATCH))
+        argv++;
+    return *argv;
+}
+
 void gcc_add_graph_options(const struct compiler *compiler, const char *dir, struct strv *argv,
                            struct strv *environment)
 {
+    if (gcc_reads_profile(argv->items) && strv_contains(argv, "-c"))
+        strv_add(argv, "-fno-branch-probabilities");
     if (compiler->gcc >= FIRST_GCC_WITH_CALL_GRAPH)
         strv_add(argv, "-fcallgraph-info=su");
     STRV_ADD(argv, GCC_RISKS_OPTION, "-g0", "-fdiagnostics-color=never", "-dumpdir");
@@ -186,6 +195,10 @@ static struct strv options_of(const struct compile *compile)
             gnu_takes_value(word) && i + 1 < harmless.count ? harmless.items[++i] : NULL;
         if (value && !strcmp(word, "--param"))
             strv_adopt(&options, mem_format("--param=%s", value));
+        else if (value && text_among(word, NAMES("--std", "--machine")))
+            strv_adopt(&options, mem_format("%s%s", word[2] == 's' ? "-std=" : "-m", value));
+        else if (text_starts(word, "--std="))
+            strv_add(&options, word + 1);
         else if (*word == '-' && word[1] && !text_starts(word, "-x") &&
                  !text_among(word, NAMES("-c", "-Xlinker", "-l", "-L", "-T", "-u", "-z", "-e")))
             strv_extend(&options, (char *const *)NAMES(word, value));

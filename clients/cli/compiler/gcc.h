@@ -20,3 +20,6 @@ void gcc_add_graph_options(const struct compiler *compiler, const char *dir, str
 bool gcc_is_for_code(const char *option);
 /* What -x calls the source once it is preprocessed, or NULL if it is neither C nor C++. */
 const char *gcc_preprocessed_language(const char *language);
+/* gcc finds a profile, and the static functions in it, by the name that it gives its side files. A
+ * compile with the graph's options has another name, so it goes without the profile. */
+bool gcc_reads_profile(char *const *argv);

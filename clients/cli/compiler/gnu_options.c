@@ -18,18 +18,38 @@
     "-Wp,-M*|-fdump-*|-fopt-info*|-fcallgraph-info*|-fdeps-*|"                                     \
     "-ftest-coverage|-flto-incremental*|-fdiagnostics-@(format|*-output)=*|--output=*)"
 
+/* tests/system/lines.test holds this against what gcc and clang say of their options. */
 bool gnu_takes_value(const char *arg)
 {
     return text_among(
-        arg, NAMES("-o", "-x", "-I", "-D", "-U", "-L", "-l", "-F", "-B", "-T", "-u", "-z", "-e",
-                   "-MF", "-MT", "-MQ", "-MJ", "-include", "-include-pch", "-imacros", "-isystem",
-                   "-iquote", "-idirafter", "-iprefix", "-iwithprefix", "-iwithprefixbefore",
-                   "-isysroot", "-ivfsoverlay", "--sysroot", "-target", "-arch", "-framework",
-                   "-rpath", "-mllvm", "-Xclang", "-Xlinker", "-Xassembler", "-Xpreprocessor",
-                   "--param", "--config", "--output", "--language", "--serialize-diagnostics",
-                   "-main-file-name", "-dependency-file", "-dwarf-debug-flags",
-                   "-record-command-line", "-triple", "-working-directory", "-aux-info", "-dumpdir",
-                   "-dumpbase", "-dumpbase-ext", "-wrapper", "-specs", "--specs", "-imultilib"));
+               arg,
+               NAMES("-o", "-x", "-I", "-D", "-U", "-L", "-l", "-F", "-B", "-T", "-u", "-z", "-e",
+                     "-MF", "-MT", "-MQ", "-MJ", "-include", "-include-pch", "-imacros", "-isystem",
+                     "-iquote", "-idirafter", "-iprefix", "-iwithprefix", "-iwithprefixbefore",
+                     "-isysroot", "-ivfsoverlay", "--sysroot", "-target", "-arch", "-framework",
+                     "-rpath", "-mllvm", "-Xclang", "-Xlinker", "-Xassembler", "-Xpreprocessor",
+                     "--param", "--config", "--output", "--language", "--serialize-diagnostics",
+                     "-main-file-name", "-dependency-file", "-dwarf-debug-flags",
+                     "-record-command-line", "-triple", "-working-directory", "-aux-info",
+                     "-dumpdir", "-dumpbase", "-dumpbase-ext", "-wrapper", "-specs", "--specs",
+                     "-imultilib", "-imultiarch", "-A", "-b", "-G", "-J", "-Hd", "-Hf", "-Xf",
+                     "-gnatO", "-fintrinsic-modules-path", "--assert", "--define-macro",
+                     "--undefine-macro", "--dump", "--dumpbase", "--dumpbase-ext", "--dumpdir",
+                     "--entry", "--for-assembler", "--for-linker", "--force-link", "--imacros",
+                     "--include", "--include-directory", "--include-directory-after",
+                     "--include-prefix", "--include-with-prefix", "--include-with-prefix-after",
+                     "--include-with-prefix-before", "--library-directory", "--machine", "--prefix",
+                     "--std", "--stdlib", "--rtlib", "--analyzer-output", "-ccc-install-dir",
+                     "-ccc-gcc-name", "-cxx-isystem", "-darwin-target-variant",
+                     "-darwin-target-variant-triple", "-dependency-dot", "-dsym-dir",
+                     "-fexperimental-openacc-macro-override", "-fmodules-user-build-path",
+                     "-gen-cdb-fragment-path", "-hlsl-entry", "-iapinotes-modules", "-iframework",
+                     "-iframeworkwithsysroot", "-isystem-after", "-iwithsysroot", "-meabi",
+                     "-mmlir", "-module-dependency-dir", "-mthread-model", "-resource-dir",
+                     "-serialize-diagnostics", "-stdlib++-isystem", "-vfsoverlay", "-Xanalyzer",
+                     "-Xclangas", "-Xcuda-fatbinary", "-Xcuda-ptxas")) ||
+           text_starts(arg, "-Xarch_") || text_starts(arg, "-Xopenmp-target") ||
+           text_starts(arg, "-Xoffload-linker");
 }
 
 static bool stops_before_code(const char *arg)
@@ -94,7 +114,8 @@ size_t gnu_side_words(char *const *at)
     const char *word = at[is_passed_on];
     if (!fnmatch(SIDE_OPTIONS, word, FNM_EXTMATCH) ||
         text_among(word, NAMES("-o", "--output", "-MF", "-MT", "-MQ")))
-        return (size_t)2 << is_passed_on;
+        /* The linker's option may have its value as a bare word, as in -Wl,-Map app.map. */
+        return 2U + is_passed_on + (is_passed_on && at[2] && !strcmp(at[2], "-Xlinker") && at[3]);
     if (!fnmatch(SIDE_FLAGS, word, FNM_EXTMATCH) ||
         (is_passed_on ? !strcmp(word, "-x")
                       : text_starts(word, "-o") && !text_starts(word, "-obj")))

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 static bool is_turned_off(void)
@@ -11,22 +12,48 @@ static bool is_turned_off(void)
     return given && !strcmp(given, "none");
 }
 
+static struct strv folders(void)
+{
+    const char *given = getenv("CCGYM_LLVM_PLUGIN");
+    char *own = file_own_dir();
+    struct strv all = {0};
+    if (!given || !*given) {
+        strv_adopt(&all, file_resolve(own, "llvm"));
+        strv_adopt(&all, file_resolve(own, "../lib/ccgym/llvm"));
+    } else if (!is_turned_off()) {
+        strv_adopt(&all, file_resolve(NULL, given));
+    }
+    free(own);
+    return all;
+}
+
 /* LLVM keeps its C++ interface only among releases with the same first two numbers. */
 char *plugin_for(unsigned major, unsigned minor)
 {
-    const char *given = getenv("CCGYM_LLVM_PLUGIN");
-    char *own = file_own_dir(), *found = NULL;
-    const char *const *dirs[] = {NAMES("llvm", "../lib/ccgym/llvm"), NAMES(given)};
-    bool is_given = given && *given;
-    for (const char *const *dir = dirs[is_given]; !found && *dir && !is_turned_off(); dir++) {
-        char *folder = file_resolve(is_given ? NULL : own, *dir);
-        char *path = mem_format("%s/" PLUGIN_STEM "%u.%u.so", folder, major, minor);
-        found = access(path, R_OK) == 0 ? mem_string(path) : NULL;
-        free(path);
-        free(folder);
+    struct strv all = folders();
+    char *found = NULL;
+    for (size_t i = 0; !found && i < all.count; i++) {
+        found = mem_format("%s/" PLUGIN_STEM "%u.%u.so", all.items[i], major, minor);
+        if (access(found, R_OK) < 0)
+            mem_replace(&found, NULL);
     }
-    free(own);
+    strv_free(&all);
     return found;
+}
+
+struct strv plugin_list_all(void)
+{
+    struct strv all = folders(), paths = {0};
+    for (size_t i = 0; i < all.count; i++) {
+        struct strv names = {0};
+        file_list(AT_FDCWD, all.items[i], &names);
+        for (size_t k = 0; k < names.count; k++)
+            if (text_starts(names.items[k], PLUGIN_STEM))
+                strv_adopt(&paths, file_resolve(all.items[i], names.items[k]));
+        strv_free(&names);
+    }
+    strv_free(&all);
+    return paths;
 }
 
 void plugin_explain_lack(const struct compiler *compiler, struct err *err)

@@ -10,3 +10,5 @@
 char *plugin_for(unsigned major, unsigned minor);
 /* Says why a compiler has none, and what to install. */
 void plugin_explain_lack(const struct compiler *compiler, struct err *err);
+/* The paths of the plugins for every LLVM. */
+struct strv plugin_list_all(void);

@@ -81,10 +81,37 @@ static bool expand_file(struct expansion *expansion, const char *path, struct er
     return ok;
 }
 
+/* The linker reads an @FILE that it gets through -Wl, and may find the objects there. */
+static bool expand_for_linker(struct expansion *expansion, const char *word, struct err *err)
+{
+    struct strv parts = {0}, inner = {0};
+    struct expansion own = *expansion;
+    char *copy = mem_string(word + strlen("-Wl,")), *rest = copy;
+    for (const char *part; (part = strsep(&rest, ","));)
+        strv_add(&parts, part);
+    own.words = &inner;
+    bool ok = expand(&own, parts.items, err);
+    expansion->files = own.files;
+    for (size_t i = 0; i < inner.count; i++) {
+        if (*inner.items[i] == '-' && !strchr(inner.items[i], ','))
+            strv_adopt(expansion->words, mem_format("-Wl,%s", inner.items[i]));
+        else
+            STRV_ADD(expansion->words, "-Xlinker", inner.items[i]);
+    }
+    strv_free(&parts);
+    strv_free(&inner);
+    free(copy);
+    return ok;
+}
+
 static bool expand(struct expansion *expansion, char *const *args, struct err *err)
 {
     bool ok = true;
     for (; args && *args; args++) {
+        if (ok && text_starts(*args, "-Wl,") && strstr(*args, ",@") && !strstr(*args, "rpath")) {
+            ok = expand_for_linker(expansion, *args, err);
+            continue;
+        }
         struct stat status;
         char *path = ok && **args == '@' ? file_resolve(expansion->dir, *args + 1) : NULL;
         if (!path || stat(path, &status) < 0 || S_ISDIR(status.st_mode))

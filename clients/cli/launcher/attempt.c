@@ -196,6 +196,7 @@ static void judge(struct watch *watch, const struct compile *compile, const stru
     attempt->daemon_knows =
         watch->host != HOST_LOST && report(watch, compile, grant, &ending, &result);
     attempt->decisions = result.decisions;
+    attempt->replaced = result.replaced;
     if (!attempt->daemon_knows)
         pairs_remove(watch->connection);
 

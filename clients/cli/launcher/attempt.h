@@ -15,7 +15,7 @@ struct attempt {
     enum verdict verdict;
     int status; /* as wait gives it */
     struct held_output held;
-    uint64_t decisions;
+    uint64_t decisions, replaced;
     struct err cause;  /* unless it stands */
     bool daemon_knows; /* it has taken the job's end, and can be told of a fallback */
 };

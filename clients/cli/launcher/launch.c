@@ -10,12 +10,14 @@
 #include "clients/cli/capture/journal.h"
 #include "clients/cli/launcher/attempt.h"
 #include "clients/cli/launcher/noted.h"
+#include "clients/cli/launcher/provenance.h"
 #include "clients/cli/launcher/reward.h"
 #include "clients/cli/system/process.h"
 #include "clients/cli/system/say.h"
 #include "clients/cli/system/signals.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -41,8 +43,30 @@ static _Noreturn void become_compiler(const struct compile *compile)
     _exit(process_failure_status(number));
 }
 
+/* A build must not take what an attempt left for the result of a compile that failed. */
+static void remove_output(const struct compile *compile)
+{
+    struct stat status;
+    char *output = compile_output(compile);
+    if (output && lstat(output, &status) == 0 && S_ISREG(status.st_mode))
+        unlink(output);
+    free(output);
+}
+
+/* ccache keeps nothing if the compiler writes nothing, and then runs the command again by itself.
+ */
+static void escape_cache(const struct compile *compile)
+{
+    if (!provenance_is_cached())
+        return;
+    remove_output(compile);
+    _exit(0);
+}
+
 static _Noreturn void fall_back(const struct compile *compile, bool strict, const char *cause)
 {
+    if (!strict)
+        escape_cache(compile);
     say(strict ? "error: %s; --strict allows no compile without advice"
                : "%s; compiling without advice",
         cause);
@@ -122,19 +146,17 @@ static _Noreturn void finish_without_advice(const struct compile *compile,
     end_as(&plain);
 }
 
-/* A build must not take what an attempt left for the result of a compile that failed. */
-static void remove_output(const struct compile *compile)
-{
-    struct stat status;
-    const char *output = compile->reading.output;
-    if (output && strcmp(output, "-") != 0 && lstat(output, &status) == 0 &&
-        S_ISREG(status.st_mode))
-        unlink(output);
-}
-
 static _Noreturn void conclude(const struct compile *compile, struct attempt *attempt,
                                struct connection *connection, bool strict)
 {
+    bool is_short = attempt->verdict == VERDICT_STANDS && !attempt->status && attempt->replaced;
+    if (!strict && (is_short || attempt->verdict != VERDICT_STANDS))
+        escape_cache(compile);
+    if (strict && is_short) {
+        attempt->verdict = VERDICT_VOID;
+        err_set(&attempt->cause, "%" PRIu64 " decision%s did not get the policy's advice",
+                attempt->replaced, text_plural(attempt->replaced));
+    }
     if (attempt->verdict == VERDICT_STANDS)
         end_as(attempt);
     if (attempt->held.released && !strict)
@@ -181,6 +203,29 @@ static char *past_own_link(char *name)
     return name;
 }
 
+static void check_objects(const struct compile *compile)
+{
+    struct err err;
+    if (provenance_check_link(compile, &err))
+        return;
+    say("%s: %s", compile->is_strict ? "error" : "warning", err.text);
+    if (compile->is_strict)
+        _exit(1);
+}
+
+static void insist_on_advice(const struct compile *compile, const struct job_grant *grant)
+{
+    unsigned unable = compile->has_lld ? ASKER_PLUGIN : ASKER_PLUGIN | ASKER_LINK;
+    if (*compile->link_lack.text && grant->link_askers & unable)
+        fall_back(compile, true, compile->link_lack.text);
+    if (grant->job && grant->warning && !compile->reading.only_links)
+        fall_back(compile, true, grant->warning);
+    if (grant->job && provenance_is_cached() && !provenance_has_key())
+        fall_back(compile, true,
+                  "ccache cannot see the advice change (add " CACHE_KEY_FILE
+                  " in the daemon's folder to CCACHE_EXTRAFILES)");
+}
+
 void launch(char **argv, bool strict, const char *const *commands)
 {
     struct compile compile;
@@ -196,7 +241,10 @@ void launch(char **argv, bool strict, const char *const *commands)
     int status;
     if (journal && noted_run(&compile, journal, &status))
         process_exit_as(status);
+    compile.is_strict = strict;
     noted_list_link(&compile);
+    if (!journal)
+        check_objects(&compile);
     if (journal || !compile.reading.compiles)
         become_compiler(&compile);
 
@@ -204,7 +252,7 @@ void launch(char **argv, bool strict, const char *const *commands)
     bool is_connected = connection_open(&connection, NULL, &unreachable);
     if (!compile_request(&compile, &connection.out, &err))
         become_compiler(&compile);
-    if (!is_connected && compile.reading.only_links && *compile.link_lack.text)
+    if (!is_connected && !strict && compile.reading.only_links && *compile.link_lack.text)
         become_compiler(&compile);
     if (!is_connected && !*compile.obstacle.text)
         compiler_takes_advice(&compile.compiler, &compile.obstacle);
@@ -213,13 +261,15 @@ void launch(char **argv, bool strict, const char *const *commands)
                   *compile.obstacle.text ? compile.obstacle.text : unreachable.text);
     if (!connection_expect_grant(&connection, &grant, &err))
         fall_back(&compile, strict, err.text);
+    if (strict)
+        insist_on_advice(&compile, &grant);
+    if (grant.job && !provenance_has_key())
+        escape_cache(&compile);
     if (!grant.job && grant.warning)
         say("%s: %s; linking without advice", compile.reading.output, grant.warning);
     if (!grant.job)
         become_compiler(&compile);
 
-    if (grant.warning && strict && !compile.reading.only_links)
-        fall_back(&compile, strict, grant.warning);
     if (grant.warning)
         say("%s; %s with the other kinds of advice", grant.warning,
             compile.reading.only_links ? "linking" : "compiling");
@@ -231,5 +281,7 @@ void launch(char **argv, bool strict, const char *const *commands)
     if (!compile_take_input(&compile, &err))
         _exit(say_failure(&err));
     attempt_run(&attempt, &compile, &grant, &connection);
+    if (attempt.verdict == VERDICT_STANDS && !attempt.status)
+        provenance_note(&compile, grant.advice);
     conclude(&compile, &attempt, &connection, strict);
 }

@@ -1,11 +1,15 @@
 #include "clients/cli/system/parallel.h"
 
+#include "base/file.h"
 #include "base/text.h"
 #include "clients/cli/system/say.h"
 
+#include <fnmatch.h>
+#include <math.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
+#include <string.h>
 
 enum { WIDEST = 1024 };
 
@@ -28,9 +32,51 @@ void parallel_pin(unsigned number)
     sched_setaffinity(0, sizeof one, &one);
 }
 
+static double number_in(const char *dir, const char *name, int skipped)
+{
+    struct buf text = {0};
+    char *path = file_resolve(dir, name), *at = NULL;
+    double number = 0;
+    if (file_read(path, 256, &text, &(struct err){""}))
+        at = text.data;
+    for (; at && skipped >= 0; skipped--)
+        number = strtod(at, &at);
+    buf_free(&text);
+    free(path);
+    return number;
+}
+
+unsigned parallel_quota(const char *membership, const char *mounts)
+{
+    double least = WIDEST;
+    char *copy = mem_string(membership), *rest = copy;
+    for (char *line; (line = text_next_line(&rest));) {
+        strsep(&line, ":");
+        const char *controllers = strsep(&line, ":");
+        if (!line || fnmatch("?(?(*,)cpu?(,*))", controllers, FNM_EXTMATCH) != 0)
+            continue;
+        /* Any group above this one may have the tighter quota. */
+        for (char *end = line + strlen(line); end; end = strrchr(line, '/')) {
+            *end = '\0';
+            char *dir = mem_format("%s/%s%s", mounts, controllers, line);
+            double quota = number_in(dir, *controllers ? "cpu.cfs_quota_us" : "cpu.max", 0);
+            double period = *controllers ? number_in(dir, "cpu.cfs_period_us", 0)
+                                         : number_in(dir, "cpu.max", 1);
+            least = quota > 0 && period > 0 ? fmin(least, quota / period) : least;
+            free(dir);
+        }
+    }
+    free(copy);
+    return (unsigned)ceil(least);
+}
+
 unsigned parallel_width(const char *text)
 {
-    uint64_t width = parallel_cores();
+    struct buf membership = {0};
+    file_read("/proc/self/cgroup", 1 << 16, &membership, &(struct err){""});
+    uint64_t width = parallel_quota(buf_text(&membership), "/sys/fs/cgroup");
+    width = width < parallel_cores() ? width : parallel_cores();
+    buf_free(&membership);
     if (text && (!text_to_count(text, &width) || !width || width > WIDEST))
         exit_with_usage("-j takes a number from 1 to %d, not \"%s\"", WIDEST, text);
     return (unsigned)width;

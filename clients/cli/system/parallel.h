@@ -12,3 +12,6 @@ unsigned parallel_width(const char *text);
 /* Calls `work` once for each index below `count`, at most `width` at a time. */
 void parallel_each(size_t count, unsigned width, void (*work)(void *owner, size_t index),
                    void *owner);
+/* How many cores' worth of time the cgroups allow, from the text of /proc/self/cgroup and the
+ * folder in which they are mounted. It is large if they set no quota. */
+unsigned parallel_quota(const char *membership, const char *mounts);

@@ -7,8 +7,15 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
+
+static bool is_limited(__rlimit_resource_t resource)
+{
+    struct rlimit limit;
+    return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+}
 
 bool child_start(struct child *child, struct advised *advised, const char *directory, bool pauses,
                  const struct scratch *scratch, struct err *err)
@@ -19,7 +26,7 @@ bool child_start(struct child *child, struct advised *advised, const char *direc
                 (!pauses || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, line) == 0)) ||
                FAIL_SYSTEM(err, "cannot start a trial"));
     /* A short compile spends much of its time on the page faults of a growing heap. */
-    if (!getenv("GLIBC_TUNABLES"))
+    if (!getenv("GLIBC_TUNABLES") && !is_limited(RLIMIT_DATA) && !is_limited(RLIMIT_AS))
         strv_add(&advised->environment,
                  "GLIBC_TUNABLES=glibc.malloc.hugetlb=1:glibc.malloc.top_pad=67108864:"
                  "glibc.malloc.trim_threshold=1073741824");

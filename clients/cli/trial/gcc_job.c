@@ -132,7 +132,7 @@ static bool add_functions(struct roster *roster, struct trial *trial, const char
     return ok || FAIL(&trial->failure, "the advice brings on a warning");
 }
 
-/* Each trial has one core. */
+/* Each trial has one core. With no `dir`, gcc tells of no graph, and reads the build's profile. */
 static void make_command(const struct gcc_job *job, const char *dir, const char *output,
                          struct strv *argv, struct strv *environment)
 {
@@ -140,40 +140,76 @@ static void make_command(const struct gcc_job *job, const char *dir, const char 
     compile_read_as(&given, &family_gcc, job->argv, job->directory);
     gcc_add_harmless(argv, &given.words);
     strv_extend(environment, job->environment);
-    gcc_add_graph_options(job->compiler, dir, argv, environment);
+    if (dir) {
+        gcc_add_graph_options(job->compiler, dir, argv, environment);
+    } else {
+        const char *name = text_basename(job->built_as), *dot = strrchr(name, '.');
+        STRV_ADD(environment, "LC_ALL=C", "CCACHE_DISABLE=1");
+        STRV_ADD(argv, "-g0", "-fdiagnostics-color=never", "-dumpdir");
+        strv_adopt(argv, mem_copy(job->built_as, (size_t)(name - job->built_as)));
+        strv_add(argv, "-dumpbase");
+        strv_adopt(argv, mem_copy(name, dot ? (size_t)(dot - name) : strlen(name)));
+    }
     if (given.reading.links && given.reading.is_for_lto)
         strv_add(argv, "-flto=1");
     STRV_ADD(argv, "-o", output ? output : given.reading.output);
     compile_free(&given);
 }
 
+struct command {
+    struct strv argv, environment;
+    struct compile compile;
+};
+
+static void open_command(struct command *command, const struct gcc_job *job, const char *dir,
+                         const char *output)
+{
+    struct compile *compile = &command->compile;
+    command->argv = command->environment = (struct strv){0};
+    make_command(job, dir, output, &command->argv, &command->environment);
+    compile_read_as(compile, &family_gcc, command->argv.items, job->directory);
+    compile_borrow(compile, job->compiler);
+    compile->environment = command->environment.items;
+    compile->user_flags = job->user_flags;
+    compile->stays_plain = job->stays_plain;
+}
+
+static void close_command(struct command *command)
+{
+    compile_free(&command->compile);
+    strv_free(&command->argv);
+    strv_free(&command->environment);
+}
+
 bool gcc_job_run(const struct gcc_job *job, struct trial *trial, struct runner *runner,
                  uint32_t unit, struct buf *object)
 {
-    struct strv argv = {0}, environment = {0};
-    struct compile compile;
+    struct command command;
     struct call_graph graph = {0};
+    struct buf ignored = {0};
     char *dir = file_resolve(runner->dir, "gcc"), *output = file_resolve(dir, "unit.o");
     uint32_t first = trial->snapshot->step_count;
-    make_command(job, dir, object ? output : NULL, &argv, &environment);
-    compile_read_as(&compile, &family_gcc, argv.items, job->directory);
-    compile_borrow(&compile, job->compiler);
-    compile.environment = environment.items;
-    compile.user_flags = job->user_flags;
-    compile.stays_plain = job->stays_plain;
+    open_command(&command, job, dir, object ? output : NULL);
     bool ok = true;
     for (bool is_outdated = true; ok && is_outdated;) {
         call_graph_free(&graph);
         trial->snapshot->step_count = first;
-        ok = compile_once(job->roster, trial, runner, unit, &compile, dir, &graph, &is_outdated);
+        ok = compile_once(job->roster, trial, runner, unit, &command.compile, dir, &graph,
+                          &is_outdated);
+    }
+    if (ok && job->built_as && gcc_reads_profile(job->argv)) {
+        close_command(&command);
+        open_command(&command, job, NULL, output);
+        command.compile.functions = &graph;
+        trial->snapshot->step_count = first;
+        ok = trial_offer(trial, runner, unit, &command.compile, &ignored);
     }
     drop_steps_of_others(trial->snapshot, first, &graph);
     ok = ok && add_functions(job->roster, trial, buf_text(&runner->said), &graph) &&
          (!object || file_read(output, SIZE_MAX / 2, object, &trial->failure));
     call_graph_free(&graph);
-    compile_free(&compile);
-    strv_free(&argv);
-    strv_free(&environment);
+    close_command(&command);
+    buf_free(&ignored);
     free(output);
     free(dir);
     return ok;

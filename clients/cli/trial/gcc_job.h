@@ -19,6 +19,7 @@ struct gcc_job {
     struct roster *roster;
     const struct strv *user_flags; /* these two are as a compile has them */
     bool stays_plain;
+    const char *built_as; /* the object's name in the build's command, or NULL for a link */
 };
 
 /* Adds its steps and its functions to the trial's snapshot. With an `object`, the command names no

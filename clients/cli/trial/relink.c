@@ -153,8 +153,12 @@ static void make_command(struct relink *relink, struct mirror *mirror, const str
     for (size_t i = 1, skipped; i < words->count; i += skipped ? skipped : 1) {
         if (!strcmp(words->items[i], "-o") && i + 1 < words->count)
             output = words->items[i + 1];
-        if (!(skipped = gnu_side_words(&words->items[i])))
-            add_word(relink, mirror, pieces, copies, &words->items[i]);
+        if ((skipped = gnu_side_words(&words->items[i])))
+            continue;
+        /* A value is no option, whatever it looks like. */
+        if (gnu_takes_value(words->items[i]) && i + 1 < words->count)
+            strv_add(&relink->argv, words->items[i++]);
+        add_word(relink, mirror, pieces, copies, &words->items[i]);
     }
     strv_add(&relink->argv, "-o");
     strv_adopt(&relink->argv, spelling_of(relink, output, mem_string(relink->output)));

@@ -53,6 +53,7 @@ static void make_command(struct unit *unit, const struct frontend *frontend)
     strv_add(&unit->argv, unit->compiler.path);
     strv_extend(&unit->argv, frontend->options.items);
     if (unit->compiler.gcc) {
+        mem_replace(&unit->built_as, mem_string(frontend->output));
         STRV_ADD(&unit->argv, "-x", gcc_preprocessed_language(frontend->language),
                  unit->piece->frozen);
         return;
@@ -122,8 +123,14 @@ static bool run_clang(const struct unit *unit, uint32_t number, struct trial *pa
 static bool compile_anew(struct unit *unit, uint32_t number, struct trial *part,
                          struct runner *runner)
 {
-    const struct gcc_job job = {&unit->compiler, unit->argv.items, unit->piece->note->directory,
-                                .roster = &unit->roster, .stays_plain = unit->stays_plain};
+    /* gcc's source is frozen, so it does without a sandbox that the build has removed. */
+    const char *directory = unit->piece->note->directory;
+    const struct gcc_job job = {&unit->compiler,
+                                unit->argv.items,
+                                file_stamp(directory) ? directory : runner->dir,
+                                .built_as = unit->built_as,
+                                .roster = &unit->roster,
+                                .stays_plain = unit->stays_plain};
     uint64_t started_ms = clock_millis();
     bool ok = unit->compiler.gcc ? gcc_job_run(&job, part, runner, number, &part->snapshot->bytes)
                                  : run_clang(unit, number, part, runner);
@@ -219,6 +226,7 @@ void unit_free(struct unit *unit)
 {
     forget_kept(unit);
     roster_free(&unit->roster);
+    free(unit->built_as);
     compiler_free(&unit->compiler);
     strv_free(&unit->argv);
 }

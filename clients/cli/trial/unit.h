@@ -13,6 +13,7 @@ struct unit {
     const struct map *fixed_rules; /* another target's, which no trial changes, or NULL */
     bool stays_plain;
     struct compiler compiler;
+    char *built_as;     /* for gcc: the object's name in the build's command */
     struct strv argv;   /* empty if it cannot be compiled again */
     struct err failure; /* why not */
 

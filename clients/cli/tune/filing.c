@@ -1,6 +1,9 @@
 #include "clients/cli/tune/filing.h"
 
 #include "base/file.h"
+#include "base/hash.h"
+#include "base/text.h"
+#include "clients/cli/measure/archive.h"
 #include "clients/cli/tune/result.h"
 
 char *filing_name(const struct advice_file *file, const char *path)
@@ -44,6 +47,64 @@ size_t filing_fix_shared(const struct advice_file *file, const char *name,
         }
     }
     return count;
+}
+
+/* A place starts at the file's folder, or at one above that. */
+static bool is_on_disk(const struct advice_file *file, const char *place)
+{
+    char *dir = mem_format("%s/", file->dir);
+    bool is_there = false;
+    for (char *end; !is_there && (end = strrchr(dir, '/'));) {
+        *end = '\0';
+        char *path = mem_format("%s/%s", dir, place);
+        is_there = file_stamp(path);
+        free(path);
+    }
+    free(dir);
+    return is_there;
+}
+
+/* Whether the target still has the unit's code, as far as a name can tell. An archive's members
+ * have their names in it. */
+static bool is_linked(const struct advice_unit *unit, const struct build_workload *work)
+{
+    const struct note *link = work->target->link;
+    const char *name = text_basename(unit->output ? unit->output : unit->path);
+    bool is_there = false;
+    for (size_t i = 0; link && i < link->words.count; i++)
+        is_there |= !strcmp(text_basename(link->words.items[i]), name);
+    for (const struct input *input = work->pieces->inputs;
+         input < work->pieces->inputs + work->pieces->input_count; input++) {
+        char *member = mem_format("%s/", name);
+        is_there |= archive_is(&input->bytes) &&
+                    memmem(input->bytes.data, input->bytes.size, member, strlen(member));
+        free(member);
+    }
+    return is_there;
+}
+
+const struct advice_unit *filing_untried(const struct advice_file *file, const char *name,
+                                         const struct build_workload *work,
+                                         struct snapshot *const *plains)
+{
+    const struct workload *workload = &work->workload;
+    struct map tried = {0};
+    const struct advice_unit *found = NULL;
+    for (size_t i = 0; i < workload->module_count; i++)
+        for (uint32_t u = 0; plains[i] && u < workload->modules[i].unit_count; u++) {
+            char *path = text_escaped(workload->modules[i].units[u].path);
+            map_at(&tried, hash_text(0, advice_place(file, path)));
+            free(path);
+        }
+    for (const struct advice_unit *unit = file->units; unit < file->units + file->unit_count;
+         unit++)
+        if (!found && unit->path && unit->rules.count &&
+            !strcmp(file->targets[unit->target].name, name) &&
+            !map_find(&tried, hash_text(0, unit->path)) && is_on_disk(file, unit->path) &&
+            is_linked(unit, work))
+            found = unit;
+    map_free(&tried);
+    return found;
 }
 
 static void make_room(struct advice_file *file, const char *path, const char *output)

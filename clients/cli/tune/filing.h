@@ -12,6 +12,10 @@ struct advice_target *filing_find(const struct advice_file *file, const char *na
  * Returns how many there are. */
 size_t filing_fix_shared(const struct advice_file *file, const char *name,
                          struct build_workload *work);
+/* A unit of the target that has rules and is still linked, but has no plain trial. Or NULL. */
+const struct advice_unit *filing_untried(const struct advice_file *file, const char *name,
+                                         const struct build_workload *work,
+                                         struct snapshot *const *plains);
 /* As result_store. The build's other compiles and links are listed with no rules, so that none is
  * taken for a unit of the same name. */
 void filing_store(struct advice_file *file, const struct build_workload *work,

@@ -77,7 +77,7 @@ static void ruled_free(struct ruled *units, uint32_t count)
     free(units);
 }
 
-/* One that is elsewhere and has lost most of its rules may be another program's, and stays. */
+/* One that is elsewhere may be another program's, and stays. Format 1 does not say where one is. */
 static void drop_resumed(struct advice_file *file, const struct tuner *tuner,
                          struct advice_unit *const *found)
 {
@@ -94,8 +94,9 @@ static void drop_resumed(struct advice_file *file, const struct tuner *tuner,
             all += filed;
             matched += count < filed ? count : filed;
             is_dropped[*found - file->units] |=
-                (file->format > 1 && is_at(file, *found, &tuner->workload->modules[i].units[u])) ||
-                (*found)->mark.first == module->plain->mark.first || (filed && 2 * count >= filed);
+                file->format > 1 ? is_at(file, *found, &tuner->workload->modules[i].units[u])
+                                 : (*found)->mark.first == module->plain->mark.first ||
+                                       (filed && 2 * count >= filed);
         }
         ruled_free(ruled, unit_count);
     }

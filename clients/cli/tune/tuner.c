@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "clients/cli/system/say.h"
+#include "clients/cli/tune/mending.h"
 
 #include <inttypes.h>
 
@@ -21,8 +22,12 @@ static void note_ending(struct tuner *tuner, const struct trial *trial)
     }
     err_set(&failure, "%s: %s", tuner->workload->modules[trial->module].name, trial->failure.text);
     bool is_whole_target = tuner->workload->target && !tuner->workload->link;
-    if (process_blames_machine(trial->failure.text) || purpose == RESUME ||
-        (purpose == PLAIN ? is_whole_target : ++tuner->failures_in_a_row >= MOST_FAILURES_IN_A_ROW))
+    if (purpose == RESUME && !process_blames_machine(trial->failure.text)) {
+        if ((*map_at(&tuner->unresumed, trial->module + 1))++)
+            tuner->breakdown = failure;
+    } else if (process_blames_machine(trial->failure.text) ||
+               (purpose == PLAIN ? is_whole_target
+                                 : ++tuner->failures_in_a_row >= MOST_FAILURES_IN_A_ROW))
         tuner->breakdown = failure;
     else if (purpose == PLAIN)
         say("leaving out %s", failure.text);
@@ -168,13 +173,29 @@ bool tuner_open(struct tuner *tuner, const struct lever *const *chosen, const st
            (tuner->tally.plain.code || FAIL(err, "no module compiles to any code"));
 }
 
-bool tuner_resume(struct tuner *tuner, const struct map *rules, struct err *err)
+static bool resume_failed(struct tuner *tuner, struct map *rules, struct err *err)
+{
+    for (size_t i = 0; i < tuner->search.module_count; i++) {
+        if (!map_find(&tuner->unresumed, i + 1))
+            continue;
+        tuner_halt(tuner);
+        if (!mending_drop_breakers(tuner, i, &rules[i], err))
+            return false;
+        start_awaited(tuner, i, &rules[i]);
+        if (!await(tuner, err))
+            return false;
+    }
+    return true;
+}
+
+bool tuner_resume(struct tuner *tuner, struct map *rules, struct err *err)
 {
     if (*tuner->guarding->lack.text)
         return true;
     if (!tuner->has_resumed)
         start_each(tuner, rules);
-    return await(tuner, err) && (!tuner->budget.trials || tally_update(&tuner->tally, err));
+    return await(tuner, err) && resume_failed(tuner, rules, err) &&
+           (!tuner->budget.trials || tally_update(&tuner->tally, err));
 }
 
 void tuner_halt(struct tuner *tuner)
@@ -281,4 +302,5 @@ void tuner_free(struct tuner *tuner)
     pool_close(&tuner->pool);
     tally_free(&tuner->tally);
     search_free(&tuner->search);
+    map_free(&tuner->unresumed);
 }

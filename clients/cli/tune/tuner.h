@@ -15,8 +15,9 @@ struct tuner {
     struct err breakdown; /* why compiles fail whatever their advice, or empty */
     struct err last_failure;
     unsigned failures_in_a_row;
-    size_t awaited;     /* plain and resumed trials that have not been taken */
-    struct trial *held; /* one that ended before its module's plain trial did */
+    size_t awaited;       /* plain and resumed trials that have not been taken */
+    struct trial *held;   /* one that ended before its module's plain trial did */
+    struct map unresumed; /* for each module plus 1, how often its old rules have failed */
     bool has_explored, has_resumed;
     uint64_t next_progress_ms;
 };
@@ -26,8 +27,9 @@ struct tuner {
  * tuner_resume will get, and the search then starts beside the plain trial. */
 bool tuner_open(struct tuner *tuner, const struct lever *const *chosen, const struct map *ahead,
                 struct err *err);
-/* Starts from a set of rules for each module, of which some may be empty. */
-bool tuner_resume(struct tuner *tuner, const struct map *rules, struct err *err);
+/* Starts from a set of rules for each module, of which some may be empty. Those that break a
+ * compile are taken out. */
+bool tuner_resume(struct tuner *tuner, struct map *rules, struct err *err);
 /* Until the deadline or a request to stop. What is confirmed is of use even if this fails. */
 bool tuner_run(struct tuner *tuner, struct err *err);
 /* Ends every trial and every paused compiler, as is needed before the workload changes. */

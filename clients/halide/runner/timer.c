@@ -153,9 +153,9 @@ void timer_serve(void)
         mprotect(data + control->outputs_size,
                  (size_t)lseek(TIMER_DATA_FD, 0, SEEK_END) - control->outputs_size, PROT_READ);
     halide_set_error_handler(note_error);
-    struct timer_pipeline pipeline;
+    struct timer_pipeline pipeline = {0};
     const char *failure = timer_load(&pipeline);
-    void **arguments = failure ? NULL : bind_arguments(pipeline.about, control);
+    void **arguments = failure || !pipeline.about ? NULL : bind_arguments(pipeline.about, control);
     if (!arguments)
         note_error(NULL, failure ? failure : "it ran out of memory");
     double duration;

@@ -160,7 +160,8 @@ class Cluster:
             try:
                 results[index] = ray.get(done)
                 idle.append(actor)
-            except ray.exceptions.RayActorError as error:
+            except (ray.exceptions.RayActorError, ray.exceptions.OutOfMemoryError) as error:
+                ray.kill(actor)
                 if tries >= _MOST_TRIES:
                     raise Error(f"a task has lost {tries} actors in a row") from error
                 self.retries += 1

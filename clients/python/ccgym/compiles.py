@@ -12,7 +12,7 @@ import json
 import os
 import tempfile
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -42,6 +42,7 @@ class Compiles(Runner):
         **options: Any,
     ) -> None:
         self.reward, self._variables = reward_settings(reward, REWARDS)
+        self.maximises = self._variables.get("CCGYM_REWARD_MAXIMISE") == "1"
         self._variables["CCGYM_ORDER_SCOPE"] = "module" if is_whole else "function"
         self.changes_ir = kind not in ("llvm-evict", "llvm-priority")
         if self.reward == "instructions" and not self.changes_ir:
@@ -327,12 +328,14 @@ class Compiles(Runner):
             programs.run(*self._command(module, None, "--plain", "-o", file.name))
             return Path(file.name).read_bytes()
 
-    def advice_from(self, daemon: str, module: str, most_steps: int | None) -> None:
+    def advice_from(
+        self, daemon: str, module: str, most_steps: int | None, meanwhile: Callable[[], None]
+    ) -> None:
         """Compiles it under the policy of the daemon in that folder."""
         command = self._command(module, None, "--reward=none")
         variables = self._variables | {"CCGYM_DIR": daemon, "CCGYM_AGENT": ""}
         variables |= {"CCGYM_ORDER_STEPS": str(most_steps)} if most_steps and self.is_whole else {}
-        programs.run(*command, variables=variables)
+        programs.run(*command, variables=variables, meanwhile=meanwhile)
 
     def view(self, rollout: Rollout, request: str) -> bytes:
         """Of the code as it is, or where no compiler waits, as the optimiser leaves it."""

@@ -33,21 +33,38 @@ def _index() -> str:
     return asked.stdout.strip().rstrip("/")
 
 
-def _read(url: str, label: str) -> bytes:
+def _opener_for(index: str) -> tuple[urllib.request.OpenerDirector, str]:
+    """One that sends the URL's password to that host alone, and the URL without the password."""
+    parts = urllib.parse.urlsplit(index)
+    bare = parts._replace(netloc=parts.netloc.rpartition("@")[2])
+    passwords = urllib.request.HTTPPasswordMgrWithPriorAuth()
+    if parts.username:
+        user, word = (urllib.parse.unquote(one or "") for one in (parts.username, parts.password))
+        host = f"{bare.scheme}://{bare.netloc}/"
+        passwords.add_password(None, host, user, word, is_authenticated=True)
+    return urllib.request.build_opener(
+        urllib.request.HTTPBasicAuthHandler(passwords)
+    ), bare.geturl()
+
+
+def _read(opener: urllib.request.OpenerDirector, url: str, label: str) -> tuple[bytes, str]:
+    """With the URL that any redirects led to."""
     content = bytearray()
-    with urllib.request.urlopen(url, timeout=120) as response:
+    with opener.open(url, timeout=120) as response:
         while more := response.read(1 << 18):
             content += more
             programs.show_progress(f"fetching {label}: {len(content) / 1e6:.1f} MB")
-    return bytes(content)
+        return bytes(content), response.url
 
 
 def _download(recipe: Recipe) -> bytes:
-    page = f"{_index()}/{re.sub(r'[-_.]+', '-', recipe.package).lower()}/"
-    for link in re.findall(r'href="([^"#]*)', _read(page, recipe.package).decode()):
+    opener, index = _opener_for(_index())
+    name = re.sub(r"[-_.]+", "-", recipe.package).lower()
+    links, page = _read(opener, f"{index}/{name}/", recipe.package)
+    for link in re.findall(r'href="([^"#]*)', links.decode()):
         url = urllib.parse.urljoin(page, html.unescape(link))
         if urllib.parse.unquote(urllib.parse.urlsplit(url).path).endswith(f"/{recipe.archive}"):
-            return _read(url, recipe.archive)
+            return _read(opener, url, recipe.archive)[0]
     raise OSError("the index does not list it")
 
 

@@ -6,7 +6,6 @@ import json
 import random
 import tempfile
 import time
-import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -14,15 +13,22 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+from ccgym import programs
 from ccgym.daemon import Daemon
 from ccgym.env import CompilerEnv
 from ccgym.evaluation import search
 from ccgym.model import Model
-from ccgym.programs import Error
+from ccgym.programs import CompileError, Error
 from ccgym.records import read_record
 
 OWN = ("default", "random", "greedy", "search")
 _USUAL_BUDGET = 30.0
+_FAULTS = {
+    "illegal": "gives illegal advice",
+    "late": "answers too late",
+    "over_budget": "is past its limit of decisions",
+    "policy_failed": "fails or crashes",
+}
 
 Env = gymnasium.Env[Any, Any]
 Shown = tuple[Any, dict[str, Any]]
@@ -41,9 +47,8 @@ def _play(env: Env, shown: Shown, choose: Callable[[Any, dict[str, Any]], Any]) 
         observation, _, terminated, truncated, info = env.step(choose(observation, info))
         is_over = terminated or truncated
         if info["illegal"]:
-            warnings.warn(
-                "the policy gives illegal actions, which count as the default", stacklevel=2
-            )
+            step = len(core_of(env).get_state().advice)
+            raise CompileError(f"the policy gives an illegal action at step {step}")
     return core_of(env).get_state().advice
 
 
@@ -79,19 +84,41 @@ def _most_steps(env: Env) -> int | None:
     return env.spec.max_episode_steps if env.spec else None
 
 
+def _status(daemon: Daemon) -> Any:
+    return json.loads(programs.run("status", "--json", variables={"CCGYM_DIR": daemon.dir}))
+
+
+def _watch(daemon: Daemon, timeout: float) -> Callable[[], None]:
+    """Something to call now and then, which raises once no decision has been made for so long."""
+    count, since = 0, time.monotonic()
+
+    def look() -> None:
+        nonlocal count, since
+        if (now := _status(daemon)["totals"]["decisions"]) != count:
+            count, since = now, time.monotonic()
+        if time.monotonic() > since + timeout:
+            raise CompileError(f"the policy or the compiler has made no decision for {timeout:g} s")
+
+    return look
+
+
+def _check_answers(daemon: Daemon) -> None:
+    for environment in _status(daemon)["environments"]:
+        for cause, count in environment["replaced_by_cause"].items():
+            if count:
+                raise CompileError(f"the policy {_FAULTS[cause]}, at {count} of its decisions")
+
+
 def _by_daemon(env: Env, shown: Shown, policy: str, seed: int) -> Sequence[float]:
     core, module = core_of(env), shown[1]["module"]
     with tempfile.TemporaryDirectory(prefix="ccgym-") as records:
         kind = core.decision.episode.kind
-        with Daemon(env=kind, policy=policy, seed=seed, record=records) as daemon:
-            core.compiles.advice_from(daemon.dir, module, _most_steps(env))
+        settings = {"env": kind, "policy": policy, "record": records, "log_level": "warning"}
+        with Daemon(seed=seed, **settings) as daemon:
+            watch = _watch(daemon, core.compiles.timeout)
+            core.compiles.advice_from(daemon.dir, module, _most_steps(env), watch)
+            _check_answers(daemon)
         (facts,) = Path(records).glob("*/record.json")
-        if replaced := json.loads(facts.read_bytes())["environments"][0]["replaced"]:
-            warnings.warn(
-                f"{replaced} of the policy's answers for {module} gave way to the safe advice"
-                " (`ccgym run` with `ccgym rollout` says why)",
-                stacklevel=2,
-            )
         episodes = read_record(facts.parent)
     columns = [episode.advice.tolist() for episode in episodes if episode.advice is not None]
     return [one for column in columns for one in column][: _most_steps(env)]

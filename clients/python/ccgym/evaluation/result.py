@@ -29,11 +29,20 @@ class Row:
     checksum: int | None = None  # of the first observation
     prints_the_same: bool | None = None  # None if it is not part of a program that can be run
     error: str | None = None
+    maximises: bool | None = None  # a command's number. None in a result that does not say.
 
     def ratio(self, measure: str) -> float:
-        """The plain compile's over the policy's. A failure counts as 1, as a build falls back."""
+        """More is better. A failure counts as 1, as a build falls back."""
         value, baseline = self.measures.get(measure, (1, 1))
-        return baseline / value if value > 0 and baseline > 0 and not self.error else 1.0
+        if self.maximises and measure == "command":
+            value, baseline = baseline, value
+        if self.error or value == baseline:
+            return 1.0
+        if value > 0 and baseline > 0:
+            return baseline / value
+        if self.maximises is None:
+            return 1.0
+        return math.exp((baseline - value) / max(abs(value), abs(baseline)))
 
 
 @dataclasses.dataclass
@@ -133,7 +142,7 @@ def _from_fields(cls: Any, facts: dict[str, Any]) -> Any:
 
 
 def _read_row(facts: dict[str, Any]) -> Row:
-    row: Row = _from_fields(Row, facts)
+    row: Row = _from_fields(Row, {"maximises": None} | facts)
     row.module = str(row.module)
     row.actions = None if row.actions is None else [+action for action in row.actions]
     row.measures = {name: (float(pair[0]), float(pair[1])) for name, pair in row.measures.items()}

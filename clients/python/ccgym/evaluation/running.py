@@ -40,7 +40,8 @@ def _measure(compiles: Compiles, row: Row, measures: Sequence[str]) -> bytes | N
 def _evaluate(
     env: Env, player: Player, module: str, measures: Sequence[str]
 ) -> tuple[Row, bytes | None]:
-    core, row = core_of(env), Row(module, None)
+    core = core_of(env)
+    row = Row(module, None, maximises=core.compiles.maximises)
     try:
         try:
             shown = env.reset(options={"module": module})
