@@ -295,6 +295,13 @@ bool file_is_since(const char *path, struct timespec start)
     return stat(path, &status) == 0 && S_ISREG(status.st_mode) && !is_before(status.st_ctim, start);
 }
 
+bool file_is_born_since(const char *path, struct timespec start)
+{
+    struct statx status;
+    return statx(AT_FDCWD, path, 0, STATX_BTIME, &status) == 0 && status.stx_mask & STATX_BTIME &&
+           !is_before((struct timespec){status.stx_btime.tv_sec, status.stx_btime.tv_nsec}, start);
+}
+
 struct timespec file_next_tick(void)
 {
     struct timespec now, tick;

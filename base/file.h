@@ -55,6 +55,8 @@ NEVER_NULL char *file_shared_path(int fd);
 uint64_t file_digest(uint64_t hash, const char *path);
 /* Whether it is a regular file that was made or changed at that time or later. */
 bool file_is_since(const char *path, struct timespec start);
+/* Whether a file or folder was made then or later. False if the file system does not say. */
+bool file_is_born_since(const char *path, struct timespec start);
 /* Files get their times from a clock that ticks every few milliseconds. This waits for a tick, and
  * returns a time that is later than that of any file so far. */
 struct timespec file_next_tick(void);

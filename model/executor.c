@@ -36,7 +36,9 @@ static bool check(const struct model *model, const struct ccgym_episode *episode
     if (model->move_count)
         return episode->choices ||
                FAIL(err, "the model has moves, and %s has no choices", episode->kind);
-    if (model->action && episode->choices != (model->action == ACTION_FLIP ? 2 : 0))
+    if (model->action == ACTION_UNMASKED
+            ? outputs != episode->choices || model->is_dynamic
+            : model->action && episode->choices != (model->action == ACTION_FLIP ? 2 : 0))
         return FAIL(err, "the model's action is \"%s\", which does not suit %s",
                     action_names[model->action], episode->kind);
     return verdict_is_possible(episode, outputs) ||
@@ -154,6 +156,10 @@ double executor_decide(struct executor *executor, const struct ccgym_decision *d
         return fabs(decision->safe_advice -
                     verdict_of(executor->episode, executor->outputs, count,
                                (uint8_t[]){1, decision->legal[decision->safe_advice == 0]}, 0));
+    if (executor->model->action == ACTION_UNMASKED) {
+        double first = verdict_of_scores(executor->outputs, count, NULL, decision->safe_advice);
+        return decision->legal[(size_t)first] ? first : decision->safe_advice;
+    }
     return verdict_of(executor->episode, executor->outputs, count, decision->legal,
                       decision->safe_advice);
 }

@@ -12,7 +12,8 @@
 #include "proto/ccgym_policy.h"
 
 const char *const activation_names[] = {"none", "relu", "tanh", NULL};
-const char *const action_names[] = {"advice", "flip", "normalised", "gain", "hope", NULL};
+const char *const action_names[] = {"advice", "flip", "normalised", "unmasked",
+                                    "gain",   "hope", NULL};
 const char *const stage_names[] = {"compile", "before-link", "link", NULL};
 
 struct tensor_name {

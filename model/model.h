@@ -20,7 +20,14 @@ enum activation { ACTIVATION_NONE, ACTIVATION_RELU, ACTIVATION_TANH };
 /* What the outputs say: the advice, or how to depart from the safe advice. With the last two there
  * is one for each move: what it is expected to save, or to save if it is undone wherever it loses.
  */
-enum action { ACTION_ADVICE, ACTION_FLIP, ACTION_NORMALISED, ACTION_GAIN, ACTION_HOPE };
+enum action {
+    ACTION_ADVICE,
+    ACTION_FLIP,
+    ACTION_NORMALISED,
+    ACTION_UNMASKED,
+    ACTION_GAIN,
+    ACTION_HOPE
+};
 
 /* As a move's subject. */
 #define MODEL_ANY_CALLEE "*"

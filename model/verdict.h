@@ -13,7 +13,19 @@ static inline bool verdict_is_possible(const struct ccgym_episode *episode, size
     return outputs == 1 ? episode->choices <= 2 : outputs && outputs == episode->choices;
 }
 
-/* Of equal scores the first wins. Outputs that are no numbers get `otherwise`. */
+/* Of equal scores the first wins. `legal` may be NULL for all. */
+static inline double verdict_of_scores(const float *scores, size_t count, const uint8_t *legal,
+                                       double otherwise)
+{
+    size_t best = count;
+    for (size_t i = 0; i < count; i++)
+        if ((!legal || legal[i]) && !isnan(scores[i]) &&
+            (best == count || scores[i] > scores[best]))
+            best = i;
+    return best == count ? otherwise : (double)best;
+}
+
+/* Outputs that are no numbers get `otherwise`. */
 static inline double verdict_of(const struct ccgym_episode *episode, const float *outputs,
                                 size_t count, const uint8_t *legal, double otherwise)
 {
@@ -26,11 +38,7 @@ static inline double verdict_of(const struct ccgym_episode *episode, const float
                : value > episode->high ? episode->high
                                        : value;
     }
-    size_t best = count;
-    for (size_t i = 0; i < count; i++)
-        if (legal[i] && !isnan(outputs[i]) && (best == count || outputs[i] > outputs[best]))
-            best = i;
-    return best == count ? otherwise : (double)best;
+    return verdict_of_scores(outputs, count, legal, otherwise);
 }
 
 /* LLVM 17 and 18 do not send these. They are 0 for most calls, so a model can do without them. */

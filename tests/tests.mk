@@ -4,6 +4,7 @@
 # make fuzz       each fuzz target for FUZZ_SECONDS
 # make check-heavy   the tests that need Ray and PyTorch, which it installs, and the wheel's Halide extra
 # make check-compilers   the core scenarios with every LLVM from 17 to 22, zig, emcc and the newest gcc
+# make check-systemd   the package and its service, in Debian under QEMU
 # make check-halide-14   the Halide scenarios with Debian's libhalide14-0-dev
 # make bench, bench-tune, bench-models, bench-orders   the tables of docs/performance.md, tune.md,
 #                 models.md and evaluation.md
@@ -19,7 +20,7 @@ FUZZERS := $(basename $(notdir $(wildcard tests/fuzz/*.c)))
 TESTED := $(SHARED) $(MODEL) $(filter daemon/config/%,$(DAEMON))
 UNIT_TESTED := $(filter-out %/main.c clients/cli/command/% $(TESTED),$(CLI) $(DAEMON))
 
-.PHONY: check check-programs check-slow check-compilers check-heavy with-halide check-halide-14 bench bench-orders bench-models bench-small bench-agent bench-tune model test-programs sanitized fuzzers fuzz soak soak-advice lint
+.PHONY: check check-programs check-slow check-systemd check-compilers check-heavy with-halide check-halide-14 bench bench-orders bench-models bench-small bench-agent bench-tune model test-programs sanitized fuzzers fuzz soak soak-advice lint
 
 test-programs: all $(addprefix $(BUILD)/tests/,unit simcc faulty.so)
 
@@ -119,6 +120,10 @@ bench-tune: all $(BUILD)/venv/ready
 check-programs: test-programs sanitized fuzzers with-halide
 check: check-programs
 	tests/run $(BUILD)
+
+check-systemd: test-programs
+	scripts/setup systemd
+	tests/systemd/run $(BUILD)
 
 check-slow: test-programs with-halide
 	tests/system/run $(BUILD) "^($$(paste -sd '|' tests/system/slow))"

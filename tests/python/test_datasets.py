@@ -115,6 +115,31 @@ def index(monkeypatch, tmp_path):
     archives._index.cache_clear()
 
 
+def test_an_index_may_have_a_password_and_redirect(index, monkeypatch):
+    recipe = index({"a.c": "int a;"})
+    Path("index/own").rename("index/moved")
+    Path("index/moved/index.html").write_text('<a href="own-1.tar.gz">')
+    url = os.environ["PIP_INDEX_URL"]
+    monkeypatch.setenv("PIP_INDEX_URL", url.replace("//", "//user:s3cret@"))
+    serve = http.server.SimpleHTTPRequestHandler.do_GET
+
+    def guarded(request):
+        if request.headers["Authorization"] != "Basic dXNlcjpzM2NyZXQ=":
+            request.send_error(403)
+        elif request.path == "/own/":
+            request.send_response(302)
+            request.send_header("Location", "/moved/")
+            request.end_headers()
+        else:
+            serve(request)
+
+    monkeypatch.setattr(http.server.SimpleHTTPRequestHandler, "do_GET", guarded)
+    with pytest.raises(ccgym.Error, match="cannot fetch") as caught:
+        archives.sources_of(dataclasses.replace(recipe, package="absent", archive="absent.tar.gz"))
+    assert "s3cret" not in str(caught.value)
+    assert (archives.sources_of(recipe) / "a.c").read_text() == "int a;"
+
+
 def test_an_archive_comes_from_pips_index_and_must_be_the_pinned_one(index):
     recipe = index({"a.c": "int a;"})
     with pytest.raises(ccgym.Error, match=r"the index sent own-1\.tar\.gz with the wrong checksum"):

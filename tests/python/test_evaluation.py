@@ -2,6 +2,9 @@
 
 import dataclasses
 import json
+import math
+import re
+import shutil
 import statistics
 import subprocess
 from pathlib import Path
@@ -10,6 +13,7 @@ import pytest
 from test_datasets import ccgym_says
 
 import ccgym
+from ccgym.evaluation.result import Row
 
 pytestmark = pytest.mark.usefixtures("llvm_plugin")
 
@@ -75,6 +79,42 @@ def test_the_command_writes_a_result_that_can_be_checked(corpus, gcc_corpus, kin
     assert result == json.loads(Path("r.json").read_text()) and result["rows"][-1]["actions"]
     assert ("GCC" in result["compiler"] or "gcc" in result["compiler"]) == (kind == "gcc-gate")
     assert "it holds for its" in ccgym_says("evaluate", "--check", "r.json", folder).stdout
+
+
+@pytest.mark.parametrize(
+    ("policy", "message"),
+    [
+        ("script:raises.lua", "fails or crashes"),
+        ("script:illegal.lua", "gives illegal advice"),
+        (lambda *_: 77, "an illegal action at step 1"),
+    ],
+)
+def test_a_broken_policy_is_an_error_and_no_tie(corpus, policy, message):
+    Path("raises.lua").write_text('function decide() error("broken") end')
+    Path("illegal.lua").write_text("function decide() return 77 end")
+    options = {"corpus": corpus, "modules": ["sample.o"]}
+    (row,) = ccgym.evaluate(policy, "Inline-v0", **options).rows
+    assert message in row.error and not row.measures
+
+
+@pytest.mark.parametrize(
+    ("source", "message"), [("crash", "crashes"), ("hang", "no decision|late")]
+)
+def test_a_plugin_that_crashes_or_hangs_is_an_error(clang, project, source, message):
+    shutil.copy(project / "sample.c", f"{source}.c")
+    assert not ccgym_says("corpus", "-o", "c", "--", clang, "-Os", "-c", f"{source}.c").returncode
+    plugin = f"{ccgym.programs.folder()}/tests/faulty.so"
+    (row,) = ccgym.evaluate(plugin, "Inline-v0", corpus="c", timeout=5).rows
+    assert re.search(message, row.error)
+
+
+@pytest.mark.parametrize(
+    ("value", "baseline", "maximises", "ratio"),
+    [(2, 4, False, 2), (2, 4, True, 0.5), (0, 4, False, math.e), (-2, -4, True, math.exp(0.5))],
+)
+def test_a_commands_number_is_scored_in_its_own_direction(value, baseline, maximises, ratio):
+    row = Row("a.o", [], measures={"command": (value, baseline)}, maximises=maximises)
+    assert row.ratio("command") == pytest.approx(ratio)
 
 
 @pytest.fixture

@@ -204,6 +204,7 @@ def test_an_episode_can_be_one_function(make):
         ("Inline", {"action": "flip", "growth": 10}),
         ("Priority", {"action": "normalised"}),
         ("Order", {"reward": "object-size", "reward_at_end": True, "max_episode_steps": 12}),
+        ("Evict", {}),
         ("Gate", {"action": "flip"}),
         ("Options", {}),
         ("GccGate", {}),
@@ -226,18 +227,25 @@ def test_an_exported_network_gives_the_same_object_in_a_build(make, clang, proje
 
     network = Linear(weights)
     network.bias = Linear(bias)
-    model = ccgym.export(network, "m", env, log=True)
+    own_mask = {"action": "advice"} if name == "Options" else {}
+    model = ccgym.export(network, "m", env, log=True, **own_mask)
 
     def choose(observation, info):
         scores = model.scores(observation)[:outputs]
-        action = scores if outputs == 1 else np.where(info["action_mask"], scores, -np.inf).argmax()
+        scores = np.where(info["action_mask"], scores, -np.inf) if own_mask else scores
+        action = scores if outputs == 1 else scores.argmax()
         advice = core._codec.advise(action, core.decision)
+        if not core.decision.allows(advice):
+            illegal.append(advice)
+            advice = core.decision.default
         assert (
             ccgym.Model.load("m").predict(core.decision) == advice if core.decision.index < 2 else 1
         )
         return action
 
+    illegal = []
     play(env, choose)
+    assert illegal or name != "Evict"
     compiler = "gcc" if name == "GccGate" else clang
     run = ["ccgym", "run", "--verify", "--env", model.kind, "--policy", "model:m", "--"]
     scope = ["env", "CCGYM_ORDER_SCOPE=module", "CCGYM_ORDER_STEPS=12"]

@@ -23,6 +23,8 @@ MAKEFILE = """CFLAGS = -Os
 CXXFLAGS = -Os
 app: main.o left.o right.o
 \t$(CXX) $(CXXFLAGS) $^ -o $@
+clean:
+\trm -f app *.o
 """
 CMAKE_LISTS = """cmake_minimum_required(VERSION 3.21)
 project(app C CXX)

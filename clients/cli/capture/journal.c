@@ -44,23 +44,15 @@ static void take_field(struct note *note, const char *name, const char *value)
         char **text;
         struct strv *list;
         bool *flag;
-    } fields[] = {{"directory", &note->directory},
-                  {"output", &note->output},
-                  {"compiler", &note->compiler},
-                  {"obstacle", &note->obstacle},
-                  {"linked", &note->linked},
-                  {"job", .list = &note->jobs},
-                  {"object", .list = &note->objects},
-                  {"source", .list = &note->sources},
-                  {"generated", .list = &note->generated},
-                  {"flag", .list = &note->flags},
-                  {"archive", .list = &note->archives},
-                  {"word", .list = &note->words},
-                  {"variable", .list = &note->environment},
-                  {"input", .list = &note->inputs},
-                  {"gcc", .flag = &note->is_gcc},
-                  {"mute", .flag = &note->is_mute},
-                  {"failed", .flag = &note->has_failed},
+    } fields[] = {{"directory", &note->directory},    {"output", &note->output},
+                  {"compiler", &note->compiler},      {"obstacle", &note->obstacle},
+                  {"linked", &note->linked},          {"job", .list = &note->jobs},
+                  {"object", .list = &note->objects}, {"source", .list = &note->sources},
+                  {"whole", .list = &note->wholes},   {"generated", .list = &note->generated},
+                  {"flag", .list = &note->flags},     {"archive", .list = &note->archives},
+                  {"word", .list = &note->words},     {"variable", .list = &note->environment},
+                  {"input", .list = &note->inputs},   {"gcc", .flag = &note->is_gcc},
+                  {"mute", .flag = &note->is_mute},   {"failed", .flag = &note->has_failed},
                   {"link", .flag = &note->is_link}};
     for (size_t i = 0; i < COUNT(fields); i++) {
         if (strcmp(fields[i].name, name) != 0)
@@ -116,6 +108,7 @@ void journal_free(struct journal *journal)
         strv_free(&note->jobs);
         strv_free(&note->objects);
         strv_free(&note->sources);
+        strv_free(&note->wholes);
         strv_free(&note->generated);
         strv_free(&note->flags);
         strv_free(&note->archives);

@@ -22,6 +22,7 @@ struct note {
     /* And a copy of its source if the build made that, or "". gcc's is there always, preprocessed.
      */
     struct strv sources;
+    struct strv wholes; /* or one with its headers in it, if the build made the working directory */
     struct strv generated; /* those of its sources that the build wrote, as its jobs name them */
     struct strv flags;     /* the user's options that say what code to make */
     struct strv archives;  /* that an archiver was given */

@@ -37,6 +37,9 @@ static void add_compiles(struct finder *finder, const struct note *note)
         frontend_parse(&native, at);
         at = frontend_parse(&piece.frontend, at);
         const char *copy = job < note->sources.count ? note->sources.items[job] : "";
+        bool is_gone = !file_stamp(note->directory);
+        if (is_gone && !note->is_gcc)
+            copy = job < note->wholes.count ? note->wholes.items[job] : "";
         if (note->is_gcc)
             piece.frozen = copy;
         else if (*copy)
@@ -45,7 +48,7 @@ static void add_compiles(struct finder *finder, const struct note *note)
         const char *obstacle = frontend_obstacle(&native);
         if (!obstacle && note->is_gcc && !*copy)
             obstacle = "gcc could not preprocess it";
-        if (!obstacle && !note->is_gcc && !file_stamp(note->directory))
+        if (!obstacle && is_gone && !*copy)
             obstacle = "the build has removed the folder that it was compiled in";
         piece.obstacle = obstacle;
         finder->obstacle = obstacle ? obstacle : finder->obstacle;
@@ -171,7 +174,7 @@ bool pieces_find(struct pieces *pieces, const struct journal *journal, const str
                   FAIL(err, "nothing in %s can be tuned: %s", text_basename(target->path),
                        finder.obstacle ? finder.obstacle
                                        : "the build compiled none of its objects through ccgym (it "
-                                         "needs a clean build, as in make -B CC=\"ccgym clang\")"));
+                                         "needs a clean build, as in make CC=\"ccgym clang\")"));
 }
 
 void pieces_free(struct pieces *pieces)

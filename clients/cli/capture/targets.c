@@ -215,7 +215,7 @@ static bool explain_none(const struct journal *journal, struct err *err)
     if (!compiles)
         return FAIL(err,
                     "the build compiled nothing through ccgym (it needs a clean build, with ccgym "
-                    "before the compiler, as in make -B CC=\"ccgym clang\")");
+                    "before the compiler, as in make CC=\"ccgym clang\")");
     return FAIL(err, "the build linked nothing through ccgym (put it before the linker too, as "
                      "CMAKE_C_LINKER_LAUNCHER=ccgym does, or give a static library as --target)");
 }

@@ -35,7 +35,7 @@ bool verify_run(const struct advised_run *run, struct err *err)
                     text_plural(fallbacks));
     if (!advised_run_total(run, "jobs"))
         return FAIL(err, "no compile got advice (it needs a clean build, with ccgym before the "
-                         "compiler, as in make -B CC=\"ccgym clang\")");
+                         "compiler, as in make CC=\"ccgym clang\")");
     if (!advised_run_total(run, "decisions"))
         return FAIL(err, "no compile asked for a decision (is the build optimised?)");
     if (unsafe)

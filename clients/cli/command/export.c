@@ -106,6 +106,25 @@ static bool may_replace(const char *path, struct err *err)
     return ok;
 }
 
+/* From the folder of one file to that of another. */
+static char *way_between(const char *from, const char *to)
+{
+    char *start = file_tidy(from, ".."), *end = file_tidy(to, "..");
+    char *ours = mem_format("%s/", start[1] ? start : ""), *theirs = mem_format("%s/", end);
+    struct buf way = {0};
+    size_t shared = 0;
+    for (size_t i = 0; ours[i] && ours[i] == theirs[i]; i++)
+        shared = ours[i] == '/' ? i + 1 : shared;
+    for (const char *at = ours + shared; *at; at++)
+        buf_puts(&way, *at == '/' ? "../" : "");
+    buf_printf(&way, "%s.", theirs + shared);
+    free(start);
+    free(end);
+    free(ours);
+    free(theirs);
+    return buf_take(&way);
+}
+
 static bool export(const char *path, const struct hook *hook, const char *output, struct err *err)
 {
     struct advice_file file = {0};
@@ -124,7 +143,8 @@ static bool export(const char *path, const struct hook *hook, const char *output
         say("warning: none of the advice is plain options, so the export changes nothing");
     if (!is_all)
         say("to tune for options alone, run ccgym tune --levers options with a new -o");
-    ok = ok && (script_write(&script, &file, err) || FAIL_WITHIN(err, "%s", path));
+    char *home = way_between(strcmp(output, "-") != 0 ? output : path, path);
+    ok = ok && (script_write(&script, &file, home, err) || FAIL_WITHIN(err, "%s", path));
     if (ok)
         hook->write(&result, script.data);
     if (ok && !strcmp(output, "-"))
@@ -132,6 +152,7 @@ static bool export(const char *path, const struct hook *hook, const char *output
     else if (ok &&
              (ok = may_replace(output, err) && file_replace(output, result.data, result.size, err)))
         say("wrote %s: %s%s%s, and build from clean", output, hook->before, output, hook->after);
+    free(home);
     advice_free(&file);
     buf_free(&text);
     buf_free(&script);

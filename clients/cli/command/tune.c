@@ -14,8 +14,9 @@ static const char usage[] =
     "as an advice file. Guards keep what the plain build does: see ccgym check --help. BUILD is a\n"
     "clean build through the launcher:\n"
     "\n"
-    "    ccgym tune -o app.advice -- make -B CC=\"ccgym clang-22\"\n"
-    "    ccgym run --verify --policy replay:app.advice -- make -B CC=\"ccgym clang-22\"\n"
+    "    ccgym tune -o app.advice -- sh -c 'make clean && make CC=\"ccgym clang-22\"'\n"
+    "    make clean\n"
+    "    ccgym run --verify --policy replay:app.advice -- make CC=\"ccgym clang-22\"\n"
     "\n"
     "It resumes from FILE, with the settings that made it, and Ctrl-C keeps the best so far.\n"
     "\n"
@@ -71,9 +72,10 @@ static void refuse_misplaced(const struct tuning *tuning, const struct command_l
                    {"--data-weight", tuning->data_weight},
                    {"--compiler", tuning->compiler}};
     if (!line->command == !line->operands.count)
-        exit_with_usage(line->command ? "give a corpus or a build, and not both"
-                                      : "say what to tune, as in: ccgym tune -o app.advice -- make "
-                                        "-B CC=\"ccgym clang\"");
+        exit_with_usage(line->command
+                            ? "give a corpus or a build, and not both"
+                            : "say what to tune, as in: ccgym tune -o app.advice -- sh -c "
+                              "'make clean && make CC=\"ccgym clang\"'");
     for (size_t i = 0; i < COUNT(options); i++)
         if (options[i].value && options[i].is_for_build == !line->command)
             exit_with_usage("%s is only for tuning a %s", options[i].name,

@@ -165,6 +165,7 @@ static bool conclude(struct session *session, struct err *err)
     if (session->credits_levers && !signals_take(session->build.cancel, 0) &&
         !tuner->pool.is_interrupted) {
         say_progress("finding what each lever saved");
+        tuner->cutoff_ms = session->end_ms;
         findings_credit_levers(tuner, &(struct err){""});
     }
     note_exported_size(session);
@@ -202,7 +203,8 @@ static void reserve_time(struct session *session)
         (double)crediting < NEGLIGIBLE_MS + floor(budget_whole_ms(budget) / BUDGET_PER_CREDITING);
     uint64_t wanted = session->build.build_ms + session->build.test_ms +
                       (session->credits_levers ? crediting : 0);
-    budget->deadline_ms -= wanted < left / 2 ? wanted : left / 2;
+    session->end_ms = budget->deadline_ms + NEGLIGIBLE_MS;
+    budget_reserve(budget, wanted < left / 2 ? wanted : left / 2);
     if (!left && !budget->is_too_short)
         say("warning: building and measuring have used up the --budget, so there is no time to "
             "search");

@@ -192,7 +192,7 @@ bool session_prove(struct session *session, struct err *err)
                          "(it must be a clean build)");
     if (session->ending == ENDING_IDLE)
         say("warning: the build compiled nothing the second time, so %s is still plain (it should "
-            "be a clean build, as with make -B)",
+            "be a clean build, as in sh -c 'make clean && make')",
             session->work.about.name);
     else if (session_overflows(session))
         say_lines("build: ", buf_text(&session->build.said));

@@ -1,5 +1,6 @@
-# shellcheck shell=sh
-# Runs the command in its arguments with the advice that the two functions above give.
+# shellcheck shell=sh disable=SC2016,SC2154,SC3013 # what stands above sets these, and every sh has -ef
+# Runs the command in its arguments with the advice that the two functions above give. With
+# `--watch SHELL... RECIPE`, it runs that, and says which of its commands go without their advice.
 
 # Adds options, unless a word of the command matches one of the patterns.
 add() { # PATTERNS OPTION...
@@ -17,6 +18,22 @@ add() { # PATTERNS OPTION...
 whole_path() { # PATH
     case $1 in */*) folder=${1%/*}/ ;; *) folder=. ;; esac
     (cd -P . && CDPATH='' cd -- "$folder" && printf '%s/%s' "${PWD%/}" "${1##*/}") 2>/dev/null
+}
+
+# The tuned source's path starts from the advice file's folder, or from the nearest one above that
+# has such a file. An SDK may be anywhere, and so may what CMake generates.
+# shellcheck disable=SC2317
+is_tuned() { # GIVEN TUNED
+    tuned=$(printf %b "$2")
+    folder=${ccgym_origin:-$(dirname -- "$0")}/$(printf %b "$ccgym_home")
+    until [ -e "$folder/$tuned" ] || [ "$folder" -ef / ] || [ ! -d "$folder" ]; do folder=$folder/..; done
+    if [ "$1" -ef "$folder/$tuned" ] || { [ -n "$watches" ] && [ ! -e "$1" ]; }; then return; fi
+    case $(whole_path "$1") in
+    "${ccgym_generated:-//}"/*) return ;;
+    */"${tuned#"${tuned%/*/*/*}"/}") case $tuned in */*/*) [ -e "$folder/$tuned" ] || return 0 ;; esac ;;
+    esac
+    [ -n "$watches" ] || printf '%s: %s gets no advice, which is for another file of its name\n' "$me" "${1##*/}" >&2
+    return 1
 }
 
 # Calls a function on each word, with response files read. A quoted blank in one still splits a word.
@@ -56,24 +73,69 @@ read_source() { # WORD
     esac
 }
 
-case ${1%%=*} in "$1" | *[!A-Za-z0-9_]*) ;; *) set -- env "$@" ;; esac
+has_advice() { # COMMAND...
+    output=a.out links=yes makes_code=yes level='' given='' before='' options='' gates='' compiler='' files=0
+    each_word read_option "$@"
+    case $makes_code:$level in :* | *:-O0 | *:-Og) return 1 ;; esac
+    before='' files=0
+    [ -z "$level" ] || each_word read_source "$@"
+    [ -z "$links" ] || advise_link "$output"
+    [ -n "$options$gates" ]
+}
+
 # ccgym has the last word, and a command that is wrapped twice gets its advice once.
-if [ "${CCGYM_EXPORT-}" = off ] || [ -n "${CCGYM_JOURNAL+set}" ]; then exec "$@"; fi
-for word; do
-    case $word in
-    "$0" | ccgym | */ccgym) exec "$@" ;;
-    -*) break ;;
+is_wrapped() { # COMMAND...
+    for word; do
+        case $word in
+        "$me" | */"$me" | ccgym | */ccgym) return ;;
+        -*) break ;;
+        esac
+    done
+    return 1
+}
+
+# libtool links a library with a compiler of its own, and under a longer name.
+libtool_misses() { # COMMAND...
+    library='' script=''
+    for word; do
+        case $before:$word in -o:*.la) library=${word##*/} ;; *libtool) script=$word ;; esac
+        before=$word
+    done
+    output=$library
+    [ -n "$library" ] && ! grep -qsF "$me" "$script" &&
+        grep -F "${library%.la}.so" "$0" | grep -q '^ *\*/'
+}
+
+watch() { # COMMAND...
+    case " $* " in
+    " echo "* | " printf "* | *'$'[CL]* | *'${'[CL]*) return ;;
+    *" --mode=link "*.la" "*) libtool_misses "$@" || return ;;
+    *" -o"* | *" -c "*) case $* in *"$me"*) return ;; esac && ! is_wrapped "$@" && has_advice "$@" || return ;;
+    *) return ;;
     esac
-done
+    printf '%s: a command for %s misses its advice (name its compiler as: sh %s COMPILER)\n' \
+        "$me" "${output##*/}" "$me" >&2
+}
+
+is_off() { [ "${CCGYM_EXPORT-}" = off ] || [ -n "${CCGYM_JOURNAL+set}" ]; }
+
+if [ "$1" = --watch ]; then
+    shift
+    # shellcheck disable=SC2030,SC2086,SC2162 # a line may go on after a backslash, and is split into words
+    is_off || (
+        set +eu -f
+        me=${0##*/} watches=yes before=''
+        for recipe; do :; done
+        case $recipe in *-[co]*) ;; *) exit ;; esac
+        printf '%s\n' "$recipe" | tr -d "\"'()" | tr ';&|' '[\n*]' | while read line; do watch $line; done
+    ) || :
+    exec "$@"
+fi
 
 set -f
-output=a.out links=yes makes_code=yes level='' given='' before='' options='' gates='' compiler='' files=0
-each_word read_option "$@"
-case $makes_code:$level in :* | *:-O0 | *:-Og) exec "$@" ;; esac
-before='' files=0
-[ -z "$level" ] || each_word read_source "$@"
-[ -z "$links" ] || advise_link "$output"
-[ -n "$options$gates" ] || exec "$@"
+me=${0##*/} watches=''
+case ${1%%=*} in "$1" | *[!A-Za-z0-9_]*) ;; *) set -- env "$@" ;; esac
+if is_off || is_wrapped "$@" || ! has_advice "$@"; then exec "$@"; fi
 
 version=$(LC_ALL=C CCACHE_DISABLE=1 "$@" --version 2>/dev/null)
 case "$version
@@ -81,7 +143,7 @@ case "$version
 *"${compiler#gcc}
 "*) ;;
 *)
-    printf '%s: %s gets no advice, which is for %s\n' "${0##*/}" "${output##*/}" "$compiler" >&2
+    printf '%s: %s gets no advice, which is for %s\n' "$me" "${output##*/}" "$compiler" >&2
     exec "$@"
     ;;
 esac
@@ -108,5 +170,5 @@ if "$@" $options $gates ${specs:+"$specs"} 2>"$scratch/errors"; then
     exit 0
 fi
 "$@" || exit
-printf '%s: %s failed with the advice, and is built without\n' "${0##*/}" "${output##*/}" >&2
+printf '%s: %s failed with the advice, and is built without\n' "$me" "${output##*/}" >&2
 exit 0

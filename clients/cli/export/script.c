@@ -117,6 +117,22 @@ static void write_pattern(struct buf *out, const char *text)
     words_quote(out, text);
 }
 
+/* For printf's %b. */
+static void write_path(struct buf *out, const char *text)
+{
+    struct buf path = {0};
+    for (const char *at = text; *at; at++) {
+        if (text_starts(at, "\\x") && strspn(at + 2, "0123456789abcdef") >= 2) {
+            buf_printf(&path, "\\0%03lo", strtoul((char[]){at[2], at[3], 0}, NULL, 16));
+            at += 3;
+        } else {
+            buf_append(&path, *at == '\\' ? "\\\\" : at, *at == '\\' ? 2 : 1);
+        }
+    }
+    words_quote(out, buf_text(&path));
+    buf_free(&path);
+}
+
 static bool share_name(const struct entry *one, const struct entry *other)
 {
     return one->is_link == other->is_link &&
@@ -165,6 +181,11 @@ static void write_advice(struct buf *out, const struct advice_file *file, const 
         /* A command of gcc's that links is known by its output. */
         if (!entry->is_link && text_starts(version, "gcc "))
             buf_puts(out, "\n        [ -z \"$links\" ] || return");
+        if (!entry->is_link) {
+            buf_puts(out, "\n        is_tuned \"$1\" ");
+            write_path(out, entry->unit->path);
+            buf_puts(out, " || return");
+        }
         buf_puts(out, "\n        compiler=");
         words_quote(out, version);
         free(version);
@@ -223,7 +244,8 @@ static bool is_link(const struct advice_file *file, const struct advice_unit *un
     return is_linked;
 }
 
-bool script_write(struct buf *out, const struct advice_file *file, struct err *err)
+bool script_write(struct buf *out, const struct advice_file *file, const char *home,
+                  struct err *err)
 {
     struct entry *entries = mem_alloc(file->unit_count * sizeof *entries);
     bool ok = true;
@@ -236,6 +258,9 @@ bool script_write(struct buf *out, const struct advice_file *file, struct err *e
     }
     if (ok) {
         qsort(entries, file->unit_count, sizeof *entries, by_name);
+        buf_puts(out, "ccgym_home=");
+        write_path(out, home);
+        buf_puts(out, "\n\n");
         write_function(out, file, entries, false);
         write_function(out, file, entries, true);
         buf_puts(out, strchr(export_launcher, '\n') + 1); /* past the line for the linter */

@@ -146,6 +146,16 @@ static bool read_source(const struct writer *writer, const struct compile *compi
            file_read(frontend->source, SIZE_MAX / 2, bytes, &ignored);
 }
 
+/* A folder that the build has made may be a sandbox, which it removes with the links to headers. */
+static bool read_whole(const struct writer *writer, const struct compile *compile,
+                       const struct frontend *frontend, struct buf *bytes)
+{
+    return !frontend_is_gcc(frontend) && frontend->source &&
+           file_is_born_since(".", writer->start) &&
+           frontend_run(frontend, compile->compiler.path, NULL,
+                        NAMES("-E", "-frewrite-includes", "-w"), 0, bytes, &(struct err){""});
+}
+
 static void note_products(struct writer *writer, const struct compile *compile, const char *linked)
 {
     struct buf bytes = {0};
@@ -161,6 +171,11 @@ static void note_products(struct writer *writer, const struct compile *compile, 
             STRV_ADD(&writer->fields, "generated", frontend.source);
         strv_add(&writer->fields, "source");
         strv_adopt(&writer->fields, read_source(writer, compile, &frontend, &bytes)
+                                        ? keep_copy(writer, &bytes)
+                                        : mem_string(""));
+        buf_clear(&bytes);
+        strv_add(&writer->fields, "whole");
+        strv_adopt(&writer->fields, read_whole(writer, compile, &frontend, &bytes)
                                         ? keep_copy(writer, &bytes)
                                         : mem_string(""));
         frontend_free(&frontend);

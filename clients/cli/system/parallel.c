@@ -10,6 +10,7 @@
 #include <sched.h>
 #include <stdatomic.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { WIDEST = 1024 };
 
@@ -17,6 +18,13 @@ unsigned parallel_cores(void)
 {
     cpu_set_t allowed;
     return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? (unsigned)CPU_COUNT(&allowed) : 1;
+}
+
+double parallel_crowding(void)
+{
+    double load = 0;
+    getloadavg(&load, 1);
+    return fmax(load / (double)sysconf(_SC_NPROCESSORS_ONLN), 1);
 }
 
 void parallel_pin(unsigned number)

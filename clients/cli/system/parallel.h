@@ -5,6 +5,8 @@
 
 /* How many cores this process may use. */
 unsigned parallel_cores(void);
+/* How many times longer than on an idle machine work has taken of late, by the load average. */
+double parallel_crowding(void);
 /* Keeps this thread, and whatever it starts, to the Nth of those cores. */
 void parallel_pin(unsigned number);
 /* The value of -j, or the number of cores if `text` is NULL. Exits if it is no count. */

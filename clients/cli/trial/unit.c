@@ -17,12 +17,18 @@ static struct strv options_without_lto(const struct frontend *frontend)
     return kept;
 }
 
+/* The journal has all that a compile read in a sandbox that the build has removed. */
+static const char *directory_of(const struct unit *unit)
+{
+    return file_stamp(unit->piece->note->directory) ? unit->piece->note->directory : "/";
+}
+
 /* For an ordinary object, bitcode stands in for the source only if it gives the very same bytes. An
  * object for LTO would have names for its values, so there only the link can tell. */
 static bool try_bitcode(struct unit *unit, struct frontend *frontend, const char *path)
 {
     const struct piece *piece = unit->piece;
-    const char *directory = piece->note->directory, *compiler = unit->compiler.path;
+    const char *directory = directory_of(unit), *compiler = unit->compiler.path;
     struct frontend parser = piece->frontend;
     struct buf bitcode = {0}, object = {0};
     struct err err = {""};
@@ -104,7 +110,7 @@ static bool run_clang(const struct unit *unit, uint32_t number, struct trial *pa
     strv_extend(&argv, unit->argv.items);
     if (!unit->compiler.plugin && unit->compiler.asks)
         STRV_ADD(&argv, "-opt-record-file", path, "-opt-record-passes", "inline-ml");
-    compile_read_as(&compile, &family_clang, argv.items, unit->piece->note->directory);
+    compile_read_as(&compile, &family_clang, argv.items, directory_of(unit));
     compile_borrow(&compile, &unit->compiler);
     compile.user_flags = &unit->piece->note->flags;
     compile.stays_plain = unit->stays_plain;
@@ -123,14 +129,9 @@ static bool run_clang(const struct unit *unit, uint32_t number, struct trial *pa
 static bool compile_anew(struct unit *unit, uint32_t number, struct trial *part,
                          struct runner *runner)
 {
-    /* gcc's source is frozen, so it does without a sandbox that the build has removed. */
-    const char *directory = unit->piece->note->directory;
-    const struct gcc_job job = {&unit->compiler,
-                                unit->argv.items,
-                                file_stamp(directory) ? directory : runner->dir,
-                                .built_as = unit->built_as,
-                                .roster = &unit->roster,
-                                .stays_plain = unit->stays_plain};
+    const struct gcc_job job = {&unit->compiler,         unit->argv.items,
+                                directory_of(unit),      .built_as = unit->built_as,
+                                .roster = &unit->roster, .stays_plain = unit->stays_plain};
     uint64_t started_ms = clock_millis();
     bool ok = unit->compiler.gcc ? gcc_job_run(&job, part, runner, number, &part->snapshot->bytes)
                                  : run_clang(unit, number, part, runner);

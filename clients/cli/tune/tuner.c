@@ -1,6 +1,7 @@
 #include "clients/cli/tune/tuner.h"
 
 #include "base/text.h"
+#include "clients/cli/system/parallel.h"
 #include "clients/cli/system/say.h"
 #include "clients/cli/tune/mending.h"
 
@@ -229,11 +230,12 @@ bool tuner_run(struct tuner *tuner, struct err *err)
         tuner_halt(tuner);
         return true;
     }
-    tuner->budget.deadline_ms -= tally_reserve(&tuner->tally);
+    budget_reserve(&tuner->budget, tally_reserve(&tuner->tally));
     uint64_t started_ms = clock_millis();
     /* Past the deadline only confirmations start. To cut one short would lose all that it has. */
     double grace_ms = budget_whole_ms(&tuner->budget) / BUDGET_PER_GRACE;
     while (may_go_on(tuner) && budget_left_ms(&tuner->budget) > -grace_ms) {
+        budget_feel(&tuner->budget, parallel_crowding());
         for (struct trial *trial;
              pool->running < pool->width && (trial = search_next(&tuner->search, &tuner->budget));)
             pool_start(pool, trial);
@@ -285,7 +287,7 @@ bool tuner_compile(struct tuner *tuner, const struct map *rules, struct snapshot
             continue;
         }
         const struct trial *done = pool_wait(pool);
-        if (pool->is_interrupted)
+        if (pool->is_interrupted || (tuner->cutoff_ms && clock_millis() > tuner->cutoff_ms))
             pool_cancel(pool);
         if (done) {
             ok = ok && (!*done->failure.text || FAIL(err, "%s", done->failure.text));

@@ -7,6 +7,7 @@ struct tuner {
     const struct workload *workload;
     struct guarding *guarding;
     struct search search;
+    uint64_t cutoff_ms; /* if not 0, tuner_compile gives up then */
     struct budget budget;
     struct pool pool;
     struct tally tally;

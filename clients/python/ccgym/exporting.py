@@ -208,6 +208,9 @@ def export(
     is_one_number = outputs == 1 and (choices in (0, 2) or facts.get("dynamic"))
     if choices not in (None, outputs) and not is_one_number:
         raise Error(f"the network has {outputs} outputs, for {choices or 'no'} choices")
+    is_masked = type(getattr(network, "policy", network)).__name__.startswith("Maskable")
+    if choices == outputs > 2 and not is_masked and not facts.get("dynamic"):
+        known["action"] = "unmasked"
     if offered:
         layers[-1] = _for_all_choices(*layers[-1], *offered)
     model = dataclasses.replace(Model({}, layers, activation=activation), **known | facts)

@@ -181,7 +181,7 @@ class Model:
         if self.moves or self.stages or self.when:
             raise Error("this model goes by more than one decision, so only the daemon can run it")
         episode, scores = decision.episode, self.scores(self._inputs_of(decision)).ravel()
-        if self.action != "advice":
+        if self.action in ("flip", "normalised"):
             if np.isnan(scores).any():
                 return decision.default
             number = scores.argmax() if len(scores) == 2 else scores[0]
@@ -191,8 +191,10 @@ class Model:
                 return int(advice if decision.allows(advice) else decision.default)
             return advice
         if len(scores) == episode.choices:
-            legal = np.flatnonzero((decision.mask != 0) & ~np.isnan(scores))
-            return int(legal[scores[legal].argmax()] if len(legal) else decision.default)
+            may_win = (decision.mask != 0) | (self.action == "unmasked")
+            rivals = np.flatnonzero(may_win & ~np.isnan(scores))
+            best = int(rivals[scores[rivals].argmax()] if len(rivals) else decision.default)
+            return best if decision.allows(best) else int(decision.default)
         if len(scores) != 1 or episode.choices > 2:
             raise Error(f"the model has {len(scores)} outputs, for {episode.choices} choices")
         if np.isnan(score := float(scores[0])):
@@ -247,7 +249,7 @@ def _network(metadata: dict[str, str], tensors: dict[str, Floats], path: StrPath
         scale=np.array(normalisation["scale"], np.float32),
         clip=normalisation.get("clip"),
         action=action,
-        moves=() if action in ACTIONS else [(x, y) for x, y in json.loads(later["moves"])],
+        moves=[(x, y) for x, y in json.loads(later["moves"])] if action in ("gain", "hope") else (),
         stages=tuple(json.loads(later.get("stages", "[]"))),
         when=json.loads(later.get("when", "{}")),
     )
