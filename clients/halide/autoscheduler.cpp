@@ -89,10 +89,10 @@ void tell_of(const Graph &graph)
             "avoids that)");
 }
 
-const Graph &checked(const Graph &graph)
+const Graph *checked(const Graph *graph)
 {
-    check_size(graph);
-    tell_of(graph);
+    check_size(*graph);
+    tell_of(*graph);
     return graph;
 }
 
@@ -108,7 +108,7 @@ struct Tuning {
 
     const Options options;
     const Graph graph;
-    Judge judge{checked(graph), options};
+    Judge judge{*checked(&graph), options};
     Choice choice;
     Comparison comparison;
 };

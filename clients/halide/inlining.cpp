@@ -8,7 +8,7 @@ namespace
 {
 
 /// How an inlined Func is read. Reads that differ in any of these are not covered by one box.
-struct Use {
+struct Reading {
     int value = -1; ///< of its tuple, or -1 for all
     /// For each coordinate, a modulus and a remainder: it is a constant, is odd or even, or is any.
     std::vector<std::pair<int64_t, int64_t>> alignment = {};
@@ -16,7 +16,7 @@ struct Use {
     /// computes what it would read of a stored Func.
     bool is_dead = false;
 
-    bool operator<(const Use &other) const
+    bool operator<(const Reading &other) const
     {
         return std::tie(value, alignment, is_dead) <
                std::tie(other.value, other.alignment, other.is_dead);
@@ -32,9 +32,9 @@ Expr pruned(Expr expr, const Scope<ModulusRemainder> &known)
     return simplify(expr, true, Scope<Interval>(), known);
 }
 
-Use use_by(const Call *call, const Scope<ModulusRemainder> &known, bool is_dead)
+Reading use_by(const Call *call, const Scope<ModulusRemainder> &known, bool is_dead)
 {
-    Use use{call->value_index, {}, is_dead};
+    Reading use{call->value_index, {}, is_dead};
     for (const Expr &arg : call->args) {
         const ModulusRemainder own =
             modulus_remainder(pruned(common_subexpression_elimination(arg), known), known);
@@ -83,7 +83,7 @@ struct Needs {
             if (node.wraps >= 0 || !graph.definition(*step).defined())
                 continue;
             if (!inlined.count(name) && shapes.count(name))
-                uses[name] = {{Use(), shapes[name]}};
+                uses[name] = {{Reading(), shapes[name]}};
             for (const auto &[use, shape] : uses[name])
                 add_step(node, graph.definition(*step), use, shape);
         }
@@ -108,7 +108,7 @@ struct Needs {
     NamedShapes shapes;
 
   private:
-    void add_step(const Node &node, const Definition &own, const Use &use, Shape shape)
+    void add_step(const Node &node, const Definition &own, const Reading &use, Shape shape)
     {
         for (size_t dim = 0; dim < shape.size(); dim++)
             shape[dim] = node.may_overrun[dim] ? Span{0, 1} : shape[dim];
@@ -147,7 +147,7 @@ struct Needs {
         }
     }
 
-    std::map<std::string, std::map<Use, Shape>> uses;
+    std::map<std::string, std::map<Reading, Shape>> uses;
 };
 
 bool has_bounds(const Node &node)

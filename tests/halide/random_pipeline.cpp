@@ -93,7 +93,7 @@ struct Builder {
     }
 
     /// `value` and `index` at the largest or least, with the first or last of a tie.
-    void add_extreme(Func best, const Place &at, const Expr &value, const Expr &index)
+    void add_extreme(const Func &best, const Place &at, const Expr &value, const Expr &index)
     {
         const bool is_max = below(2), keeps_first = below(2);
         best(at) = {is_max ? type.min() : type.max(), -7};
