@@ -5,6 +5,7 @@ import json
 import math
 import re
 import shutil
+import signal
 import statistics
 import subprocess
 from pathlib import Path
@@ -87,14 +88,19 @@ def test_the_command_writes_a_result_that_can_be_checked(corpus, gcc_corpus, kin
         ("script:raises.lua", "fails or crashes"),
         ("script:illegal.lua", "gives illegal advice"),
         (lambda *_: 77, "an illegal action at step 1"),
+        (lambda *_: signal.pause(), "no decision for 5 s"),
     ],
 )
 def test_a_broken_policy_is_an_error_and_no_tie(corpus, policy, message):
     Path("raises.lua").write_text('function decide() error("broken") end')
     Path("illegal.lua").write_text("function decide() return 77 end")
-    options = {"corpus": corpus, "modules": ["sample.o"]}
-    (row,) = ccgym.evaluate(policy, "Inline-v0", **options).rows
-    assert message in row.error and not row.measures
+    options = {"corpus": corpus, "modules": ["sample.o"], "timeout": 5}
+    result = ccgym.evaluate(policy, "Inline-v0", **options)
+    assert message in result.rows[0].error and math.isnan(result.geomean())
+    assert "no score" in str(result)
+    result.save("r.json")
+    assert "NaN" not in Path("r.json").read_text()
+    assert "no score" in ccgym.check_result("r.json", corpus)[0]
 
 
 @pytest.mark.parametrize(

@@ -165,6 +165,9 @@ bool pieces_find(struct pieces *pieces, const struct journal *journal, const str
     for (const struct note *note = journal->notes; note < journal->notes + journal->count; note++)
         if (note->obstacle && note->output && !note_is_probe(note))
             leave_out(&finder, note->output, note->obstacle);
+    for (const struct piece *piece = pieces->all; piece < pieces->all + pieces->count; piece++)
+        if (piece->output && text_ends(piece->output, ".s") && !note_is_probe(piece->note))
+            leave_out(&finder, piece->path, "it is compiled to assembly, and not to an object");
     if (link && link->has_failed)
         regions_each_script(link, add_script, &finder);
     bool ok = link || add_file(&finder, target->path, target->path, err);

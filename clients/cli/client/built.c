@@ -19,15 +19,22 @@ bool built_begin(struct built *built, struct err *err)
     return true;
 }
 
+struct strv built_files(const struct built *built)
+{
+    struct buf bytes = {0};
+    struct strv files = {0};
+    file_read(file_fd_path(built->links).text, SIZE_MAX / 2, &bytes, &(struct err){""});
+    strv_unpack(&files, bytes.data, bytes.size);
+    buf_free(&bytes);
+    return files;
+}
+
 /* The build's folder need not be the one that it was tuned in. */
 static char *find_link(const struct built *built, const char *place)
 {
-    struct buf bytes = {0};
-    struct strv links = {0};
+    struct strv links = built_files(built);
     char *likest = NULL;
     double best = 0;
-    file_read(file_fd_path(built->links).text, SIZE_MAX / 2, &bytes, &(struct err){""});
-    strv_unpack(&links, bytes.data, bytes.size);
     for (size_t i = 0; i < links.count; i++) {
         char *tidy = file_tidy(NULL, links.items[i]);
         if (!strcmp(text_basename(tidy), text_basename(place)) &&
@@ -38,7 +45,6 @@ static char *find_link(const struct built *built, const char *place)
         free(tidy);
     }
     strv_free(&links);
-    buf_free(&bytes);
     return likest;
 }
 

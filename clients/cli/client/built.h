@@ -7,13 +7,15 @@
 
 struct built {
     char *variable; /* for the build's environment */
+    struct timespec start;
 
     /* Private. */
     int links;
-    struct timespec start;
 };
 
 bool built_begin(struct built *built, struct err *err);
+/* What its links have written, and the objects that they took. */
+struct strv built_files(const struct built *built);
 /* Once the build has ended. -1 if it did not make the target, or the target has no size. */
 int64_t built_size(const struct built *built, const struct advice_file *file,
                    const struct advice_target *target);

@@ -13,6 +13,22 @@
 
 enum { PROBE_TIMEOUT_MS = 10000 };
 
+/* From the variable, or else from ccache's own config. */
+static char *ccache_setting(const char *variable, char *name)
+{
+    struct buf said = {0};
+    char *ccache = process_find("ccache");
+    if (getenv(variable))
+        buf_puts(&said, getenv(variable));
+    else if (ccache)
+        process_output((struct process_setup){.argv = (char *[]){ccache, "-k", name, NULL}},
+                       PROBE_TIMEOUT_MS, &said, &(struct err){""});
+    char *value = mem_copy(buf_text(&said), strcspn(buf_text(&said), "\n"));
+    buf_free(&said);
+    free(ccache);
+    return value;
+}
+
 /* The same for runs that make the same objects, in any folder. */
 static uint64_t key_of(const json_t *status)
 {
@@ -27,27 +43,14 @@ static uint64_t key_of(const json_t *status)
         const char *value = getenv(*variable);
         key = hash_text(key, value ? value : "unset");
     }
+    /* Without its prefix, ccache makes plain objects. */
+    char *prefix = ccache_setting("CCACHE_PREFIX", "prefix_command");
+    key = hash_text(key, prefix);
+    free(prefix);
     if (!json_get_flag(status, "advice_repeats"))
         key = hash_bytes(key, (uint64_t[]){(uint64_t)getpid(), clock_nanos()}, 2 * sizeof key);
     strv_free(&programs);
     return key;
-}
-
-/* The variable replaces what ccache's own config says, so that is asked for. */
-static char *own_extra_files(void)
-{
-    struct buf said = {0};
-    char *ccache = process_find("ccache");
-    if (getenv("CCACHE_EXTRAFILES"))
-        buf_puts(&said, getenv("CCACHE_EXTRAFILES"));
-    else if (ccache)
-        process_output(
-            (struct process_setup){.argv = (char *[]){ccache, "-k", "extra_files_to_hash", NULL}},
-            PROBE_TIMEOUT_MS, &said, &(struct err){""});
-    char *files = mem_copy(buf_text(&said), strcspn(buf_text(&said), "\n"));
-    buf_free(&said);
-    free(ccache);
-    return files;
 }
 
 bool caches_keep_apart(const char *dir, const json_t *status, struct strv *environment,
@@ -56,7 +59,7 @@ bool caches_keep_apart(const char *dir, const json_t *status, struct strv *envir
     const char *buster = getenv("SCCACHE_C_CUSTOM_CACHE_BUSTER");
     char *key = mem_format("%016" PRIx64, key_of(status)),
          *path = file_resolve(dir, CACHE_KEY_FILE);
-    char *others = own_extra_files();
+    char *others = ccache_setting("CCACHE_EXTRAFILES", "extra_files_to_hash");
     strv_adopt(environment,
                mem_format("CCACHE_EXTRAFILES=%s%s%s", others, *others ? ":" : "", path));
     strv_adopt(environment,

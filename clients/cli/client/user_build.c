@@ -101,8 +101,15 @@ static enum ending build_and_test(struct user_build *build, const struct advice_
     bool passes = run_test(build, environment, err);
     for (size_t i = 0; build->test && i < advice->target_count; i++) {
         int64_t size = built_size(built, advice, &advice->targets[i]);
-        if (size < 0 || build->sizes[i] < 0 || size == build->sizes[i])
+        if (build->sizes[i] < 0 || size == build->sizes[i] || (size < 0 && !passes))
             continue;
+        if (size < 0) {
+            err_set(err,
+                    "--test removes %s, so it may have tested another program (have it leave "
+                    "the target as it is)",
+                    advice->targets[i].name);
+            return ENDING_TEST_REBUILT;
+        }
         err_set(err,
                 "--test builds %s again, with %" PRId64 " bytes and not the tuned %" PRId64
                 ", so it tests another program (have it use the target as it is, or build as "

@@ -1,7 +1,9 @@
 #include "clients/cli/client/verify.h"
 
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/text.h"
+#include "clients/cli/launcher/provenance.h"
 
 #include <inttypes.h>
 
@@ -72,20 +74,50 @@ static bool has_tuned_sizes(const struct advice_file *file, const struct built *
            FAIL(err, "the build did not make %s, which the advice is for", missing);
 }
 
-static bool verify_file(const char *path, const struct built *built, struct err *err)
+static bool has_no_leftovers(const struct advice_file *file, const struct built *built,
+                             const char *advice, struct err *err)
+{
+    struct strv files = built_files(built);
+    struct map outputs = {0};
+    for (const struct advice_unit *unit = file->units; unit < file->units + file->unit_count;
+         unit++)
+        if (unit->rules.count && unit->output)
+            map_at(&outputs, hash_text(0, unit->output));
+    bool ok = true;
+    for (size_t i = 0; i < files.count; i++) {
+        char *path = file_tidy(NULL, files.items[i]);
+        const char *rest = path;
+        while (rest && !map_find(&outputs, hash_text(0, rest + 1)))
+            rest = strchr(rest + 1, '/');
+        if (rest && provenance_is_foreign(files.items[i], advice,
+                                          file_is_since(files.items[i], built->start)))
+            ok = FAIL(err, "%s is from an earlier build, without this advice (make a clean build)",
+                      rest + 1);
+        free(path);
+    }
+    map_free(&outputs);
+    strv_free(&files);
+    return ok;
+}
+
+static bool verify_file(const char *path, const struct advised_run *run, const struct built *built,
+                        bool by_size, struct err *err)
 {
     struct advice_file file = {0};
     struct buf text = {0};
     bool ok = file_read(path, SIZE_MAX / 2, &text, err) &&
               advice_parse(&file, buf_text(&text), text.size, err);
     file.dir = file_tidy(path, "..");
-    ok = ok && has_tuned_sizes(&file, built, err);
+    ok = ok && (by_size ? has_tuned_sizes(&file, built, err)
+                        : has_no_leftovers(&file, built,
+                                           json_get_text(run->last_status, "advice", ""), err));
     advice_free(&file);
     buf_free(&text);
     return ok;
 }
 
-bool verify_sizes(const struct advised_run *run, const struct built *built, struct err *err)
+static bool verify_files(const struct advised_run *run, const struct built *built, bool by_size,
+                         struct err *err)
 {
     struct strv seen = {0};
     const json_t *environments = json_object_get(run->last_status, "environments");
@@ -94,11 +126,21 @@ bool verify_sizes(const struct advised_run *run, const struct built *built, stru
         const json_t *environment = json_array_get(environments, i);
         const char *path = json_get_text(environment, "file", NULL);
         if (!path || strcmp(json_get_text(environment, "policy", ""), "replay") != 0 ||
-            !json_get_count(environment, "jobs", 0) || strv_contains(&seen, path))
+            (by_size && !json_get_count(environment, "jobs", 0)) || strv_contains(&seen, path))
             continue;
         strv_add(&seen, path);
-        ok = verify_file(path, built, err);
+        ok = verify_file(path, run, built, by_size, err);
     }
     strv_free(&seen);
     return ok;
+}
+
+bool verify_sizes(const struct advised_run *run, const struct built *built, struct err *err)
+{
+    return verify_files(run, built, true, err);
+}
+
+bool verify_objects(const struct advised_run *run, const struct built *built, struct err *err)
+{
+    return verify_files(run, built, false, err);
 }

@@ -10,6 +10,8 @@ bool verify_matched(const struct advised_run *run, struct err *err);
 bool verify_run(const struct advised_run *run, struct err *err);
 /* The same, unless each of its targets that was tuned on a build has come out at its tuned size. */
 bool verify_sizes(const struct advised_run *run, const struct built *built, struct err *err);
+/* Fails if a link has taken an object that has rules, as an earlier build left it without them. */
+bool verify_objects(const struct advised_run *run, const struct built *built, struct err *err);
 /* False if the policy is `small`, and it has left every job of the run as it was. */
 bool verify_small(const struct daemon_settings *settings, const struct advised_run *run,
                   struct err *err);

@@ -109,8 +109,8 @@ static bool may_replace(const char *path, struct err *err)
 /* From the folder of one file to that of another. */
 static char *way_between(const char *from, const char *to)
 {
-    char *start = file_tidy(from, ".."), *end = file_tidy(to, "..");
-    char *ours = mem_format("%s/", start[1] ? start : ""), *theirs = mem_format("%s/", end);
+    char *ours = file_tidy(NULL, from), *theirs = file_tidy(NULL, to);
+    strrchr(ours, '/')[1] = strrchr(theirs, '/')[1] = '\0';
     struct buf way = {0};
     size_t shared = 0;
     for (size_t i = 0; ours[i] && ours[i] == theirs[i]; i++)
@@ -118,8 +118,6 @@ static char *way_between(const char *from, const char *to)
     for (const char *at = ours + shared; *at; at++)
         buf_puts(&way, *at == '/' ? "../" : "");
     buf_printf(&way, "%s.", theirs + shared);
-    free(start);
-    free(end);
     free(ours);
     free(theirs);
     return buf_take(&way);
@@ -128,7 +126,7 @@ static char *way_between(const char *from, const char *to)
 static bool export(const char *path, const struct hook *hook, const char *output, struct err *err)
 {
     struct advice_file file = {0};
-    struct buf text = {0}, script = {0}, result = {0};
+    struct buf text = {0}, script = {0}, names = {0}, result = {0};
     bool ok = file_read(path, LARGEST_FILE, &text, err) &&
               (advice_parse(&file, buf_text(&text), text.size, err) ||
                FAIL(err, "%s:%s", path, err->text)) &&
@@ -144,9 +142,9 @@ static bool export(const char *path, const struct hook *hook, const char *output
     if (!is_all)
         say("to tune for options alone, run ccgym tune --levers options with a new -o");
     char *home = way_between(strcmp(output, "-") != 0 ? output : path, path);
-    ok = ok && (script_write(&script, &file, home, err) || FAIL_WITHIN(err, "%s", path));
+    ok = ok && (script_write(&script, &names, &file, home, err) || FAIL_WITHIN(err, "%s", path));
     if (ok)
-        hook->write(&result, script.data);
+        hook->write(&result, script.data, buf_text(&names));
     if (ok && !strcmp(output, "-"))
         print_buf(&result);
     else if (ok &&
@@ -156,6 +154,7 @@ static bool export(const char *path, const struct hook *hook, const char *output
     advice_free(&file);
     buf_free(&text);
     buf_free(&script);
+    buf_free(&names);
     buf_free(&result);
     return ok;
 }

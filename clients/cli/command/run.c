@@ -78,9 +78,10 @@ int run_main(char **args)
     if (verifies)
         caches_bypass(true, &environment);
     struct built built = {0};
-    if (verifies && !built_begin(&built, &err))
+    bool follows_links = verifies || !run.launch;
+    if (follows_links && !built_begin(&built, &err))
         return say_failure(&err);
-    if (verifies)
+    if (follows_links)
         strv_add(&environment, built.variable);
     run.command.environment = environment.items;
     if (!advised_run(&run, &settings, &err)) {
@@ -93,7 +94,8 @@ int run_main(char **args)
         say("warning: %s", err.text);
     if (!is_quiet)
         advised_run_summarise(&run);
-    if (!run.status && !verify_matched(&run, &err)) {
+    if (!run.status &&
+        (!verify_matched(&run, &err) || (follows_links && !verify_objects(&run, &built, &err)))) {
         say("%s: %s", run.strict ? "error" : "warning", err.text);
         run.status = W_EXITCODE(run.strict, 0);
     }

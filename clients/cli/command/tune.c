@@ -135,6 +135,7 @@ int tune_main(char **args)
     if (!ok && *err.text)
         say_failure(&err);
     output_release(&tuning.claim);
+    buf_free(&tuning.old_text);
     advice_free(&tuning.file);
     models_free(&tuning.models);
     guarding_free(&tuning.guarding);

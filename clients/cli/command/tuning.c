@@ -36,18 +36,17 @@ static bool check_report(const struct tuning *tuning, struct err *err)
 
 bool tuning_claim_output(struct tuning *tuning, struct err *err)
 {
-    struct buf text = {0};
+    struct buf *text = &tuning->old_text;
     struct stat status;
     bool ok = output_claim(&tuning->claim, tuning->path, err) &&
               (!tuning->report || check_report(tuning, err));
     if (ok && stat(tuning->path, &status) == 0 && S_ISREG(status.st_mode))
-        ok = file_read(tuning->path, SIZE_MAX / 2, &text, err) &&
-             (!text.size || advice_parse(&tuning->file, text.data, text.size, err) ||
+        ok = file_read(tuning->path, SIZE_MAX / 2, text, err) &&
+             (!text->size || advice_parse(&tuning->file, text->data, text->size, err) ||
               FAIL(err, "%s:%s", tuning->output, err->text));
     tuning->file.dir = file_tidy(NULL, tuning->output);
     *strrchr(tuning->file.dir, '/') = '\0';
     tuning->tuner.search.other_kinds = &tuning->file.levers;
-    buf_free(&text);
     return ok;
 }
 
@@ -123,13 +122,25 @@ bool tuning_keep_unchecked(struct tuning *tuning, const struct advice_file *file
     return false;
 }
 
+/* The wrong compiler or flags may be why its rules did not match. */
+static bool keep_old(struct tuning *tuning, struct err *err)
+{
+    char *path = mem_format("%s.old", tuning->path);
+    bool ok = file_replace(path, tuning->old_text.data, tuning->old_text.size, err);
+    if (ok)
+        say("most of the old rules did not match this build, so they are kept in %s", path);
+    free(path);
+    return ok;
+}
+
 bool tuning_conclude(struct tuning *tuning, const struct advice_file *file, struct buf *table,
                      const struct buf *page, const char *summary, struct err *err)
 {
     char *path =
         tuning->report ? mem_string(tuning->report) : mem_format("%s.html", tuning->output);
-    bool ok =
-        write_advice(tuning, file, "", err) && file_replace(path, page->data, page->size, err);
+    bool ok = (!tuning->tuner.is_mostly_stale || keep_old(tuning, err)) &&
+              write_advice(tuning, file, "", err) &&
+              file_replace(path, page->data, page->size, err);
     say_progress_done();
     print_buf(table);
     say("%s", summary);

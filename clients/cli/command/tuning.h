@@ -17,6 +17,7 @@ struct tuning {
 
     char *path; /* where the output leads */
     struct output claim;
+    struct buf old_text; /* of the file, as it was found */
     struct advice_file file;
     struct models models;
     struct guarding guarding;

@@ -86,8 +86,8 @@ const char *frontend_obstacle(const struct frontend *frontend)
         if ((text_starts(option, "-flto=") || !strcmp(option, "-flto")) &&
             !strv_contains(&frontend->options, "-fno-lto"))
             return "under -flto its code is generated in the link";
-        if (text_starts(option, "-O") && !text_starts(option, "-Obj"))
-            level = option;
+        if (gnu_as_level(option))
+            level = gnu_as_level(option);
     }
     bool is_gcc = frontend_is_gcc(frontend);
     if (is_gcc && (!frontend->source || !gcc_preprocessed_language(frontend->language)))

@@ -99,12 +99,25 @@ void gnu_read_command(const struct strv *words, struct reading *reading)
     reading->links = words->count > 1 && !stops && !stops_early;
 }
 
+const char *gnu_as_level(const char *word)
+{
+    if (text_starts(word, "-O"))
+        return text_starts(word, "-Obj") ? NULL : word;
+    if (!text_starts(word, "--optimize="))
+        return !strcmp(word, "--optimize") ? "-O" : NULL;
+    static const char *const levels[] = {"-O0", "-O1", "-O2", "-Os", "-Oz", "-Og", "-Ofast"};
+    for (size_t i = 0; i < COUNT(levels); i++)
+        if (!strcmp(strchr(word, '=') + 1, levels[i] + strlen("-O")))
+            return levels[i];
+    return "-O3";
+}
+
 const char *gnu_level(const struct strv *words)
 {
     const char *level = NULL;
     for (size_t i = 1; i < words->count; i += 1 + gnu_takes_value(words->items[i]))
-        if (text_starts(words->items[i], "-O") && !text_starts(words->items[i], "-Obj"))
-            level = words->items[i];
+        if (gnu_as_level(words->items[i]))
+            level = gnu_as_level(words->items[i]);
     return level;
 }
 

@@ -14,3 +14,5 @@ const char *gnu_level(const struct strv *words);
 /* How many words from this one on name the output, write other files, or hide what is to be
  * measured. They are as words_for_link leaves them. */
 size_t gnu_side_words(char *const *at);
+/* The word as -O spells it, or NULL if it sets no level. */
+const char *gnu_as_level(const char *word);

@@ -7,24 +7,44 @@
               "# sh. Export again to change it.\n"
 
 /* The file is a makefile and a script. make takes the line after a comment's backslash for more of
- * the comment, and sh does not. make expands GPATH and .EXTRA_PREREQS when it has read every
- * makefile, so it does not matter where CC is set. An @ that silences a recipe has to stay in
- * front. Each recipe passes through the script on its way to the shell. Under .ONESHELL, make takes
- * no quotes in the shell's flags, so that needs a plain name. */
+ * the comment, and sh does not.
+ * - make expands GPATH and .EXTRA_PREREQS when it has read every makefile, so it does not matter
+ *   where CC is set. An @ that silences a recipe has to stay in front.
+ * - A recipe is concerned if it makes or takes a file that has advice. It passes through the script
+ *   on its way to the shell. Under .ONESHELL, make takes no quotes in the shell's flags.
+ * - Sub-makes read the file through MAKEFILES. Unless they include it too, they are changed only
+ *   in the recipes that are concerned. */
 static const char makefile[] = HEADING
     "#\\\n"
     ": <<'the script'\n"
+    "unexport ccgym_files ccgym_scripts ccgym_watchers ccgym_names ccgym_is_hooked "
+    "ccgym_is_included\n"
+    "unexport ccgym_CC ccgym_CXX ccgym_LD ccgym_.SHELLFLAGS\n"
     "ccgym_quoted = '$(subst ','\\'',$1)'\n"
     "ccgym_file := $(lastword $(MAKEFILE_LIST))\n"
-    "ccgym_scripts += sh $(call ccgym_quoted,$(abspath $(ccgym_file)))\n"
-    "ccgym_scripts := $(ccgym_scripts)\n"
-    "ccgym_watchers := $(ccgym_watchers) \\\n"
-    "  $(shell printf %s $(call ccgym_quoted,$(ccgym_file)) | grep -x "
+    "ccgym_path := $(abspath $(ccgym_file))\n"
+    "ifeq ($(filter $(ccgym_file),$(filter-out $(ccgym_files),$(MAKEFILES))),)\n"
+    "ccgym_is_included := yes\n"
+    "else\n"
+    "MAKEFILE_LIST := $(filter-out $(ccgym_file),$(MAKEFILE_LIST))\n"
+    "endif\n"
+    "ifeq ($(findstring <$(ccgym_path)>,$(patsubst %,<%>,$(ccgym_files))),)\n"
+    "ccgym_files := $(ccgym_files) $(ccgym_path)\n"
+    "ccgym_scripts := $(if $(ccgym_scripts),$(ccgym_scripts) )sh $(call "
+    "ccgym_quoted,$(ccgym_path))\n"
+    "ccgym_plain = $(shell printf %s $(call ccgym_quoted,$1) | grep -x "
     "'[[:alnum:]_./][[:alnum:]_./+-]*')\n"
+    "ccgym_shared := $(call ccgym_plain,$(ccgym_path))\n"
+    "ccgym_watchers := $(ccgym_watchers) $(or $(ccgym_shared),$(call ccgym_plain,$(ccgym_file)))\n"
+    "export MAKEFILES := $(strip $(filter-out $(ccgym_shared),$(MAKEFILES)) $(ccgym_shared))\n"
+    "endif\n"
+    "ccgym_is_concerned = $(filter %.la $(ccgym_names),$(notdir $@ $^))\n"
     "ccgym_quiet = @$(ccgym_scripts) $(patsubst @%,%,$(firstword $1)) $(wordlist 2,9999,$1)\n"
-    "ccgym_command = $(if $(filter @%,$(firstword $1)),$(ccgym_quiet),$(ccgym_scripts) $1)\n"
+    "ccgym_loud = $(if $(filter @%,$(firstword $1)),$(ccgym_quiet),$(ccgym_scripts) $1)\n"
+    "ccgym_command = $(if $(or $(ccgym_is_included),$(ccgym_is_concerned)),$(ccgym_loud),$1)\n"
     "ccgym_watch = $(foreach file,$(ccgym_watchers),$(file) --watch $(SHELL))\n"
-    "ccgym_flags = $(if $(and $@,$(filter sh bash dash,$(notdir $(SHELL)))),$(ccgym_watch) )$1\n"
+    "ccgym_is_sh = $(filter sh bash dash,$(notdir $(SHELL)))\n"
+    "ccgym_flags = $(if $(and $(ccgym_is_concerned),$(ccgym_is_sh)),$(ccgym_watch) )$1\n"
     "define ccgym_wrap\n"
     "define ccgym_$1\n"
     "$(if $(filter simple,$(flavor $1)),$(subst $$,$$$$,$($1)),$(value $1))\n"
@@ -38,19 +58,23 @@ static const char makefile[] = HEADING
     "  $(call ccgym_once,.SHELLFLAGS,ccgym_flags))\n"
     "GPATH += $(ccgym_hook)\n"
     ".EXTRA_PREREQS += $(ccgym_hook)\n"
-    "endif\n"
-    "ifeq (make,sh)\n"
-    "define script\n"
-    "the script\n\n"
-    "ccgym_origin='' ccgym_generated=''\n";
+    "endif\n";
 
-static void write_for_make(struct buf *out, const char *script)
+static void write_for_make(struct buf *out, const char *script, const char *names)
 {
-    buf_printf(out, "%s%sendef\nendif\n", makefile, script);
+    buf_printf(out,
+               "%sccgym_names +=%s\n"
+               "ifeq (make,sh)\n"
+               "define script\n"
+               "the script\n\n"
+               "ccgym_origin='' ccgym_generated=''\n"
+               "%sendef\nendif\n",
+               makefile, names, script);
 }
 
-static void write_for_cmake(struct buf *out, const char *script)
+static void write_for_cmake(struct buf *out, const char *script, const char *names)
 {
+    (void)names;
     struct buf end = {0};
     buf_puts(&end, "]=");
     while (strstr(script, end.data))

@@ -9,7 +9,7 @@
 struct hook {
     const char *name, *suffix;
     const char *before, *after; /* the file's name, in what the user is told to do with it */
-    void (*write)(struct buf *out, const char *script);
+    void (*write)(struct buf *out, const char *script, const char *names);
 };
 
 /* Then one with a NULL name. */

@@ -27,12 +27,24 @@ is_tuned() { # GIVEN TUNED
     tuned=$(printf %b "$2")
     folder=${ccgym_origin:-$(dirname -- "$0")}/$(printf %b "$ccgym_home")
     until [ -e "$folder/$tuned" ] || [ "$folder" -ef / ] || [ ! -d "$folder" ]; do folder=$folder/..; done
-    if [ "$1" -ef "$folder/$tuned" ] || { [ -n "$watches" ] && [ ! -e "$1" ]; }; then return; fi
-    case $(whole_path "$1") in
-    "${ccgym_generated:-//}"/*) return ;;
+    if [ "$1" -ef "$folder/$tuned" ] || { [ -n "$watches" ] && [ ! -e "$1" ]; }; then return 0; fi
+    whole=$(whole_path "$1")
+    case $whole in
+    "${ccgym_generated:-//}"/*)
+        top=${tuned%"${whole#"$ccgym_generated"/}"}
+        if [ ! -e "$folder/$tuned" ] || [ -e "$folder/${top}CMakeCache.txt" ]; then return 0; fi
+        ;;
     */"${tuned#"${tuned%/*/*/*}"/}") case $tuned in */*/*) [ -e "$folder/$tuned" ] || return 0 ;; esac ;;
     esac
     [ -n "$watches" ] || printf '%s: %s gets no advice, which is for another file of its name\n' "$me" "${1##*/}" >&2
+    return 1
+}
+
+# A command of gcc's that links has the rules of its output, and not of its sources.
+# shellcheck disable=SC2317
+is_compile() { # SOURCE
+    [ -n "$links" ] || return 0
+    [ -n "$watches" ] || printf '%s: %s gets no advice, which is for a compile with -c\n' "$me" "${1##*/}" >&2
     return 1
 }
 
@@ -60,6 +72,7 @@ read_option() { # WORD
     *:-c | *:-S) links= ;;
     *:-o?*) output=${1#-o} ;;
     *:-O*) level=$1 ;;
+    *:--optimize | *:--optimize=*) level=-O${1#--optimize=} ;;
     *:-Wl,*) given="$given $(IFS=, && for part in $1; do printf '%s ' "$part"; done)" ;;
     *:-*) given="$given $1" ;;
     esac
@@ -87,7 +100,7 @@ has_advice() { # COMMAND...
 is_wrapped() { # COMMAND...
     for word; do
         case $word in
-        "$me" | */"$me" | ccgym | */ccgym) return ;;
+        "$me" | */"$me" | ccgym | */ccgym) return 0 ;;
         -*) break ;;
         esac
     done
@@ -106,11 +119,21 @@ libtool_misses() { # COMMAND...
         grep -F "${library%.la}.so" "$0" | grep -q '^ *\*/'
 }
 
+names_compiler() { # COMMAND...
+    for word; do
+        case ${word##*/} in
+        -* | '#'* | echo | printf) break ;;
+        *cc | *++ | *clang | *cc-[0-9]* | *++-[0-9]* | *clang-[0-9]*) return 0 ;;
+        esac
+    done
+    return 1
+}
+
 watch() { # COMMAND...
     case " $* " in
-    " echo "* | " printf "* | *'$'[CL]* | *'${'[CL]*) return ;;
     *" --mode=link "*.la" "*) libtool_misses "$@" || return ;;
-    *" -o"* | *" -c "*) case $* in *"$me"*) return ;; esac && ! is_wrapped "$@" && has_advice "$@" || return ;;
+    *"$me"*) return ;;
+    *" -o"* | *" -c "*) names_compiler "$@" && ! is_wrapped "$@" && has_advice "$@" || return ;;
     *) return ;;
     esac
     printf '%s: a command for %s misses its advice (name its compiler as: sh %s COMPILER)\n' \
@@ -121,9 +144,10 @@ is_off() { [ "${CCGYM_EXPORT-}" = off ] || [ -n "${CCGYM_JOURNAL+set}" ]; }
 
 if [ "$1" = --watch ]; then
     shift
-    # shellcheck disable=SC2030,SC2086,SC2162 # a line may go on after a backslash, and is split into words
+    # shellcheck disable=SC2030,SC2031,SC2086,SC2162 # a line may go on after a backslash, and is split into words
     is_off || (
         set +eu -f
+        PATH=$PATH:/usr/bin:/bin
         me=${0##*/} watches=yes before=''
         for recipe; do :; done
         case $recipe in *-[co]*) ;; *) exit ;; esac

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "clients/cli/compiler/gnu_options.h"
 
+#include <fnmatch.h>
 #include <math.h>
 
 __asm__(".pushsection .rodata\n"
@@ -180,7 +181,7 @@ static void write_advice(struct buf *out, const struct advice_file *file, const 
         char *version = text_escaped(compiler);
         /* A command of gcc's that links is known by its output. */
         if (!entry->is_link && text_starts(version, "gcc "))
-            buf_puts(out, "\n        [ -z \"$links\" ] || return");
+            buf_puts(out, "\n        is_compile \"$1\" || return");
         if (!entry->is_link) {
             buf_puts(out, "\n        is_tuned \"$1\" ");
             write_path(out, entry->unit->path);
@@ -244,8 +245,14 @@ static bool is_link(const struct advice_file *file, const struct advice_unit *un
     return is_linked;
 }
 
-bool script_write(struct buf *out, const struct advice_file *file, const char *home,
-                  struct err *err)
+static void add_name(struct buf *names, const char *path)
+{
+    if (path && !fnmatch("+([A-Za-z0-9_.+-])", text_basename(path), FNM_EXTMATCH))
+        buf_printf(names, " %s", text_basename(path));
+}
+
+bool script_write(struct buf *out, struct buf *names, const struct advice_file *file,
+                  const char *home, struct err *err)
 {
     struct entry *entries = mem_alloc(file->unit_count * sizeof *entries);
     bool ok = true;
@@ -255,6 +262,10 @@ bool script_write(struct buf *out, const struct advice_file *file, const char *h
         ok = write_lines(&entries[i], err) &&
              (!entries[i].lines.size || file->targets[unit->target].compiler ||
               FAIL(err, "it does not say which compiler the rules for %s are for", unit->path));
+        if (entries[i].lines.size) {
+            add_name(names, unit->path);
+            add_name(names, unit->output);
+        }
     }
     if (ok) {
         qsort(entries, file->unit_count, sizeof *entries, by_name);

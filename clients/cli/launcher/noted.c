@@ -122,6 +122,8 @@ static void note_jobs(struct writer *writer, struct compile *compile)
     for (size_t i = compile->head; i < compile->words.count; i++)
         if (!fnmatch("-@(f*|m!(llvm)|Ofast)", compile->words.items[i], FNM_EXTMATCH))
             STRV_ADD(&writer->fields, "flag", compile->words.items[i]);
+    if (compile->reads_stdin)
+        err_set(&why, "its source comes from stdin");
     if (!*why.text && !compile->family->jobs)
         err_set(&why, "%s is not a compiler of C or C++", text_basename(compile->argv[0]));
     if (!*why.text && compile->compiler.gcc && !compile->reading.links &&
@@ -215,8 +217,8 @@ static void write_note(struct writer *writer, uint64_t started)
 bool noted_run(struct compile *compile, const char *journal, int *status)
 {
     const char *linked = output_of_link(compile);
-    bool compiles =
-        compile->reading.compiles && !compile->reading.only_links && !compile->reads_stdin;
+    bool compiles = compile->reading.compiles && !compile->reading.only_links &&
+                    (!compile->reads_stdin || (compile->reading.output && !compile->reading.links));
     struct writer writer = {mem_string(journal)};
     char *start = file_resolve(journal, "start"), *compiler = compiler_find(compile->argv[0]);
     struct stat begun;
@@ -266,8 +268,15 @@ void noted_list_link(const struct compile *compile)
     int fd = output ? open(list, O_WRONLY | O_APPEND | O_CLOEXEC) : -1;
     if (fd < 0)
         return;
-    char *path = file_resolve(NULL, output);
-    file_write_fd(fd, path, strlen(path) + 1);
+    struct strv paths = {0};
+    struct buf bytes = {0};
+    strv_adopt(&paths, file_resolve(NULL, output));
+    for (size_t i = compile->head; i < compile->words.count; i++)
+        if (!fnmatch("[!-]*.@(o|obj)", compile->words.items[i], FNM_EXTMATCH))
+            strv_adopt(&paths, file_resolve(NULL, compile->words.items[i]));
+    strv_pack(&paths, &bytes);
+    file_write_fd(fd, bytes.data, bytes.size);
     file_close(&fd);
-    free(path);
+    strv_free(&paths);
+    buf_free(&bytes);
 }

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
@@ -9,6 +10,8 @@
 #include <unistd.h>
 
 #define ATTRIBUTE "user.ccgym.advice"
+
+enum { LONGEST = 40 };
 
 void provenance_note(const struct compile *compile, const char *advice)
 {
@@ -18,9 +21,18 @@ void provenance_note(const struct compile *compile, const char *advice)
     free(output);
 }
 
+bool provenance_is_foreign(const char *object, const char *advice, bool is_fresh)
+{
+    char own[LONGEST] = "";
+    if (is_fresh)
+        lsetxattr(object, ATTRIBUTE, advice, strlen(advice), XATTR_CREATE);
+    return !is_fresh &&
+           (getxattr(object, ATTRIBUTE, own, sizeof own - 1) < 0 ? errno == ENODATA
+                                                                 : strcmp(own, advice) != 0);
+}
+
 bool provenance_check_link(const struct compile *compile, struct err *err)
 {
-    enum { LONGEST = 40 };
     char first[LONGEST] = "";
     const char *witness = NULL;
     for (size_t i = 1; compile->reading.links && i < compile->words.count; i++) {

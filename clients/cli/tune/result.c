@@ -78,7 +78,7 @@ static void ruled_free(struct ruled *units, uint32_t count)
 }
 
 /* One that is elsewhere may be another program's, and stays. Format 1 does not say where one is. */
-static void drop_resumed(struct advice_file *file, const struct tuner *tuner,
+static void drop_resumed(struct advice_file *file, struct tuner *tuner,
                          struct advice_unit *const *found)
 {
     bool *is_dropped = mem_alloc(file->unit_count * sizeof *is_dropped);
@@ -104,6 +104,7 @@ static void drop_resumed(struct advice_file *file, const struct tuner *tuner,
         if (is_dropped[i] && !(tuner->workload->target && advice_is_built(file, &file->units[i])))
             mem_replace(&file->units[i].path, NULL);
     free(is_dropped);
+    tuner->is_mostly_stale = 2 * matched < all;
     if (all)
         say("resuming, with %zu of the file's %zu rules still matching (%zu%%)", matched, all,
             100 * matched / all);

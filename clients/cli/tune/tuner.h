@@ -7,7 +7,8 @@ struct tuner {
     const struct workload *workload;
     struct guarding *guarding;
     struct search search;
-    uint64_t cutoff_ms; /* if not 0, tuner_compile gives up then */
+    bool is_mostly_stale; /* under half of the rules that it resumed from have matched */
+    uint64_t cutoff_ms;   /* if not 0, tuner_compile gives up then */
     struct budget budget;
     struct pool pool;
     struct tally tally;

@@ -183,6 +183,8 @@ def check_result(
     actions = {row.module: row.actions for row in claimed.rows}
     if len(actions) < len(claimed.rows):
         return ["the result counts a module twice"]
+    if not claimed.has_score():
+        return ["it has no score, as its policy failed", *claimed.faults()]
     measures = [measure for measure in claimed.measures if measure != "command"]
     for measure in measures:
         programs.check_among("measure", measure, ["instructions", "object-size", "size"])

@@ -2,9 +2,12 @@
 
 import contextlib
 import difflib
+import functools
 import json
 import random
+import signal
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -36,19 +39,48 @@ Shown = tuple[Any, dict[str, Any]]
 Player = Callable[[Env, Shown], Sequence[float] | None]
 
 
+class PolicyError(CompileError):
+    """The policy is at fault, so the module has no score."""
+
+
 def core_of(env: Env) -> CompilerEnv:
     assert isinstance(env.unwrapped, CompilerEnv)
     return env.unwrapped
 
 
-def _play(env: Env, shown: Shown, choose: Callable[[Any, dict[str, Any]], Any]) -> Sequence[float]:
+def _in_time(choose: Callable[[], Any], timeout: float) -> Any:
+    """Only the main thread can be interrupted."""
+    if threading.current_thread() is not threading.main_thread() or not 0 < timeout < 1e8:
+        return choose()
+
+    def give_up(*_: object) -> None:
+        raise PolicyError(f"the policy has made no decision for {timeout:g} s")
+
+    handler, started = signal.signal(signal.SIGALRM, give_up), time.monotonic()
+    left, interval = signal.setitimer(signal.ITIMER_REAL, timeout)
+    try:
+        return choose()
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, handler)
+        if left:
+            signal.setitimer(
+                signal.ITIMER_REAL, max(left + started - time.monotonic(), 1e-6), interval
+            )
+
+
+def _play(
+    env: Env, shown: Shown, choose: Callable[[Any, dict[str, Any]], Any], is_users: bool = False
+) -> Sequence[float]:
     (observation, info), is_over = shown, False
     while not is_over:
-        observation, _, terminated, truncated, info = env.step(choose(observation, info))
+        ask = functools.partial(choose, observation, info)
+        action = _in_time(ask, core_of(env).compiles.timeout) if is_users else ask()
+        observation, _, terminated, truncated, info = env.step(action)
         is_over = terminated or truncated
         if info["illegal"]:
             step = len(core_of(env).get_state().advice)
-            raise CompileError(f"the policy gives an illegal action at step {step}")
+            raise PolicyError(f"the policy gives an illegal action at step {step}")
     return core_of(env).get_state().advice
 
 
@@ -97,7 +129,7 @@ def _watch(daemon: Daemon, timeout: float) -> Callable[[], None]:
         if (now := _status(daemon)["totals"]["decisions"]) != count:
             count, since = now, time.monotonic()
         if time.monotonic() > since + timeout:
-            raise CompileError(f"the policy or the compiler has made no decision for {timeout:g} s")
+            raise PolicyError(f"the policy or the compiler has made no decision for {timeout:g} s")
 
     return look
 
@@ -106,7 +138,7 @@ def _check_answers(daemon: Daemon) -> None:
     for environment in _status(daemon)["environments"]:
         for cause, count in environment["replaced_by_cause"].items():
             if count:
-                raise CompileError(f"the policy {_FAULTS[cause]}, at {count} of its decisions")
+                raise PolicyError(f"the policy {_FAULTS[cause]}, at {count} of its decisions")
 
 
 def _by_daemon(env: Env, shown: Shown, policy: str, seed: int) -> Sequence[float]:
@@ -134,7 +166,7 @@ def _by_agent(env: Env, shown: Shown, agent: Any) -> Sequence[float]:
         masks = {"action_masks": core_of(env).action_masks()} if takes_masks else {}
         return agent.predict(seen, deterministic=True, **masks)[0]
 
-    return _play(env, shown, choose)
+    return _play(env, shown, choose, is_users=True)
 
 
 def options_of(policy: Any) -> dict[str, Any]:
@@ -172,4 +204,4 @@ def player_for(policy: Any, seed: int, budget: float | None) -> Player:
         return lambda env, shown: _by_agent(env, shown, policy)
     if not callable(policy):
         raise Error("a policy is a name, a function of (observation, info), a Model or an agent")
-    return lambda env, shown: _play(env, shown, policy)
+    return lambda env, shown: _play(env, shown, policy, is_users=True)

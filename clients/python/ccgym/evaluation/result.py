@@ -30,9 +30,12 @@ class Row:
     prints_the_same: bool | None = None  # None if it is not part of a program that can be run
     error: str | None = None
     maximises: bool | None = None  # a command's number. None in a result that does not say.
+    blames_policy: bool = False  # for the error
 
     def ratio(self, measure: str) -> float:
-        """More is better. A failure counts as 1, as a build falls back."""
+        """More is better. A failed compile is 1, as a build falls back. A failed policy is NaN."""
+        if self.blames_policy:
+            return math.nan
         value, baseline = self.measures.get(measure, (1, 1))
         if self.maximises and measure == "command":
             value, baseline = baseline, value
@@ -72,6 +75,9 @@ class Evaluation:
         low, high = np.exp(np.quantile(means, [0.025, 0.975]))
         return float(low), float(high)
 
+    def has_score(self) -> bool:
+        return not any(row.blames_policy for row in self.rows)
+
     def faults(self) -> list[str]:
         return [
             f"{row.module}: {row.error or 'its program prints something else'}"
@@ -96,6 +102,8 @@ class Evaluation:
             )
             for title, measure in zip(titles, self.measures, strict=True)
         ]
+        if broken := sum(row.blames_policy for row in self.rows):
+            means = [f"no score, as the policy failed on {broken} of {len(self.rows)} modules"]
         return "\n".join([commands.columns(table), "", *means])
 
     def to_json(self) -> str:
@@ -104,6 +112,8 @@ class Evaluation:
         del head["rows"]
         head["summary"] = {
             measure: {"geomean": self.geomean(measure), "interval": self.interval(measure)}
+            if self.has_score()
+            else None
             for measure in self.measures
         }
         rows = ",\n".join(f"    {json.dumps(vars(row))}" for row in self.rows)
@@ -125,7 +135,7 @@ class Evaluation:
             for key in ("name", "split", "version") if loaded.dataset is not None else ():
                 if not isinstance(loaded.dataset[key], str):
                     raise ValueError(f"its dataset's {key} is no text")
-            for measure in loaded.measures:
+            for measure in loaded.measures if loaded.has_score() else ():
                 if not math.isclose(facts["summary"][measure]["geomean"], loaded.geomean(measure)):
                     raise Error(f"the mean of {measure} in {path} is not that of its rows")
         except OSError as error:
@@ -142,7 +152,7 @@ def _from_fields(cls: Any, facts: dict[str, Any]) -> Any:
 
 
 def _read_row(facts: dict[str, Any]) -> Row:
-    row: Row = _from_fields(Row, {"maximises": None} | facts)
+    row: Row = _from_fields(Row, {"maximises": None, "blames_policy": False} | facts)
     row.module = str(row.module)
     row.actions = None if row.actions is None else [+action for action in row.actions]
     row.measures = {name: (float(pair[0]), float(pair[1])) for name, pair in row.measures.items()}

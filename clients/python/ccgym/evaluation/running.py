@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from ccgym.compiles import Compiles
 from ccgym.datasets import Dataset
 from ccgym.evaluation import behaviour
-from ccgym.evaluation.policies import Env, Player, core_of
+from ccgym.evaluation.policies import Env, Player, PolicyError, core_of
 from ccgym.evaluation.result import Row
 from ccgym.programs import AsksNothing, CompileError, show_progress
 
@@ -54,6 +54,7 @@ def _evaluate(
         return row, _measure(core.compiles, row, measures)
     except CompileError as error:
         row.measures, row.error = {}, str(error)
+        row.blames_policy = isinstance(error, PolicyError)
         return row, None
 
 
