@@ -230,7 +230,8 @@ struct Builder {
         type = arithmetic < 3 ? UInt(8 << arithmetic) : Float(32);
         is_strict = arithmetic == 3;
         made.needs_whole_numbers = arithmetic == 4;
-        made.target = get_host_target();
+        // Halide 14 takes AMD's newer processors for Sapphire Rapids, whose instructions they lack.
+        made.target = get_host_target().without_feature(Target::AVX512_SapphireRapids);
         made.target.set_feature(Target::StrictFloat, arithmetic == 5);
         made.target.set_feature(Target::NoAsserts, below(4) == 0);
         made.input = ImageParam(type, dims, "input");
