@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/text.h"
-#include "clients/cli/launcher/provenance.h"
+#include "clients/cli/compiler/provenance.h"
 
 #include <inttypes.h>
 

@@ -1,4 +1,4 @@
-#include "clients/cli/launcher/provenance.h"
+#include "clients/cli/compiler/provenance.h"
 
 #include "base/text.h"
 
