@@ -1,14 +1,11 @@
 #include "clients/llvm/risks.hpp"
 
-#include "clients/llvm/kinds.hpp"
 #include "clients/llvm/reliance.hpp"
 #include "clients/llvm/wipes.hpp"
 
 #include <llvm/ADT/SCCIterator.h>
 #include <llvm/Analysis/CallGraph.h>
 #include <llvm/IR/InstIterator.h>
-
-#include <unistd.h>
 
 namespace ccgym
 {
@@ -96,17 +93,6 @@ risk gravestOf(std::bitset<RISKS> risks)
         if (risks[size_t(reason)])
             return risk(reason);
     return RISK_NONE;
-}
-
-// The launcher sets the variable to ask about a whole command before it chooses any option.
-void answerSurvey(const Risks &risks)
-{
-    if (!std::getenv("CCGYM_SURVEY"))
-        return;
-    dprintf(STDERR_FILENO, "%s%s", risks.ofOptimiser ? SURVEY_OPTIMISER_AT_RISK "\n" : "",
-            risks.ofAnything ? SURVEY_ANYTHING_AT_RISK "\n" : "");
-    if (!isLink() || risks.ofAnything)
-        _exit(0);
 }
 
 } // namespace
@@ -291,21 +277,6 @@ risk Risks::ofFinishing(const llvm::Function &function, llvm::StringRef pass)
 llvm::json::Object detailsOf(risk reason)
 {
     return reason ? llvm::json::Object{{"risk", risk_name(reason)}} : llvm::json::Object{};
-}
-
-void registerRisks(llvm::PassBuilder &builder, const std::shared_ptr<Pipeline> &pipeline)
-{
-    llvm::PassInstrumentationCallbacks *callbacks = builder.getPassInstrumentationCallbacks();
-    if (!callbacks)
-        return;
-    callbacks->registerBeforeNonSkippedPassCallback([=](llvm::StringRef, const llvm::Any &unit) {
-        const auto *module = pipeline->isSurveyed ? nullptr : unitIn<llvm::Module>(unit);
-        if (!module)
-            return;
-        pipeline->isSurveyed = true;
-        pipeline->risks.survey(*module);
-        answerSurvey(pipeline->risks);
-    });
 }
 
 } // namespace ccgym

@@ -53,6 +53,3 @@ struct seat *job_seat(struct job *job, const struct environment *environment, st
 /* Keeps the first cause. */
 void job_fail(struct job *job, const char *cause);
 struct job_result job_result(const struct job *job);
-/* Ends the episodes and the record, and frees the job. `ending` is NULL for a bare compiler, whose
- * exit is not seen. A listener is left waiting only if a record is being kept. */
-void job_close(struct job *job, const struct job_exit *ending, struct record_listener *listener);

@@ -9,6 +9,7 @@
 #include "daemon/config/rule.h"
 #include "daemon/job/admission.h"
 #include "daemon/job/channel.h"
+#include "daemon/job/ending.h"
 #include "daemon/loop/log.h"
 #include "daemon/loop/metrics.h"
 #include "daemon/loop/rundir.h"

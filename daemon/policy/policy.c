@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "daemon/config/environment.h"
+#include "daemon/config/parse.h"
 #include "daemon/policy/builtin.h"
 #include "daemon/policy/isolated.h"
 #include "daemon/policy/ticket.h"

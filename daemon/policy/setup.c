@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/hash.h"
+#include "daemon/config/parse.h"
 #include "daemon/loop/log.h"
 #include "daemon/loop/metrics.h"
 #include "daemon/loop/trust.h"

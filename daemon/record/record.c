@@ -1,6 +1,7 @@
 #include "daemon/record/record.h"
 
 #include "base/list.h"
+#include "daemon/config/parse.h"
 #include "daemon/loop/log.h"
 #include "daemon/record/store.h"
 

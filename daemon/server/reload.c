@@ -1,6 +1,7 @@
 #include "daemon/server/reload.h"
 
 #include "base/file.h"
+#include "daemon/config/parse.h"
 #include "daemon/loop/cache_key.h"
 #include "daemon/loop/log.h"
 #include "daemon/loop/watch.h"

@@ -1,5 +1,6 @@
 /* The config's parser, and its rules against a job. */
 #include "daemon/config/config.h"
+#include "daemon/config/parse.h"
 #include "daemon/config/rule.h"
 
 int LLVMFuzzerTestOneInput(const char *bytes, size_t size)

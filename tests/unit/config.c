@@ -1,6 +1,7 @@
 /* The config, from text to values or to an error. */
 #include "daemon/config/config.h"
 #include "daemon/config/environment.h"
+#include "daemon/config/parse.h"
 #include "kinds/kind.h"
 #include "tests/unit/unit.h"
 

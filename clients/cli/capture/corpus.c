@@ -6,6 +6,8 @@
 #include "base/version.h"
 #include "clients/cli/compiler/frontend.h"
 #include "clients/cli/compiler/gcc.h"
+#include "clients/cli/compiler/gnu_options.h"
+#include "clients/cli/compiler/identify.h"
 #include "clients/cli/system/json_file.h"
 #include "clients/cli/system/output.h"
 #include "clients/cli/system/process.h"

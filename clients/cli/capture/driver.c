@@ -5,6 +5,7 @@
 #include "clients/cli/capture/cross.h"
 #include "clients/cli/compiler/compile.h"
 #include "clients/cli/compiler/frontend.h"
+#include "clients/cli/compiler/identify.h"
 #include "clients/cli/compiler/words.h"
 #include "clients/cli/system/process.h"
 

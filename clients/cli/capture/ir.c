@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "clients/cli/capture/corpus.h"
 #include "clients/cli/compiler/gnu_options.h"
+#include "clients/cli/compiler/identify.h"
 
 #include <fcntl.h>
 #include <string.h>

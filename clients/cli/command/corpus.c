@@ -5,6 +5,7 @@
 #include "clients/cli/capture/ir.h"
 #include "clients/cli/capture/watch.h"
 #include "clients/cli/command/commands.h"
+#include "clients/cli/compiler/identify.h"
 #include "clients/cli/compiler/plugin.h"
 #include "clients/cli/compiler/words.h"
 #include "clients/cli/system/parallel.h"

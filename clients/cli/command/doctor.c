@@ -5,6 +5,8 @@
 #include "clients/cli/command/commands.h"
 #include "clients/cli/command/doctor_sample.h"
 #include "clients/cli/compiler/compile.h"
+#include "clients/cli/compiler/identify.h"
+#include "clients/cli/compiler/request.h"
 #include "clients/cli/records/log_file.h"
 #include "clients/cli/records/record_dir.h"
 #include "clients/cli/system/say.h"

@@ -4,6 +4,7 @@
 #include "clients/cli/client/private.h"
 #include "clients/cli/command/commands.h"
 #include "clients/cli/compiler/generator.h"
+#include "clients/cli/compiler/request.h"
 #include "clients/cli/launcher/attempt.h"
 #include "clients/cli/system/output.h"
 #include "clients/cli/system/process.h"

@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "clients/cli/command/commands.h"
 #include "clients/cli/command/size_options.h"
+#include "clients/cli/compiler/request.h"
 #include "clients/cli/system/say.h"
 #include "clients/cli/system/signals.h"
 #include "clients/cli/trial/corpus_workload.h"

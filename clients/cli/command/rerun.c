@@ -4,6 +4,7 @@
 #include "clients/cli/client/advised_run.h"
 #include "clients/cli/command/commands.h"
 #include "clients/cli/compiler/compiler.h"
+#include "clients/cli/compiler/identify.h"
 #include "clients/cli/records/log_file.h"
 #include "clients/cli/records/record_dir.h"
 #include "clients/cli/system/say.h"

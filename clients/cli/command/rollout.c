@@ -4,6 +4,7 @@
 #include "clients/cli/command/commands.h"
 #include "clients/cli/system/say.h"
 #include "clients/cli/system/signals.h"
+#include "clients/cli/trial/rollout_job.h"
 #include "clients/cli/trial/scoring.h"
 
 #include <string.h>

@@ -1,6 +1,7 @@
 /* `ccgym tune CORPUS`. */
 #include "base/text.h"
 #include "clients/cli/command/tuning.h"
+#include "clients/cli/compiler/request.h"
 #include "clients/cli/system/say.h"
 #include "clients/cli/trial/corpus_workload.h"
 #include "clients/cli/tune/report.h"

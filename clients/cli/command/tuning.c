@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/text.h"
+#include "clients/cli/compiler/request.h"
 #include "clients/cli/system/cache.h"
 #include "clients/cli/system/say.h"
 

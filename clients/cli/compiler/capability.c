@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/text.h"
+#include "clients/cli/compiler/advise.h"
 #include "clients/cli/compiler/compile.h"
 #include "clients/cli/compiler/plugin.h"
 #include "clients/cli/records/log_file.h"

@@ -2,11 +2,9 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "clients/cli/compiler/gcc.h"
 #include "clients/cli/compiler/gnu_options.h"
-#include "clients/cli/compiler/lto.h"
+#include "clients/cli/compiler/lto_inputs.h"
 #include "clients/cli/compiler/plugin.h"
-#include "clients/cli/compiler/site.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -105,20 +103,6 @@ void compile_read_as(struct compile *compile, const struct family *family, char 
             !strstr(compile->words.items[i], "/" PLUGIN_STEM);
 }
 
-bool compile_identify(struct compile *compile, struct err *err)
-{
-    const struct family *family = compile->family;
-    compiler_free(&compile->compiler);
-    if (!family->version_flag)
-        compile->compiler =
-            (struct compiler){mem_string(compile->argv[0]), mem_string(family->version_marker),
-                              .family = family, .is_untried = true};
-    else if (!compiler_identify_head(&compile->compiler, compile->argv, compile->head, err))
-        return false;
-    compile->family = compile->compiler.family;
-    return true;
-}
-
 void compile_borrow(struct compile *compile, const struct compiler *compiler)
 {
     compile->compiler = *compiler;
@@ -131,17 +115,6 @@ struct compile compile_by(const struct compiler *compiler)
     struct compile compile = {0};
     compile_borrow(&compile, compiler);
     return compile;
-}
-
-bool compile_check_link(struct compile *compile)
-{
-    if (compile->compiler.gcc)
-        return compile->reading.is_lto;
-    compile->has_lld = compile->reading.is_lto &&
-                       (!compile->family->jobs || lto_check_linker(compile, &compile->link_lack));
-    if (compile->reading.is_lto && !compile->compiler.plugin)
-        plugin_explain_lack(&compile->compiler, &compile->link_lack);
-    return compile->reading.is_lto && !*compile->link_lack.text;
 }
 
 unsigned compile_stages(const struct compile *compile)
@@ -160,90 +133,6 @@ bool compile_is_for_size(const struct compile *compile)
     return level && text_among(level, NAMES("-Os", "-Oz"));
 }
 
-bool compile_is_foreign(const struct compile *compile, const struct kind *kind)
-{
-    return compile->compiler.gcc ? kind->asker & (ASKER_ADVISOR | ASKER_PLUGIN)
-                                 : kind->asker == ASKER_GCC && compile->family->version_flag;
-}
-
-bool compile_can_ask(const struct compile *compile, const struct kind *kind, struct err *lack)
-{
-    const struct compiler *compiler = &compile->compiler;
-    bool is_misplaced = compile_is_foreign(compile, kind) && !compile->reading.only_links;
-    bool links = compile->has_lld || compiler->gcc;
-    unsigned askers = kind->asker & compile->family->askers & (links ? ~0U : ~(unsigned)ASKER_LINK);
-    *lack->text = '\0';
-    if (compile->reading.only_links)
-        askers &= ASKER_PLUGIN | ASKER_LINK | ASKER_GCC;
-    if (compile->reading.only_links && askers == ASKER_PLUGIN)
-        *lack = compile->link_lack;
-    else if (is_misplaced && !compiler->gcc)
-        err_set(lack, "only gcc is asked about %s", kind->name);
-    else if (is_misplaced || askers & ASKER_ADVISOR)
-        compiler_can_ask(compiler, lack);
-    else if (kind->asker == ASKER_PLUGIN && !askers && !compile->reading.only_links &&
-             compile->family->version_flag)
-        err_set(lack, "only clang and lld ask about %s", kind->name);
-    else if (askers == ASKER_PLUGIN && !compiler->plugin)
-        plugin_explain_lack(compiler, lack);
-    else if (askers == ASKER_GCC && compiler->gcc < FIRST_GCC_WITH_CALL_GRAPH)
-        err_set(lack, "%s needs gcc %d or later", kind->name, FIRST_GCC_WITH_CALL_GRAPH);
-    else if (askers & (ASKER_LAUNCHER | ASKER_GCC) || (askers && compiler->gcc))
-        compiler_takes_options(compiler, lack);
-    return askers && !*lack->text;
-}
-
-static json_t *kinds_of(const struct compile *compile)
-{
-    json_t *reasons = json_object();
-    struct err lack;
-    for (const struct kind *const *kind = kinds; *kind; kind++)
-        if (compile_can_ask(compile, *kind, &lack) || *lack.text)
-            json_object_set_new(reasons, (*kind)->name,
-                                compile_is_foreign(compile, *kind)
-                                    ? json_pack("{so}", "alone", json_text(lack.text))
-                                    : json_text(lack.text));
-    return reasons;
-}
-
-bool compile_request(struct compile *compile, struct buf *out, struct err *err)
-{
-    if (!compile_identify(compile, err))
-        return false;
-    uint64_t agent = 0;
-    const char *named = getenv("CCGYM_AGENT");
-    if (named && *named && !text_to_count(named, &agent))
-        err_set(&compile->obstacle, "CCGYM_AGENT must be an agent's number, not \"%s\"", named);
-    char *directory = file_resolve(NULL, ".");
-    compile_check_link(compile);
-    json_t *reasons = kinds_of(compile);
-    job_request_write(out, &(struct job_request){
-                               .directory = directory,
-                               .compiler = compile->compiler.path,
-                               .compiler_version = compile->compiler.version,
-                               .llvm = compiler_stream_version(&compile->compiler),
-                               .command = compile->words,
-                               .sources = compile->reading.sources,
-                               .obstacle = *compile->obstacle.text ? compile->obstacle.text : NULL,
-                               .same_names = compile->reading.same_path,
-                               .output = (char *)compile->reading.output,
-                               .module = (char *)compile->module,
-                               .kinds = reasons,
-                               .is_link = compile->reading.only_links,
-                               .stages = compile_stages(compile),
-                               .is_for_size = compile_is_for_size(compile),
-                               .streams = compile->reading.is_lto && !compile->compiler.gcc
-                                              ? lto_streams(&compile->words)
-                                              : 1,
-                               .is_generator = compile->family->askers & ASKER_HALIDE,
-                               .is_strict = compile->is_strict,
-                               .agent = agent,
-                               .tag = getenv("CCGYM_TAG")});
-    json_decref(reasons);
-    free(directory);
-    return true;
-}
-
 bool compile_take_input(struct compile *compile, struct err *err)
 {
     compile->has_input = compile->reads_stdin;
@@ -257,54 +146,6 @@ int compile_open_input(const struct compile *compile, struct err *err)
     return compile->has_input
                ? file_in_memory("stdin", compile->input.data, compile->input.size, err)
                : 0;
-}
-
-/* The user's option would win, and the policy would never be asked. */
-static bool leaves_advisor_alone(const struct compile *compile, const struct kind *kind,
-                                 struct err *err)
-{
-    for (size_t i = 1; i < compile->words.count; i++)
-        if (kind_is_set_by(kind, compile->words.items[i]))
-            return FAIL(err, "the command sets %s itself (remove that to get %s advice)",
-                        compile->words.items[i], kind->name);
-    return true;
-}
-
-static bool enable(const struct compile *compile, struct hookup *hookup, struct site *site,
-                   struct additions *additions, struct err *err)
-{
-    hookup->has_plugin = compile->compiler.plugin;
-    hookup->llvm = compile->compiler.llvm;
-    hookup->site = site;
-    return (hookup->kind->asker & compile->family->askers ||
-            FAIL(err, "%s makes no %s decisions", text_basename(compile->argv[0]),
-                 hookup->kind->name)) &&
-           leaves_advisor_alone(compile, hookup->kind, err) &&
-           hookup->kind->enable(hookup, additions, err);
-}
-
-bool compile_advise(const struct compile *compile, struct hookup *hookups, size_t count,
-                    struct advised *advised, struct err *err)
-{
-    struct additions additions = {.needs_plugin = compile->needs_plugin};
-    struct compile_site site;
-    bool ok = true;
-    site_open(&site, compile);
-    /* Which functions gcc has depends on the other kinds' answers. */
-    for (int is_last = 0; is_last < 2; is_last++)
-        for (struct hookup *hookup = hookups; ok && hookup < hookups + count; hookup++)
-            if ((hookup->kind->asker == ASKER_GCC) == is_last)
-                ok = enable(compile, hookup, &site.site, &additions, err);
-    *advised = (struct advised){.doubt = site.failure};
-    strv_extend(&advised->environment, compile->environment);
-    strv_extend(&advised->environment, additions.environment.items);
-    if (ok && count)
-        ok = compile->family->advise(compile, &additions, advised, err);
-    else if (ok)
-        strv_extend(&advised->argv, compile->argv);
-    additions_free(&additions);
-    site_close(&site);
-    return ok;
 }
 
 struct process_setup advised_setup(const struct advised *advised)

@@ -42,34 +42,20 @@ struct compile {
 void compile_read(struct compile *compile, char *const *argv, const char *directory);
 void compile_read_as(struct compile *compile, const struct family *family, char *const *argv,
                      const char *directory);
-/* Fails if there is no such compiler. */
-bool compile_identify(struct compile *compile, struct err *err);
-/* In place of that, for a compiler that outlasts the compile. */
+/* In place of compile_identify, for a compiler that outlasts the compile. */
 void compile_borrow(struct compile *compile, const struct compiler *compiler);
 /* One with no command and nothing to free, to find out which kinds a compiler asks about. */
 struct compile compile_by(const struct compiler *compiler);
-/* Identifies the compiler, and appends the JOB message. Fails if there is no such compiler. */
-bool compile_request(struct compile *compile, struct buf *out, struct err *err);
-/* Whether its link optimises, and can load the plugin. Otherwise `link_lack` may say why not. */
-bool compile_check_link(struct compile *compile);
 /* The file that it writes, which the command may leave to the compiler to name. NULL if unknown. */
 char *compile_output(const struct compile *compile);
 /* Any of enum ccgym_stage. */
 unsigned compile_stages(const struct compile *compile);
 bool compile_is_for_size(const struct compile *compile);
-/* Whether the kind is gcc's and the compiler is not, or the other way round. */
-bool compile_is_foreign(const struct compile *compile, const struct kind *kind);
-/* Whether it asks about a kind. If the kind is for its sort of command, `lack` says why not. */
-bool compile_can_ask(const struct compile *compile, const struct kind *kind, struct err *lack);
 /* Takes all of stdin if it is a source, so that the compile can be run again. */
 bool compile_take_input(struct compile *compile, struct err *err);
 /* A new descriptor for what was taken, 0 if nothing was, or -1. */
 int compile_open_input(const struct compile *compile, struct err *err);
 
-/* The command that sends its questions to those pairs. A kind that the launcher asks about is asked
- * here. Free the result whether or not this succeeds. */
-bool compile_advise(const struct compile *compile, struct hookup *hookups, size_t count,
-                    struct advised *advised, struct err *err);
 struct process_setup advised_setup(const struct advised *advised);
 void advised_free(struct advised *advised);
 void compile_free(struct compile *compile);

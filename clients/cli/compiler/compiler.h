@@ -26,12 +26,8 @@ bool compiler_is_named(const char *name);
 size_t compiler_head(char *const *argv);
 /* As PATH finds it, but past a link to ccgym that has its name. NULL if there is none. */
 char *compiler_find(const char *name);
-/* Asks for its version and tries it, or remembers both. Fails only if there is no such executable.
- */
-bool compiler_identify(struct compiler *compiler, const char *name, struct err *err);
-/* The same for the first `head` words of a command. */
-bool compiler_identify_head(struct compiler *compiler, char *const *argv, size_t head,
-                            struct err *err);
+/* Whether the path leads to ccache or the like. */
+bool compiler_is_cache(const char *path);
 /* The LLVM release whose stream it writes, which for a vendor's may not be the one that it names. 0
  * if that is not known.
  */
@@ -44,6 +40,4 @@ bool compiler_can_ask(const struct compiler *compiler, struct err *err);
 bool compiler_takes_options(const struct compiler *compiler, struct err *err);
 /* Either of the last two, as suits its family. */
 bool compiler_takes_advice(const struct compiler *compiler, struct err *err);
-/* The newest clang on PATH that can ask, or NULL. */
-char *compiler_newest_clang(struct err *err);
 void compiler_free(struct compiler *compiler);

@@ -8,9 +8,6 @@ enum {
     FIRST_GCC_WITH_DUMPDIR = 11, /* before it, a link's sources leave their graphs in its folder */
 };
 
-/* An output by which gcc's object reaches stdout, if that is a file. */
-#define GCC_STDOUT "/proc/self/fd/1"
-
 /* Adds the words, less the output and all that writes other files or makes a warning an error. */
 void gcc_add_harmless(struct strv *argv, const struct strv *words);
 /* Has gcc leave its call graphs, dumps and temporary files in `dir`, and speak English. */

@@ -16,3 +16,6 @@ const char *gnu_level(const struct strv *words);
 size_t gnu_side_words(char *const *at);
 /* The word as -O spells it, or NULL if it sets no level. */
 const char *gnu_as_level(const char *word);
+
+/* An output by which gcc's object reaches stdout, if that is a file. */
+#define GCC_STDOUT "/proc/self/fd/1"

@@ -1,12 +1,8 @@
-/* Links that optimise: how to tell one, and how to get the plugin into it. */
+/* Links that optimise: how to get the plugin into one. */
 #pragma once
 
 #include "clients/cli/compiler/compile.h"
 
-/* Adds the -f flags that the objects of a link of gcc's were compiled with. */
-void lto_add_gcc_flags(const struct strv *words, const char *directory, struct strv *flags);
-/* Whether any of a link's words names an object or archive of LLVM's bitcode, or gcc's. */
-bool lto_has_bitcode(const struct strv *words, const char *directory);
 /* Fails, with the way out, unless the linker that a driver's command runs can load the plugin. */
 bool lto_check_linker(const struct compile *compile, struct err *err);
 /* How many pairs of each kind the link needs, as each of its threads asks on its own. */

@@ -5,7 +5,7 @@
 #include "base/list.h"
 #include "base/text.h"
 #include "clients/cli/compiler/gcc.h"
-#include "clients/cli/compiler/lto.h"
+#include "clients/cli/compiler/lto_inputs.h"
 #include "clients/cli/system/cache.h"
 #include "clients/cli/system/elf.h"
 #include "clients/cli/system/signals.h"

@@ -4,7 +4,8 @@
  * callees that only its own build calls, which leaves the same source on both sides. */
 #pragma once
 
-#include "clients/cli/guard/guard.h"
+#include "clients/cli/guard/faults.h"
+#include "clients/cli/guard/terms.h"
 
 enum side { PLAIN_SIDE, TUNED_SIDE, SIDES };
 

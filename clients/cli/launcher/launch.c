@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "clients/cli/capture/journal.h"
 #include "clients/cli/compiler/provenance.h"
+#include "clients/cli/compiler/request.h"
 #include "clients/cli/launcher/attempt.h"
 #include "clients/cli/launcher/noted.h"
 #include "clients/cli/launcher/reward.h"

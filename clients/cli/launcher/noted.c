@@ -6,6 +6,7 @@
 #include "clients/cli/capture/journal.h"
 #include "clients/cli/compiler/frontend.h"
 #include "clients/cli/compiler/gcc.h"
+#include "clients/cli/compiler/identify.h"
 #include "clients/cli/measure/archive.h"
 #include "clients/cli/system/say.h"
 #include "clients/cli/system/signals.h"

@@ -1,6 +1,7 @@
 #include "clients/cli/launcher/pairs.h"
 
 #include "base/file.h"
+#include "clients/cli/compiler/advise.h"
 #include "clients/cli/system/signals.h"
 
 #include <fcntl.h>

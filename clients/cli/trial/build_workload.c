@@ -6,6 +6,8 @@
 #include "base/list.h"
 #include "base/text.h"
 #include "clients/cli/capture/stages.h"
+#include "clients/cli/compiler/identify.h"
+#include "clients/cli/compiler/request.h"
 #include "clients/cli/system/parallel.h"
 #include "clients/cli/system/say.h"
 #include "clients/cli/trial/homes.h"

@@ -6,6 +6,7 @@
 #include "base/list.h"
 #include "base/text.h"
 #include "clients/cli/compiler/gnu_options.h"
+#include "clients/cli/compiler/request.h"
 #include "clients/cli/system/cache.h"
 #include "clients/cli/trial/relink.h"
 

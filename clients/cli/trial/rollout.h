@@ -1,4 +1,4 @@
-/* One module of a corpus, compiled as a job of the daemon. There is no fallback. */
+/* One module of a corpus, compiled as a job of the daemon. */
 #pragma once
 
 #include "clients/cli/capture/corpus.h"
@@ -24,7 +24,3 @@ struct rollout {
     struct score score;
     uint64_t decisions;
 };
-
-/* Fails if it needs the plugin, and the compiler has none. */
-bool rollout_check(const struct rollout *rollout, struct err *err);
-bool rollout_run(struct rollout *rollout, struct err *err);

@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/hash.h"
+#include "clients/cli/compiler/advise.h"
 #include "clients/cli/trial/stream.h"
 
 #include <poll.h>

@@ -1,6 +1,7 @@
 #include "clients/cli/trial/trial.h"
 
 #include "base/clock.h"
+#include "clients/cli/compiler/request.h"
 
 void trial_bound(struct trial *trial, const struct snapshot *base)
 {

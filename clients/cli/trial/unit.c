@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "clients/cli/compiler/gcc.h"
+#include "clients/cli/compiler/identify.h"
 #include "clients/cli/trial/remarks.h"
 
 #include <unistd.h>

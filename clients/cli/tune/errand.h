@@ -1,8 +1,7 @@
-/* A trial that the search has started, with what it needs to judge the result. Only the search
- * includes this. */
+/* A trial that the search has started, with what it needs to judge the result. */
 #pragma once
 
-#include "clients/cli/tune/search.h"
+#include "clients/cli/tune/state.h"
 
 struct errand {
     struct trial trial;
@@ -12,7 +11,13 @@ struct errand {
     uint64_t planning_ms;
 };
 
-/* Adds `change` to the count of running trials that have each of its functions in focus. */
+/* Takes back a trial that has ended, in any way, and frees it. */
+void search_take(struct search *search, struct trial *trial);
+/* After functions have been blamed in confirmed snapshots: takes them back to plain. */
+void search_drop_refused(struct search *search);
+
+/* For the search alone: adds `change` to the count of running trials that have each of its
+ * functions in focus. */
 void errand_mark_busy(const struct errand *errand, struct module *module, int change);
 /* The module's next confirmation will have to build from that phase on. */
 void module_note_change(struct module *module, enum phase phase);

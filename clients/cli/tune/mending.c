@@ -4,7 +4,8 @@
 #include "clients/cli/system/say.h"
 
 struct mending {
-    struct tuner *tuner;
+    const struct search *search;
+    struct pool *pool;
     size_t module;
     struct map_slot *rules;
     struct err failure; /* of the last compile that failed */
@@ -20,14 +21,15 @@ static struct map first_rules(const struct mending *mending, size_t count)
 
 static bool compiles_with(struct mending *mending, size_t count)
 {
-    struct tuner *tuner = mending->tuner;
-    struct trial trial = {mending->module, first_rules(mending, count), tuner->search.kinds,
+    const struct search *search = mending->search;
+    struct pool *pool = mending->pool;
+    struct trial trial = {mending->module, first_rules(mending, count), search->kinds,
                           .has_settled_rules = true};
-    trial_bound(&trial, tuner->search.modules[mending->module].plain);
-    pool_start(&tuner->pool, &trial);
-    while (!pool_wait(&tuner->pool))
-        if (tuner->pool.is_interrupted)
-            pool_cancel(&tuner->pool);
+    trial_bound(&trial, search->modules[mending->module].plain);
+    pool_start(pool, &trial);
+    while (!pool_wait(pool))
+        if (pool->is_interrupted)
+            pool_cancel(pool);
     bool compiles = !*trial.failure.text;
     if (!compiles)
         mending->failure = trial.failure;
@@ -35,10 +37,11 @@ static bool compiles_with(struct mending *mending, size_t count)
     return compiles;
 }
 
-bool mending_drop_breakers(struct tuner *tuner, size_t module, struct map *rules, struct err *err)
+bool mending_drop_breakers(const struct search *search, struct pool *pool, size_t module,
+                           const char *name, struct map *rules, struct err *err)
 {
-    const char *name = tuner->workload->modules[module].name;
-    struct mending mending = {tuner, module, mem_alloc(rules->count * sizeof *mending.rules)};
+    struct mending mending = {search, pool, module,
+                              mem_alloc(rules->count * sizeof *mending.rules)};
     size_t count = 0, sound = 0;
     for (size_t i = 0; i < rules->capacity; i++)
         if (rules->slots[i].key)
@@ -50,7 +53,7 @@ bool mending_drop_breakers(struct tuner *tuner, size_t module, struct map *rules
             size_t middle = sound + (failing - sound) / 2;
             *(compiles_with(&mending, middle) ? &sound : &failing) = middle;
         }
-        ok = (sound < count && compiles_with(&mending, sound) && !tuner->pool.is_interrupted &&
+        ok = (sound < count && compiles_with(&mending, sound) && !pool->is_interrupted &&
               !process_blames_machine(cause.text)) ||
              FAIL(err, "%s: %s", name, mending.failure.text);
         if (!ok)

@@ -1,7 +1,6 @@
 #include "clients/cli/tune/search.h"
 
 #include "base/list.h"
-#include "clients/cli/tune/errand.h"
 
 enum { TRIALS_PER_CONFIRMATION = 5, MOST_TRIALS_PER_CONFIRMATION = 16 };
 

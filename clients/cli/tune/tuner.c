@@ -180,7 +180,8 @@ static bool resume_failed(struct tuner *tuner, struct map *rules, struct err *er
         if (!map_find(&tuner->unresumed, i + 1))
             continue;
         tuner_halt(tuner);
-        if (!mending_drop_breakers(tuner, i, &rules[i], err))
+        if (!mending_drop_breakers(&tuner->search, &tuner->pool, i,
+                                   tuner->workload->modules[i].name, &rules[i], err))
             return false;
         start_awaited(tuner, i, &rules[i]);
         if (!await(tuner, err))

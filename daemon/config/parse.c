@@ -1,4 +1,4 @@
-#include "daemon/config/config.h"
+#include "daemon/config/parse.h"
 
 #include "base/file.h"
 #include "base/text.h"

@@ -1,7 +1,8 @@
-#include "clients/cli/trial/rollout.h"
+#include "clients/cli/trial/rollout_job.h"
 
 #include "base/list.h"
 #include "clients/cli/compiler/plugin.h"
+#include "clients/cli/compiler/request.h"
 #include "clients/cli/launcher/attempt.h"
 #include "clients/cli/system/process.h"
 #include "clients/cli/trial/scoring.h"
