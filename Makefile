@@ -21,7 +21,7 @@ INCLUDES := -I. $(call flags_of,$(DAEMON_NEEDS) $(CLI_NEEDS) $(LOADED_NEEDS))
 MODEL := $(filter-out model/allocator.c,$(call sources_in,model))
 SHARED := $(call sources_in,base proto kinds advice) model/allocator.c
 DAEMON := $(call sources_in,daemon)
-CLI := $(call sources_in,clients/cli)
+CLI := $(call sources_in,driver tuner clients/cli)
 PLUGINS := example anneal model small $(if $(LUA),script)
 
 .PHONY: all install uninstall deb clean needs

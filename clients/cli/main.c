@@ -1,8 +1,8 @@
 #include "base/file.h"
 #include "clients/cli/command/commands.h"
-#include "clients/cli/compiler/compiler.h"
 #include "clients/cli/launcher/launch.h"
-#include "clients/cli/system/say.h"
+#include "driver/compiler/compiler.h"
+#include "driver/system/say.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,10 +1,10 @@
 // The autoscheduler "CCGym": it times schedules until its budget is spent, and leaves the best on
 // the generator's pipeline.
-#include "clients/halide/library.hpp"
-#include "clients/halide/mutation.hpp"
-#include "clients/halide/report.hpp"
-#include "clients/halide/say.hpp"
-#include "clients/halide/search.hpp"
+#include "clients/halide/cost/mutation.hpp"
+#include "clients/halide/measure/library.hpp"
+#include "clients/halide/search/report.hpp"
+#include "clients/halide/search/search.hpp"
+#include "clients/halide/support/say.hpp"
 
 #include <unistd.h>
 

@@ -23,7 +23,7 @@ halide: all halide-parts
 halide-parts: $(addprefix $(BUILD)/halide/,tuner-$(MAJOR).so runner-$(MAJOR) pipelines-$(MAJOR) autoscheduler-$(MAJOR).so)
 
 # Halide.h takes seconds to parse, so it is parsed once.
-$(HALIDE_OBJ)/parsed.hpp.gch: clients/halide/shim.hpp
+$(HALIDE_OBJ)/parsed.hpp.gch: clients/halide/support/shim.hpp
 	@mkdir -p $(@D)
 	echo '#include "$<"' >$(basename $@)
 	$(HALIDE_COMPILE) -x c++-header $(basename $@) -o $@
@@ -59,12 +59,12 @@ $(BUILD)/halide/runner-$(MAJOR): $(call halide_objects,RunGenMain clients/halide
 	$(CXX) $(LDFLAGS) $^ -Wl,-rpath,'$$ORIGIN' -ldl -o $@
 
 # It is not linked with Halide, so that it uses the generator's.
-TUNER_OBJECTS = $(call halide_objects,$(wildcard clients/halide/*.cpp) $(call sources_in,base proto))
+TUNER_OBJECTS = $(call halide_objects,$(filter-out clients/halide/examples/%,$(wildcard clients/halide/*.cpp clients/halide/*/*.cpp)) $(call sources_in,base proto))
 $(BUILD)/halide/tuner-$(MAJOR).so: $(TUNER_OBJECTS)
 	@mkdir -p $(@D)
 	$(CXX) $(LDFLAGS) -shared $^ $(call libs_of,$(HALIDE_NEEDS)) -ldl -o $@
 
-$(BUILD)/halide/pipelines-$(MAJOR): $(call halide_objects,$(wildcard clients/halide/pipelines/*.cpp))
+$(BUILD)/halide/pipelines-$(MAJOR): $(call halide_objects,$(wildcard clients/halide/examples/*.cpp))
 	@mkdir -p $(@D)
 	$(CXX) $(LDFLAGS) $^ $(HALIDE_LIBRARY) -Wl,-rpath,$(dir $(HALIDE_LIBRARY)) -o $@
 
@@ -75,7 +75,7 @@ halide-tests: halide $(BUILD)/halide-check-$(MAJOR) $(addprefix $(BUILD)/halide-
 $(BUILD)/halide-check-$(MAJOR): tests/halide/check.cpp
 	$(HALIDE_COMPILE) $< -ldl -o $@
 
-$(BUILD)/halide-oddities-$(MAJOR): $(call halide_objects,tests/halide/oddities clients/halide/pipelines/main)
+$(BUILD)/halide-oddities-$(MAJOR): $(call halide_objects,tests/halide/oddities clients/halide/examples/main)
 	$(CXX) $(LDFLAGS) -rdynamic $^ $(HALIDE_LIBRARY) -Wl,-rpath,$(dir $(HALIDE_LIBRARY)) -o $@
 
 $(BUILD)/halide-property-$(MAJOR): $(call halide_objects,tests/halide/property tests/halide/random_pipeline runtime) \

@@ -1,5 +1,5 @@
 // Small generators with what the examples lack. With -DSCHEDULE=FILE, "varied" takes that schedule.
-#include "clients/halide/pipelines/example.hpp"
+#include "clients/halide/examples/example.hpp"
 
 #include <csignal>
 #include <unistd.h>

@@ -1,11 +1,11 @@
 // usage: property FIRST COUNT [show]
 // For each seed, gives a random pipeline a random legal schedule, and compares its library with the
 // unscheduled one at random sizes from 1 up. None of the tuner's own checks takes part.
-#include "clients/halide/child.hpp"
-#include "clients/halide/moves.hpp"
-#include "clients/halide/mutation.hpp"
-#include "clients/halide/plan.hpp"
-#include "clients/halide/say.hpp"
+#include "clients/halide/cost/mutation.hpp"
+#include "clients/halide/measure/child.hpp"
+#include "clients/halide/schedule/moves.hpp"
+#include "clients/halide/schedule/plan.hpp"
+#include "clients/halide/support/say.hpp"
 #include "tests/halide/random_pipeline.hpp"
 
 #include <dlfcn.h>

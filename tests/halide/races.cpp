@@ -1,5 +1,5 @@
 // Races against a made-up clock. Fails if they take too many losses for gains, or miss real gains.
-#include "clients/halide/ratio.hpp"
+#include "clients/halide/measure/ratio.hpp"
 
 #include <cstdio>
 #include <random>

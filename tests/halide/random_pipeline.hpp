@@ -2,7 +2,7 @@
 // exact or strict, so that every right schedule gives the same bits.
 #pragma once
 
-#include "clients/halide/shim.hpp"
+#include "clients/halide/support/shim.hpp"
 
 namespace property
 {

@@ -109,7 +109,7 @@ static ptrdiff_t find(const struct advice_file *file, const char *path, const ch
 
 TEST(sources_of_one_name_are_told_apart_wherever_the_checkout_is)
 {
-    for (const char *const *dir = NAMES("/home/me/app", "/builds/17"); *dir; dir++) {
+    for (const char *const *dir = NAMES("/origin/me/app", "/builds/17"); *dir; dir++) {
         struct advice_file file =
             parse("ccgym-advice 2\nunit tool/main.c\nunit main.c\nunit lib/tool/main.c\nend", *dir);
         for (size_t i = 0; i < file.unit_count; i++) {

@@ -1,6 +1,6 @@
 /* Command lines: our own options, text split into words, and what a compiler's command asks for. */
 #include "base/flags.h"
-#include "clients/cli/compiler/compile.h"
+#include "driver/compiler/compile.h"
 #include "tests/unit/unit.h"
 
 static struct strv split(const char *text)

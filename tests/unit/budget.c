@@ -1,5 +1,5 @@
 /* What is kept back for after the search follows the machine's load. */
-#include "clients/cli/tune/budget.h"
+#include "tuner/search/budget.h"
 #include "tests/unit/unit.h"
 
 TEST(a_machine_that_slows_down_ends_the_search_earlier)

@@ -1,5 +1,5 @@
 /* Which differences between two compiles belong together, and which side of each is kept. */
-#include "clients/cli/tune/clusters.h"
+#include "tuner/search/clusters.h"
 #include "base/hash.h"
 #include "tests/unit/made_up.h"
 #include "tests/unit/unit.h"

@@ -1,5 +1,5 @@
 /* Trials that generate only some functions. */
-#include "clients/cli/tune/focus.h"
+#include "tuner/search/focus.h"
 #include "tests/unit/unit.h"
 
 static const char *const names[] = {"f", "g", "h", "folded"};
@@ -35,7 +35,7 @@ static unsigned chosen(const double *gains, double most_ms)
 {
     struct snapshot *base = compile((int64_t[]){940, 940, 940, 940}, 0);
     struct focus focus =
-        focus_choose(base, gains, &(struct tariff){{4500}, .late_ms = 4000, .most_ms = most_ms});
+        focus_choose(base, gains, &(struct durations){{4500}, .late_ms = 4000, .most_ms = most_ms});
     unsigned set = 0;
     for (size_t i = 0; i < COUNT(names); i++)
         set |= (unsigned)focus.has[i] << i;
@@ -59,7 +59,7 @@ TEST(only_a_function_that_shrank_and_has_not_changed_since_is_taken_from_a_focus
     struct snapshot *now = compile((int64_t[]){100, 100, 85, 100}, 0x4);
     const struct focus focus = {(bool[]){true, true, true, false}};
     struct clusters clusters =
-        focus_compare(&focus, &(struct prices){OBJECTIVE_TEXT}, 0, base, part);
+        focus_compare(&focus, &(struct prices){WEIGHTING_TEXT}, 0, base, part);
     struct snapshot *merged = focus_merge(&clusters, now);
     const int64_t expected[] = {90, 100, 85, 100};
     for (size_t i = 0; i < COUNT(names); i++)

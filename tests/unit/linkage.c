@@ -1,5 +1,5 @@
 /* What objects weigh in a link that keeps the first copy of each group. */
-#include "clients/cli/measure/linkage.h"
+#include "tuner/measure/linkage.h"
 #include "tests/unit/unit.h"
 
 static struct group groups[][2] = {

@@ -1,7 +1,7 @@
 /* A made-up compiler, whose sizes are simple sums. It makes the snapshots that a real one would. */
 #pragma once
 
-#include "clients/cli/trial/snapshot.h"
+#include "tuner/trial/snapshot.h"
 
 enum { CALL_BYTES = 5, MOST_CALLS = 12 };
 

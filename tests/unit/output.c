@@ -9,7 +9,7 @@
 
 #include "base/file.h"
 #include "base/hash.h"
-#include "clients/cli/system/output.h"
+#include "driver/system/output.h"
 #include "tests/unit/unit.h"
 
 static struct err err;

@@ -1,6 +1,6 @@
 /* The default -j follows a cgroup's quota. */
 #include "base/file.h"
-#include "clients/cli/system/parallel.h"
+#include "driver/system/parallel.h"
 #include "tests/unit/unit.h"
 
 #include <fcntl.h>

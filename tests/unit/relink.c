@@ -1,10 +1,10 @@
 /* The parts of running a user's link again that need no linker. */
 #include "base/text.h"
-#include "clients/cli/capture/regions.h"
-#include "clients/cli/compiler/words.h"
-#include "clients/cli/measure/archive.h"
-#include "clients/cli/trial/weighing.h"
+#include "driver/compiler/words.h"
+#include "driver/system/archive.h"
 #include "tests/unit/unit.h"
+#include "tuner/capture/regions.h"
+#include "tuner/trial/weighing.h"
 
 static void expect_words(const char *command, const char *wanted)
 {

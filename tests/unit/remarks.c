@@ -1,5 +1,5 @@
 /* How calls get their names from LLVM's remarks. */
-#include "clients/cli/trial/remarks.h"
+#include "tuner/trial/remarks.h"
 #include "tests/unit/unit.h"
 
 /* Each letter is a call or a remark: it is the callee's name, and also stands for its features. A

@@ -1,7 +1,7 @@
 /* The search for passes to skip, against a made-up compiler in which most of them change nothing.
  */
-#include "clients/cli/tune/search.h"
 #include "tests/unit/unit.h"
+#include "tuner/search/search.h"
 
 enum { PASSES = 48, PLAIN_BYTES = 400, SEEDS = 8 };
 

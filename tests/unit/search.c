@@ -1,5 +1,5 @@
 /* The search, against a made-up compiler whose best result is known by trying everything. */
-#include "clients/cli/tune/search.h"
+#include "tuner/search/search.h"
 #include "tests/unit/made_up.h"
 #include "tests/unit/unit.h"
 

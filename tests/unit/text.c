@@ -3,7 +3,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
-#include "clients/cli/compiler/words.h"
+#include "driver/compiler/words.h"
 #include "tests/unit/unit.h"
 
 static void random_text(char text[12], uint64_t *dice)

@@ -1,8 +1,8 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "clients/cli/command/commands.h"
-#include "clients/cli/guard/guard.h"
-#include "clients/cli/system/say.h"
+#include "driver/system/say.h"
+#include "tuner/guard/guard.h"
 
 #include <inttypes.h>
 
@@ -21,7 +21,7 @@ static const char usage[] =
 static bool has_code(const struct binary *binary, struct err *err)
 {
     for (uint32_t i = 0; i < binary->routine_count; i++)
-        if (binary->routines[i].home && !binary->routines[i].is_opaque)
+        if (binary->routines[i].section_name && !binary->routines[i].is_opaque)
             return true;
     return FAIL(err, "it has no machine code (is it built for LTO, or only debug information?)");
 }
@@ -48,8 +48,8 @@ static bool are_alike(const struct binary *plain, const struct binary *tuned, st
         map_at(&names, tuned->labels[i].lasting);
     for (const struct label *label = plain->labels; label < plain->labels + plain->label_count;
          label++) {
-        own += plain->routines[label->routine].home != NULL;
-        shared += plain->routines[label->routine].home && map_find(&names, label->lasting);
+        own += plain->routines[label->routine].section_name != NULL;
+        shared += plain->routines[label->routine].section_name && map_find(&names, label->lasting);
     }
     map_free(&names);
     return (plain->machine == tuned->machine || FAIL(err, "the two are for different CPUs")) &&

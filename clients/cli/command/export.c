@@ -3,7 +3,7 @@
 #include "clients/cli/command/commands.h"
 #include "clients/cli/export/hooks.h"
 #include "clients/cli/export/script.h"
-#include "clients/cli/system/say.h"
+#include "driver/system/say.h"
 
 #include <inttypes.h>
 #include <sys/stat.h>

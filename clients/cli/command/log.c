@@ -1,9 +1,9 @@
 #include "base/text.h"
 #include "clients/cli/command/commands.h"
-#include "clients/cli/records/log_file.h"
-#include "clients/cli/records/log_pack.h"
-#include "clients/cli/records/record_dir.h"
-#include "clients/cli/system/say.h"
+#include "driver/records/log_file.h"
+#include "driver/records/log_pack.h"
+#include "driver/records/record_dir.h"
+#include "driver/system/say.h"
 
 #include <inttypes.h>
 #include <math.h>

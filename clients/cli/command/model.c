@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "clients/cli/command/commands.h"
-#include "clients/cli/system/say.h"
+#include "driver/system/say.h"
 #include "kinds/kind.h"
 #include "model/kernel.h"
 #include "model/load.h"

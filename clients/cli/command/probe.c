@@ -2,13 +2,13 @@
 #include "base/text.h"
 #include "clients/cli/command/commands.h"
 #include "clients/cli/command/size_options.h"
-#include "clients/cli/compiler/request.h"
-#include "clients/cli/system/say.h"
-#include "clients/cli/system/signals.h"
-#include "clients/cli/trial/corpus_workload.h"
-#include "clients/cli/trial/linked_workload.h"
-#include "clients/cli/tune/examples.h"
+#include "driver/compiler/request.h"
+#include "driver/system/say.h"
+#include "driver/system/signals.h"
 #include "model/load.h"
+#include "tuner/engine/examples.h"
+#include "tuner/trial/corpus_workload.h"
+#include "tuner/trial/linked_workload.h"
 
 #include <unistd.h>
 
@@ -45,7 +45,7 @@ struct probe {
 
 static bool explore(struct probe *probe, struct examples *examples, struct err *err)
 {
-    const struct tariff all_alike = {
+    const struct durations all_alike = {
         {1, 1, 1}, .most_ms = 1, .head_start = 1, .takes_wholesale = true};
     struct history history = {0};
     struct moves *moves =

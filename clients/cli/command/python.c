@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "clients/cli/system/say.h"
+#include "driver/system/say.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,13 +1,13 @@
 /* The recorded advice becomes a `sequence` policy for each kind, served by a private daemon. */
 #include "base/file.h"
 #include "base/text.h"
-#include "clients/cli/client/advised_run.h"
 #include "clients/cli/command/commands.h"
-#include "clients/cli/compiler/compiler.h"
-#include "clients/cli/compiler/identify.h"
-#include "clients/cli/records/log_file.h"
-#include "clients/cli/records/record_dir.h"
-#include "clients/cli/system/say.h"
+#include "driver/client/advised_run.h"
+#include "driver/compiler/compiler.h"
+#include "driver/compiler/identify.h"
+#include "driver/records/log_file.h"
+#include "driver/records/record_dir.h"
+#include "driver/system/say.h"
 #include "proto/record_format.h"
 
 #include <fcntl.h>

@@ -2,10 +2,10 @@
 #include "base/flags.h"
 #include "base/text.h"
 #include "clients/cli/command/commands.h"
-#include "clients/cli/system/say.h"
-#include "clients/cli/system/signals.h"
-#include "clients/cli/trial/rollout_job.h"
-#include "clients/cli/trial/scoring.h"
+#include "driver/system/say.h"
+#include "driver/system/signals.h"
+#include "tuner/trial/rollout_job.h"
+#include "tuner/trial/scoring.h"
 
 #include <string.h>
 

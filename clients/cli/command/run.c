@@ -1,11 +1,11 @@
 #include "base/file.h"
 #include "base/text.h"
-#include "clients/cli/client/advised_run.h"
-#include "clients/cli/client/caches.h"
-#include "clients/cli/client/verify.h"
 #include "clients/cli/command/commands.h"
-#include "clients/cli/compiler/compiler.h"
-#include "clients/cli/system/say.h"
+#include "clients/cli/command/verify.h"
+#include "driver/client/advised_run.h"
+#include "driver/client/caches.h"
+#include "driver/compiler/compiler.h"
+#include "driver/system/say.h"
 #include "kinds/kind.h"
 
 #include <string.h>

@@ -2,9 +2,9 @@
 
 #include "base/file.h"
 #include "clients/cli/command/commands.h"
-#include "clients/cli/measure/archive.h"
-#include "clients/cli/measure/linkage.h"
-#include "clients/cli/system/say.h"
+#include "driver/system/archive.h"
+#include "driver/system/say.h"
+#include "tuner/measure/linkage.h"
 
 static const char usage[] =
     "usage: ccgym size [--data-weight X] OBJECT...\n"
@@ -45,15 +45,15 @@ int size_main(char **args)
     parse_or_exit(&line, args, 1, SIZE_MAX);
     struct objects objects = {0};
     struct err err;
-    struct objective objective;
-    bool ok = !weight || objective_parse(&objective, weight, &err);
+    struct weighting weighting;
+    bool ok = !weight || weighting_parse(&weighting, weight, &err);
     for (size_t i = 0; ok && i < line.operands.count; i++)
         ok = add_file(&objects, line.operands.items[i], &err);
     struct weight total = linkage_total(objects.items, objects.count);
     if (ok)
         print_json(json_pack("{sI sI so*}", "code", (json_int_t)total.code, "data",
                              (json_int_t)total.data, "cost",
-                             weight ? json_real(objective_cost(objective, total)) : NULL),
+                             weight ? json_real(weighting_cost(weighting, total)) : NULL),
                    JSON_COMPACT);
     for (size_t i = 0; i < objects.count; i++)
         object_free(&objects.items[i]);

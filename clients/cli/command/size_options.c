@@ -1,9 +1,9 @@
 #include "clients/cli/command/size_options.h"
 
 #include "base/text.h"
-#include "clients/cli/system/parallel.h"
-#include "clients/cli/system/say.h"
-#include "clients/cli/tune/moves.h"
+#include "driver/system/parallel.h"
+#include "driver/system/say.h"
+#include "tuner/search/moves.h"
 
 struct size_settings size_settings_or_exit(const struct size_options *options, const char *product,
                                            const char *data_weight)
@@ -16,7 +16,7 @@ struct size_settings size_settings_or_exit(const struct size_options *options, c
     if (!text_to_millis(options->budget, &settings.budget_ms) || !settings.budget_ms)
         exit_with_usage("--budget takes a time such as 30s or 5m, not \"%s\"", options->budget);
     struct err err;
-    if (!objective_parse(&settings.objective,
+    if (!weighting_parse(&settings.weighting,
                          options->data_weight ? options->data_weight : data_weight, &err))
         exit_with_usage("%s", err.text);
     return settings;

@@ -1,7 +1,7 @@
 /* The options that `tune` and `train` share. */
 #pragma once
 
-#include "clients/cli/measure/objective.h"
+#include "tuner/measure/weighting.h"
 
 struct size_options {
     const char *output, *budget, *width, *compiler, *data_weight, *seed;
@@ -27,7 +27,7 @@ struct size_options {
 struct size_settings {
     uint64_t budget_ms, seed;
     unsigned width;
-    struct objective objective;
+    struct weighting weighting;
 };
 
 /* `product` is what the output is called, and `data_weight` is the default. */

@@ -1,7 +1,7 @@
-#include "clients/cli/client/connection.h"
-#include "clients/cli/client/status_view.h"
 #include "clients/cli/command/commands.h"
-#include "clients/cli/system/say.h"
+#include "clients/cli/command/status_view.h"
+#include "driver/client/connection.h"
+#include "driver/system/say.h"
 
 static const char usage[] = "usage: ccgym status [--json | --prometheus] [--dir DIR]\n"
                             "\n"

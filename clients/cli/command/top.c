@@ -1,9 +1,9 @@
 #include "base/text.h"
-#include "clients/cli/client/connection.h"
-#include "clients/cli/client/status_view.h"
 #include "clients/cli/command/commands.h"
-#include "clients/cli/system/say.h"
-#include "clients/cli/system/signals.h"
+#include "clients/cli/command/status_view.h"
+#include "driver/client/connection.h"
+#include "driver/system/say.h"
+#include "driver/system/signals.h"
 
 #include <poll.h>
 #include <string.h>

@@ -11,12 +11,12 @@
 #include "clients/cli/command/commands.h"
 #include "clients/cli/command/python.h"
 #include "clients/cli/command/size_options.h"
-#include "clients/cli/system/output.h"
-#include "clients/cli/system/process.h"
-#include "clients/cli/system/say.h"
-#include "clients/cli/system/signals.h"
-#include "clients/cli/tune/moves.h"
+#include "driver/system/output.h"
+#include "driver/system/process.h"
+#include "driver/system/say.h"
+#include "driver/system/signals.h"
 #include "proto/job_message.h"
+#include "tuner/search/moves.h"
 
 #define DATA_WEIGHT "0.25"
 
@@ -180,7 +180,7 @@ int train_main(char **args)
                   ray ? json_text(ray) : json_null(), "seconds", (double)settings.budget_ms / 1000,
                   "rounds", json_count(round_count), "width",
                   ray && !options.width ? json_null() : json_count(settings.width), "data_weight",
-                  settings.objective.data_weight, "seed", json_count(settings.seed));
+                  settings.weighting.data_weight, "seed", json_count(settings.seed));
     json_object_update_new(json, json_pack("{si sb sb}", "parent", link[1], "has_data_weight",
                                            options.data_weight != NULL, "has_seed",
                                            options.seed != NULL));

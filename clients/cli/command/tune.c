@@ -2,9 +2,9 @@
 #include "base/text.h"
 #include "clients/cli/command/commands.h"
 #include "clients/cli/command/size_options.h"
-#include "clients/cli/command/tuning.h"
-#include "clients/cli/system/say.h"
+#include "driver/system/say.h"
 #include "model/load.h"
+#include "tuner/session/tuning.h"
 
 static const char usage[] =
     "usage: ccgym tune -o FILE [OPTIONS] -- BUILD...\n"

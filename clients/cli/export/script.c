@@ -1,7 +1,7 @@
 #include "clients/cli/export/script.h"
 
 #include "base/text.h"
-#include "clients/cli/compiler/gnu_options.h"
+#include "driver/compiler/gnu_options.h"
 
 #include <fnmatch.h>
 #include <math.h>

@@ -7,15 +7,15 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "clients/cli/capture/journal.h"
-#include "clients/cli/compiler/provenance.h"
-#include "clients/cli/compiler/request.h"
-#include "clients/cli/launcher/attempt.h"
 #include "clients/cli/launcher/noted.h"
 #include "clients/cli/launcher/reward.h"
-#include "clients/cli/system/process.h"
-#include "clients/cli/system/say.h"
-#include "clients/cli/system/signals.h"
+#include "driver/client/attempt.h"
+#include "driver/compiler/provenance.h"
+#include "driver/compiler/request.h"
+#include "driver/system/process.h"
+#include "driver/system/say.h"
+#include "driver/system/signals.h"
+#include "tuner/capture/journal.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -3,13 +3,13 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "clients/cli/capture/journal.h"
-#include "clients/cli/compiler/frontend.h"
-#include "clients/cli/compiler/gcc.h"
-#include "clients/cli/compiler/identify.h"
-#include "clients/cli/measure/archive.h"
-#include "clients/cli/system/say.h"
-#include "clients/cli/system/signals.h"
+#include "driver/compiler/frontend.h"
+#include "driver/compiler/gcc.h"
+#include "driver/compiler/identify.h"
+#include "driver/system/archive.h"
+#include "driver/system/say.h"
+#include "driver/system/signals.h"
+#include "tuner/capture/journal.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -242,7 +242,7 @@ bool noted_run(struct compile *compile, const char *journal, int *status)
         if (compile->compiler.gcc)
             STRV_ADD(&writer.fields, "gcc", "");
         if (compiles && !compile->compiler.asks)
-            STRV_ADD(&writer.fields, "mute", "");
+            STRV_ADD(&writer.fields, "cannot-ask", "");
         if (compiles)
             note_jobs(&writer, compile);
         if (linked)

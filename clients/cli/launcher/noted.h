@@ -1,7 +1,7 @@
 /* The launcher's part in a journal of the build. */
 #pragma once
 
-#include "clients/cli/compiler/compile.h"
+#include "driver/compiler/compile.h"
 
 /* Runs the command plain, and leaves a note on it in the journal's folder. Returns false, having
  * done nothing, for a command that is of no interest. */

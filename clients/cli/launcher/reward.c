@@ -3,9 +3,9 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/text.h"
-#include "clients/cli/compiler/frontend.h"
-#include "clients/cli/measure/reward.h"
-#include "clients/cli/system/say.h"
+#include "driver/compiler/frontend.h"
+#include "driver/system/say.h"
+#include "tuner/measure/reward.h"
 
 #include <string.h>
 #include <unistd.h>

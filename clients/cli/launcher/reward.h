@@ -1,7 +1,7 @@
 /* The reward of a compile in a user's build. */
 #pragma once
 
-#include "clients/cli/compiler/compile.h"
+#include "driver/compiler/compile.h"
 
 /* For `measure` in struct compile. Only clang's compile of one source to one object has a reward.
  */

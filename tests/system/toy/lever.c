@@ -1,5 +1,5 @@
 /* The lever of toy-unroll. A move gives one question its other answer. */
-#include "clients/cli/tune/moves.h"
+#include "tuner/search/moves.h"
 
 static void propose(struct moves *moves)
 {

@@ -1,8 +1,0 @@
-/* Which unit each function of gcc's LTO link came from. A function keeps its unit's options there,
- * so one trial can judge an option in every unit. No I/O. */
-#pragma once
-
-#include "clients/cli/trial/snapshot.h"
-
-/* `objects` are those of the units before the link. */
-void homes_find(struct snapshot *snapshot, const struct buf *objects, uint32_t count);

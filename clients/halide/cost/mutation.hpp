@@ -1,0 +1,75 @@
+// Random changes to a schedule, and the search among them that needs only the cost model.
+#pragma once
+
+#include "clients/halide/cost/model.hpp"
+
+#include <random>
+
+namespace ccgym
+{
+
+using Dice = std::mt19937;
+
+/// Where a Func can go: its COMPUTE, STORE and SLICE.
+struct Place {
+    Location location;
+    bool slides = false, is_in_slice = false;
+};
+void put(Directives &directives, Place place);
+/// For a Func in its consumer's vector loop. A wrapper there makes the block square, to transpose
+/// it.
+void fit_to_block(const Graph &graph, Schedule &schedule, int node);
+/// Brings the root Funcs that only this one reads into its tile, and transposes them in registers.
+void pull_producers(const Graph &graph, Schedule &schedule, int node);
+
+class Mutator
+{
+  public:
+    Mutator(const Graph &of, int limit, unsigned seed)
+        : model(of), dice(seed), most_directives(limit), graph(of)
+    {
+    }
+
+    /// One change in or around a group. It may turn out to change nothing.
+    Schedule mutated(const Schedule &schedule, const Placement &placement, const Group &group);
+    /// Tries so many changes, and keeps those that the model likes. They are to the groups that
+    /// have any of `focus`, or to all if that is empty. What differs from `origin` at the start
+    /// stays.
+    void climb(Schedule &schedule, const Weights &weights, int tries,
+               const std::set<int> &focus = {}, const Schedule *origin = nullptr,
+               double temperature = 0);
+    /// Takes back each difference from `base` that gains no more than the allowance.
+    void revert_idle(Schedule &schedule, const Schedule &base, const Weights &weights,
+                     double allowance);
+    /// Whether it is within the limit, and has none of the forms that the model overrates.
+    bool is_allowed(const Schedule &schedule, const Placement &placement) const;
+
+    Model model;
+    Dice dice;
+    const int most_directives;
+
+  private:
+    template <typename T> const T &any_of(const std::vector<T> &choices)
+    {
+        return choices[dice() % choices.size()];
+    }
+    void relocate(Schedule &schedule, int node);
+    void adjust(Schedule &schedule, const Placement &placement, int step, const Group &group);
+    void restyle(Schedule &schedule, const Placement &placement, const Group &group);
+    void move_border(Schedule &schedule, const Placement &placement, const Group &group);
+
+    const Graph &graph;
+};
+
+/// A whole schedule from the cost model alone. The style says whether to prefer sliding or tiles.
+Schedule guess_schedule(const Graph &graph, Mutator &mutator, const Weights &weights,
+                        unsigned style);
+/// The tuner's own first guesses, from the cost model alone. The most promising comes first, and
+/// the same pipeline on the same machine always gets the same ones.
+std::vector<Schedule> first_schedules(const Graph &graph, int most_directives);
+/// Each Func is inlined or at the root, with vectors and threads.
+Schedule simple_schedule(const Graph &graph, int most_directives);
+/// Every Func at the root, and no more.
+Schedule plain_schedule(const Graph &graph);
+
+} // namespace ccgym

@@ -1,0 +1,174 @@
+#include "clients/halide/measure/library.hpp"
+
+#include "clients/halide/cost/model.hpp"
+#include "clients/halide/support/project.hpp"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <fstream>
+#include <spawn.h>
+#include <sys/resource.h>
+#include <sys/sendfile.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+namespace ccgym
+{
+namespace
+{
+
+/// Starts a clock before each root Func. All that follows counts for it, until the next.
+struct Clocks : IRMutator {
+    std::map<std::string, int> roots;
+
+  private:
+    using IRMutator::visit;
+    Stmt visit(const ProducerConsumer *op) override
+    {
+        auto root = roots.find(op->name);
+        if (!op->is_producer)
+            return IRMutator::visit(op);
+        if (root == roots.end())
+            return op;
+        return Block::make(
+            Evaluate::make(Call::make(Int(32), "ccgym_enter", {root->second}, Call::Extern)), op);
+    }
+};
+
+struct Hollow : IRMutator {
+  private:
+    using IRMutator::visit;
+    Stmt visit(const ProducerConsumer *) override
+    {
+        return Evaluate::make(0);
+    }
+};
+
+/// The runner has the runtime. The checks stay, as they are what keeps a candidate in its buffers.
+Target library_target(Target target)
+{
+    for (Target::Feature feature :
+         {Target::JIT, Target::UserContext, Target::NoAsserts, Target::NoBoundsQuery})
+        target = target.without_feature(feature);
+    return target.with_feature(Target::NoRuntime);
+}
+
+/// A generator's library has a runtime of its own, which may refer to what no run needs, as under
+/// msan. So it is bound lazily.
+void link_shared(const char *object, int into, const char *binding = "-Wl,-z,now")
+{
+    err problem;
+    char *dir = file_make_temp_dir(&problem);
+    if (!dir)
+        throw Failure(problem.text);
+    const std::string library = std::string(dir) + "/candidate.so";
+    const char *argv[] = {"cc",
+                          "-shared",
+                          "-Wl,--hash-style=both,--whole-archive",
+                          object,
+                          "-Wl,--no-whole-archive",
+                          binding,
+                          "-lm",
+                          "-o",
+                          library.c_str(),
+                          nullptr};
+    pid_t linker;
+    int status = 0, error = posix_spawnp(&linker, argv[0], nullptr, nullptr,
+                                         const_cast<char **>(argv), environ);
+    if (!error)
+        waitpid(linker, &status, 0);
+    int linked = open(library.c_str(), O_RDONLY);
+    file_remove(AT_FDCWD, dir);
+    if (error)
+        throw Failure(std::string("cannot run cc, which links each candidate: ") +
+                      std::strerror(error));
+    if (status || linked < 0 || sendfile(into, linked, nullptr, INT32_MAX) <= 0)
+        throw Failure("cc cannot link it in $TMPDIR");
+}
+
+void compile(const Graph &graph, Pipeline &pipeline, Build build, int into = TIMER_LIBRARY_FD)
+{
+    std::vector<Argument> arguments;
+    arguments.reserve(graph.inputs.size());
+    for (const InferredArgument &input : graph.inputs)
+        arguments.push_back(input.arg);
+    const fd_path object = file_fd_path(dup(MemoryFile().fd));
+    const Target target = library_target(graph.target);
+    pipeline.compile_to_object(object.text, arguments, "ccgym_candidate",
+                               build == WITH_STRICT_FLOAT ? target.with_feature(Target::StrictFloat)
+                                                          : target);
+    link_shared(object.text, into);
+}
+
+/// Halide's own autoschedulers are beside its library, or on Debian in a folder there.
+void load_autoscheduler(std::string name)
+{
+    Dl_info library{};
+    dladdr(reinterpret_cast<void *>(&get_host_target), &library);
+    std::string dir = library.dli_fname ? library.dli_fname : "";
+    dir.erase(dir.rfind('/') + 1);
+    name[0] = char(std::tolower(name[0]));
+    std::string file = "libautoschedule_" + name + ".so";
+    for (const std::string &place :
+         {dir, dir + "halide" + std::to_string(CCGYM_HALIDE_MAJOR) + "/", std::string()})
+        if (dlopen((place + file).c_str(), RTLD_LAZY))
+            return;
+    throw Failure(file + " is not installed");
+}
+
+void limit_growth(size_t bytes)
+{
+    size_t pages = 0;
+    std::ifstream("/proc/self/statm") >> pages;
+    const rlim_t most = pages * getpagesize() + bytes;
+    const rlimit limit{most, most};
+    setrlimit(RLIMIT_AS, &limit);
+}
+
+} // namespace
+
+std::unique_ptr<Child> build_plan(const Graph &graph, const Plan &plan, Build build,
+                                  const MemoryFile &into)
+{
+    auto body = [&] {
+        Pipeline pipeline = graph.pipeline;
+        Clocks clocks;
+        clocks.roots = follow(graph, plan);
+        Hollow hollow;
+        if (build == WITH_CLOCKS)
+            pipeline.add_custom_lowering_pass(&clocks, [] {});
+        if (build == ONLY_BOUNDS)
+            pipeline.add_custom_lowering_pass(&hollow, [] {});
+        compile(graph, pipeline, build);
+    };
+    return std::make_unique<Child>(body, std::vector{into.fd});
+}
+
+std::unique_ptr<Child> build_rival(const Graph &graph, const std::string &name, size_t memory,
+                                   const MemoryFile &into, const MemoryFile *strict)
+{
+    auto body = [&] {
+        Pipeline pipeline = graph.pipeline;
+        limit_growth(memory);
+        follow_rival(graph, name);
+        compile(graph, pipeline, AS_SHIPPED);
+        if (strict)
+            compile(graph, pipeline, WITH_STRICT_FLOAT, TIMER_LIBRARY_FD + 1);
+    };
+    return std::make_unique<Child>(body, std::vector{into.fd, strict ? strict->fd : into.fd});
+}
+
+std::unique_ptr<Child> build_emitted(const std::string &path, const MemoryFile &into)
+{
+    return std::make_unique<Child>(
+        [&] { link_shared(path.c_str(), TIMER_LIBRARY_FD, "-Wl,-z,lazy"); }, std::vector{into.fd});
+}
+
+std::string follow_rival(const Graph &graph, const std::string &name)
+{
+    Pipeline pipeline = graph.pipeline;
+    load_autoscheduler(name);
+    return run_autoscheduler(pipeline, graph.target, name, thread_count()).schedule_source;
+}
+
+} // namespace ccgym

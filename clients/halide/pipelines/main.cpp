@@ -1,6 +1,0 @@
-#include "clients/halide/shim.hpp"
-
-int main(int count, char **args)
-{
-    return ccgym::run_generators(count, args);
-}

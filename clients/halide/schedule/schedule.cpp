@@ -1,0 +1,256 @@
+#include "clients/halide/schedule/schedule.hpp"
+
+namespace ccgym
+{
+namespace
+{
+
+/// Narrower dimensions are channels, and no use for vectors or tiles.
+constexpr int narrowest_axis = 5;
+
+/// All stages of a Func follow its storage order, which is `vector_dim`.
+void find_axes(Nest &nest, const Step &step, const Node &node, int vector_dim)
+{
+    auto is_wide = [&](int dim) { return node.shape[dim].extent >= narrowest_axis; };
+    for (int dim : step.pure_dims)
+        if (dim == vector_dim && is_wide(dim))
+            nest.x = dim;
+    for (int dim : step.pure_dims) {
+        if (dim == nest.x)
+            continue;
+        if (is_wide(dim) && nest.y < 0)
+            (nest.x < 0 ? nest.x : nest.y) = dim;
+        else
+            nest.channels |= uint64_t(1) << dim;
+    }
+}
+
+/// The first loop over channels or terms that is around a row, or failing that in one.
+std::optional<Depth> slice_in(const Step &step, const Nest &nest)
+{
+    bool has_channels = nest.channels && nest.own[CHANNEL_ORDER] != UNROLLED;
+    for (Depth depth : {TERMS_IN_TILE, CHANNELS_IN_TILE, TERMS_IN_ROW, CHANNELS_IN_ROW})
+        if ((!step.rvars.empty() && nest.reduction_depth() == depth) ||
+            (has_channels && nest.channel_depth() == depth))
+            return depth;
+    return std::nullopt;
+}
+
+/// The stage's own loops, from the outside in. plan.cpp makes them.
+void add_sites(std::vector<Site> &path, int number, const Step &step, const Nest &nest)
+{
+    std::optional<Depth> slice = nest.x >= 0 ? slice_in(step, nest) : std::nullopt;
+    if (nest.is_root && (nest.y >= 0 || (nest.x >= 0 && nest.own[TILE_X]) ||
+                         (nest.channels && nest.channel_depth() == TILES)))
+        path.push_back({number, AT_TILE, TILES});
+    if (slice && *slice > ROWS)
+        path.push_back({number, AT_SLICE, *slice});
+    if ((nest.y >= 0 && (!nest.is_root || nest.own[TILE_Y])) ||
+        (step.pure_dims.empty() && step.rvars.size() > 1))
+        path.push_back({number, AT_ROW, ROWS});
+    if (slice && *slice < ROWS)
+        path.push_back({number, AT_SLICE, *slice});
+    if (nest.x >= 0)
+        path.push_back({number, AT_VECTOR, COLUMNS});
+}
+
+void cut_to_common(std::vector<Site> &common, const std::vector<Site> &path)
+{
+    common.erase(std::mismatch(common.begin(), common.end(), path.begin(), path.end()).first,
+                 common.end());
+}
+
+Location cut_at(std::vector<Site> &path, int wanted, bool wants_slice)
+{
+    for (int level = wanted; level < AT_ROOT; level++) {
+        auto is_it = [&](const Site &site) { return site.level == level; };
+        auto site = std::find_if(path.begin(), path.end(), is_it);
+        if (level == AT_VECTOR && !path.empty())
+            site = is_it(path.back()) ? path.end() - 1 : path.end();
+        if (site == path.end())
+            continue;
+        if (wants_slice && site + 1 != path.end() && site[1].level == AT_SLICE)
+            ++site;
+        path.erase(site + 1, path.end());
+        return Location(level);
+    }
+    path.clear();
+    return AT_ROOT;
+}
+
+/// A Func in its consumer's vector loop takes the shape of the consumer's block.
+void follow_block(Directives &own, const Nest &host)
+{
+    if (!host.own[VECTORIZE])
+        return;
+    own[VECTORIZE] = std::min(own[VECTORIZE], host.width());
+    if (!own[UNROLL_X] && own[VECTORIZE] && host.width() > own[VECTORIZE])
+        own[UNROLL_X] = host.width() / own[VECTORIZE];
+    if (!own[UNROLL_Y] && host.height() > 1)
+        own[UNROLL_Y] = host.height();
+    if (host.own[CHANNEL_ORDER] == UNROLLED)
+        own[CHANNEL_ORDER] = UNROLLED;
+}
+
+void mix(uint64_t &key, int value)
+{
+    key = (key ^ uint32_t(value)) * 0x9e3779b97f4a7c15U;
+    key ^= key >> 29;
+}
+
+} // namespace
+
+int count_of(const Directives &directives)
+{
+    return int(std::count_if(directives.begin(), directives.begin() + BASIC_DIRECTIVE_COUNT,
+                             [](int value) { return value != 0; }));
+}
+
+void trim(Directives &directives, int most)
+{
+    for (Directive least : {UNROLL_R, UNROLL_Y, UNROLL_X, STORE, VECTOR_DIM, REDUCTION_ORDER,
+                            CHANNEL_ORDER, TILE_X, TILE_Y, PARALLEL, VECTORIZE})
+        if (count_of(directives) > most)
+            directives[least] = 0;
+}
+
+Depth Nest::reduction_depth() const
+{
+    return own[REDUCTION_ORDER] == AROUND_VECTOR ? TERMS_IN_COLUMN
+           : own[REDUCTION_ORDER] == AROUND_ROW  ? TERMS_IN_ROW
+                                                 : TERMS_IN_TILE;
+}
+
+Depth Nest::channel_depth() const
+{
+    return own[CHANNEL_ORDER] >= IN_ROW                ? CHANNELS_IN_ROW
+           : own[CHANNEL_ORDER] == IN_TILE || !is_root ? CHANNELS_IN_TILE
+                                                       : TILES;
+}
+
+void Placement::settle(const Graph &graph, const Schedule &schedule, int number)
+{
+    const Step &step = graph.steps[number];
+    const Node &node = graph.nodes[step.node];
+    const std::vector<Site> &path = paths[step.node];
+    Nest &nest = nests[number];
+    find_axes(nest, step, node, schedule[node.steps[0]][VECTOR_DIM]);
+    if (locations[step.node] == INLINE || !node.obstacle.empty())
+        return;
+    Directives &own = nest.own = schedule[number];
+    nest.is_root = locations[step.node] == AT_ROOT;
+    own[COMPUTE] = own[SLICE] = own[VECTOR_DIM] = 0;
+    if (locations[step.node] == AT_VECTOR) {
+        follow_block(own, nests[path.back().step]);
+        own[PHASES] = 0;
+    }
+    auto drop_unless = [&](bool applies, std::initializer_list<Directive> directives) {
+        for (Directive directive : directives)
+            own[directive] *= applies;
+    };
+    drop_unless(nest.is_root, {TILE_X, TILE_Y, PARALLEL});
+    drop_unless(own[PARALLEL] && !step.pure_dims.empty() && !step.tests_data, {STRIP});
+    auto may_split = [&](int dim) {
+        return dim >= 0 && (!step.tests_data || node.may_overrun[dim]);
+    };
+    drop_unless(may_split(nest.x), {TILE_X, UNROLL_X, PHASES});
+    drop_unless(may_split(nest.x) || (step.may_vectorize_terms && nest.is_root), {VECTORIZE});
+    drop_unless(!step.tests_data && !has_partial_results(step, nest), {UNROLL_R});
+    drop_unless(may_split(nest.y), {TILE_Y, UNROLL_Y});
+    drop_unless(nest.channels, {CHANNEL_ORDER});
+    drop_unless(!step.rvars.empty(), {UNROLL_R, REDUCTION_ORDER});
+    drop_unless(step.update < 0 && path.size() > 1, {STORE});
+    nest.x_phases = own[PHASES] ? node.periods[nest.x] : 1;
+    nest.y_phases = own[PHASES] > 1 && nest.y >= 0 ? node.periods[nest.y] : 1;
+    own[PHASES] = nest.y_phases > 1 ? 2 : nest.x_phases > 1;
+    for (int dim : step.pure_dims)
+        if (own[CHANNEL_ORDER] == UNROLLED && (nest.channels >> dim & 1) && may_split(dim) &&
+            nest.unrolled_channel < 0 && node.shape[dim].extent <= 8)
+            nest.unrolled_channel = dim;
+    nest.has_whole_tiles = nest.is_root && step.update < 0 &&
+                           (node.is_output || std::count(node.may_overrun.begin(),
+                                                         node.may_overrun.end(), false) == 0);
+}
+
+void Placement::find_sliding(const Graph &graph)
+{
+    for (size_t number = 0; number < graph.nodes.size(); number++) {
+        if (!nests[graph.nodes[number].steps[0]].own[STORE] || paths[number].back().level != AT_ROW)
+            continue;
+        int step = paths[number].back().step;
+        Nest &host = nests[step];
+        host.has_whole_tiles |= host.is_root && graph.steps[step].update < 0;
+        slides[number] =
+            host.y >= 0 && (host.has_whole_tiles || (!host.is_root && host.height() == 1));
+    }
+}
+
+Placement::Placement(const Graph &graph, const Schedule &schedule)
+    : locations(graph.nodes.size()), paths(graph.nodes.size()), slides(graph.nodes.size()),
+      nests(graph.steps.size())
+{
+    // For each step, the loops around the place where it reads its producers.
+    std::vector<std::vector<Site>> bodies(graph.steps.size());
+    for (size_t number = graph.nodes.size(); number-- > 0;) {
+        const Node &node = graph.nodes[number];
+        const Directives &own = schedule[node.steps[0]];
+        std::vector<Site> &path = paths[number];
+        int wanted = own[COMPUTE];
+        if (!node.consumers.empty())
+            path = bodies[node.consumers[0]];
+        for (int consumer : node.consumers) {
+            cut_to_common(path, bodies[consumer]);
+            if (graph.node_of(consumer).wraps < 0 && !node.is_input &&
+                graph.node_of(consumer).function.has_extern_definition())
+                wanted = AT_ROOT;
+        }
+        if (node.is_output || !node.obstacle.empty())
+            wanted = AT_ROOT;
+        else if (!node.is_pure)
+            wanted = std::max<int>(wanted, AT_VECTOR);
+        else if (node.stays_inline)
+            wanted = INLINE;
+        locations[number] = wanted == INLINE ? INLINE : cut_at(path, wanted, own[SLICE]);
+        for (int step : node.steps) {
+            settle(graph, schedule, step);
+            bodies[step] = path;
+            if (locations[number] != INLINE && node.obstacle.empty())
+                add_sites(bodies[step], step, graph.steps[step], nests[step]);
+        }
+    }
+    find_sliding(graph);
+}
+
+std::vector<Group> groups_of(const Graph &graph, const Placement &placement)
+{
+    std::vector<Group> groups;
+    std::vector<int> reached_by(graph.nodes.size(), -1);
+    for (int root = int(graph.nodes.size()); root-- > 0;) {
+        if (placement.locations[root] != AT_ROOT)
+            continue;
+        Group &group = groups.emplace_back(Group{root, {}, 0});
+        for (int number = reached_by[root] = root; number >= 0; number--) {
+            if (reached_by[number] != root)
+                continue;
+            const Node &node = graph.nodes[number];
+            Location location = placement.locations[number];
+            mix(group.key, number * 8 + location);
+            mix(group.key, location == INLINE ? 0 : placement.nests[node.steps[0]].x);
+            if (number != root && location == AT_ROOT)
+                continue;
+            group.members.push_back(number);
+            if (location != INLINE && location != AT_ROOT)
+                mix(group.key,
+                    placement.paths[number].back().step * 8 + placement.paths[number].back().level);
+            for (int step : node.steps) {
+                for (size_t i = 0; location != INLINE && i < DIRECTIVE_COUNT; i++)
+                    mix(group.key, placement.nests[step].own[i]);
+                for (auto [producer, count] : graph.steps[step].calls)
+                    reached_by[producer] = root;
+            }
+        }
+    }
+    return groups;
+}
+
+} // namespace ccgym

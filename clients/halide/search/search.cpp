@@ -1,0 +1,304 @@
+// Each group of stages has its own clock, so one candidate can try a change in every group. A
+// change is kept if its groups run faster than those that they replace.
+#include "clients/halide/search/search.hpp"
+
+#include "clients/halide/cost/proposals.hpp"
+#include "clients/halide/search/report.hpp"
+#include "clients/halide/support/say.hpp"
+
+#include <climits>
+#include <numeric>
+
+namespace ccgym
+{
+namespace
+{
+
+constexpr int most_compiles = 8, most_idle_batches = 20, batches_between_guesses = 8;
+/// Each library that has a part of the current schedule runs in every race.
+constexpr size_t most_holders = 3;
+constexpr double least_gain = 0.015, least_gain_of_whole = 0.001;
+
+/// A group of the current schedule, and a trial that has it.
+struct Holding {
+    Trial *trial;
+    double seconds;
+};
+
+struct Candidate {
+    Layout layout;
+    std::vector<Proposal> proposals = {};
+    Trial *trial = nullptr;
+};
+
+double time_of(const Trial &trial, const Group &group)
+{
+    std::vector<double> times;
+    times.reserve(trial.laps.size());
+    for (const Lap &lap : trial.laps)
+        times.push_back(lap.parts[group.root]);
+    return median_of(times);
+}
+
+struct Search {
+    const Graph &graph;
+    const Options &options;
+    Judge &judge;
+    Layout now;
+    Proposer proposer{graph, options.max_stage_directives, options.seed};
+    Dice dice{options.seed};
+    std::map<uint64_t, Holding> holdings = {};
+
+    void hold_all(Trial &trial)
+    {
+        for (const Group &group : now.groups)
+            holdings[group.key] = {&trial, time_of(trial, group)};
+    }
+
+    std::set<Trial *> holders() const
+    {
+        std::set<Trial *> all;
+        for (const Group &group : now.groups)
+            all.insert(holdings.at(group.key).trial);
+        return all;
+    }
+
+    double time_held(const std::vector<Group> &groups) const
+    {
+        return std::accumulate(
+            groups.begin(), groups.end(), 1e-9,
+            [&](double sum, const Group &group) { return sum + holdings.at(group.key).seconds; });
+    }
+
+    /// Nothing unless the proposal has the same effect there as where it was made.
+    std::optional<Layout> applied(const Layout &layout, const Proposal &proposal) const
+    {
+        Layout next(graph, edited(layout.schedule, proposal.edits));
+        auto has_all = [](const Layout &in, const std::vector<Group> &groups) {
+            return std::all_of(groups.begin(), groups.end(),
+                               [&](const Group &group) { return in.has(group.key); });
+        };
+        auto kept = std::count_if(layout.groups.begin(), layout.groups.end(),
+                                  [&](const Group &group) { return next.has(group.key); });
+        if (has_all(layout, proposal.gone) && has_all(next, proposal.added) &&
+            kept + proposal.gone.size() == layout.groups.size() &&
+            kept + proposal.added.size() == next.groups.size())
+            return next;
+        return std::nullopt;
+    }
+
+    /// Slow groups come first more often, as a change can also take the groups around it.
+    Candidate assemble()
+    {
+        Candidate candidate{now};
+        const double whole = time_held(now.groups);
+        std::multimap<double, const Group *> order;
+        for (const Group &group : now.groups)
+            order.emplace(std::exponential_distribution<>(time_held({group}))(dice), &group);
+        bool has_suspect = false;
+        for (auto [draw, group] : order) {
+            if (!candidate.layout.has(group->key))
+                continue;
+            bool may_be_new =
+                std::bernoulli_distribution(std::min(1.0, 25 * time_held({*group}) / whole))(dice);
+            std::optional<Proposal> proposal = proposer.next(now, *group, may_be_new);
+            if (!proposal)
+                continue;
+            std::optional<Layout> next = applied(candidate.layout, *proposal);
+            if (!next || (has_suspect && proposal->is_suspect)) {
+                proposer.queue(*proposal);
+                continue;
+            }
+            has_suspect |= proposal->is_suspect;
+            proposer.mark_tried(*proposal);
+            candidate.layout = std::move(*next);
+            candidate.proposals.push_back(*proposal);
+        }
+        return candidate;
+    }
+
+    /// The time of the groups that a proposal adds, as a share of the time of those that go.
+    Ratio ratio_for(const Trial &trial, const Proposal &proposal) const
+    {
+        std::vector<double> ratios;
+        for (size_t round = 0; round < trial.laps.size(); round++) {
+            double ours = 0, theirs = 1e-9;
+            for (const Group &group : proposal.added)
+                ours += trial.laps[round].parts[group.root];
+            for (const Group &group : proposal.gone)
+                if (const std::vector<Lap> &laps = holdings.at(group.key).trial->laps;
+                    round < laps.size())
+                    theirs += laps[round].parts[group.root];
+            ratios.push_back(ours / theirs);
+        }
+        return {ratios, judge.noise};
+    }
+
+    void race(const std::vector<Candidate> &batch)
+    {
+        std::vector<Trial *> newcomers;
+        newcomers.reserve(batch.size());
+        for (const Candidate &candidate : batch)
+            newcomers.push_back(candidate.trial);
+        const double whole = time_held(now.groups), start = seconds_now(),
+                     share = 0.2 + 0.3 * judge.best()->compile_seconds;
+        judge.race(newcomers, holders(), [&](const Trial &trial) {
+            const Candidate &own =
+                batch[std::find(newcomers.begin(), newcomers.end(), &trial) - newcomers.begin()];
+            const double shares = (seconds_now() - start) / share;
+            // Once the race has had its share of the time, it goes on only to confirm a gain.
+            auto is_open = [&](const Ratio &ratio, double seconds) {
+                const double stake = (1 - ratio.value) * seconds / whole;
+                return ratio.is_in_doubt() &&
+                       (shares > 1 ? ratio.rounds < 2 ||
+                                         (stake > 0.005 && (ratio.rounds < 5 || shares < 5))
+                                   : ratio.rounds < 3 || seconds > 0.03 * whole);
+            };
+            return is_open(judge.ratio_of(trial, *judge.best()), whole) ||
+                   std::any_of(
+                       own.proposals.begin(), own.proposals.end(), [&](const Proposal &proposal) {
+                           return is_open(ratio_for(trial, proposal), time_held(proposal.gone));
+                       });
+        });
+    }
+
+    /// Any of a failed candidate's changes may be at fault, so each gets one more chance.
+    void take_failure(const Candidate &candidate)
+    {
+        for (Proposal proposal : candidate.proposals) {
+            if (candidate.proposals.size() == 1 || std::exchange(proposal.is_suspect, true))
+                proposer.learn(proposal, INFINITY);
+            else
+                proposer.queue(proposal);
+        }
+    }
+
+    /// A group's time came from a ratio that was chosen for being low, so it has to be corrected.
+    void time_holdings()
+    {
+        for (const Group &group : now.groups) {
+            Holding &holding = holdings.at(group.key);
+            if (!holding.trial->laps.empty())
+                holding.seconds = 0.8 * holding.seconds + 0.2 * time_of(*holding.trial, group);
+        }
+    }
+
+    void take_results(const std::vector<Candidate> &batch)
+    {
+        time_holdings();
+        const double whole = time_held(now.groups);
+        std::multimap<double, std::pair<const Proposal *, Trial *>, std::greater<>> winners;
+        for (const Candidate &candidate : batch) {
+            if (candidate.trial->verdict) {
+                take_failure(candidate);
+                continue;
+            }
+            for (const Proposal &proposal : candidate.proposals) {
+                const Ratio measured = ratio_for(*candidate.trial, proposal);
+                const double ratio = measured.value, gain = (1 - ratio) * time_held(proposal.gone);
+                proposer.learn(proposal, ratio);
+                double added = 1e-9;
+                for (const Group &group : proposal.added)
+                    added += time_of(*candidate.trial, group);
+                // On the scale of the groups that go, whatever the machine's speed was.
+                for (const Group &group : proposal.added) {
+                    double seconds =
+                        time_of(*candidate.trial, group) / added * ratio * time_held(proposal.gone);
+                    holdings.insert_or_assign(group.key, Holding{candidate.trial, seconds});
+                    proposer.learn_time(candidate.layout, group, seconds);
+                }
+                if (!measured.is_gain() || ratio > 1 - least_gain ||
+                    gain < least_gain_of_whole * whole)
+                    continue;
+                // Another change may have moved page faults out of a small group.
+                if (candidate.trial->seconds - judge.best()->seconds < 10 * gain + 0.1 * whole &&
+                    candidate.trial->laps.size() >= 2)
+                    winners.emplace(gain, std::pair(&proposal, candidate.trial));
+                else
+                    proposer.queue(proposal);
+            }
+        }
+        // A group is best timed among others like its own, and the fewer libraries the better.
+        for (const Candidate &candidate : batch) {
+            for (const Group &group : now.groups) {
+                Trial *&holder = holdings.at(group.key).trial;
+                if (!candidate.trial->verdict && candidate.layout.has(group.key) &&
+                    (candidate.proposals.empty() || candidate.trial->seconds < holder->seconds))
+                    holder = candidate.trial;
+            }
+        }
+        for (const auto &[gain, winner] : winners) {
+            if (std::optional<Layout> next = applied(now, *winner.first)) {
+                now = std::move(*next);
+                proposer.share(*winner.first);
+            } else {
+                proposer.queue(*winner.first);
+            }
+        }
+        proposer.refit();
+    }
+
+    /// Returns false if it had nothing new to try.
+    bool try_batch()
+    {
+        int size = std::min(thread_count(), most_compiles);
+        // The last candidate is kept for the whole schedule.
+        const int left =
+            options.candidates ? options.candidates - int(judge.trials.size()) : INT_MAX;
+        size = std::clamp(left - 1, 1, size);
+        std::vector<Candidate> batch;
+        if (holders().size() > (left > 1 ? most_holders : 1))
+            batch.push_back({now});
+        for (int slot = int(batch.size()); slot < size; slot++)
+            if (Candidate candidate = assemble(); !candidate.proposals.empty())
+                batch.push_back(std::move(candidate));
+        std::vector<Schedule> schedules;
+        schedules.reserve(batch.size());
+        for (const Candidate &candidate : batch)
+            schedules.push_back(candidate.layout.schedule);
+        const std::vector<Trial *> trials = judge.admit(schedules, true);
+        for (size_t i = 0; i < batch.size(); i++)
+            batch[i].trial = trials[i];
+        race(batch);
+        if (!interrupted)
+            take_results(batch);
+        judge.keep_only(holders());
+        return !batch.empty();
+    }
+};
+
+} // namespace
+
+std::vector<Trial *> search_groups(const Graph &graph, const Options &options, Judge &judge,
+                                   Trial &first, const std::vector<Schedule> &guesses)
+{
+    Search search{graph, options, judge, Layout(graph, first.schedule)};
+    search.hold_all(first);
+    for (const Group &group : search.now.groups)
+        search.proposer.learn_time(search.now, group, time_of(first, group));
+    for (const Schedule &guess : guesses)
+        search.proposer.queue_differences(search.now, guess);
+    for (int idle = 0, batches = 0;
+         !interrupted && judge.progress() < 1 && idle < most_idle_batches;) {
+        if (++batches % batches_between_guesses == 0)
+            search.proposer.queue_fresh_guess(search.now);
+        idle = search.try_batch() ? 0 : idle + 1;
+        show_progress(judge, options);
+    }
+    if (!interrupted && judge.progress() < 1)
+        say("the search has nothing more to try");
+    // Its groups may have won in different candidates.
+    const std::set<Trial *> holders = search.holders();
+    Trial *whole = *holders.begin();
+    const bool has_room = !options.candidates || int(judge.trials.size()) < options.candidates;
+    if (!interrupted && has_room && (holders.size() > 1 || whole->schedule != search.now.schedule))
+        whole = &judge.measure(search.now.schedule);
+    std::vector<Trial *> finalists = judge.finalists();
+    if (whole->library && !whole->verdict) {
+        finalists.erase(std::remove(finalists.begin(), finalists.end(), whole), finalists.end());
+        finalists.insert(finalists.begin(), whole);
+    }
+    return finalists;
+}
+
+} // namespace ccgym

@@ -1,0 +1,146 @@
+#include "driver/compiler/call_graph.h"
+
+#include "base/file.h"
+#include "base/hash.h"
+#include "base/map.h"
+#include "base/text.h"
+#include "driver/compiler/gcc_risks.h"
+
+#include <fcntl.h>
+
+static int by_name(const void *a, const void *b)
+{
+    return strcmp(((const struct gcc_function *)a)->name, ((const struct gcc_function *)b)->name);
+}
+
+static void append(struct call_graph *graph, struct gcc_function function)
+{
+    graph->functions = mem_resize(graph->functions, graph->count + 1, sizeof function);
+    graph->functions[graph->count++] = function;
+}
+
+/* Private functions of several sources may have one name, and then share their advice. */
+static void put_in_order(struct call_graph *graph)
+{
+    size_t kept = 0;
+    if (graph->count)
+        qsort(graph->functions, graph->count, sizeof *graph->functions, by_name);
+    for (struct gcc_function *one = graph->functions; graph->count--; one++) {
+        struct gcc_function *last = kept ? &graph->functions[kept - 1] : NULL;
+        if (!last || by_name(last, one) != 0) {
+            graph->functions[kept++] = *one;
+            continue;
+        }
+        last->frame = one->frame > last->frame ? one->frame : last->frame;
+        last->calls += one->calls;
+        last->risk = risk_graver(last->risk, one->risk);
+        if (!*last->title)
+            mem_replace(&last->title, one->title);
+        free(one->name);
+        free(one->title);
+    }
+    graph->count = kept;
+}
+
+static const char *without_file(const char *name)
+{
+    return strchr(name, ':') ? strrchr(name, ':') + 1 : name;
+}
+
+static void read_edge(struct gcc_function *caller, const char *line, struct map *callers)
+{
+    static const char start[] = "targetname: \"";
+    const char *at = strstr(line, start) ? strstr(line, start) + strlen(start) : "";
+    char *callee = mem_copy(at, strcspn(at, "\""));
+    caller->calls++;
+    if (strcmp(without_file(callee), caller->name) != 0)
+        *map_at(callers, hash_text(0, without_file(callee))) = hash_text(0, caller->name);
+    free(callee);
+}
+
+/* node: { title: "[FILE:]NAME" label: "TITLE\nPLACE\nN bytes (static)" }, and then an edge for each
+ * call. A function that is only called has no size. */
+static void read_lines(struct call_graph *graph, char *text, struct map *callers)
+{
+    static const char start[] = "node: { title: \"", label[] = "\" label: \"";
+    for (char *line; (line = text_next_line(&text));) {
+        char *name = line + strlen(start), *title = strstr(line, label);
+        if (text_starts(line, "edge:") && graph->count)
+            read_edge(&graph->functions[graph->count - 1], line, callers);
+        char *size = text_starts(line, start) && title ? strstr(title, " bytes (") : NULL;
+        char *end = size ? strstr(title, "\\n") : NULL;
+        if (!end)
+            continue;
+        while (size[-1] >= '0' && size[-1] <= '9')
+            size--;
+        *title = *end = '\0';
+        append(graph, (struct gcc_function){mem_string(without_file(name)),
+                                            mem_string(title + strlen(label)),
+                                            .frame = strtoll(size, NULL, 10)});
+    }
+}
+
+static void add_risk(void *graph, const char *name, enum risk risk)
+{
+    append(graph, (struct gcc_function){mem_string(name), mem_string(""), .risk = risk});
+}
+
+bool call_graph_read(struct call_graph *graph, const char *dir, const struct strv *words,
+                     struct err *err)
+{
+    struct strv names = {0};
+    struct map callers = {0};
+    bool ok = file_list(AT_FDCWD, dir, &names) || FAIL_SYSTEM(err, "cannot read %s", dir);
+    for (size_t i = 0; ok && i < names.count; i++) {
+        struct buf text = {0};
+        char *path = file_resolve(dir, names.items[i]);
+        bool is_dump = text_ends(path, GCC_RISKS_SUFFIX);
+        if (is_dump || text_ends(path, ".ci"))
+            ok = file_read(path, SIZE_MAX / 2, &text, err);
+        if (text.size && is_dump)
+            gcc_risks_read(text.data, kind_has_loose_floats(words), add_risk, graph);
+        else if (text.size)
+            read_lines(graph, text.data, &callers);
+        buf_free(&text);
+        free(path);
+    }
+    put_in_order(graph);
+    for (size_t i = 0; i < graph->count; i++)
+        graph->functions[i].caller = map_get(&callers, hash_text(0, graph->functions[i].name));
+    map_free(&callers);
+    strv_free(&names);
+    return ok;
+}
+
+struct gcc_function *call_graph_find(const struct call_graph *graph, const char *name)
+{
+    return graph->count ? bsearch(&(struct gcc_function){(char *)name}, graph->functions,
+                                  graph->count, sizeof *graph->functions, by_name)
+                        : NULL;
+}
+
+void call_graph_add(struct call_graph *graph, const struct call_graph *from,
+                    const struct call_graph *except)
+{
+    struct call_graph fresh = {0};
+    for (size_t i = 0; i < from->count; i++)
+        if (!call_graph_find(except, from->functions[i].name))
+            append(&fresh, from->functions[i]);
+    for (size_t i = 0; i < fresh.count; i++) {
+        fresh.functions[i].name = mem_string(fresh.functions[i].name);
+        fresh.functions[i].title = mem_string(fresh.functions[i].title);
+        append(graph, fresh.functions[i]);
+    }
+    put_in_order(graph);
+    free(fresh.functions);
+}
+
+void call_graph_free(struct call_graph *graph)
+{
+    for (size_t i = 0; i < graph->count; i++) {
+        free(graph->functions[i].name);
+        free(graph->functions[i].title);
+    }
+    free(graph->functions);
+    *graph = (struct call_graph){0};
+}

@@ -1,0 +1,20 @@
+/* Which file of a journal's build is the target. */
+#pragma once
+
+#include "tuner/capture/journal.h"
+#include "tuner/measure/target.h"
+
+struct target {
+    char *path; /* absolute */
+    enum measure measure;
+    int64_t plain;           /* its size, or 0 if its link failed */
+    const struct note *link; /* NULL for a static library */
+};
+
+/* After a build that failed: whether a link did, or else something after the link that `wanted`
+ * names. */
+bool target_may_be_too_large(const struct journal *journal, const char *wanted, const char *said);
+/* `wanted` is the user's path, or NULL if there had better be only one. Where there are several, it
+ * says what they are. */
+bool target_choose(struct target *target, const struct journal *journal, const char *wanted,
+                   bool has_build_failed, struct err *err);

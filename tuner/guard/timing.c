@@ -1,0 +1,23 @@
+/* Timing. Code that takes the same time whatever its data must not start to branch on it. */
+#include "tuner/guard/comparison.h"
+
+static bool is_branch_free(const struct comparison *comparison, const struct routine *routine)
+{
+    (void)comparison;
+    return routine->section_name && !routine->call_count && !routine->tallies[BRANCHES];
+}
+
+static void check_pair(struct comparison *comparison, const struct pair *pair)
+{
+    const int32_t *plain = pair->plain.tallies, *tuned = pair->tuned.tallies;
+    if (!pair->plain.own->tallies[BRANCHES] &&
+        (pair->tuned.own->tallies[BRANCHES] || tuned[BRANCHES] > plain[BRANCHES]))
+        PAIR_FAULT(comparison, pair, "had no conditional branch, and now has one");
+    else if (tuned[BRANCHES] > plain[BRANCHES] && tuned[SELECTS] < plain[SELECTS])
+        PAIR_FAULT(comparison, pair, "has a conditional branch in place of a select");
+    else if (tuned[BRANCHES] > plain[BRANCHES] && pair->plain.taken_count &&
+             comparison_find_inlined(comparison, pair, is_branch_free))
+        PAIR_FAULT(comparison, pair, "inlines code that had no conditional branch, and gains one");
+}
+
+const struct guard guard_timing = {"timing", check_pair};

@@ -1,0 +1,175 @@
+#include "tuner/report/target_report.h"
+
+#include "base/hash.h"
+#include "base/text.h"
+#include "tuner/report/page.h"
+
+#include <inttypes.h>
+
+enum { MOST_FUNCTIONS = 40 };
+
+struct rows {
+    struct row *items;
+    size_t count;
+    struct map numbers; /* from a name to its row, plus 1 */
+};
+
+static struct row *row_named(struct rows *rows, const char *name)
+{
+    uint64_t *number = map_at(&rows->numbers, hash_text(0, name));
+    if (!*number) {
+        rows->items = mem_grow(rows->items, rows->count, sizeof *rows->items);
+        rows->items[rows->count] = (struct row){intern(name)};
+        *number = ++rows->count;
+    }
+    return &rows->items[*number - 1];
+}
+
+static void rows_free(struct rows *rows)
+{
+    free(rows->items);
+    map_free(&rows->numbers);
+}
+
+void target_report_summary(struct err *line, const struct tally *tally)
+{
+    const struct workload_target *target = tally->workload->target;
+    const struct row all = {NULL, tally->plain.code, tally->best.code};
+    const char *unit = target->measure == MEASURE_IMAGE ? "bytes of image" : "loaded bytes";
+    if (all.after == all.before && tally->budget->is_too_short && !tally->budget->trials)
+        err_set(line, "there was no time to search, so %s keeps its %" PRId64 " %s", target->name,
+                all.before, unit);
+    else if (all.after == all.before)
+        err_set(line, "no gain in %" PRIu64 " trial%s, so %s keeps its %" PRId64 " %s",
+                tally->budget->trials, text_plural(tally->budget->trials), target->name, all.before,
+                unit);
+    else
+        err_set(line, "%s: from %" PRId64 " to %" PRId64 " %s (%+.1f%%), in %" PRIu64 " trial%s",
+                target->name, all.before, all.after, unit, row_percent(&all), tally->budget->trials,
+                text_plural(tally->budget->trials));
+}
+
+static uint64_t count_rules(const struct tally *tally)
+{
+    uint64_t count = 0;
+    for (size_t i = 0; i < tally->search->module_count; i++)
+        count += tally->bests[i] ? tally->bests[i]->rules.count : 0;
+    return count;
+}
+
+/* Each starts where the last ended. A row's trials are its rules. */
+static struct rows lever_rows(const struct tally *tally)
+{
+    struct rows rows = {0};
+    int64_t size = tally->plain.code;
+    if (tally->workload->target->has_fixed_rules)
+        *row_named(&rows, "") = (struct row){"other targets' advice", size, tally->untuned.code};
+    size = rows.count ? tally->untuned.code : size;
+    for (const struct saving *one = tally->savings; one < tally->savings + tally->saving_count;
+         one++) {
+        *row_named(&rows, one->lever) =
+            (struct row){one->lever, size, size - one->bytes, one->rules};
+        size -= one->bytes;
+    }
+    if (size != tally->best.code)
+        *row_named(&rows, "?") =
+            (struct row){tally->saving_count ? "not put down to a lever" : "all levers", size,
+                         tally->best.code, tally->saving_count ? 0 : count_rules(tally)};
+    return rows;
+}
+
+struct census {
+    struct rows *rows;
+    bool is_tuned;
+    struct map places;
+};
+
+static void add_function(void *owner, const struct target_function *function)
+{
+    struct census *census = owner;
+    char *name = lasting_name(function->name);
+    struct row *row = row_named(census->rows, name);
+    /* Of functions at one place, the first has the bytes. */
+    if (!(*map_at(&census->places, function->place))++)
+        *(census->is_tuned ? &row->after : &row->before) += function->size;
+    free(name);
+}
+
+static struct rows function_rows(const struct tally *tally)
+{
+    struct rows rows = {0};
+    bool ok = true;
+    for (int side = 0; ok && side < 2; side++) {
+        struct census census = {&rows, side};
+        struct buf linked = {0};
+        if ((ok = tally_link(tally, side ? tally->bests : tally->plains, &linked,
+                             &(struct err){""})))
+            target_each_function(&linked, add_function, &census);
+        map_free(&census.places);
+        buf_free(&linked);
+    }
+    if (ok)
+        return rows;
+    rows_free(&rows);
+    return (struct rows){0};
+}
+
+static void print_levers(struct buf *out, const struct tally *tally, const struct rows *savings)
+{
+    const struct row all = {NULL, tally->plain.code, tally->best.code};
+    buf_printf(out, "%9s %7s %7s\n%9" PRId64 " %7s %7s  plain\n", "BYTES", "CHANGE", "RULES",
+               all.before, "", "");
+    for (const struct row *row = savings->items; row < savings->items + savings->count; row++)
+        buf_printf(out, "%+9" PRId64 " %+6.1f%% %7" PRIu64 "  %s\n", row->after - row->before,
+                   100.0 * (double)(row->after - row->before) / (double)all.before, row->trials,
+                   row->name);
+    buf_printf(out, "%9" PRId64 " %+6.1f%% %7s  tuned\n", all.after, row_percent(&all), "");
+}
+
+static void put_stack(struct buf *table, struct buf *page, const struct tally *tally)
+{
+    struct faults faults = {0};
+    if (!*tally->guarding->lack.text &&
+        tally_check(tally, tally->bests, &faults, &(struct err){""})) {
+        const struct row row = {"the deepest chain of frames, with no call repeated",
+                                faults.depths[0], faults.depths[1]};
+        buf_printf(table, "\nstack: from %" PRId64 " to %" PRId64 " bytes, in %s\n", row.before,
+                   row.after, row.name);
+        page_table(page, "The stack", &row, 1, false);
+    }
+    faults_free(&faults);
+}
+
+/* Its last two rows make it add up to the whole. */
+static void put_functions(struct buf *page, const struct tally *tally, struct rows *functions)
+{
+    struct row rows[MOST_FUNCTIONS + 2],
+        rest = {"all other code, constants and tables", tally->plain.code, tally->best.code};
+    size_t count = 0;
+    rows_sort(functions->items, functions->count);
+    for (; count < MOST_FUNCTIONS && count < functions->count &&
+           functions->items[count].before != functions->items[count].after;
+         count++) {
+        rows[count] = functions->items[count];
+        rest.before -= rows[count].before;
+        rest.after -= rows[count].after;
+    }
+    rows[count++] = rest;
+    rows[count++] = (struct row){"the whole target", tally->plain.code, tally->best.code};
+    page_table(page, "The functions that changed most", rows, count, true);
+}
+
+void target_report(struct buf *table, struct buf *page, const struct tally *tally)
+{
+    struct err summary;
+    struct rows savings = lever_rows(tally), functions = function_rows(tally);
+    target_report_summary(&summary, tally);
+    print_levers(table, tally, &savings);
+    page_begin(page, tally, summary.text, "% of the target saved");
+    page_table(page, "The target, as each lever's rules are added", savings.items, savings.count,
+               false);
+    put_functions(page, tally, &functions);
+    put_stack(table, page, tally);
+    rows_free(&savings);
+    rows_free(&functions);
+}

@@ -1,0 +1,105 @@
+#include "tuner/trial/rollout_job.h"
+
+#include "base/list.h"
+#include "driver/client/attempt.h"
+#include "driver/compiler/plugin.h"
+#include "driver/compiler/request.h"
+#include "driver/system/process.h"
+#include "tuner/trial/scoring.h"
+
+struct run {
+    struct compile compile;
+    struct rollout *rollout;
+    struct err problem; /* with the reward */
+};
+
+static bool measure(const struct compile *compile, const struct job_grant *grant,
+                    const struct buf *object, double *reward)
+{
+    (void)grant;
+    struct run *run = OWNER(compile, struct run, compile);
+    struct rollout *rollout = run->rollout;
+    if (!rollout->reward)
+        return false;
+    struct err err;
+    bool ok = scoring_measure(rollout, object, &err);
+    if (!ok)
+        run->problem = err;
+    *reward = rollout->score.reward;
+    return ok;
+}
+
+static bool attempt_module(struct run *run, const struct job_grant *grant,
+                           struct connection *connection, struct err *err)
+{
+    struct attempt attempt;
+    attempt_run(&attempt, &run->compile, grant, connection);
+    run->rollout->decisions = attempt.decisions;
+    run->rollout->object = attempt.held.bytes[HELD_OUTPUT];
+    attempt.held.bytes[HELD_OUTPUT] = (struct buf){0};
+    if (attempt.verdict == VERDICT_VOID)
+        *err = attempt.cause;
+    else if (attempt.status)
+        process_describe(run->compile.argv[0], attempt.status, &attempt.held.bytes[HELD_ERRORS],
+                         err);
+    else
+        *err = run->problem;
+    held_close(&attempt.held);
+    return !*err->text;
+}
+
+static struct strv plugin_settings(const struct rollout *rollout)
+{
+    const char *settings[][2] = {
+        {"FUNCTION", rollout->function}, {"EMIT", rollout->view}, {"CONTROL", rollout->control}};
+    struct strv environment = {0};
+    for (size_t i = 0; i < COUNT(settings); i++)
+        if (settings[i][1])
+            strv_adopt(&environment, mem_format("CCGYM_%s=%s", settings[i][0], settings[i][1]));
+    return environment;
+}
+
+bool rollout_check(const struct rollout *rollout, struct err *err)
+{
+    const struct corpus *corpus = rollout->corpus;
+    if (corpus->compiler.plugin || !(rollout->function || rollout->view || rollout->control))
+        return true;
+    if (corpus->is_for_gcc)
+        return FAIL(err, "the corpus is for gcc, which has no LLVM IR");
+    plugin_explain_lack(&corpus->compiler, err);
+    return false;
+}
+
+bool rollout_run(struct rollout *rollout, struct err *err)
+{
+    struct strv argv = {0};
+    if (!corpus_command(rollout->corpus, rollout->module, rollout->remarks, &argv, err)) {
+        strv_free(&argv);
+        return false;
+    }
+    struct run run = {.rollout = rollout};
+    struct connection connection;
+    struct job_grant grant;
+    struct strv environment = plugin_settings(rollout);
+    compile_read(&run.compile, argv.items, NULL);
+    /* Policies know a module by its source, as they would in a build. */
+    strv_free(&run.compile.reading.sources);
+    strv_adopt(&run.compile.reading.sources,
+               corpus_source(rollout->corpus, rollout->module, false));
+    run.compile.reading.output = rollout->corpus->modules.items[rollout->module];
+    run.compile.module = rollout->name ? rollout->name : run.compile.reading.output;
+    run.compile.environment = environment.items;
+    run.compile.needs_plugin = environment.count;
+    run.compile.measure = measure;
+    run.compile.output_is_data = run.compile.is_disposable = true;
+    bool ok = connection_open(&connection, NULL, err) &&
+              compile_request(&run.compile, &connection.out, err) &&
+              connection_expect_grant(&connection, &grant, err) &&
+              (grant.job || FAIL(err, "no rule of the daemon's config matches the module")) &&
+              attempt_module(&run, &grant, &connection, err);
+    connection_close(&connection);
+    compile_free(&run.compile);
+    strv_free(&environment);
+    strv_free(&argv);
+    return ok;
+}
