@@ -6,7 +6,7 @@
 
 static struct clusters compare(const struct program *program, unsigned base, unsigned result)
 {
-    return clusters_between(&(struct prices){0}, 0, made_up_choose(program, base),
+    return clusters_between(made_up_prices(), 0, made_up_choose(program, base),
                             made_up_choose(program, result));
 }
 
@@ -87,7 +87,7 @@ TEST(a_cluster_with_a_fault_goes_back_whole)
     struct snapshot *faulty = made_up_choose(&program, 3);
     snapshot_function(faulty, "b")->blame = BLAME_WHOLE;
     struct clusters clusters =
-        clusters_between(&(struct prices){0}, 0, faulty, made_up_choose(&program, 0));
+        clusters_between(made_up_prices(), 0, faulty, made_up_choose(&program, 0));
     struct snapshot *merged = clusters_merge(&clusters);
     ck_assert_uint_eq(made_up_inlined(merged), 0);
     release(&clusters, merged);

@@ -1,5 +1,6 @@
 /* Trials that generate only some functions. */
 #include "tuner/search/focus.h"
+#include "tests/unit/made_up.h"
 #include "tests/unit/unit.h"
 
 static const char *const names[] = {"f", "g", "h", "folded"};
@@ -58,8 +59,7 @@ TEST(only_a_function_that_shrank_and_has_not_changed_since_is_taken_from_a_focus
     struct snapshot *part = compile((int64_t[]){90, 110, 80, 0}, 0x7);
     struct snapshot *now = compile((int64_t[]){100, 100, 85, 100}, 0x4);
     const struct focus focus = {(bool[]){true, true, true, false}};
-    struct clusters clusters =
-        focus_compare(&focus, &(struct prices){WEIGHTING_TEXT}, 0, base, part);
+    struct clusters clusters = focus_compare(&focus, made_up_prices(), 0, base, part);
     struct snapshot *merged = focus_merge(&clusters, now);
     const int64_t expected[] = {90, 100, 85, 100};
     for (size_t i = 0; i < COUNT(names); i++)

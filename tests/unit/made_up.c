@@ -1,5 +1,7 @@
 #include "tests/unit/made_up.h"
 
+#include "tuner/objective/size.h"
+
 static struct step step_of(const struct program *program, size_t index)
 {
     const struct made_up_call *call = &program->calls[index];
@@ -35,6 +37,7 @@ static struct snapshot *finish(const struct program *program, struct snapshot *s
         bool inlines = snapshot->steps[i].advice;
         emit(snapshot, call->caller, 100)->weight.code +=
             inlines ? call->inlined_bytes : CALL_BYTES;
+        emit(snapshot, call->caller, 0)->weight.data += !inlines;
         if (!inlines)
             emit(snapshot, call->callee, call->callee_bytes);
     }
@@ -76,4 +79,12 @@ unsigned made_up_inlined(const struct snapshot *snapshot)
     for (uint32_t i = 0; i < snapshot->step_count; i++)
         inlined |= (unsigned)snapshot->steps[i].advice << i;
     return inlined;
+}
+
+struct prices *made_up_prices(void)
+{
+    static struct size_objective size;
+    static struct prices prices = {&size.objective};
+    size = size_objective((struct weighting){0});
+    return &prices;
 }

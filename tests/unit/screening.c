@@ -1,5 +1,6 @@
 /* The search for passes to skip, against a made-up compiler in which most of them change nothing.
  */
+#include "tests/unit/made_up.h"
 #include "tests/unit/unit.h"
 #include "tuner/search/search.h"
 
@@ -48,7 +49,9 @@ static void expect(bool is_guarded, uint64_t trials, int64_t bytes, size_t rules
 {
     for (uint64_t seed = 0; seed < SEEDS; seed++) {
         struct search search = {.is_for_target = true,
-                                .experience = {{true, true, true, true, true}, .dice = seed}};
+                                .experience = {{true, true, true, true, true},
+                                               .prices = *made_up_prices(),
+                                               .dice = seed}};
         struct budget budget = {clock_millis(), clock_millis() + 86400000, 0, trials, 1};
         search_open(&search, 1, (const struct lever *[]){levers[1], NULL});
         for (struct trial *trial = search_start(&search, 0, NULL); trial;

@@ -25,8 +25,10 @@ struct session {
     const struct program *program;
     uint64_t seed;
     unsigned width;
-    unsigned crash;           /* a set of calls that cannot all be inlined */
-    const struct map *resume; /* or NULL */
+    unsigned crash;                    /* a set of calls that cannot all be inlined */
+    const struct map *resume;          /* or NULL */
+    const struct objective *objective; /* or NULL for size */
+    unsigned inlined;                  /* in the end */
     struct search search;
     struct budget budget;
 };
@@ -67,7 +69,7 @@ static void finish(struct session *session, struct trial *trial)
     session->budget.trials++;
     search_take(&session->search, trial);
     ck_assert(module->confirmed->is_real);
-    ck_assert_int_le(bytes_of(module->confirmed), before);
+    ck_assert(session->objective || bytes_of(module->confirmed) <= before);
 }
 
 /* Trials that run at once end in the opposite order. Returns what the rules found come to. */
@@ -76,7 +78,10 @@ static int64_t search_with(struct session *session, uint64_t most_trials)
     struct search *search = &session->search;
     session->budget =
         (struct budget){clock_millis(), clock_millis() + 86400000, 0, most_trials, session->width};
-    search->experience = (struct experience){{true, true, true, true, true}, .dice = session->seed};
+    search->experience = (struct experience){
+        {true, true, true, true, true},
+        .prices = {session->objective ? session->objective : made_up_prices()->objective},
+        .dice = session->seed};
     search_open(search, 1, (const struct lever *[]){levers[0], NULL});
     finish(session, search_start(search, 0, NULL));
     if (session->resume)
@@ -94,6 +99,7 @@ static int64_t search_with(struct session *session, uint64_t most_trials)
         made_up_compile(session->program, &search->modules->confirmed->rules);
     int64_t bytes = bytes_of(rebuilt);
     ck_assert_int_eq(bytes, bytes_of(search->modules->confirmed));
+    session->inlined = made_up_inlined(rebuilt);
     snapshot_release(rebuilt);
     search_free(search);
     return bytes;
@@ -139,6 +145,47 @@ TEST(one_compile_judges_moves_in_different_functions)
     ck_assert_uint_eq(session.budget.trials, 3); /* plain, the batch, and its confirmation */
 }
 
+/* A toy objective, of time. Code takes a little to load, and a call takes long where it is hot. */
+static double noise;
+
+static struct cost time_of_function(const struct objective *objective, size_t module,
+                                    const struct function *function)
+{
+    (void)objective, (void)module;
+    double per_call = !strcmp(function->name, "hot") ? 200 : 0;
+    double time = per_call * (double)function->weight.data + (double)function->weight.code / 4;
+    return (struct cost){time, time, .error = noise};
+}
+
+static struct cost time_of_module(const struct objective *objective, size_t module,
+                                  const struct snapshot *snapshot)
+{
+    double time = 0;
+    for (uint32_t i = 0; i < snapshot->function_count; i++)
+        time += time_of_function(objective, module, &snapshot->functions[i]).alone;
+    return (struct cost){time, time, .error = noise};
+}
+
+TEST(another_objective_leads_the_same_search_to_its_own_optimum)
+{
+    const struct objective time = {time_of_function, time_of_module};
+    /* Each call is larger inlined, but for the last. */
+    const struct program program = {
+        {{"hot", "x", 20, 80}, {"hot", "y", 20, 90}, {"cold", "z", 20, 80}, {"cool", "w", 20, 5}}};
+    for (uint64_t seed = 0; seed < SEEDS; seed++) {
+        struct session small = {&program, seed, 2}, fast = small, unsure = small;
+        fast.objective = unsure.objective = &time;
+        noise = 0;
+        search_with(&small, MOST_TRIALS);
+        search_with(&fast, MOST_TRIALS);
+        ck_assert_uint_eq(small.inlined, 0x8);
+        ck_assert_uint_eq(fast.inlined, 0xb);
+        noise = 1000;
+        search_with(&unsure, MOST_TRIALS);
+        ck_assert_uint_eq(unsure.inlined, 0);
+    }
+}
+
 TEST(a_resumed_search_starts_from_its_rules)
 {
     struct snapshot *earlier = made_up_choose(&varied, 0x47);
@@ -149,7 +196,8 @@ TEST(a_resumed_search_starts_from_its_rules)
 
 TEST(no_trial_starts_from_a_base_that_the_models_of_passes_are_about_to_replace)
 {
-    struct search search = {.models = &(struct models){0}, .experience.ideas.batches = true};
+    struct search search = {.models = &(struct models){0},
+                            .experience = {.ideas.batches = true, .prices = *made_up_prices()}};
     const struct budget budget = {clock_millis(), clock_millis() + 86400000, .width = 2};
     search_open(&search, 1, (const struct lever *[]){levers[0], NULL});
     search.seeds = OBEYS_PASSES;

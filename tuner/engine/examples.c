@@ -1,5 +1,7 @@
 #include "tuner/engine/examples.h"
 
+#include "tuner/objective/size.h"
+
 enum { MOST_FOLLOWERS = 8 };
 
 struct examples examples_for(const struct snapshot *base, const struct kind *kind)
@@ -104,7 +106,8 @@ static json_t *change_of_whole(const struct snapshot *base, const struct snapsho
 void examples_add(struct examples *examples, const struct batch *batch, struct snapshot *result)
 {
     struct snapshot *base = batch->moves->base;
-    struct clusters clusters = clusters_between(&(struct prices){0}, 0, base, result);
+    const struct size_objective code = size_objective((struct weighting){0});
+    struct clusters clusters = clusters_between(&(struct prices){&code.objective}, 0, base, result);
     uint32_t *owners = mem_alloc(clusters.count * sizeof *owners);
     bool *is_bundled = mem_alloc(batch->count * sizeof *is_bundled);
     for (uint32_t pick = 0; pick < batch->count; pick++) {

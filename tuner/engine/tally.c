@@ -36,8 +36,7 @@ static void note_survivor(void *survivors, const struct target_function *functio
 static void find_dead(struct tally *tally, struct snapshot *const *snapshots,
                       const struct buf *linked)
 {
-    struct map *dead = &tally->search->experience.prices.dead, survivors = {0}, seen = {0},
-               sharers = {0};
+    struct map *dead = &tally->size->dead, survivors = {0}, seen = {0}, sharers = {0};
     map_free(dead);
     target_each_function(linked, note_survivor, &survivors);
     EACH_EMITTED(tally, snapshots, function)
@@ -96,15 +95,15 @@ static bool link_for_real(struct tally *tally, struct snapshot *const *snapshots
 bool tally_weigh(struct tally *tally, struct snapshot *const *snapshots, struct weight *size,
                  struct err *err)
 {
-    struct prices *prices = &tally->search->experience.prices;
+    const struct prices *prices = &tally->search->experience.prices;
     uint64_t start = clock_millis();
-    linkage_free(&prices->linkage);
-    prices->linkage = tally_linkage(tally, snapshots, size);
+    linkage_free(&tally->size->linkage);
+    tally->size->linkage = tally_linkage(tally, snapshots, size);
     bool ok = !tally->workload->link || link_for_real(tally, snapshots, size, err);
-    tally->search->bytes = 0;
+    tally->search->price = 0;
     for (size_t i = 0; i < tally->search->module_count; i++)
         if (snapshots[i])
-            tally->search->bytes += tally->search->modules[i].bytes =
+            tally->search->price += tally->search->modules[i].price =
                 fmax(0, snapshot_price(prices, i, snapshots[i]));
     tally->next_ms = clock_millis() + SEARCH_PER_UPDATE * (clock_millis() - start);
     return ok;
@@ -112,7 +111,7 @@ bool tally_weigh(struct tally *tally, struct snapshot *const *snapshots, struct 
 
 static double cost_of(const struct tally *tally, struct weight size)
 {
-    return weighting_cost(tally->search->experience.prices.weighting, size);
+    return weighting_cost(tally->size->weighting, size);
 }
 
 static void mark_curve(struct tally *tally)

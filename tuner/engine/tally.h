@@ -4,6 +4,7 @@
 
 #include "base/plot.h"
 #include "tuner/engine/guarding.h"
+#include "tuner/objective/size.h"
 #include "tuner/search/search.h"
 #include "tuner/trial/pool.h"
 
@@ -13,6 +14,7 @@ struct tally {
     const struct pool *pool;
     const struct budget *budget;
     struct guarding *guarding;
+    struct size_objective *size; /* the search's, which learns from each link */
 
     /* For a target, each is all code. It differs from plain when untuned if others' advice bears on
      * it. */
@@ -31,7 +33,7 @@ struct tally {
     struct buf linked; /* what the last real link wrote */
 };
 
-/* Needs the first five fields set, and each module's plain trial done. Free it either way. */
+/* Needs the first six fields set, and each module's plain trial done. Free it either way. */
 bool tally_open(struct tally *tally, struct err *err);
 /* Links what the search has confirmed, tells it the new prices, and keeps that if it is the best.
  */

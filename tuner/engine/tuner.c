@@ -162,9 +162,10 @@ bool tuner_open(struct tuner *tuner, const struct lever *const *chosen, const st
 {
     tuner->search.is_for_target = tuner->workload->target;
     tuner->search.reads_code = true;
+    tuner->search.experience.prices.objective = &tuner->size.objective;
     search_open(&tuner->search, tuner->workload->module_count, chosen);
-    tuner->tally = (struct tally){tuner->workload, &tuner->search, &tuner->pool, &tuner->budget,
-                                  tuner->guarding};
+    tuner->tally = (struct tally){tuner->workload, &tuner->search,  &tuner->pool,
+                                  &tuner->budget,  tuner->guarding, &tuner->size};
     if (!pool_open(&tuner->pool, tuner->workload, tuner->budget.width, err))
         return false;
     warm_up(tuner);
@@ -305,5 +306,6 @@ void tuner_free(struct tuner *tuner)
     pool_close(&tuner->pool);
     tally_free(&tuner->tally);
     search_free(&tuner->search);
+    size_objective_forget(&tuner->size);
     map_free(&tuner->unresumed);
 }

@@ -6,6 +6,7 @@
 struct tuner {
     const struct workload *workload;
     struct guarding *guarding;
+    struct size_objective size;
     struct search search;
     bool is_mostly_stale; /* under half of the rules that it resumed from have matched */
     uint64_t cutoff_ms;   /* if not 0, tuner_compile gives up then */
@@ -24,8 +25,8 @@ struct tuner {
     uint64_t next_progress_ms;
 };
 
-/* Needs `workload`, `guarding`, `budget` and what search_open needs. Compiles every module plain.
- * Free it whether or not this succeeds. For a lone module, `ahead` may have the rules that
+/* Needs `workload`, `guarding`, `size`, `budget` and what search_open needs. Compiles every module
+ * plain. Free it whether or not this succeeds. For a lone module, `ahead` may have the rules that
  * tuner_resume will get, and the search then starts beside the plain trial. */
 bool tuner_open(struct tuner *tuner, const struct lever *const *chosen, const struct map *ahead,
                 struct err *err);

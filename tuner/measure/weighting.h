@@ -1,4 +1,4 @@
-/* How good a size is. Everything that compares sizes goes through here. */
+/* What code and data count for in a size. Everything that compares sizes goes through here. */
 #pragma once
 
 #include "base/err.h"

@@ -5,7 +5,7 @@
 #include <math.h>
 
 static const double triple_odds = 0.4; /* that spent moves are tried as three, and not two */
-static const double least_hope = 1e-3; /* in bytes, for a move that is spent */
+static const double least_hope = 1e-3; /* for a move that is spent */
 
 struct packer {
     struct batch batch;

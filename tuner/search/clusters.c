@@ -67,10 +67,13 @@ static uint64_t pair_of(struct edge call)
     return hash_bytes((uint64_t)call.caller << 32 | call.callee, NULL, 0);
 }
 
-double clusters_discount(double saved, const struct function *before, const struct function *after)
+double clusters_discount(const struct prices *prices, size_t module, double saved,
+                         const struct function *before, const struct function *after)
 {
-    return before->own_bytes && before->own_bytes == after->own_bytes &&
-                   fabs(saved) < (double)before->weight.code / 2
+    struct cost cost = function_cost(prices, module, before);
+    bool is_same = cost.own > 0 && cost.own == function_cost(prices, module, after).own &&
+                   fabs(saved) < cost.alone / 2;
+    return is_same || (cost.error > 0 && fabs(saved) <= cost.error)
                ? 2 * least_gain * ((double)before->departures - (double)after->departures)
                : saved;
 }
@@ -102,7 +105,7 @@ static void find_differences(struct comparison *comparison, const struct prices 
     for (uint32_t i = 0; i < out->result->function_count; i++)
         if (out->node_of_result[i] < out->base->function_count)
             comparison->saved[out->node_of_result[i]] = clusters_discount(
-                comparison->saved[out->node_of_result[i]],
+                prices, module, comparison->saved[out->node_of_result[i]],
                 &out->base->functions[out->node_of_result[i]], &out->result->functions[i]);
     free(signatures);
 }
@@ -303,8 +306,8 @@ struct clusters clusters_between(const struct prices *prices, size_t module, str
     if (is_one && base->is_real && result->is_real)
         out.whole_gain[0] =
             snapshot_price(prices, module, base) - snapshot_price(prices, module, result);
-    else if (is_one)
-        out.whole_gain[0] += (double)(base->other_bytes - result->other_bytes);
+    else if (is_one && prices->objective->of_rest)
+        out.whole_gain[0] += prices->objective->of_rest(base) - prices->objective->of_rest(result);
     if (!is_one)
         choose_groups(&comparison);
     choose(&out);

@@ -27,9 +27,10 @@ struct clusters clusters_between(const struct prices *prices, size_t module, str
                                  struct snapshot *result);
 /* For another maker of clusters: allocates for `count` nodes. */
 void clusters_reserve(struct clusters *clusters);
-/* A function whose own bytes are as they were has saved nothing, but is the better for fewer rules.
- */
-double clusters_discount(double saved, const struct function *before, const struct function *after);
+/* A function whose own cost is as it was, within the error, has saved nothing. It is the better for
+ * fewer rules. */
+double clusters_discount(const struct prices *prices, size_t module, double saved,
+                         const struct function *before, const struct function *after);
 /* No cluster that has a function with one of these hashes is better. */
 void clusters_spare(struct clusters *clusters, const struct map *functions);
 /* The base, with the result's side of each node that `is_better`. It has a new user. */

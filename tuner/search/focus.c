@@ -3,7 +3,7 @@
 #include <math.h>
 
 /* Every pass visits a function, however small it is. That takes as long as this much code does. */
-enum { BYTES_FOR_ANY_FUNCTION = 60 };
+enum { INSTRUCTIONS_FOR_ANY_FUNCTION = 15 };
 /* A function that is left out has its turn later, and then pays the fixed time again. So it comes
  * along if it promises this part of the best rate. */
 static const double least_rate = 0.15;
@@ -22,7 +22,9 @@ static int by_rate(const void *a, const void *b)
 
 static double effort_of(const struct function *function)
 {
-    return function->is_emitted ? (double)function->weight.code + BYTES_FOR_ANY_FUNCTION : 0;
+    return function->is_emitted
+               ? (double)function_instructions(function) + INSTRUCTIONS_FOR_ANY_FUNCTION
+               : 0;
 }
 
 struct focus focus_choose(const struct snapshot *base, const double *gains,
@@ -68,13 +70,6 @@ static uint32_t late_departures(const struct snapshot *snapshot, const struct fu
     return count;
 }
 
-static void take_weight(struct function *function, const struct function *generated)
-{
-    function->weight = generated->weight;
-    function->own_bytes = generated->own_bytes;
-    function->blame = generated->blame;
-}
-
 struct clusters focus_compare(const struct focus *focus, const struct prices *prices, size_t module,
                               struct snapshot *base, struct snapshot *part)
 {
@@ -88,10 +83,11 @@ struct clusters focus_compare(const struct focus *focus, const struct prices *pr
             generated->late_signature == before->late_signature)
             continue;
         struct function after = *before;
-        take_weight(&after, generated);
+        function_take_measures(&after, generated);
         after.departures += late_departures(part, generated) - late_departures(base, before);
         out.cluster[i] = i;
-        out.whole_gain[i] = clusters_discount(function_price(prices, module, before) -
+        out.whole_gain[i] = clusters_discount(prices, module,
+                                              function_price(prices, module, before) -
                                                   function_price(prices, module, &after),
                                               before, &after);
         if ((out.is_better[i] = out.whole_gain[i] > CLUSTERS_LEAST_GAIN))
@@ -115,7 +111,7 @@ struct snapshot *focus_merge(const struct clusters *clusters, struct snapshot *n
     for (uint32_t i = 0; takes_any && i < now->function_count; i++) {
         struct function *copy = snapshot_copy_function(merged, &now->functions[i]);
         if (is_taken[i])
-            take_weight(copy, snapshot_find(part, copy->hash));
+            function_take_measures(copy, snapshot_find(part, copy->hash));
     }
     for (uint32_t i = 0; takes_any && i < now->step_count; i++)
         if (!now->steps[i].is_late || !is_taken[now->steps[i].function])

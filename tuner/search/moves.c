@@ -88,14 +88,9 @@ void moves_finish(struct moves *moves, struct move *move, bool is_kept)
     finish(moves, move, is_kept);
 }
 
-static float scale_of(float instructions)
+float move_scale_of(float instructions)
 {
     return powf(instructions / 100, 0.7F);
-}
-
-float move_scale_of_bytes(int64_t bytes)
-{
-    return scale_of((float)bytes / BYTES_PER_INSTRUCTION);
 }
 
 enum phase moves_phase_of(const struct moves *moves, const struct step *step)
@@ -110,22 +105,25 @@ void moves_finish_in(struct moves *moves, struct move *move, const struct step *
 {
     move->reads = NONE;
     move->phase = moves_phase_of(moves, step);
-    move->scale = scale_of((float)instructions + 1);
+    move->scale = move_scale_of((float)instructions + 1);
     move_touch(moves, move, step->function);
     finish(moves, move,
            step->is_late ? moves->base->functions[step->function].is_emitted
                          : move_spread(moves, move));
 }
 
-void move_expect(struct move *move, const struct expectation *table, const char *name)
+void move_expect(const struct moves *moves, struct move *move, const char *name)
 {
-    while (*table->name && !text_starts(name, table->name))
-        table++;
-    move->likely_gain = table->gain;
-    move->likely_odds = table->odds;
+    const struct prior *row = &(const struct prior){"", 1, 0.2};
+    for (const struct priors *table = moves->objective->priors; table && table->kind; table++)
+        row = !strcmp(table->kind, moves->kind->name) ? table->rows : row;
+    while (!text_starts(name, row->name))
+        row++;
+    move->likely_gain = row->gain;
+    move->likely_odds = row->odds;
 }
 
-/* The table keeps a say, so that a model rules nothing out. */
+/* The prior keeps a say, so that a model rules nothing out. */
 void move_hope(struct move *move, const struct step *first, int32_t choice)
 {
     const double trust = 0.85;
@@ -154,10 +152,11 @@ static void find_fixed(struct moves *moves)
                     *map_at(&moves->fixed, step->keys[level]) = (uint64_t)is_fixed;
 }
 
-struct moves *moves_for(struct snapshot *base, const struct lever *const *chosen)
+struct moves *moves_for(struct snapshot *base, const struct lever *const *chosen,
+                        const struct objective *objective)
 {
     struct moves *moves = mem_alloc(sizeof *moves);
-    *moves = (struct moves){1, snapshot_hold(base),
+    *moves = (struct moves){1, snapshot_hold(base), objective,
                             .marks = mem_alloc(base->function_count * sizeof(uint32_t)), .mark = 1};
     find_fixed(moves);
     for (; *chosen; chosen++) {

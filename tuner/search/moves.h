@@ -2,9 +2,8 @@
  * that it would alter. No I/O. A new lever is one file in levers/ and one row in moves.c. */
 #pragma once
 
+#include "tuner/objective/objective.h"
 #include "tuner/search/pace.h"
-
-enum { BYTES_PER_INSTRUCTION = 4 };
 
 struct moves;
 
@@ -24,8 +23,7 @@ bool levers_have(const struct lever *const *chosen, const struct lever *lever);
 struct move {
     uint64_t id;   /* the same from one snapshot to the next */
     uint64_t sort; /* moves of one sort tend to fare alike */
-    /* What to expect until moves of its sort have been tried: bytes saved, and how often any are.
-     */
+    /* From its prior. */
     double likely_gain, likely_odds;
     float appeal;   /* a model's score for it over leaving things as they are, or 0 */
     uint32_t reads; /* a function whose features its rules go by, or NONE */
@@ -58,6 +56,7 @@ struct move {
 struct moves {
     unsigned users;
     struct snapshot *base;
+    const struct objective *objective;
     const struct kind *kind; /* of the lever that is proposing */
     struct move *items;
     size_t count;
@@ -69,7 +68,8 @@ struct moves {
 };
 
 /* Holds `base`, which is settled. `chosen` ends with NULL. The result has one user. */
-struct moves *moves_for(struct snapshot *base, const struct lever *const *chosen);
+struct moves *moves_for(struct snapshot *base, const struct lever *const *chosen,
+                        const struct objective *objective);
 void moves_release(struct moves *moves);
 
 /* For levers, which make one move at a time. Says whether this is the first mention of an id. */
@@ -84,18 +84,13 @@ enum phase moves_phase_of(const struct moves *moves, const struct step *step);
  * `likely_gain` is for a function of a hundred. */
 void moves_finish_in(struct moves *moves, struct move *move, const struct step *step,
                      int32_t instructions);
-/* What that makes of the scale, for a function whose bytes are known. */
-float move_scale_of_bytes(int64_t bytes);
+/* What that makes of the scale, for any number of instructions. */
+float move_scale_of(float instructions);
 /* Every move ends with this, which takes it over. */
 void moves_finish(struct moves *moves, struct move *move, bool is_kept);
 
-/* A row of a lever's table of likely gains. The first whose name starts a pass's is used, so the
- * last has an empty one. */
-struct expectation {
-    const char *name;
-    double gain, odds;
-};
-void move_expect(struct move *move, const struct expectation *table, const char *name);
+/* Takes the objective's prior of that name, for the lever that is proposing. */
+void move_expect(const struct moves *moves, struct move *move, const char *name);
 /* After that: what the models hope for from a choice at a subject's first step. */
 void move_hope(struct move *move, const struct step *first, int32_t choice);
 /* Makes it a broad one. */

@@ -21,10 +21,10 @@ enum {
     LARGEST_BUNDLE = 8,
     LARGEST_SCREENING = 36,
     MOST_WHOLESALE_TRIES = 4, /* one that wins may be overtaken before it is taken in */
-    NEAR_MISS = 12,         /* bytes: a move that lost about this much may still pay in a bundle */
-    PRIOR_TRIES = 2,        /* what a lever's expectation counts for, against real tries */
-    PRIOR_SMALL_TRIES = 40, /* the same for small moves, of which few gain anything */
-    PRIOR_SCREENINGS = 10,  /* and for how often those change anything */
+    NEAR_MISS = 12,           /* a move that lost about this much may still pay in a bundle */
+    PRIOR_TRIES = 2,          /* what a lever's expectation counts for, against real tries */
+    PRIOR_SMALL_TRIES = 40,   /* the same for small moves, of which few gain anything */
+    PRIOR_SCREENINGS = 10,    /* and for how often those change anything */
 };
 static const double bundling_odds = 0.6; /* moves that win this often need not be tried alone */
 static const double spent_promise = 0.05;
@@ -134,7 +134,7 @@ static void offer_small(struct offer *offer, struct experience *experience, cons
         double gain, change;
     } odds[] = {[UNTRIED] = {1, 1},    [IDLE] = {0.08, 0.25},   [LOST] = {1, 10},
                 [MASKED] = {0.4, 1.6}, [CLEARED] = {0.15, 1.5}, [WON] = {30, 100}};
-    const double suspects_gain = 4; /* bytes, for a function of a hundred instructions */
+    const double suspects_gain = 4; /* for a function of a hundred instructions */
     const struct sort *sort = sort_of(experience, move);
     if (verdict > SUSPECT) {
         double fellows = (double)(verdict - SUSPECT);
@@ -229,8 +229,9 @@ static uint64_t mark_of(const struct experience *experience, size_t module,
 {
     double price = function_price(&experience->prices, module, function);
     /* Its part in what functions share comes and goes with the others. */
-    return function->own_bytes ? hash_bytes((uint64_t)function->own_bytes + (price > 0), NULL, 0)
-                               : hash_bytes(0, &price, sizeof price);
+    double own = function_cost(&experience->prices, module, function).own;
+    return own > 0 ? hash_bytes((uint64_t)own + (price > 0), NULL, 0)
+                   : hash_bytes(0, &price, sizeof price);
 }
 
 uint32_t offers_make(struct offer *offers, struct experience *experience,
@@ -245,7 +246,7 @@ uint32_t offers_make(struct offer *offers, struct experience *experience,
         const struct function *function = &base->functions[i];
         marks[i] = mark_of(experience, history->module, function);
         is_open[i] = experience->is_curious ||
-                     (function_counts(&experience->prices, history->module, function) &&
+                     (function_cost(&experience->prices, history->module, function).in_target > 0 &&
                       !map_get(&history->busy, function->hash));
     }
     for (uint32_t i = 0; i < moves->count; i++) {
@@ -345,8 +346,6 @@ void history_free(struct history *history)
 
 void experience_free(struct experience *experience)
 {
-    linkage_free(&experience->prices.linkage);
-    map_free(&experience->prices.dead);
     map_free(&experience->odds);
     map_free(&experience->sort_numbers);
     free(experience->sorts);

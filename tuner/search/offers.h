@@ -29,7 +29,7 @@ struct experience {
 struct history {
     size_t module;
     struct map tried;    /* from a move to its surroundings when it was last tried, and how often */
-    struct map losses;   /* from a move to the bytes that it last cost alone */
+    struct map losses;   /* from a move to what it last cost alone */
     struct map verdicts; /* from a small or wholesale move to how it last fared */
     struct map busy;     /* from a function's hash to how many running trials have it in focus */
 };
@@ -50,7 +50,7 @@ struct offer {
     bool is_spent;
     double load; /* the part of a bundle that it takes up */
     double priority, promise;
-    double gain; /* in proportion to the bytes that it is likely to save */
+    double gain; /* in proportion to what it is likely to save */
     uint64_t surroundings;
 };
 

@@ -49,9 +49,8 @@ static struct clusters against_base(const struct search *search, const struct mo
 static bool is_cheaper(const struct search *search, const struct module *module,
                        const struct snapshot *one, const struct snapshot *other)
 {
-    const struct prices *prices = &search->experience.prices;
-    size_t number = module->history.module;
-    return snapshot_price(prices, number, one) < snapshot_price(prices, number, other);
+    return prices_judge(&search->experience.prices, module->history.module, one, other) ==
+           COST_BETTER;
 }
 
 static bool confirm_if_cheaper(struct search *search, struct module *module,

@@ -1,47 +1,41 @@
 #include "tuner/search/prices.h"
 
-static bool is_dead(const struct prices *prices, const struct function *function)
+#include <math.h>
+
+static double price_of(const struct prices *prices, struct cost cost, bool is_to_blame)
 {
-    const uint64_t *folded = map_find(&prices->dead, function->hash);
-    return folded && (!*folded || *folded == (uint64_t)function->weight.code);
+    return PRICE_OF_BLAME * is_to_blame + cost.in_target + prices->copy * cost.alone;
 }
 
-/* What the function adds to the link. */
-static double share_of(const struct prices *prices, size_t module, const struct function *function)
+struct cost function_cost(const struct prices *prices, size_t module,
+                          const struct function *function)
 {
-    struct group group = {function->group, function->weight};
-    const struct object alone = {.groups = &group, .group_count = 1};
-    return weighting_cost(prices->weighting, function->group
-                                                 ? linkage_share(&prices->linkage, module, &alone)
-                                                 : function->weight);
-}
-
-bool function_counts(const struct prices *prices, size_t module, const struct function *function)
-{
-    return function->is_emitted && !is_dead(prices, function) &&
-           share_of(prices, module, function) > 0;
+    return function->is_emitted
+               ? prices->objective->of_function(prices->objective, module, function)
+               : (struct cost){0};
 }
 
 double function_price(const struct prices *prices, size_t module, const struct function *function)
 {
-    if (!function || !function->is_emitted)
-        return 0;
-    return PRICE_OF_BLAME * (function->blame >= BLAME_SHARED) +
-           (is_dead(prices, function) ? 0 : share_of(prices, module, function)) +
-           prices->copy * weighting_cost(prices->weighting, function->weight);
+    return price_of(prices, function_cost(prices, module, function),
+                    function->is_emitted && function->blame >= BLAME_SHARED);
 }
 
 double snapshot_price(const struct prices *prices, size_t module, const struct snapshot *snapshot)
 {
-    const struct object *object = &snapshot->object;
-    double price =
-        weighting_cost(prices->weighting, linkage_share(&prices->linkage, module, object)) +
-        prices->copy *
-            weighting_cost(prices->weighting, linkage_share(&(struct linkage){0}, module, object));
-    for (size_t i = 0; prices->dead.count && i < snapshot->function_count; i++) {
-        const struct function *function = &snapshot->functions[i];
-        if (function->is_emitted && is_dead(prices, function))
-            price -= share_of(prices, module, function);
-    }
-    return price + PRICE_OF_BLAME * snapshot_is_refused(snapshot);
+    return price_of(prices, prices->objective->of_module(prices->objective, module, snapshot),
+                    snapshot_is_refused(snapshot));
+}
+
+enum cost_verdict prices_judge(const struct prices *prices, size_t module,
+                               const struct snapshot *one, const struct snapshot *other)
+{
+    const struct objective *objective = prices->objective;
+    struct cost ours = objective->of_module(objective, module, one),
+                theirs = objective->of_module(objective, module, other);
+    double gain = price_of(prices, theirs, snapshot_is_refused(other)) -
+                  price_of(prices, ours, snapshot_is_refused(one));
+    return fabs(gain) <= fmax(ours.error, theirs.error) ? COST_UNSURE
+           : gain > 0                                   ? COST_BETTER
+                                                        : COST_WORSE;
 }

@@ -85,7 +85,7 @@ static struct trial *seed(struct search *search, struct module *module, double l
 static double own_ms(const struct search *search, const struct module *module,
                      const struct budget *budget)
 {
-    return budget_left_ms(budget) * budget->width * module->bytes / fmax(search->bytes, 1);
+    return budget_left_ms(budget) * budget->width * module->price / fmax(search->price, 1);
 }
 
 /* A wholesale move takes a whole link, and one alone is unlikely to pay for that. */
@@ -115,7 +115,8 @@ static struct trial *explore(struct search *search, struct module *module,
         return seeding;
     }
     if (!module->moves)
-        module->moves = moves_for(module->base, search->levers);
+        module->moves =
+            moves_for(module->base, search->levers, search->experience.prices.objective);
     struct batch batch =
         batch_pack(&search->experience, &module->history, module->moves, &durations);
     module->promise = batch.promise;
@@ -138,7 +139,7 @@ static struct trial *explore(struct search *search, struct module *module,
 }
 
 /* An inline function stays in the program until every module has inlined it, so no module gains by
- * going first. To get past that, each is paid part of a function's size for dropping its copy. */
+ * going first. To get past that, each is paid part of a function's cost for dropping its copy. */
 static double copy_price(const struct budget *budget)
 {
     static const double by_quarter[] = {0.8, 0.5, 0.25, 0.08, 0.08};
@@ -185,10 +186,10 @@ static struct trial *confirm(struct search *search, struct module *module)
     return &start(search, module, CONFIRM, &module->base->rules)->trial;
 }
 
-/* Each module gets time in proportion to its bytes and its promise. */
+/* Each module gets time in proportion to its price and its promise. */
 struct trial *search_next(struct search *search, const struct budget *budget)
 {
-    enum { LEAST_BYTES = 64 };
+    enum { LEAST_PRICE = 64 };
     struct module *neediest = NULL, *paused = search->paused;
     double least = INFINITY, left = time_to_explore(search, budget);
     search->paused = NULL;
@@ -214,7 +215,7 @@ struct trial *search_next(struct search *search, const struct budget *budget)
         double served = keeps_runner
                             ? 0
                             : ((double)module->spent_ms + (1 + 2 * module->running) * millis) /
-                                  ((module->bytes + LEAST_BYTES) * sqrt(module->promise));
+                                  ((module->price + LEAST_PRICE) * sqrt(module->promise));
         if (!is_done && served < least) {
             least = served;
             neediest = module;

@@ -7,7 +7,7 @@
 
 #include "tuner/search/pending.h"
 
-/* Needs `models` and `experience` set. `chosen` ends with NULL. */
+/* Needs `models` and `experience` set, with its objective. `chosen` ends with NULL. */
 void search_open(struct search *search, size_t module_count, const struct lever *const *chosen);
 /* Each module needs a trial with no rules first. It may then have one with rules to resume from. */
 struct trial *search_start(struct search *search, size_t module, const struct map *rules);

@@ -9,7 +9,7 @@ struct module {
     /* `confirmed` is its cheapest real compile. All are NULL if it does not compile. */
     struct snapshot *plain, *base, *confirmed;
     uint64_t trials, spent_ms;
-    double bytes; /* its price, by which it gets time */
+    double price; /* by which it gets time */
 
     /* Private. */
     struct moves *moves;
@@ -30,7 +30,7 @@ struct search {
     const struct models *models;    /* whose decisions each module tries first, or NULL */
     const struct strv *other_kinds; /* whose resumed rules stay in force, or NULL */
     bool is_for_target, reads_code;
-    double bytes; /* of all modules */
+    double price; /* of all modules */
     struct experience experience;
     bool has_news; /* some module's `confirmed` has changed */
 

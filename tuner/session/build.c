@@ -85,7 +85,7 @@ static bool take_settings(struct session *session, struct err *err)
     const struct advice_target *filed = filing_find(&tuning->file, session->name);
     if (!take_terms(tuning, filed, err))
         return false;
-    tuning->tuner.search.experience.prices.weighting = WEIGHTING_TEXT;
+    tuning->tuner.size = size_objective(WEIGHTING_TEXT);
     if (!tuning_take_command(tuning, "--test", &tuning->test, advice_setting(filed, "test"), err))
         return false;
     session->build.test = tuning->test;

@@ -19,8 +19,8 @@ static bool take_settings(struct tuning *tuning, struct corpus_workload *corpus,
     if (!tuning_take_command(tuning, "--link", &tuning->link, advice_setting(target, "link"), err))
         return false;
     corpus_workload_link_with(corpus, tuning->link);
-    return weighting_parse(&tuning->tuner.search.experience.prices.weighting, tuning->data_weight,
-                           err) ||
+    tuning->tuner.size = size_objective(WEIGHTING_TEXT);
+    return weighting_parse(&tuning->tuner.size.weighting, tuning->data_weight, err) ||
            FAIL_WITHIN(err, "%s", tuning->output);
 }
 

@@ -294,3 +294,16 @@ void snapshot_settle(struct snapshot *snapshot)
     link_steps(snapshot);
     derive_rules(snapshot);
 }
+
+float function_instructions(const struct function *function)
+{
+    enum { BYTES_PER_INSTRUCTION = 4 };
+    return (float)function->weight.code / BYTES_PER_INSTRUCTION;
+}
+
+void function_take_measures(struct function *function, const struct function *measured)
+{
+    function->weight = measured->weight;
+    function->own_bytes = measured->own_bytes;
+    function->blame = measured->blame;
+}

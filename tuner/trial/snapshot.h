@@ -117,6 +117,10 @@ void snapshot_repeat(struct snapshot *snapshot, const struct snapshot *repeated,
 struct function *snapshot_copy_function(struct snapshot *snapshot, const struct function *function);
 /* One with no functions or steps, that is to be pieced together for the same module. */
 struct snapshot *snapshot_new_like(const struct snapshot *like);
+/* An estimate, from its code's length. */
+float function_instructions(const struct function *function);
+/* Takes what was measured of another compile of it. */
+void function_take_measures(struct function *function, const struct function *measured);
 /* Adds it if it is new. The pointer lasts until the next is added. */
 struct function *snapshot_function(struct snapshot *snapshot, const char *name);
 /* NULL if it has no such function. */

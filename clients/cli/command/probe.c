@@ -7,6 +7,7 @@
 #include "driver/system/signals.h"
 #include "model/load.h"
 #include "tuner/engine/examples.h"
+#include "tuner/objective/size.h"
 #include "tuner/trial/corpus_workload.h"
 #include "tuner/trial/linked_workload.h"
 
@@ -49,7 +50,8 @@ static bool explore(struct probe *probe, struct examples *examples, struct err *
         {1, 1, 1}, .most_ms = 1, .head_start = 1, .takes_wholesale = true};
     struct history history = {0};
     struct moves *moves =
-        moves_for(probe->first.snapshot, (const struct lever *[]){probe->levers[0], NULL});
+        moves_for(probe->first.snapshot, (const struct lever *[]){probe->levers[0], NULL},
+                  probe->experience.prices.objective);
     bool ok = true, has_news = true;
     for (; ok && has_news && probe->trials; probe->trials--) {
         struct batch batch = batch_pack(&probe->experience, &history, moves, &all_alike);
@@ -189,6 +191,8 @@ int probe_main(char **args)
                                          .dice = count_or_exit("--seed", seed)},
                           .trials = count_or_exit("--trials", trials)};
     levers_or_exit(probe.levers, lever_list);
+    const struct size_objective code = size_objective((struct weighting){0});
+    probe.experience.prices.objective = &code.objective;
     read_odds(&probe.experience, &odds);
     probe.first.observed = kind_named(probe.levers[0]->kind);
     probe.first.examined = probe.levers[1] ? NULL : probe.first.observed;

@@ -8,9 +8,8 @@ static void propose(struct moves *moves)
         if (step->kind != moves->kind)
             continue;
         struct move move = {.id = step->keys[LEVEL_FUNCTION] + (uint64_t)step->advice,
-                            .likely_gain = 10,
-                            .likely_odds = 0.5,
                             .reads = NONE};
+        move_expect(moves, &move, step->subject);
         move_add_rule(&move, step->keys[LEVEL_FUNCTION], !step->advice);
         move_touch(moves, &move, step->function);
         moves_finish(moves, &move, move_spread(moves, &move));

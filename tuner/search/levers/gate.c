@@ -1,29 +1,9 @@
 /* Gates. A move skips a pass in one function, or runs it again: each time, or just once. */
 #include "base/hash.h"
-#include "kinds/gate_menu.h"
 #include "tuner/search/moves.h"
 
 enum { INSTRUCTIONS }; /* as the kind notes it */
 enum { MOST_SINGLE_RUNS = 12, LAST_TELLING_RUN = 4, ALL_RUNS = 0, IN_LINK_TOO = 5 };
-
-static const struct expectation expectations[] = {
-    {"early-machinelicm", 1.5, 0.35},
-    {GATE_SMALL_OUTLINING, 10, 1},
-    {"block-placement", 1, 0.45},
-    {"machine-sink", 0.4, 0.5},
-    {"machine-cse", 0.4, 0.3},
-    {"consthoist", 0.3, 0.2},
-    {"codegenprepare", 0.3, 0.6},
-    {"shrink-wrap", 0.2, 0.2},
-    {"licm", 0.6, 0.3},
-    {"gvn", 0.5, 0.3},
-    {"instcombine", 0.4, 0.3},
-    {"jump-threading", 0.4, 0.3},
-    {"simplifycfg", 0.3, 0.3},
-    {"indvars", 0.3, 0.2},
-    {"sroa", 0.3, 0.3},
-    {"", 0.12, 0.12},
-};
 
 static bool is_same_pass(const struct step *one, const struct step *other)
 {
@@ -42,8 +22,7 @@ static void finish(struct moves *moves, struct move *move, const struct step *st
     move->sort = hash_bytes(hash_text(0, step->subject), traits, sizeof traits);
     move->is_wholesale = !*step->context;
     move->slot = step->keys[LEVEL_FUNCTION];
-    move_expect(move, step->advice ? expectations : &(struct expectation){"", 0.3, 1},
-                step->subject);
+    move_expect(moves, move, step->advice ? step->subject : PRIOR_TAKE_BACK);
     if (step->advice)
         move_hope(move, first, 0);
     move->likely_gain *= run == IN_LINK_TOO ? 2 : run == ALL_RUNS ? 1 : 0.5;

@@ -108,7 +108,7 @@ static unsigned band(int64_t value, int64_t low, int64_t middle, int64_t high)
     return value > high ? 3 : value > middle ? 2 : value > low;
 }
 
-static void size_up(struct flip *flip, int64_t cost)
+static void size_up(const struct moves *moves, struct flip *flip, int64_t cost)
 {
     struct move *move = &flip->move;
     const unsigned traits[] = {flip->scope, flip->inlines, move->adds_or_drops_function,
@@ -117,8 +117,10 @@ static void size_up(struct flip *flip, int64_t cost)
     /* Inlining a function's only call saves the call, and whatever it takes to be a function. */
     bool is_obvious = flip->inlines && move->adds_or_drops_function && flip->call_count == 1;
     move->sort = hash_bytes(move->phase == PHASE_EARLY, traits, sizeof traits);
-    move->likely_gain = is_obvious ? 15 : flip->scope == SCOPE_CALLEE ? 4 : 1;
-    move->likely_odds = is_obvious ? 0.8 : 0.1;
+    move_expect(moves, move,
+                is_obvious                    ? PRIOR_ONLY_CALL
+                : flip->scope == SCOPE_CALLEE ? PRIOR_ALL_CALLS
+                                              : "");
 }
 
 /* The move that flips `first`, and the rest of its scope with it. */
@@ -158,7 +160,7 @@ static void propose_flip(struct proposer *proposer, const struct step *first, en
     bool is_kept = moves_is_new(moves, effect) && move_spread(moves, &flip.move);
     if (is_kept)
         touch_callees(proposer, &flip);
-    size_up(&flip, first->noted[COST]);
+    size_up(moves, &flip, first->noted[COST]);
     moves_finish(moves, &flip.move, is_kept);
 }
 

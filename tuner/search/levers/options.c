@@ -6,35 +6,6 @@
 
 enum { OPTION, VALUES }; /* as the kind notes them */
 
-static const struct expectation expectations[] = {
-    {"gcc-lto-partition", 2, 1},
-    {"gcc-caller-saves", 1.8, 1},
-    {"gcc-ira-algorithm", 1.2, 1},
-    {"gcc-frame-pointer", 1.9, 1},
-    {"gcc-max-crossjump-edges", 1, 1},
-    {"gcc-uninlined-function-insns", 0.7, 1},
-    {"gcc-jump-thread-copies", 0.6, 1},
-    {"gcc-sink-frequency", 0.4, 1},
-    {"gcc-strict-aliasing", 0.4, 1},
-    {"gcc-jump-table-ratio", 0.4, 1},
-    {"gcc-tree-coalesce-vars", 1, 1},
-    {"gcc-ira-loop-pressure", 0.9, 1},
-    {"gcc-thread-jumps", 0.8, 1},
-    {"gcc-tree-tail-merge", 0.7, 1},
-    {"gcc-guess-branch-probability", 0.6, 1},
-    {"gcc-schedule-insns", 0.8, 1},
-    {"gcc-ira-region", 0.5, 1},
-    {"gcc-reorder-blocks", 0.5, 1},
-    {"gcc-case-values-threshold", 0.5, 1},
-    {"link-pipeline", 3, 1},
-    {"link-strings", 2, 1},
-    {"link-layout", 1, 1},
-    {"machine-licm", 1, 1},
-    {"block-placement", 0.6, 1},
-    {"loop-reduce", 0.5, 1},
-    {"", 0.2, 1},
-};
-
 static bool is_joint(const struct snapshot *base, const struct step *step)
 {
     return step->unit < base->early_units && !base->functions[step->function].is_unit;
@@ -59,11 +30,11 @@ static void propose_value(struct moves *moves, const struct step *step, int32_t 
         move_describe(&move, step, value ? value : step->advice, !value);
     move_touch(moves, &move, step->function);
     bool matters = move_spread(moves, &move);
-    move_expect(&move, value ? expectations : &(struct expectation){"", 0, 1}, step->subject);
+    move_expect(moves, &move, value ? step->subject : PRIOR_TAKE_BACK);
     if ((move.is_sweeping = !move.is_wholesale)) {
         move.scale = 0.01F;
         for (uint32_t i = 0; i < move.footprint_count; i++)
-            move.scale += move_scale_of_bytes(base->functions[move.footprint[i]].weight.code);
+            move.scale += move_scale_of(function_instructions(&base->functions[move.footprint[i]]));
     }
     moves_finish(moves, &move, matters);
 }

@@ -14,24 +14,6 @@ enum { STOP, LONGEST_LIST = 24 };
 #define RETIRED(name) false,
 static const bool is_pass[] = {ORDER_MENU(PASS, PASS, SETTING, RETIRED)};
 
-static const struct expectation expectations[] = {
-    {"keep-frame-pointer", 5, 3},
-    {"schedule-in-order", 2, 0.3},
-    {"schedule-for-ilp", 0.8, 0.3},
-    {"lsr-post-indexed", 0.8, 0.3},
-    {"schedule-", 0.3, 0.2},
-    {"loop-rotate", 0.4, 0.15},
-    {"no-minsize", 0.4, 0.8},
-    {"lower-switch", 0.25, 0.1},
-    {"even-branches", 0.8, 0.4},
-    {"assign-in-reverse", 0.2, 0.2},
-    {"misched", 0.2, 0.2},
-    {"shake-branches", 0.25, 0.3},
-    {"shake", 0.12, 0.2},
-    {"layout-for-size", 1.5, 0.4},
-    {"", 0.1, 0.08},
-};
-
 /* The steps of the last unit that asks about the function, first to last. */
 static size_t list_of(const struct moves *moves, const struct function *function,
                       const struct step **list)
@@ -60,11 +42,11 @@ struct pass {
     uint64_t family; /* settings that are values of one option rule each other out */
 };
 
-static struct pass *list_passes(const struct kind *kind, int32_t *count)
+static struct pass *list_passes(const struct moves *moves, int32_t *count)
 {
     struct pass *passes = NULL;
     const char *name;
-    for (*count = 0; (name = kind->choice_name("", (size_t)*count)); ++*count) {
+    for (*count = 0; (name = moves->kind->choice_name("", (size_t)*count)); ++*count) {
         /* The shakes of one part differ only by a number, and are of one sort. */
         struct pass pass = {
             {.id = hash_text(0, name),
@@ -72,7 +54,7 @@ static struct pass *list_passes(const struct kind *kind, int32_t *count)
                                 text_starts(name, "shake") ? strcspn(name, "0123456789")
                                                            : strlen(name))}};
         pass.move.shows_if_idle = is_pass[*count];
-        move_expect(&pass.move, expectations, name);
+        move_expect(moves, &pass.move, name);
         for (const char *const *family = NAMES("schedule-*", "misched-*", "split-@(for|by)-*",
                                                "lsr-*-indexed", "*-branches");
              *family; family++)
@@ -100,10 +82,9 @@ static void propose_addition(struct moves *moves, const struct step *first, cons
 static void propose_removal(struct moves *moves, const struct step *const *list, size_t count,
                             size_t at)
 {
-    /* Its odds keep it alone in its function. */
-    struct move move = {.id = list[at]->keys[LEVEL_ORDINAL] + (uint64_t)list[at]->advice,
-                        .likely_gain = 0.3,
-                        .likely_odds = 1e4};
+    struct move move = {.id = list[at]->keys[LEVEL_ORDINAL] + (uint64_t)list[at]->advice};
+    move_expect(moves, &move, PRIOR_TAKE_BACK);
+    move.likely_odds = 1e4; /* which keeps it alone in its function */
     move_describe(&move, list[at], list[at]->advice, true);
     for (size_t i = at; i + 1 < count; i++)
         move_add_rule(&move, list[i]->keys[LEVEL_ORDINAL], list[i + 1]->advice);
@@ -114,7 +95,7 @@ static void propose(struct moves *moves)
 {
     const struct snapshot *base = moves->base;
     int32_t pass_count;
-    struct pass *passes = list_passes(moves->kind, &pass_count);
+    struct pass *passes = list_passes(moves, &pass_count);
     for (const struct function *function = base->functions;
          function < base->functions + base->function_count; function++) {
         const struct step *list[LONGEST_LIST] = {0};
