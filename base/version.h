@@ -1,3 +1,3 @@
 #pragma once
 
-#define CCGYM_VERSION "0.1.0"
+#define CCGYM_VERSION "0.2.0"

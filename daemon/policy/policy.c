@@ -167,10 +167,7 @@ struct policy *policy_load(const struct config *config, const struct environment
 
     bool ok = builtin ? instance_create(&policy->instance, builtin, &ticket_host, &settings, &error)
                       : start_plugin(policy, path, environment, &settings, &error);
-    /* A plugin may be older than the kinds that ccgym's own clients ask about. */
-    bool is_new_kind =
-        environment->kind && !(environment->kind->asker & (ASKER_ADVISOR | ASKER_HALIDE));
-    if (!ok && spec->is_for_all && (!strcmp(error.option, "kind") || (is_new_kind && !builtin))) {
+    if (!ok && spec->is_for_all && !strcmp(error.option, "kind")) {
         builtin = &policy_default;
         policy->instance = (struct instance){policy_default};
         ok = true;

@@ -9,7 +9,7 @@ import pytest
 from conftest import follow, play
 
 import ccgym
-from ccgym.codec import Codec
+from ccgym.envs.codec import Codec
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,8 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 import ccgym
-from ccgym import halide, programs
+from ccgym import programs
+from ccgym.envs import halide
 
 
 @pytest.fixture

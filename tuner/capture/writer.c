@@ -12,8 +12,6 @@
 
 /* Among the drafts, and no module's file, as those end in .bc, .i or .cmd. */
 #define UNNAMED ".unnamed"
-/* What ccgym 0.1.0 leaves if it is killed. */
-#define OLD_STAGING ".capturing"
 
 /* A capture that is killed can leave empty folders. */
 static bool is_hollow(const char *dir, const char *name)
@@ -33,7 +31,7 @@ static bool may_write(const char *dir, struct err *err)
     struct strv names = {0};
     bool ok = file_list(AT_FDCWD, dir, &names) || errno == ENOENT || FAIL_SYSTEM(err, "%s", dir);
     for (size_t i = 0; ok && i < names.count; i++)
-        ok = output_is_aside(names.items[i]) || !strcmp(names.items[i], OLD_STAGING) ||
+        ok = output_is_aside(names.items[i]) ||
              strv_contains(&names, CORPUS_DESCRIPTION) || is_hollow(dir, names.items[i]) ||
              FAIL(err, "%s holds other files than a corpus (choose a new or empty folder)", dir);
     strv_free(&names);
@@ -104,7 +102,6 @@ static void remove_outdated(const struct corpus *old, struct corpus *corpus)
             free(path);
         }
     }
-    remove_in(old->dir, OLD_STAGING);
 }
 
 bool writer_commit(const struct writer *writer, const struct candidates *all, struct err *err)

@@ -16,8 +16,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ccgym import programs
-from ccgym.agent import Decision
 from ccgym.programs import Error, StrPath
+from ccgym.wire.agent import Decision
 
 Floats = NDArray[np.float32]
 Move = tuple[str, int]  # a subject, and the number of a choice
@@ -97,12 +97,11 @@ class Model:
         if self.clip is not None and self.clip != np.inf:
             normalisation["clip"] = float(self.clip)
         features = [{"name": name, "count": int(count)} for name, count in self.features.items()]
-        # The first format is for any release, which must not take another action for the advice.
         uses = {"moves": list(self.moves), "stages": list(self.stages), "when": dict(self.when)}
         later = {key: json.dumps(value) for key, value in uses.items() if value}
-        is_first = self.action == "advice" and not later
         return {
-            **({"ccgym_model": "1"} if is_first else {"ccgym_model": "2", "action": self.action}),
+            "ccgym_model": "2",
+            "action": self.action,
             **later,
             "kind": self.kind,
             "compiler": self.compiler,
@@ -205,7 +204,10 @@ class Model:
 
 
 def models_to_bytes(models: Sequence[Model]) -> bytes:
-    """Of several, each one's names start with its number."""
+    """Of several, each one's names start with its number.
+
+    The safetensors package would write the metadata in another order on each run.
+    """
     metadata = {"ccgym_model": "2", "networks": str(len(models))} if len(models) > 1 else {}
     head: dict[str, Any] = {"__metadata__": metadata}
     data = bytearray()

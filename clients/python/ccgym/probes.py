@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ccgym import programs
 from ccgym.corpus import Source
 from ccgym.programs import StrPath
-from ccgym.tensors import row_type
+from ccgym.wire.tensors import row_type
 
 
 @dataclasses.dataclass

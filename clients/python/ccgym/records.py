@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ccgym import programs
 from ccgym.programs import Error, StrPath
-from ccgym.tensors import row_type
+from ccgym.wire.tensors import row_type
 
 
 @dataclasses.dataclass

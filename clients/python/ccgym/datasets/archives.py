@@ -1,9 +1,10 @@
 """Fetching and unpacking a project's source archive. None of its own scripts is run."""
 
+import ast
 import dataclasses
 import functools
 import hashlib
-import html
+import html.parser
 import http.client
 import re
 import shutil
@@ -18,19 +19,29 @@ from ccgym import programs
 from ccgym.datasets.recipes import Recipe
 from ccgym.programs import Error
 
-_ASK_PIP = """
-from pip._internal.commands import create_command
-print(create_command("download").parse_args([])[0].index_url)
-"""
-
 
 @functools.cache
 def _index() -> str:
     """The one that pip would use, so that a mirror in its settings serves here too."""
-    asked = subprocess.run([sys.executable, "-c", _ASK_PIP], capture_output=True, text=True)
+    command = [sys.executable, "-m", "pip", "config", "list"]
+    asked = subprocess.run(command, capture_output=True, text=True)
     if asked.returncode:
         raise OSError(f"pip says which index to use, and {sys.executable} has no pip")
-    return asked.stdout.strip().rstrip("/")
+    settings = dict(line.split("=", 1) for line in asked.stdout.splitlines() if "=" in line)
+    for section in ":env:", "download", "global":
+        if url := ast.literal_eval(settings.get(f"{section}.index-url", "''")):
+            return str(url).rstrip("/")
+    return "https://pypi.org/simple"
+
+
+class _Links(html.parser.HTMLParser):
+    def __init__(self, page: str) -> None:
+        super().__init__()
+        self.found: list[str] = []
+        self.feed(page)
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        self.found += [value for name, value in attrs if (tag, name) == ("a", "href") and value]
 
 
 def _opener_for(index: str) -> tuple[urllib.request.OpenerDirector, str]:
@@ -61,8 +72,8 @@ def _download(recipe: Recipe) -> bytes:
     opener, index = _opener_for(_index())
     name = re.sub(r"[-_.]+", "-", recipe.package).lower()
     links, page = _read(opener, f"{index}/{name}/", recipe.package)
-    for link in re.findall(r'href="([^"#]*)', links.decode()):
-        url = urllib.parse.urljoin(page, html.unescape(link))
+    for link in _Links(links.decode()).found:
+        url = urllib.parse.urldefrag(urllib.parse.urljoin(page, link)).url
         if urllib.parse.unquote(urllib.parse.urlsplit(url).path).endswith(f"/{recipe.archive}"):
             return _read(opener, url, recipe.archive)[0]
     raise OSError("the index does not list it")

@@ -13,12 +13,12 @@ import gymnasium
 from ccgym import programs
 from ccgym.corpus import Flags, split_flags
 from ccgym.datasets import ENDLESS, Dataset
+from ccgym.envs.task import ENVIRONMENTS, Folders
 from ccgym.evaluation import policies, running
 from ccgym.evaluation.policies import Env, core_of
 from ccgym.evaluation.result import Evaluation, Row
 from ccgym.model import Model
 from ccgym.programs import Error, StrPath
-from ccgym.task import ENVIRONMENTS, Folders
 
 _OF_ENDLESS = 100
 _DAEMONS_GROWTH = 10

@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from ccgym.compiles import Compiles
 from ccgym.datasets import ENDLESS, Dataset, archives
+from ccgym.envs.compiles import Compiles
 from ccgym.programs import Error, show_progress
 
 Outcome = tuple[int, bytes] | None  # its exit status and output, or None if it did not end

@@ -17,12 +17,12 @@ import gymnasium
 import numpy as np
 
 from ccgym import programs
-from ccgym.daemon import Daemon
-from ccgym.env import CompilerEnv
+from ccgym.envs.env import CompilerEnv
 from ccgym.evaluation import search
 from ccgym.model import Model
 from ccgym.programs import CompileError, Error
 from ccgym.records import read_record
+from ccgym.wire.daemon import Daemon
 
 OWN = ("default", "random", "greedy", "search")
 _USUAL_BUDGET = 30.0

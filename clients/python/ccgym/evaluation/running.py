@@ -5,8 +5,8 @@ import queue
 import time
 from collections.abc import Sequence
 
-from ccgym.compiles import Compiles
 from ccgym.datasets import Dataset
+from ccgym.envs.compiles import Compiles
 from ccgym.evaluation import behaviour
 from ccgym.evaluation.policies import Env, Player, PolicyError, core_of
 from ccgym.evaluation.result import Row

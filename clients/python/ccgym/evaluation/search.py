@@ -11,9 +11,9 @@ import random
 import time
 from collections.abc import Sequence
 
-from ccgym.env import CompilerEnv
+from ccgym.envs.env import CompilerEnv
+from ccgym.envs.rollout import Rollout
 from ccgym.programs import Error
-from ccgym.rollout import Rollout
 
 _EARLY = "sroa early-cse-memssa jump-threading correlated-propagation simplifycfg instcombine"
 _LATE = (

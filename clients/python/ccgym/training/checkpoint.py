@@ -15,12 +15,10 @@ from ccgym.programs import Error
 from ccgym.training.lessons import Probe
 from ccgym.training.outcomes import Outcomes
 
-# The second has outcomes, or probes of links. Any release reads the first.
 FORMAT = 2
-_FACTS = "corpus", "module", "round", "features"
-_LATER_FACTS = "stage", "is_for_size"
+_FACTS = "corpus", "module", "round", "features", "stage", "is_for_size"
 _ARRAYS = "rows", "inlines", "followers", "changes", "functions"
-_OUTCOME_FACTS = *_FACTS, *_LATER_FACTS, "kind", "subjects"
+_OUTCOME_FACTS = *_FACTS, "kind", "subjects"
 _OUTCOME_ARRAYS = "rows", "results"
 
 
@@ -56,11 +54,14 @@ class Checkpoint:
         self.outcomes = [one for one in self.outcomes if (one.corpus, one.module) not in modules]
 
     def to_bytes(self) -> bytes:
-        head = {"format": 1, "compiler": self.compiler, "curve": self.curve}
-        head |= {"settings": self.settings, "probes": _facts(self.probes, _FACTS)}
-        if self.outcomes or any(probe.stage == "link" for probe in self.probes):
-            head |= {"format": FORMAT, "outcomes": _facts(self.outcomes, _OUTCOME_FACTS)}
-            head["probes"] = _facts(self.probes, _FACTS + _LATER_FACTS)
+        head = {
+            "format": FORMAT,
+            "compiler": self.compiler,
+            "curve": self.curve,
+            "settings": self.settings,
+            "probes": _facts(self.probes, _FACTS),
+            "outcomes": _facts(self.outcomes, _OUTCOME_FACTS),
+        }
         packed = io.BytesIO()
         with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
             archive.writestr("checkpoint.json", json.dumps(head))

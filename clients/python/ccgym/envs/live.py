@@ -16,11 +16,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ccgym import programs
-from ccgym.agent import Agent, Decision, Ending
-from ccgym.codec import Codec
-from ccgym.daemon import Daemon
+from ccgym.envs.codec import Codec
 from ccgym.programs import Error, StrPath
 from ccgym.rewards import Reward, reward_settings
+from ccgym.wire.agent import Agent, Decision, Ending
+from ccgym.wire.daemon import Daemon
 
 # It outlives this process, and then ends the build's process group.
 _GUARD = 'read -r _; kill -s TERM -- "-$0" 2>/dev/null'

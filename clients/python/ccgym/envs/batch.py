@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ccgym.envs.rollout import Rollout
+from ccgym.envs.task import Task
 from ccgym.programs import Error
-from ccgym.rollout import Rollout
-from ccgym.task import Task
 
 _END = object()
 

@@ -11,10 +11,11 @@ from gymnasium import spaces
 from gymnasium.vector.utils import concatenate, create_empty_array
 from numpy.typing import NDArray
 
-from ccgym import programs, views
-from ccgym.agent import Decision, Episode
+from ccgym import programs
+from ccgym.envs import views
 from ccgym.model import ACTIONS, advice_for, squash
 from ccgym.programs import Error
+from ccgym.wire.agent import Decision, Episode
 
 # A module that grows elevenfold earns this. Inlining every call makes most grow less.
 _FAILURE_REWARD = -10.0

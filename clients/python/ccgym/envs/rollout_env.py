@@ -11,11 +11,11 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from ccgym.agent import Decision
-from ccgym.codec import Codec, checked
+from ccgym.envs.codec import Codec, checked
+from ccgym.envs.rollout import Rollout, Runner
+from ccgym.envs.time_limit import TimeLimits
 from ccgym.programs import AsksNothing, CompileError, Error
-from ccgym.rollout import Rollout, Runner
-from ccgym.time_limit import TimeLimits
+from ccgym.wire.agent import Decision
 
 Info = dict[str, Any]
 Self = TypeVar("Self", bound="Remade")

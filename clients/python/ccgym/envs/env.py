@@ -7,12 +7,13 @@ from typing import Any
 
 import gymnasium
 
-from ccgym import batch, probes, programs
+from ccgym import probes, programs
+from ccgym.envs import batch
+from ccgym.envs.rollout import Rollout
+from ccgym.envs.rollout_env import Info, RolloutEnv
+from ccgym.envs.rollout_env import State as State  # where pickles of it look
+from ccgym.envs.task import Folders, Task
 from ccgym.programs import Error, StrPath
-from ccgym.rollout import Rollout
-from ccgym.rollout_env import Info, RolloutEnv
-from ccgym.rollout_env import State as State  # where pickles of it look
-from ccgym.task import Folders, Task
 
 
 class CompilerEnv(RolloutEnv):

@@ -3,9 +3,9 @@
 import random
 import warnings
 
-from ccgym.compiles import Compiles
+from ccgym.envs.compiles import Compiles
+from ccgym.envs.rollout import Rollout
 from ccgym.programs import CompileError, Error
-from ccgym.rollout import Rollout
 
 # Of a dataset that may be endless, or slow to build.
 _MOST_FAILURES = 100

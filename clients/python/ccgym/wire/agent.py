@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ccgym.programs import Error, StrPath
-from ccgym.tensors import row_type
+from ccgym.wire.tensors import row_type
 
 _ERROR, _ATTACH, _READY, _BEGIN, _OBSERVATION, _ADVICE, _END = 1, 20, 21, 22, 23, 24, 26
 _HEAD = struct.Struct("<III")

@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ccgym import programs
-from ccgym.agent import Decision
-from ccgym.codec import Codec, refuse_rendering
+from ccgym.envs.codec import Codec, refuse_rendering
+from ccgym.envs.rollout import Rollout, Runner
+from ccgym.envs.rollout_env import Info, RolloutEnv
 from ccgym.programs import Error, StrPath
-from ccgym.rollout import Rollout, Runner
-from ccgym.rollout_env import Info, RolloutEnv
+from ccgym.wire.agent import Decision
 
 STOP, UNDO, BACK_TO_BEST = 0, 1, 2
 VERBS = ("add", "remove", "increase", "decrease")

@@ -6,16 +6,17 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from ccgym import programs, views
-from ccgym.agent import Decision
-from ccgym.codec import Codec, refuse_rendering
-from ccgym.compiles import Compiles
+from ccgym import programs
 from ccgym.corpus import Corpora, Corpus, Flags, Source, split_flags
 from ccgym.datasets import Dataset
-from ccgym.drawing import Drawing
+from ccgym.envs import views
+from ccgym.envs.codec import Codec, refuse_rendering
+from ccgym.envs.compiles import Compiles
+from ccgym.envs.drawing import Drawing
+from ccgym.envs.rollout import Rollout, Runner
 from ccgym.programs import Error, StrPath
 from ccgym.rewards import Reward
-from ccgym.rollout import Rollout, Runner
+from ccgym.wire.agent import Decision
 
 Folders = StrPath | Sequence[StrPath] | None
 

@@ -8,12 +8,12 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space, iterate
 from numpy.typing import NDArray
 
-from ccgym.agent import Decision
-from ccgym.codec import checked
+from ccgym.envs.codec import checked
+from ccgym.envs.rollout import Rollout
+from ccgym.envs.rollout_env import Info, Remade
+from ccgym.envs.task import Folders, Task
 from ccgym.programs import Error
-from ccgym.rollout import Rollout
-from ccgym.rollout_env import Info, Remade
-from ccgym.task import Folders, Task
+from ccgym.wire.agent import Decision
 
 
 class CompilerVectorEnv(Remade, VectorEnv[Any, Any, Any]):

@@ -7,9 +7,10 @@ import os
 import socket
 from collections.abc import Iterator
 
-from ccgym import agent, programs
-from ccgym.agent import Agent, Decision
+from ccgym import programs
 from ccgym.programs import Error
+from ccgym.wire import agent
+from ccgym.wire.agent import Agent, Decision
 
 _JOB, _HEAD_SIZE = 10, 12
 

@@ -17,12 +17,12 @@ from pathlib import Path
 from typing import Any
 
 from ccgym import programs
-from ccgym.control import Control
 from ccgym.corpus import Source
-from ccgym.job import open_job
+from ccgym.envs.rollout import Result, Rollout, Runner
 from ccgym.programs import CompileError, Error
 from ccgym.rewards import Reward, reward_settings
-from ccgym.rollout import Result, Rollout, Runner
+from ccgym.wire.control import Control
+from ccgym.wire.job import open_job
 
 REWARDS = ("size", "object-size", "instructions", "none")
 _BITCODE_EACH = 1 << 20  # for each of `warm`. In memory it is ten to twenty times as large.

@@ -14,11 +14,11 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ccgym import programs
-from ccgym.agent import Agent, Decision, Ending
-from ccgym.control import Control
-from ccgym.daemon import Daemon
 from ccgym.programs import Error, StrPath
 from ccgym.rewards import CommandReward as CommandReward  # where pickles of it look
+from ccgym.wire.agent import Agent, Decision, Ending
+from ccgym.wire.control import Control
+from ccgym.wire.daemon import Daemon
 
 Result = dict[str, Any]
 

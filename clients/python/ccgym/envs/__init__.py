@@ -1,0 +1,1 @@
+"""The environments, and the compiles that they run."""
