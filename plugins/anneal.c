@@ -1,4 +1,4 @@
-/* anneal: a search policy for the halide kind. docs/halide-env.md has the actions and features.
+/* anneal: a search policy for the halide kind. docs/environments.md has the actions and features.
  *
  * It draws a move, with the odds on heavy stages, on moves that tend to pay, and on those not yet
  * tried. It keeps one that helps, and undoes one that does not unless the temperature allows it. */

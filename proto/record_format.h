@@ -1,4 +1,4 @@
-/* The names in a record, which is a directory of labelled artifacts. See docs/records.md. */
+/* The names in a record, which is a directory of labelled artifacts. See docs/service.md. */
 #pragma once
 
 #include "base/hash.h"

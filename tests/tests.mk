@@ -6,9 +6,8 @@
 # make check-compilers   the core scenarios with every LLVM from 17 to 22, zig, emcc and the newest gcc
 # make check-systemd   the package and its service, in Debian under QEMU
 # make check-halide-14   the Halide scenarios with Debian's libhalide14-0-dev
-# make bench, bench-tune, bench-models, bench-orders   the tables of docs/performance.md, tune.md,
-#                 models.md and evaluation.md
-# make bench-small, bench-agent   the tables of docs/small.md and python.md
+# make bench, bench-tune, bench-small, bench-models, bench-orders   the tables of docs/results.md
+# make bench-agent   the score of the PPO example
 # make model      trains the models of --policy small again
 # make soak       the long scenarios. soak-advice is those that check programs built under random or tuned advice.
 # scripts/test installs what these need, and runs the first two.

@@ -1,4 +1,4 @@
-"""usage: gym.py PASSES. Prints the table of "The gym" in docs/performance.md.
+"""usage: gym.py PASSES. Prints the table of "The gym" in docs/results.md.
 
 PASSES is tests/bench/passes.c, built. The sides of a ratio take turns.
 """

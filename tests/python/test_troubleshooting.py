@@ -7,7 +7,18 @@ import re
 import pytest
 from conftest import ROOT
 
-FOLDERS = ["advice", "base", "clients", "daemon", "kinds", "model", "plugins", "proto"]
+FOLDERS = [
+    "advice",
+    "base",
+    "clients",
+    "daemon",
+    "driver",
+    "kinds",
+    "model",
+    "plugins",
+    "proto",
+    "tuner",
+]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 FENCED = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.M | re.S)
 C_STRING = r'"(?:\\.|[^"\\\n])*"'

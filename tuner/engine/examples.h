@@ -16,7 +16,7 @@ struct examples {
 struct examples examples_for(const struct snapshot *base, const struct kind *kind);
 /* Adds one for each move of the batch whose effect can be told from the others'. */
 void examples_add(struct examples *examples, const struct batch *batch, struct snapshot *result);
-/* A line of JSON and then the rows, as docs/training.md has it. It takes over `facts`, which go in
+/* A line of JSON and then the rows, as docs/models.md has it. It takes over `facts`, which go in
  * that line. */
 void examples_write(struct buf *out, const struct examples *examples, const struct snapshot *base,
                     json_t *facts);

@@ -1,4 +1,4 @@
-// One episode of the environment: observations, actions and rewards. docs/halide-env.md is the
+// One episode of the environment: observations, actions and rewards. docs/environments.md is the
 // reference.
 #pragma once
 

@@ -8,7 +8,7 @@
 namespace ccgym
 {
 
-/// docs/halide-env.md describes them. The order is part of the environment's interface.
+/// docs/environments.md describes them. The order is part of the environment's interface.
 enum Directive {
     COMPUTE,
     STORE,
