@@ -47,7 +47,7 @@ $(BUILD)/obj/plugins/%.o: INCLUDES = -I. -Iproto $(call flags_of,$(LUA)) -fPIC -
 $(BUILD)/obj/plugins/example.o: WARNINGS += -Wno-unused-parameter
 
 $(BUILD)/ccgymd: $(call objects,$(SHARED) $(DAEMON))
-	$(LINK) $^ $(call libs_of,$(DAEMON_NEEDS)) -pthread -ldl -o $@
+	$(LINK) $^ $(call libs_of,$(DAEMON_NEEDS)) -pthread -lm -ldl -o $@
 
 $(BUILD)/ccgym: $(call objects,$(SHARED) $(MODEL) $(CLI))
 	$(LINK) $^ $(call libs_of,$(CLI_NEEDS)) -pthread -lm -ldl -o $@

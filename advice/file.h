@@ -1,4 +1,4 @@
-/* Advice files: what `ccgym tune` writes and the replay policy reads. docs/tune.md is the
+/* Advice files: what `ccgym tune` writes and the replay policy reads. docs/advice.md is the
  * reference. No I/O. */
 #pragma once
 

@@ -320,3 +320,12 @@ void file_fill_stdio(void)
         if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0)
             return;
 }
+
+uint64_t file_hash(uint64_t seed, const char *path)
+{
+    struct buf bytes = {0};
+    file_read(path, SIZE_MAX / 2, &bytes, &(struct err){""});
+    seed = hash_bytes(seed, bytes.data, bytes.size);
+    buf_free(&bytes);
+    return seed;
+}

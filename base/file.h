@@ -62,3 +62,5 @@ bool file_is_born_since(const char *path, struct timespec start);
 struct timespec file_next_tick(void);
 /* Opens /dev/null on any of 0, 1 and 2 that is closed, so that no later descriptor lands there. */
 void file_fill_stdio(void);
+/* Of its bytes. One that cannot be read counts as empty. */
+uint64_t file_hash(uint64_t seed, const char *path);

@@ -1,5 +1,7 @@
 #include "base/strv.h"
 
+#include "base/hash.h"
+
 #include <string.h>
 
 void strv_adopt(struct strv *list, char *text)
@@ -70,4 +72,11 @@ void strv_unpack(struct strv *list, const char *bytes, size_t size)
         strv_adopt(list, mem_copy(bytes + at, length));
         at += length + 1;
     }
+}
+
+uint64_t strv_hash(uint64_t seed, const struct strv *strv)
+{
+    for (size_t i = 0; i < strv->count; i++)
+        seed = hash_text(seed, strv->items[i]);
+    return seed;
 }

@@ -26,3 +26,4 @@ void strv_pack(const struct strv *list, struct buf *out);
 void strv_unpack(struct strv *list, const char *bytes, size_t size);
 
 #define STRV_ADD(list, ...) strv_extend(list, (char *const *)(const char *[]){__VA_ARGS__, NULL})
+uint64_t strv_hash(uint64_t seed, const struct strv *strv);

@@ -3,37 +3,17 @@
  * It draws a move, with the odds on heavy stages, on moves that tend to pay, and on those not yet
  * tried. It keeps one that helps, and undoes one that does not unless the temperature allows it. */
 #include "ccgym_policy.h"
+#include "proto/halide_actions.h"
 
 #include <math.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { STOP, UNDO, BACK_TO_BEST, FIRST_MOVE };
-enum { ADD, REMOVE, INCREASE, DECREASE, VERBS };
-enum { SHARE = 1, LOCATION, HOST, MOVES = 15, MORE_MOVES = 3, MOST_WANDERING = 12 };
+enum { SHARE = 1, LOCATION, HOST, MOST_WANDERING = 12 };
 
-/* For each directive and verb, how promising it is before anything is known. */
-static const double priors[MOVES + MORE_MOVES][VERBS] = {
-    {3, 3, 2, 2},         /* compute */
-    {1, 0.3, 0, 0},       /* store */
-    {3, 1, 2, 2},         /* tile x */
-    {1, 0.3, 2, 2},       /* tile y */
-    {3, 0.2, 0.7, 0.7},   /* vectorize */
-    {0.3, 0.5, 0.3, 0.3}, /* vector dimension */
-    {0.7, 0.5, 1, 0.7},   /* unroll x */
-    {1, 0.5, 1.5, 1},     /* unroll y */
-    {1, 0.3, 1, 0.3},     /* unroll the reduction */
-    {5, 0.1, 0, 0},       /* parallel */
-    {1.5, 1.5, 2, 1},     /* channel order */
-    {0.7, 0.7, 0.5, 0.5}, /* reduction order */
-    {6, 0.5, 3, 8},       /* producers */
-    {0, 0, 1.5, 1.5},     /* all vectors */
-    {2, 0.3, 1, 1},       /* register tile */
-    {1, 0.5, 0, 0},       /* slice */
-    {1, 0.3, 1, 1},       /* strip */
-    {3, 0.3, 1, 1},       /* phases */
-};
+#define PRIORS(directive, name, ...) {__VA_ARGS__},
+static const double priors[][HALIDE_VERBS] = {HALIDE_DIRECTIVES(PRIORS)};
 
 struct settings {
     uint64_t seed;
@@ -86,10 +66,10 @@ static enum ccgym_status begin(void *instance, const struct ccgym_episode *episo
     for (size_t i = 0; i < sizeof needed / sizeof needed[0]; i++)
         if (!needed[i] || !needed[i]->count)
             return ccgym_fail(error, "it is for the halide kind");
-    size_t each = search.stages->rank == 2 ? (size_t)search.stages->shape[0] * VERBS : 0;
-    if (!each || search.stages->shape[1] <= HOST ||
-        (episode->choices != FIRST_MOVE + each * MOVES &&
-         episode->choices != FIRST_MOVE + each * (MOVES + MORE_MOVES)))
+    size_t rows = search.stages->rank == 2 ? (size_t)search.stages->shape[0] : 0;
+    if (!rows || search.stages->shape[1] <= HOST ||
+        (episode->choices != halide_action_count(rows, HALIDE_BASIC_MOVES) &&
+         episode->choices != halide_action_count(rows, HALIDE_ALL_MOVES)))
         return ccgym_fail(error, "it does not know this autoscheduler's actions");
     struct search *kept = *state = calloc(1, sizeof search + 3 * episode->choices * sizeof(double));
     if (!kept)
@@ -109,18 +89,9 @@ static double fact(const struct search *search, const void *observation, size_t 
                        stage * (size_t)search->stages->shape[1] + column);
 }
 
-struct move {
-    size_t stage, directive, verb;
-};
-
-/* The moves of --more-actions come in a second block. */
-static struct move move_of(const struct search *search, size_t action)
+static struct halide_move move_of(const struct search *search, size_t action)
 {
-    size_t index = (action - FIRST_MOVE) / VERBS, verb = (action - FIRST_MOVE) % VERBS,
-           basic = (size_t)search->stages->shape[0] * MOVES;
-    return index < basic ? (struct move){index / MOVES, index % MOVES, verb}
-                         : (struct move){(index - basic) / MORE_MOVES,
-                                         MOVES + (index - basic) % MORE_MOVES, verb};
+    return halide_move_of(action, (size_t)search->stages->shape[0]);
 }
 
 /* A root stage answers for all that is computed inside it. */
@@ -141,24 +112,25 @@ static size_t draw(struct search *search, const struct ccgym_decision *decision)
 {
     double total = 0;
     weigh_stages(search, decision->observation);
-    for (size_t action = FIRST_MOVE; action < search->episode->choices; action++) {
-        struct move move = move_of(search, action);
+    for (size_t action = HALIDE_FIRST_MOVE; action < search->episode->choices; action++) {
+        struct halide_move move = move_of(search, action);
         double odds = priors[move.directive][move.verb] * pow(search->load[move.stage], 0.75);
         search->odds[action] = total +=
             decision->legal[action] * odds * odds * exp(-search->penalty[action]);
     }
     double roll = uniform(search) * total;
-    for (size_t action = FIRST_MOVE; action < search->episode->choices; action++)
+    for (size_t action = HALIDE_FIRST_MOVE; action < search->episode->choices; action++)
         if (search->odds[action] > roll)
             return action;
-    return STOP;
+    return HALIDE_STOP;
 }
 
 /* A change for the better gives every move a new chance, and most of all the same stage's. */
 static void learn(struct search *search, double reward)
 {
     size_t stage = move_of(search, search->last).stage, verb = move_of(search, search->last).verb;
-    for (size_t action = FIRST_MOVE; reward > 0 && action < search->episode->choices; action++) {
+    for (size_t action = HALIDE_FIRST_MOVE; reward > 0 && action < search->episode->choices;
+         action++) {
         bool is_near = move_of(search, action).stage == stage;
         search->penalty[action] *= exp(-reward * (is_near ? 6 : 3));
     }
@@ -178,7 +150,7 @@ static enum ccgym_status decide(void *state, const struct ccgym_decision *decisi
     /* From the times and not the reward, which may be paid only at the end. */
     double time = ccgym_value(search->time, seen, 0), best = ccgym_value(search->best, seen, 0);
     bool has_failed = ccgym_value(search->verdict, seen, 0) != 0,
-         has_moved = search->last >= FIRST_MOVE;
+         has_moved = search->last >= HALIDE_FIRST_MOVE;
     double gain = has_failed ? -1 : log2(search->last_time / time);
     double temperature =
         search->settings.temperature * (1 - ccgym_value(search->progress, seen, 0));
@@ -187,11 +159,11 @@ static enum ccgym_status decide(void *state, const struct ccgym_decision *decisi
     if (has_moved)
         learn(search, gain);
 
-    bool is_step = has_moved && (search->last - FIRST_MOVE) % VERBS >= INCREASE;
+    bool is_step = has_moved && move_of(search, search->last).verb >= HALIDE_INCREASE;
     if (has_moved && !has_failed && gain <= temperature * log(1 - uniform(search)))
-        search->last = UNDO;
-    else if (search->wandering > MOST_WANDERING && decision->legal[BACK_TO_BEST])
-        search->last = BACK_TO_BEST;
+        search->last = HALIDE_UNDO;
+    else if (search->wandering > MOST_WANDERING && decision->legal[HALIDE_BACK_TO_BEST])
+        search->last = HALIDE_BACK_TO_BEST;
     else if (!is_step || gain < 0.02 || !decision->legal[search->last])
         search->last = draw(search, decision);
     *advice = (double)search->last;

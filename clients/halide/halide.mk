@@ -69,7 +69,7 @@ $(BUILD)/halide/pipelines-$(MAJOR): $(call halide_objects,$(wildcard clients/hal
 	$(CXX) $(LDFLAGS) $^ $(HALIDE_LIBRARY) -Wl,-rpath,$(dir $(HALIDE_LIBRARY)) -o $@
 
 .PHONY: halide-tests bench-halide
-halide-tests: halide $(BUILD)/halide-check-$(MAJOR) $(addprefix $(BUILD)/halide-,oddities-$(MAJOR) property-$(MAJOR))
+halide-tests: halide $(BUILD)/halide-check-$(MAJOR) $(addprefix $(BUILD)/halide-,oddities-$(MAJOR) property-$(MAJOR) units-$(MAJOR))
 	echo '$(HALIDE)' >$(BUILD)/halide-$(MAJOR).root
 
 $(BUILD)/halide-check-$(MAJOR): tests/halide/check.cpp
@@ -78,8 +78,9 @@ $(BUILD)/halide-check-$(MAJOR): tests/halide/check.cpp
 $(BUILD)/halide-oddities-$(MAJOR): $(call halide_objects,tests/halide/oddities clients/halide/examples/main)
 	$(CXX) $(LDFLAGS) -rdynamic $^ $(HALIDE_LIBRARY) -Wl,-rpath,$(dir $(HALIDE_LIBRARY)) -o $@
 
-$(BUILD)/halide-property-$(MAJOR): $(call halide_objects,tests/halide/property tests/halide/random_pipeline runtime) \
-	$(TUNER_OBJECTS)
+$(BUILD)/halide-property-$(MAJOR): $(call halide_objects,tests/halide/property tests/halide/random_pipeline)
+$(BUILD)/halide-units-$(MAJOR): $(call halide_objects,tests/halide/units)
+$(BUILD)/halide-property-$(MAJOR) $(BUILD)/halide-units-$(MAJOR): $(call halide_objects,runtime) $(TUNER_OBJECTS)
 	$(CXX) $(LDFLAGS) -rdynamic $^ $(HALIDE_LIBRARY) -Wl,-rpath,$(dir $(HALIDE_LIBRARY)) \
 		$(call libs_of,$(HALIDE_NEEDS)) -ldl -pthread -o $@
 

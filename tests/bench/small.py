@@ -1,6 +1,6 @@
 """usage: small.py [--split SPLIT] [--targets LIST] [--flags FLAGS] [--policy POLICY] [PROJECT...]
 
-The table of docs/small.md. Each project is built from its sources without LTO and with both sorts.
+A table of docs/results.md. Each project is built from source without LTO and with both sorts.
 The smallest of those is built again with the options that may shorten its unwind tables, and under
 the policy with and without the best of them. The smallest on each side is measured with llvm-size.
 The last column counts the faults that `ccgym check` finds against the same options' plain build.

@@ -54,9 +54,10 @@ def test_a_stage_keeps_to_its_limit_on_directives(generator):
     with ccgym.HalideEnv(generator, max_stage_directives=2, observation="named") as env:
         observation, info = env.reset()
         assert np.count_nonzero(observation["obs"]["schedule"][0]) == 2
-        assert not any(
-            info["action_mask"][halide.action(0, name, "add")] for name in halide.DIRECTIVES
-        )
+        names = programs.run("doctor", "--choices=halide").decode().splitlines()
+        legal = [names[number] for number in np.flatnonzero(info["action_mask"])]
+        assert "0 vectorize remove" in legal
+        assert not [name for name in legal if name.startswith("0 ") and name.endswith(" add")]
 
 
 def test_a_generators_error_is_raised(generator):

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from ccgym.training.fit import refit
 
 import ccgym
 from ccgym import programs
 from ccgym.training.checkpoint import Checkpoint
-from ccgym.training.fit import refit
 from ccgym.training.gains import Fit
 from ccgym.training.outcomes import Outcomes, odds_of, tables_of
 
@@ -88,7 +88,10 @@ def test_passes_are_learned_for_compiles_and_links_and_training_resumes(corpora,
 
 
 def test_a_run_starts_from_the_shipped_models_where_they_gain(corpora):
-    said = train(*corpora, "--levers=order", "--budget=1s").stderr
+    said = train(*corpora, "--budget=1s").stderr
+    settings = Checkpoint.load(Path("m.checkpoint")).settings
+    assert settings["levers"] == ["llvm-gate", "llvm-order", "options"]
+    assert settings["stages"] == ["compile", "link"]
     shipped = float(said.partition("the shipped model makes them ")[2].partition("% smaller")[0])
     assert float(said.split()[-2][:-1]) >= shipped > 0
     assert {"llvm-gate", "options"} < {model.kind for model in ccgym.load_models("m")}
@@ -97,7 +100,7 @@ def test_a_run_starts_from_the_shipped_models_where_they_gain(corpora):
 def test_gccs_levers_are_learned_too(tmp_path):
     few = "\n".join(source(0).splitlines()[:7])
     seen, new = (capture(tmp_path, name, few, "gcc", "-Os") for name in ("seen", "new"))
-    done = train(seen, new, "--levers=options,gcc-gate", "--budget=1s")
+    done = train(seen, new, "--budget=1s")
     assert done.returncode == 0, done.stderr
     kinds = {one.kind for one in Checkpoint.load(Path("m.checkpoint")).outcomes}
     assert kinds == {"options", "gcc-gate"}
@@ -108,10 +111,9 @@ def test_gccs_levers_are_learned_too(tmp_path):
 
 def test_held_out_modules_that_ask_nothing_are_an_error(corpora, clang, tmp_path):
     quiet = capture(tmp_path, "quiet", "int nothing_to_decide;\n", clang, "-Oz")
-    done = train(corpora[0], quiet)
-    assert done.returncode == 1 and "held-out modules ask nothing about llvm-inline" in done.stderr
+    done = train(corpora[0], quiet, "--levers=gate")
+    assert done.returncode == 1 and "held-out modules ask nothing about llvm-gate" in done.stderr
     assert not Path("m").exists()
-    assert "--data-weight is only" in train(*corpora, "--levers=gate", "--data-weight=0").stderr
 
 
 def made_up(saving, count=600, origins=9):

@@ -10,14 +10,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 from conftest import eventually
-from networks import forward
 
 import ccgym
 from ccgym import programs
-from ccgym.model import squash
 from ccgym.training.checkpoint import Checkpoint
-from ccgym.training.fit import fit
-from ccgym.training.lessons import Probe, label
+from ccgym.training.lessons import Probe
 
 
 def source(first):
@@ -39,15 +36,18 @@ def source(first):
 def corpora(tmp_path_factory, clang, surroundings):
     folder = tmp_path_factory.mktemp("training")
     for name, first in ("seen", 2), ("unseen", 3):
-        (folder / f"{name}.cpp").write_text(source(first))
-        command = ["ccgym", "corpus", "-o", name, "--", clang, "-Oz", "-c", f"{name}.cpp"]
+        sources = [f"{name}{at or ''}.cpp" for at in range(10 if name == "seen" else 1)]
+        for at, path in enumerate(sources):
+            (folder / path).write_text(source(first).replace("once", f"once{at}_"))
+        command = ["ccgym", "corpus", "-o", name, "--", clang, "-Oz", "-c", *sources]
         subprocess.run(command, cwd=folder, check=True)
     return folder
 
 
 def command(corpora, *options):
     held_out = ["--validate", corpora / "unseen"]
-    return ["ccgym", "train", corpora / "seen", *held_out, "-o", "m", "-j", "1", *options]
+    inlining = "--levers=inline", "--stages=compile", "--model=none"
+    return ["ccgym", "train", corpora / "seen", *held_out, "-o", "m", "-j1", *inlining, *options]
 
 
 def train(corpora, *options):
@@ -92,7 +92,7 @@ def test_a_model_that_is_there_is_judged_for_what_it_is(corpora):
     )
     ccgym.Model({"node_count": 1}, [([[0]], [1])]).save("m")
     plain, always = (
-        sizes["code"] + sizes["data"] / 4
+        sizes["code"] + sizes["data"]
         for sizes in (size(corpora / "unseen", "unseen.o", one) for one in ("default", "model:m"))
     )
     said = train(corpora, "--rounds", "1").stderr
@@ -187,45 +187,9 @@ def test_a_lesson_is_about_a_decision_that_it_flips(corpus):
     assert (default != probe.inlines).all()
 
 
-def test_a_shared_function_counts_less_and_followers_go_with_a_gain():
+def test_a_shared_function_counts_less():
     changes = np.array([[0, 0, 10, 0], [0, 7, -32, -32]])
-    rows, none = np.zeros((2, 1), "f4"), np.array([], np.int64)
-    probe = Probe(
-        "", "", 0, ["inlining_default"], rows, np.array([1]), np.array([0]), changes, none
-    )
-    assert probe.stakes(Counter(), 0.25, 0).tolist() == [[0.5, 30], [0, 15]]
-    assert probe.stakes(Counter({7: 16}), 0.25, 0).tolist() == [[0.5 + 1.5 * 8.75, 0], [0, 0]]
-
-
-@pytest.mark.parametrize("modules", [3, 300])
-def test_a_model_does_not_extrapolate(modules):
-    """The label follows a module's size and the cost, which are then taken far out of range."""
-    features = ["node_count", "edge_count", "cost_estimate"]
-    rows = np.random.default_rng(0).integers(200, 800, (400, 3)).astype("f4")
-    inlines = rows[:, 0] + rows[:, 1] > 2 * rows[:, 2]
-    model = fit(features, rows, np.eye(2, dtype="f4")[inlines * 1], modules, [0])
-
-    def scores(rows):
-        inputs = (squash(rows) - model.mean) * model.scale
-        return forward(model.layers, inputs.clip(-model.clip, model.clip)).ravel()
-
-    assert ((scores(rows) > 0) == inlines).mean() > 0.7
-    assert scores(rows * [64, 64, 1]) == pytest.approx(scores(rows), abs=0.1)
-    assert scores(rows * [1, 1, 10]) == pytest.approx(scores(rows * [1, 1, 1000]))
-
-
-def test_a_few_modules_do_not_earn_the_inlining_of_a_large_function():
-    """Every lesson says that inlining saves 30 bytes, as it does where the callee then goes."""
-    features = ["inlining_default", "callee_users", "cost_estimate"]
-    rows = np.array([[0, 2, 20], [0, 2, 2000]], "f4")
-    changes, none = np.array([[0, 0, -30, 0], [1, 0, -30, 0]]), np.array([], np.int64)
-
-    def winners(modules):
-        probes = [
-            Probe("", str(name), 0, features, rows, np.ones(2, np.int64), none, changes, none)
-            for name in range(modules)
-        ]
-        return label(probes, 0)[1][:2].argmax(1).tolist()
-
-    assert winners(5) == [1, 0]
-    assert winners(400) == [1, 1]
+    rows, none = np.zeros((1, 1), "f4"), np.array([], np.int64)
+    probe = Probe("", "", 0, ["inlining_default"], rows, np.array([1]), none, changes, none)
+    assert probe.gains(Counter()).tolist() == [54]
+    assert probe.gains(Counter({7: 16})).tolist() == [-8]

@@ -77,6 +77,7 @@ static void expect(const char *kind, int (*compile)(struct snapshot *, const str
             snapshot->object.own.code = PLAIN_BYTES + compile(snapshot, &trial->rules);
             struct function *function = snapshot_function(snapshot, "f");
             function->weight.code = function->own_bytes = snapshot->object.own.code;
+            function->code = (uint64_t)function->own_bytes;
             function->is_emitted = snapshot->is_real = true;
             snapshot->millis = 1;
             snapshot_settle(snapshot);

@@ -43,8 +43,11 @@ static struct snapshot *finish(const struct program *program, struct snapshot *s
     }
     if (program->clash && (made_up_inlined(snapshot) & program->clash) == program->clash)
         emit(snapshot, "clash", program->clash_bytes);
-    for (uint32_t i = 0; i < snapshot->function_count; i++)
-        snapshot->object.own.code += snapshot->functions[i].weight.code;
+    for (struct function *one = snapshot->functions;
+         one < snapshot->functions + snapshot->function_count; one++) {
+        snapshot->object.own.code += one->weight.code;
+        one->code = (uint64_t)(one->weight.code << 8 | one->weight.data);
+    }
     snapshot->is_real = true;
     snapshot->millis = 1;
     snapshot_settle(snapshot);

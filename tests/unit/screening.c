@@ -39,6 +39,7 @@ static struct snapshot *compile(const struct map *rules, bool is_guarded)
     struct function *function = snapshot_function(snapshot, "f");
     function->is_emitted = snapshot->is_real = true;
     function->weight.code = function->own_bytes = snapshot->object.own.code = bytes;
+    function->code = (uint64_t)bytes;
     function->blame = fails ? BLAME_WHOLE : BLAME_NONE;
     snapshot->millis = 1;
     snapshot_settle(snapshot);

@@ -2,6 +2,7 @@
 #include "tuner/search/search.h"
 #include "tests/unit/made_up.h"
 #include "tests/unit/unit.h"
+#include "tuner/trial/transfer.h"
 
 enum { SEEDS = 8, MOST_TRIALS = 60, WIDEST = 3 };
 
@@ -28,7 +29,9 @@ struct session {
     unsigned crash;                    /* a set of calls that cannot all be inlined */
     const struct map *resume;          /* or NULL */
     const struct objective *objective; /* or NULL for size */
-    unsigned inlined;                  /* in the end */
+    struct constraint *constraint;     /* or NULL */
+    bool uses_messages;
+    unsigned inlined; /* in the end */
     struct search search;
     struct budget budget;
 };
@@ -59,11 +62,44 @@ static int64_t optimum(const struct program *program)
     return least;
 }
 
+static void run_elsewhere(const struct program *program, struct trial *trial)
+{
+    enum { DIGEST = 77 };
+    struct buf request = {0}, result = {0};
+    struct map modules = {0};
+    struct received received;
+    struct err err;
+    transfer_write_request(&request, trial, DIGEST);
+    ck_assert(!transfer_read_request(&received, &request, &modules, NULL, &err));
+    ck_assert_str_eq(err.text, "this runner does not have the trial's inputs");
+    trial_free(&received.trial);
+    *map_at(&modules, DIGEST) = 5;
+    ck_assert(transfer_read_request(&received, &request, &modules, NULL, &err));
+    ck_assert_uint_eq(received.trial.module, 4);
+    ck_assert_ptr_eq(received.trial.kinds[0], trial->kinds[0]);
+    received.trial.snapshot = made_up_compile(program, &received.trial.rules);
+    transfer_write_result(&result, &received.trial);
+    trial_free(&received.trial);
+    transfer_read_result(trial, &result);
+
+    struct trial damaged = {0};
+    result.data[result.size / 2] ^= 1;
+    transfer_read_result(&damaged, &result);
+    ck_assert_ptr_nonnull(strstr(damaged.failure.text, "damaged"));
+    trial_free(&damaged);
+    buf_free(&request);
+    buf_free(&result);
+    map_free(&modules);
+}
+
 static void finish(struct session *session, struct trial *trial)
 {
     const struct module *module = session->search.modules;
     int64_t before = search_purpose(trial) > RESUME ? bytes_of(module->confirmed) : INT64_MAX;
-    trial->snapshot = made_up_compile(session->program, &trial->rules);
+    if (session->uses_messages)
+        run_elsewhere(session->program, trial);
+    else
+        trial->snapshot = made_up_compile(session->program, &trial->rules);
     if (session->crash && (made_up_inlined(trial->snapshot) & session->crash) == session->crash)
         err_set(&trial->failure, "it crashed");
     session->budget.trials++;
@@ -82,6 +118,7 @@ static int64_t search_with(struct session *session, uint64_t most_trials)
         {true, true, true, true, true},
         .prices = {session->objective ? session->objective : made_up_prices()->objective},
         .dice = session->seed};
+    search->constraints[0] = session->constraint;
     search_open(search, 1, (const struct lever *[]){levers[0], NULL});
     finish(session, search_start(search, 0, NULL));
     if (session->resume)
@@ -122,6 +159,26 @@ static void expect_always(struct session session, int64_t bytes)
 TEST(the_search_finds_the_optimum)
 {
     expect_always((struct session){&varied}, optimum(&varied));
+}
+
+TEST(it_does_so_too_with_trials_that_go_as_messages)
+{
+    expect_always((struct session){&varied, .uses_messages = true}, optimum(&varied));
+}
+
+static void keep_a_call_in_b(struct constraint *constraint, struct trial *trial,
+                             bool is_confirmation)
+{
+    (void)constraint, (void)is_confirmation;
+    struct function *b = snapshot_function(trial->snapshot, "b");
+    b->blame = b->weight.data ? BLAME_NONE : BLAME_WHOLE;
+}
+
+TEST(a_constraint_costs_only_the_moves_that_break_it)
+{
+    const struct program program = {{{"a", "x", 40, 10}, {"b", "y", 30, 10}, {"c", "z", 20, 10}}};
+    expect_always((struct session){&program, .constraint = &(struct constraint){keep_a_call_in_b}},
+                  bytes_with(&program, 5));
 }
 
 TEST(the_search_recovers_from_moves_that_spoil_each_other)
@@ -184,6 +241,17 @@ TEST(another_objective_leads_the_same_search_to_its_own_optimum)
         search_with(&unsure, MOST_TRIALS);
         ck_assert_uint_eq(unsure.inlined, 0);
     }
+}
+
+TEST(a_function_has_changed_only_if_its_code_has)
+{
+    const struct prices prices = {&(struct objective){time_of_function, time_of_module}};
+    const struct function before = {"hot", .is_emitted = true, .code = 1};
+    struct function after = before;
+    noise = 1;
+    ck_assert_double_eq(clusters_discount(&prices, 0, 50, &before, &after), 0);
+    after.code = 2;
+    ck_assert_double_eq(clusters_discount(&prices, 0, 50, &before, &after), 50);
 }
 
 TEST(a_resumed_search_starts_from_its_rules)

@@ -31,8 +31,8 @@ static bool may_write(const char *dir, struct err *err)
     struct strv names = {0};
     bool ok = file_list(AT_FDCWD, dir, &names) || errno == ENOENT || FAIL_SYSTEM(err, "%s", dir);
     for (size_t i = 0; ok && i < names.count; i++)
-        ok = output_is_aside(names.items[i]) ||
-             strv_contains(&names, CORPUS_DESCRIPTION) || is_hollow(dir, names.items[i]) ||
+        ok = output_is_aside(names.items[i]) || strv_contains(&names, CORPUS_DESCRIPTION) ||
+             is_hollow(dir, names.items[i]) ||
              FAIL(err, "%s holds other files than a corpus (choose a new or empty folder)", dir);
     strv_free(&names);
     return ok;

@@ -1,6 +1,7 @@
 #include "tuner/engine/guarding.h"
 
 #include "base/clock.h"
+#include "base/list.h"
 
 static void keep_in_both(struct guarding *guarding, uint64_t function)
 {
@@ -21,65 +22,39 @@ static void keep_what_compiler_names(struct guarding *guarding, const struct sna
             keep_in_both(guarding, plain->functions[i].lasting_hash);
 }
 
-static void raise_blame(struct snapshot *snapshot, const struct map *blames)
+static void add_blames(struct guarding *guarding, struct map *blames, const struct faults *faults)
 {
-    for (struct function *function = snapshot->functions;
-         function < snapshot->functions + snapshot->function_count; function++) {
-        uint64_t blame = function->is_emitted ? map_get(blames, function->lasting_hash) : 0;
-        function->blame = blame > function->blame ? (enum blame)blame : function->blame;
+    for (const struct fault *fault = faults->items; fault < faults->items + faults->count;
+         fault++) {
+        if (fault->is_blameless)
+            continue;
+        uint64_t *blame = map_at(blames, lasting_hash(fault->function));
+        *blame = fault->text || *blame == BLAME_WHOLE ? BLAME_WHOLE : BLAME_SHARED;
+        map_at(&guarding->refused, lasting_hash(fault->function));
     }
-}
-
-static struct map blames_of(const struct faults *faults)
-{
-    struct map blames = {0};
-    for (size_t i = 0; i < faults->count; i++) {
-        const struct fault *fault = &faults->items[i];
-        uint64_t *blame =
-            fault->is_blameless ? NULL : map_at(&blames, lasting_hash(fault->function));
-        if (blame && *blame != BLAME_WHOLE)
-            *blame = fault->text ? BLAME_WHOLE : BLAME_SHARED;
-    }
-    return blames;
-}
-
-bool guarding_mark(struct snapshot *snapshot, const struct faults *faults)
-{
-    struct map blames = blames_of(faults);
-    raise_blame(snapshot, &blames);
-    map_free(&blames);
-    return snapshot_is_refused(snapshot);
 }
 
 /* What a compiler learns of a callee can change its caller's code. */
 static void suspect_callees(struct snapshot *snapshot, const struct binary *code,
-                            const struct faults *faults)
+                            const struct map *blames)
 {
-    struct map blames = blames_of(faults), callees = {0};
+    struct map callees = {0};
     for (const struct label *label = code->labels; label < code->labels + code->label_count;
          label++) {
         const struct routine *routine = &code->routines[label->routine];
         for (uint32_t i = 0;
-             map_get(&blames, label->lasting) == BLAME_WHOLE && i < routine->call_count; i++)
+             map_get(blames, label->lasting) == BLAME_WHOLE && i < routine->call_count; i++)
             if (routine->calls[i].callee != ROUTINE_BY_POINTER)
                 *map_at(&callees, lasting_hash(code->routines[routine->calls[i].callee].name)) =
                     BLAME_SUSPECT;
     }
-    raise_blame(snapshot, &callees);
-    map_free(&blames);
+    snapshot_blame(snapshot, &callees);
     map_free(&callees);
 }
 
-static void note_refused(struct guarding *guarding, const struct faults *faults)
+/* From now on, the functions that are to blame for a whole target's faults get less room. */
+static void tighten(struct guarding *guarding, const struct faults *faults)
 {
-    for (size_t i = 0; i < faults->count; i++)
-        if (!faults->items[i].is_blameless)
-            map_at(&guarding->refused, lasting_hash(faults->items[i].function));
-}
-
-void guarding_tighten(struct guarding *guarding, const struct faults *faults)
-{
-    note_refused(guarding, faults);
     for (const struct fault *fault = faults->items; fault < faults->items + faults->count;
          fault++) {
         uint64_t function = lasting_hash(fault->function);
@@ -92,22 +67,21 @@ void guarding_tighten(struct guarding *guarding, const struct faults *faults)
     }
 }
 
-static struct binary **reference_for(struct guarding *guarding, const struct workload *workload,
-                                     size_t module)
+static struct binary **reference_for(struct guarding *guarding, size_t module)
 {
-    if (workload->target && !workload->link)
+    if (guarding->workload->mode == WORKLOAD_WHOLE)
         return &guarding->whole;
     if (!guarding->parts)
-        guarding->parts =
-            mem_alloc((guarding->part_count = workload->module_count) * sizeof(struct binary *));
+        guarding->parts = mem_alloc((guarding->part_count = guarding->workload->module_count) *
+                                    sizeof(struct binary *));
     return &guarding->parts[module];
 }
 
-void guarding_judge(struct guarding *guarding, const struct workload *workload, struct trial *trial,
-                    bool is_confirmation)
+static void judge_trial(struct constraint *constraint, struct trial *trial, bool is_confirmation)
 {
+    struct guarding *guarding = OWNER(constraint, struct guarding, constraint);
     uint64_t started_ms = clock_millis();
-    struct binary **plain = reference_for(guarding, workload, trial->module);
+    struct binary **plain = reference_for(guarding, trial->module);
     guarding->millis += trial->lap.reading_ms;
     if (!*plain) {
         if (!*guarding->lack.text)
@@ -117,19 +91,40 @@ void guarding_judge(struct guarding *guarding, const struct workload *workload, 
         trial->code = NULL;
         return;
     }
-    bool is_whole = !workload->target || (!workload->link && !trial_was_focused(trial));
+    bool is_target = plain == &guarding->whole && !trial_was_focused(trial);
+    bool is_whole = is_target || !workload_has_target(guarding->workload);
+    struct map blames = {0};
     struct faults faults =
         guards_check(*plain, trial->code, is_whole ? &guarding->terms : &guarding->part_terms,
                      is_whole ? NULL : &guarding->outline);
-    trial->snapshot->is_refused =
-        faults.count && !trial_was_focused(trial) && plain == &guarding->whole;
-    guarding_mark(trial->snapshot, &faults);
-    suspect_callees(trial->snapshot, trial->code, &faults);
-    note_refused(guarding, &faults);
-    if (is_confirmation && plain == &guarding->whole)
-        guarding_tighten(guarding, &faults);
+    trial->snapshot->is_refused = faults.count && is_target;
+    add_blames(guarding, &blames, &faults);
+    snapshot_blame(trial->snapshot, &blames);
+    suspect_callees(trial->snapshot, trial->code, &blames);
+    if (is_confirmation && is_target)
+        tighten(guarding, &faults);
+    map_free(&blames);
     faults_free(&faults);
     guarding->millis += clock_millis() - started_ms;
+}
+
+static bool judge_link(struct constraint *constraint, const struct buf *linked, struct map *blames)
+{
+    struct guarding *guarding = OWNER(constraint, struct guarding, constraint);
+    struct faults faults = {0};
+    bool holds =
+        guarding_check(guarding, NULL, linked, &faults, &(struct err){""}) && !faults.count;
+    add_blames(guarding, blames, &faults);
+    tighten(guarding, &faults);
+    faults_free(&faults);
+    return holds;
+}
+
+struct constraint *guarding_constraint(struct guarding *guarding, const struct workload *workload)
+{
+    guarding->workload = workload;
+    guarding->constraint = (struct constraint){judge_trial, judge_link};
+    return &guarding->constraint;
 }
 
 bool guarding_begin(struct guarding *guarding, const struct buf *linked, struct err *err)

@@ -8,8 +8,9 @@
 /* Between updates, the search runs for this many times as long as one takes. */
 enum { SEARCH_PER_UPDATE = 30 };
 
-struct linkage tally_linkage(const struct tally *tally, struct snapshot *const *snapshots,
-                             struct weight *total)
+/* How snapshots of each module would link, if only shared functions were dropped. */
+static struct linkage linkage_among(const struct tally *tally, struct snapshot *const *snapshots,
+                                    struct weight *total)
 {
     size_t count = tally->search->module_count;
     struct object *objects = mem_alloc(count * sizeof *objects);
@@ -60,7 +61,7 @@ static void find_dead(struct tally *tally, struct snapshot *const *snapshots,
 bool tally_link(const struct tally *tally, struct snapshot *const *snapshots, struct buf *linked,
                 struct err *err)
 {
-    if (!tally->workload->link) {
+    if (!workload_links_modules(tally->workload)) {
         buf_append(linked, snapshots[0]->bytes.data, snapshots[0]->bytes.size);
         return true;
     }
@@ -76,14 +77,15 @@ bool tally_link(const struct tally *tally, struct snapshot *const *snapshots, st
 static bool link_for_real(struct tally *tally, struct snapshot *const *snapshots,
                           struct weight *size, struct err *err)
 {
-    const struct workload_target *target = tally->workload->target;
+    const struct workload *workload = tally->workload;
     uint64_t start = clock_millis();
     struct buf *bytes = &tally->linked;
     struct object linked = {0};
     buf_clear(bytes);
     bool ok = tally_link(tally, snapshots, bytes, err) &&
-              (target ? target_size(bytes, "", target->measure, &linked.own.code, err)
-                      : object_measure(&linked, bytes, err));
+              (workload_has_target(workload)
+                   ? target_size(bytes, "", workload->target->measure, &linked.own.code, err)
+                   : object_measure(&linked, bytes, err));
     *size = linkage_total(&linked, 1);
     if (ok)
         find_dead(tally, snapshots, bytes);
@@ -98,8 +100,9 @@ bool tally_weigh(struct tally *tally, struct snapshot *const *snapshots, struct 
     const struct prices *prices = &tally->search->experience.prices;
     uint64_t start = clock_millis();
     linkage_free(&tally->size->linkage);
-    tally->size->linkage = tally_linkage(tally, snapshots, size);
-    bool ok = !tally->workload->link || link_for_real(tally, snapshots, size, err);
+    tally->size->linkage = linkage_among(tally, snapshots, size);
+    bool ok =
+        !workload_links_modules(tally->workload) || link_for_real(tally, snapshots, size, err);
     tally->search->price = 0;
     for (size_t i = 0; i < tally->search->module_count; i++)
         if (snapshots[i])
@@ -142,37 +145,20 @@ bool tally_check(const struct tally *tally, struct snapshot *const *snapshots,
     return ok;
 }
 
-/* Each module has passed by itself. What fails in their link is blamed, and stays out from now on.
- */
-static bool passes_guards(struct tally *tally, struct snapshot *const *snapshots)
+static bool keeps_constraints(struct tally *tally, struct snapshot *const *snapshots)
 {
-    struct faults faults = {0};
     uint64_t start = clock_millis();
-    for (size_t i = 0; i < tally->search->module_count; i++)
-        if (snapshots[i] && snapshot_is_refused(snapshots[i]))
-            return false;
-    if (!tally->workload->target || !tally->workload->link)
-        return true;
-    bool passes =
-        guarding_check(tally->guarding, NULL, &tally->linked, &faults, &(struct err){""}) &&
-        !faults.count;
-    guarding_tighten(tally->guarding, &faults);
-    for (size_t i = 0; faults.count && i < tally->search->module_count; i++) {
-        const struct module *module = &tally->search->modules[i];
-        if (snapshots[i] != module->plain && guarding_mark(snapshots[i], &faults) &&
-            module->base != module->plain)
-            guarding_mark(module->base, &faults);
-    }
-    faults_free(&faults);
+    bool holds = search_allows(tally->search, snapshots,
+                               tally->workload->mode == WORKLOAD_COMPILES ? &tally->linked : NULL);
     tally->next_ms += SEARCH_PER_UPDATE * (clock_millis() - start);
-    return passes;
+    return holds;
 }
 
 /* Whatever the weight of data, neither the code nor the whole may grow. It follows tally_weigh. */
 static void keep_if_best(struct tally *tally, struct snapshot *const *snapshots, struct weight size)
 {
     if (cost_of(tally, size) < cost_of(tally, tally->best) && size.code <= tally->untuned.code &&
-        weight_total(size) < weight_total(tally->untuned) && passes_guards(tally, snapshots))
+        weight_total(size) < weight_total(tally->untuned) && keeps_constraints(tally, snapshots))
         tally_impose(tally, snapshots, size);
 }
 
@@ -199,9 +185,10 @@ bool tally_open(struct tally *tally, struct err *err)
         if ((tally->plains[i] = tally->search->modules[i].plain))
             tally->bests[i] = snapshot_hold(tally->plains[i]);
     bool ok = tally_weigh(tally, tally->plains, &tally->untuned, err) &&
-              (!tally->workload->target || guarding_begin(tally->guarding, &tally->linked, err));
+              (tally->workload->mode != WORKLOAD_COMPILES ||
+               guarding_begin(tally->guarding, &tally->linked, err));
     tally->best = tally->plain = tally->untuned;
-    if (tally->workload->target && tally->workload->target->plain)
+    if (workload_has_target(tally->workload) && tally->workload->target->plain)
         tally->plain.code = tally->workload->target->plain;
     mark_curve(tally);
     return ok;
@@ -254,7 +241,7 @@ bool tally_update(struct tally *tally, struct err *err)
 
 bool tally_finish(struct tally *tally, struct err *err)
 {
-    bool ok = update(tally, tally->workload->link, err);
+    bool ok = update(tally, workload_links_modules(tally->workload), err);
     mark_curve(tally);
     return ok;
 }

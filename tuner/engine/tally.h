@@ -53,7 +53,4 @@ bool tally_link(const struct tally *tally, struct snapshot *const *snapshots, st
                 struct err *err);
 /* How long tally_finish may take. */
 uint64_t tally_reserve(const struct tally *tally);
-/* How snapshots of each module would link, if only shared functions were dropped. */
-struct linkage tally_linkage(const struct tally *tally, struct snapshot *const *snapshots,
-                             struct weight *total);
 void tally_free(struct tally *tally);

@@ -22,7 +22,7 @@ static void note_ending(struct tuner *tuner, const struct trial *trial)
         return;
     }
     err_set(&failure, "%s: %s", tuner->workload->modules[trial->module].name, trial->failure.text);
-    bool is_whole_target = tuner->workload->target && !tuner->workload->link;
+    bool is_whole_target = tuner->workload->mode == WORKLOAD_WHOLE;
     if (purpose == RESUME && !process_blames_machine(trial->failure.text)) {
         if ((*map_at(&tuner->unresumed, trial->module + 1))++)
             tuner->breakdown = failure;
@@ -51,14 +51,13 @@ static void take(struct tuner *tuner, struct trial *trial)
     tuner->budget.trials += purpose != PLAIN;
     tuner->awaited -= purpose == PLAIN || purpose == RESUME;
     note_ending(tuner, trial);
-    if (!*trial->failure.text && (purpose == PLAIN || tuner->search.modules[trial->module].plain))
-        guarding_judge(tuner->guarding, tuner->workload, trial, purpose == CONFIRM);
-    if (purpose == PLAIN && !*trial->failure.text && tuner->workload->target &&
-        !tuner->workload->link)
-        guarding_begin(tuner->guarding, &trial->snapshot->bytes, &tuner->breakdown);
-    if (purpose == PLAIN && tuner->search.module_count == 1 && !*trial->failure.text)
-        pool_bound(&tuner->pool, trial->snapshot);
     search_take(&tuner->search, trial);
+    const struct snapshot *plain = tuner->search.modules->plain;
+    if (purpose != PLAIN || tuner->search.module_count > 1 || !plain)
+        return;
+    pool_bound(&tuner->pool, plain);
+    if (tuner->workload->mode == WORKLOAD_WHOLE)
+        guarding_begin(tuner->guarding, &plain->bytes, &tuner->breakdown);
 }
 
 /* A trial that ran beside its module's plain one waits until that has been taken. */
@@ -160,7 +159,8 @@ static void warm_up(struct tuner *tuner)
 bool tuner_open(struct tuner *tuner, const struct lever *const *chosen, const struct map *ahead,
                 struct err *err)
 {
-    tuner->search.is_for_target = tuner->workload->target;
+    tuner->search.is_for_target = workload_has_target(tuner->workload);
+    tuner->search.constraints[0] = guarding_constraint(tuner->guarding, tuner->workload);
     tuner->search.reads_code = true;
     tuner->search.experience.prices.objective = &tuner->size.objective;
     search_open(&tuner->search, tuner->workload->module_count, chosen);
@@ -168,6 +168,8 @@ bool tuner_open(struct tuner *tuner, const struct lever *const *chosen, const st
                                   &tuner->budget,  tuner->guarding, &tuner->size};
     if (!pool_open(&tuner->pool, tuner->workload, tuner->budget.width, err))
         return false;
+    if (tuner->uses_messages)
+        pool_use_messages(&tuner->pool);
     warm_up(tuner);
     start_each(tuner, NULL);
     start_ahead(tuner, ahead);
@@ -217,7 +219,7 @@ static void show_progress(struct tuner *tuner)
         clock_millis() + say_progress("%" PRId64 " %s saved (%.1f%%), %" PRIu64
                                       " trial%s, %.0f s left",
                                       tally->plain.code - tally->best.code,
-                                      tuner->workload->target ? "bytes" : "bytes of code",
+                                      tuner->search.is_for_target ? "bytes" : "bytes of code",
                                       tally->curve[tally->curve_count - 1].y, tuner->budget.trials,
                                       text_plural(tuner->budget.trials),
                                       ceil(fmax(budget_left_ms(&tuner->budget), 0) / 1000));

@@ -1,4 +1,4 @@
-/* A search, run for real: on a pool of trials, within its budget, with progress on the terminal. */
+/* A search, run for real: on a pool of trials, within its budget. */
 #pragma once
 
 #include "tuner/engine/tally.h"
@@ -9,6 +9,7 @@ struct tuner {
     struct size_objective size;
     struct search search;
     bool is_mostly_stale; /* under half of the rules that it resumed from have matched */
+    bool uses_messages;   /* for its trials */
     uint64_t cutoff_ms;   /* if not 0, tuner_compile gives up then */
     struct budget budget;
     struct pool pool;

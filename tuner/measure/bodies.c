@@ -59,10 +59,16 @@ static void list_bodies(struct survey *survey, const struct map *known)
         /* On average, half of its alignment goes in padding. */
         GElf_Shdr section = elf_section(survey->elf, symbol.section);
         int64_t padding = section.sh_addralign ? (int64_t)(section.sh_addralign - 1) / 2 : 0;
+        const Elf_Data *content = elf_content(survey->elf, symbol.section);
+        bool is_within = content && symbol.value <= content->d_size &&
+                         (uint64_t)symbol.size <= content->d_size - symbol.value;
         survey->bodies[all++] =
             (struct body){symbol.name,
                           symbol.size,
                           symbol.size + padding,
+                          .hash = is_within ? hash_bytes(0, (char *)content->d_buf + symbol.value,
+                                                         (size_t)symbol.size)
+                                            : 0,
                           .is_local = symbol.is_local,
                           .is_apart = section.sh_size == (uint64_t)symbol.size,
                           .place = symbol.place,

@@ -14,6 +14,7 @@ struct body {
     int64_t code;     /* its symbol's size */
     int64_t own;      /* with its padding and tables */
     double shared;    /* its part of what the compiler has made for several functions */
+    uint64_t hash;    /* of its code as the object has it */
     bool is_local;
     bool is_apart; /* it has a section to itself, in an object that has no outlined code */
 

@@ -1,7 +1,9 @@
 #include "tuner/measure/reward.h"
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/hash.h"
+#include "base/ratio.h"
 #include "base/text.h"
 #include "driver/system/cache.h"
 #include "driver/system/process.h"
@@ -17,6 +19,7 @@ enum { MOST_REPEATS = 1000 };
 
 struct meter {
     const char *command, *name;
+    const char *build; /* if not NULL, it runs first, and the number is the command's time */
     uint64_t repeats, timeout_ms;
     bool maximise, remeasure;
 };
@@ -65,8 +68,9 @@ static const char *setting(const char *name, const char *otherwise)
 static bool read_meter(struct meter *meter, struct err *err)
 {
     meter->command = setting("CCGYM_REWARD_COMMAND", NULL);
+    meter->build = setting("CCGYM_REWARD_BUILD", NULL);
     meter->maximise = strcmp(setting("CCGYM_REWARD_MAXIMISE", "0"), "0") != 0;
-    meter->remeasure = strcmp(setting("CCGYM_REWARD_REMEASURE", "0"), "0") != 0;
+    meter->remeasure = meter->build || strcmp(setting("CCGYM_REWARD_REMEASURE", "0"), "0") != 0;
     if (!meter->command)
         return FAIL(err, "the command reward needs CCGYM_REWARD_COMMAND");
     if (!text_to_count(setting("CCGYM_REWARD_REPEATS", "1"), &meter->repeats) || !meter->repeats ||
@@ -95,14 +99,16 @@ static bool run_once(const struct meter *meter, const struct buf *object, double
     char *environment[] = {mem_format("CCGYM_OBJECT=%s", path),
                            mem_format("CCGYM_MODULE=%s", meter->name), NULL};
     struct buf output = {0};
+    char *argv[] = {"/bin/sh", "-c", (char *)meter->build, "sh", path, NULL};
     const struct process_setup setup = {
-        .argv = (char *[]){"/bin/sh", "-c", (char *)meter->command, "sh", path, NULL},
-        .environment = environment,
-        .own_group = true,
-        .cancel = requests};
+        .argv = argv, .environment = environment, .own_group = true, .cancel = requests};
     bool ok = dir && file_replace(path, object->data, object->size, err) &&
-              process_output(setup, meter->timeout_ms, &output, err) &&
-              read_last_line(&output, value, err);
+              (!meter->build || process_output(setup, meter->timeout_ms, &output, err));
+    argv[2] = (char *)meter->command;
+    uint64_t started = clock_nanos();
+    ok = ok && process_output(setup, meter->timeout_ms, &output, err);
+    *value = (double)(clock_nanos() - started) / 1e9;
+    ok = ok && (meter->build || read_last_line(&output, value, err));
     if (dir)
         file_remove(AT_FDCWD, dir);
     buf_free(&output);
@@ -114,22 +120,11 @@ static bool run_once(const struct meter *meter, const struct buf *object, double
     return ok || FAIL_WITHIN(err, "the reward's command");
 }
 
-static int by_value(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-static double median(double *values, size_t count)
-{
-    qsort(values, count, sizeof *values, by_value);
-    return (values[(count - 1) / 2] + values[count / 2]) / 2;
-}
-
 static bool compare_runs(const struct meter *meter, const struct buf *object,
                          const struct buf *plain, uint64_t key, struct score *score,
                          struct err *err)
 {
-    double values[MOST_REPEATS], baselines[MOST_REPEATS];
+    double values[MOST_REPEATS], baselines[MOST_REPEATS], ratios[MOST_REPEATS];
     char *directory = file_resolve(NULL, ".");
     key = hash_bytes(key + meter->repeats, meter->command, strlen(meter->command));
     key = hash_bytes(key, directory, strlen(directory));
@@ -142,6 +137,8 @@ static bool compare_runs(const struct meter *meter, const struct buf *object,
         if ((!is_known && !run_once(meter, plain, &baselines[i], err)) ||
             !run_once(meter, object, &values[i], err))
             return false;
+    for (size_t i = 0; meter->build && i < meter->repeats; i++)
+        ratios[i] = values[i] / baselines[i];
     if (!is_known) {
         score->baseline = median(baselines, meter->repeats);
         cache_put("commands", key, &score->baseline, sizeof score->baseline);
@@ -151,7 +148,9 @@ static bool compare_runs(const struct meter *meter, const struct buf *object,
     /* Against a baseline of 0 there is no ratio, so it is the difference. */
     double saved =
         meter->maximise ? score->value - score->baseline : score->baseline - score->value;
-    score->reward = saved / (score->baseline != 0 ? fabs(score->baseline) : 1);
+    const double usual_noise = 0.05;
+    score->reward = meter->build ? 1 - ratio_of_rounds(ratios, meter->repeats, usual_noise).value
+                                 : saved / (score->baseline != 0 ? fabs(score->baseline) : 1);
     return true;
 }
 

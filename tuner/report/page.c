@@ -46,7 +46,7 @@ void page_table(struct buf *out, const char *title, const struct row *rows, size
     buf_puts(out, "</table>\n");
 }
 
-void page_begin(struct buf *out, const struct tally *tally, const char *summary, const char *axis)
+void page_begin(struct buf *out, const struct tally *tally, const char *summary)
 {
     buf_puts(
         out,
@@ -58,7 +58,7 @@ void page_begin(struct buf *out, const struct tally *tally, const char *summary,
         "<h1>ccgym tune</h1>\n<p>");
     put_html(out, summary);
     buf_puts(out, "<br>");
-    put_html(out, tally->workload->compiler);
+    put_html(out, tally->workload->compiler->version);
     buf_puts(out, "</p>\n");
-    plot_svg(out, &(struct plot){"seconds", axis, tally->curve, tally->curve_count});
+    plot_svg(out, &(struct plot){"seconds", "% saved", tally->curve, tally->curve_count});
 }

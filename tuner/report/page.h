@@ -6,15 +6,15 @@
 struct row {
     const char *name;
     int64_t before, after;
-    uint64_t trials;
+    uint64_t rules;
 };
 
 double row_percent(const struct row *row);
 /* Those that changed most come first. */
 void rows_sort(struct row *rows, size_t count);
 
-/* Up to and with the curve, whose axis says what was saved. */
-void page_begin(struct buf *out, const struct tally *tally, const char *summary, const char *axis);
+/* Up to and with the curve. */
+void page_begin(struct buf *out, const struct tally *tally, const char *summary);
 /* With `is_of_functions`, names are demangled. */
 void page_table(struct buf *out, const char *title, const struct row *rows, size_t count,
                 bool is_of_functions);

@@ -71,9 +71,13 @@ double clusters_discount(const struct prices *prices, size_t module, double save
                          const struct function *before, const struct function *after)
 {
     struct cost cost = function_cost(prices, module, before);
-    bool is_same = cost.own > 0 && cost.own == function_cost(prices, module, after).own &&
-                   fabs(saved) < cost.alone / 2;
-    return is_same || (cost.error > 0 && fabs(saved) <= cost.error)
+    bool is_noise = cost.error > 0 &&
+                    (fabs(saved) <= cost.error || (before->code && before->code == after->code &&
+                                                   before->blame == after->blame));
+    /* More than this is no drift in what functions share, but the link's folding or dropping it. */
+    bool is_drift = cost.own > 0 && cost.own == function_cost(prices, module, after).own &&
+                    fabs(saved) < cost.alone / 2;
+    return is_noise || is_drift
                ? 2 * least_gain * ((double)before->departures - (double)after->departures)
                : saved;
 }

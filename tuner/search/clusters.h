@@ -27,8 +27,8 @@ struct clusters clusters_between(const struct prices *prices, size_t module, str
                                  struct snapshot *result);
 /* For another maker of clusters: allocates for `count` nodes. */
 void clusters_reserve(struct clusters *clusters);
-/* A function whose own cost is as it was, within the error, has saved nothing. It is the better for
- * fewer rules. */
+/* A function has saved nothing if the difference is within the error, or is in a measure of the
+ * same code, or is not its own. It is then the better for fewer rules. */
 double clusters_discount(const struct prices *prices, size_t module, double saved,
                          const struct function *before, const struct function *after);
 /* No cluster that has a function with one of these hashes is better. */

@@ -228,10 +228,10 @@ static uint64_t mark_of(const struct experience *experience, size_t module,
                         const struct function *function)
 {
     double price = function_price(&experience->prices, module, function);
-    /* Its part in what functions share comes and goes with the others. */
-    double own = function_cost(&experience->prices, module, function).own;
-    return own > 0 ? hash_bytes((uint64_t)own + (price > 0), NULL, 0)
-                   : hash_bytes(0, &price, sizeof price);
+    /* The price counts where other modules set it, and not where it drifts or is noisy. */
+    struct cost cost = function_cost(&experience->prices, module, function);
+    price = cost.own > 0 || cost.error > 0 ? price > 0 : price;
+    return hash_bytes(function->code, &price, sizeof price);
 }
 
 uint32_t offers_make(struct offer *offers, struct experience *experience,

@@ -151,7 +151,7 @@ static void take_confirmation(struct search *search, struct module *module, stru
         return;
     struct clusters clusters = against_base(search, module, module->confirmed);
     rebase_on(module, &clusters);
-    /* It has just lost what failed a guard, and the rest should not wait for new faults. */
+    /* It has just lost what broke a constraint, and the rest should not wait for new faults. */
     if (result && snapshot_is_refused(result))
         module->unconfirmed = INFINITY;
 }
@@ -162,6 +162,28 @@ static void drop_what_harms(struct search *search, struct module *module)
     struct clusters clusters = against_base(search, module, module->plain);
     rebase_on(module, &clusters);
     confirm_if_cheaper(search, module, module->plain);
+}
+
+bool search_allows(struct search *search, struct snapshot *const *snapshots,
+                   const struct buf *linked)
+{
+    struct map blames = {0};
+    bool holds = true;
+    for (size_t i = 0; i < search->module_count; i++)
+        if (snapshots[i] && snapshot_is_refused(snapshots[i]))
+            return false;
+    for (struct constraint **one = search->constraints; linked && *one; one++)
+        holds &= !(*one)->judge_link || (*one)->judge_link(*one, linked, &blames);
+    for (size_t i = 0; !holds && i < search->module_count; i++) {
+        const struct module *module = &search->modules[i];
+        if (snapshots[i] == module->plain)
+            continue;
+        snapshot_blame(snapshots[i], &blames);
+        if (snapshot_is_refused(snapshots[i]) && module->base != module->plain)
+            snapshot_blame(module->base, &blames);
+    }
+    map_free(&blames);
+    return holds;
 }
 
 void search_drop_refused(struct search *search)
@@ -202,6 +224,8 @@ void search_take(struct search *search, struct trial *trial)
     struct snapshot *result = *trial->failure.text || (pending->purpose != PLAIN && !module->plain)
                                   ? NULL
                                   : trial->snapshot;
+    for (struct constraint **one = search->constraints; result && *one; one++)
+        (*one)->judge_trial(*one, trial, pending->purpose == CONFIRM);
     module->running--;
     module->trials++;
     if (!pending->base && pending->purpose == SEED && module->base)

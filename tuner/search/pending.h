@@ -13,6 +13,10 @@ struct pending {
 
 /* Takes back a trial that has ended, in any way, and frees it. */
 void search_take(struct search *search, struct trial *trial);
+/* Whether a snapshot of each module keeps the constraints, and so does their link unless that is
+ * NULL. What fails in the link is blamed. */
+bool search_allows(struct search *search, struct snapshot *const *snapshots,
+                   const struct buf *linked);
 /* After functions have been blamed in confirmed snapshots: takes them back to plain. */
 void search_drop_refused(struct search *search);
 

@@ -1,9 +1,11 @@
 /* What the search knows of each module. */
 #pragma once
 
+#include "tuner/objective/constraint.h"
 #include "tuner/search/batch.h"
 #include "tuner/search/budget.h"
-#include "tuner/trial/trial.h"
+
+enum { MOST_CONSTRAINTS = 3 };
 
 struct module {
     /* `confirmed` is its cheapest real compile. All are NULL if it does not compile. */
@@ -29,6 +31,7 @@ struct search {
     size_t module_count;
     const struct models *models;    /* whose decisions each module tries first, or NULL */
     const struct strv *other_kinds; /* whose resumed rules stay in force, or NULL */
+    struct constraint *constraints[MOST_CONSTRAINTS + 1]; /* then NULL */
     bool is_for_target, reads_code;
     double price; /* of all modules */
     struct experience experience;

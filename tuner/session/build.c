@@ -3,8 +3,6 @@
 #include "base/text.h"
 #include "driver/system/say.h"
 #include "driver/system/signals.h"
-#include "tuner/engine/findings.h"
-#include "tuner/report/target_report.h"
 #include "tuner/session/filing.h"
 #include "tuner/session/result.h"
 #include "tuner/session/session.h"
@@ -95,41 +93,15 @@ static bool take_settings(struct session *session, struct err *err)
     return FAIL_WITHIN(err, "--test fails without advice");
 }
 
-static bool is_asked(const struct session *session, const struct lever *lever)
+static void warn_of_lack(const struct session *session)
 {
-    size_t kind = 0;
-    while (kinds[kind] != kind_named(lever->kind))
-        kind++;
-    return session->work.asks[kind];
-}
-
-static const char *why_unasked(const struct session *session, const struct kind *kind)
-{
-    const struct build_workload *work = &session->work;
-    bool is_gcc = build_workload_compiler(work)->gcc;
-    return is_gcc != (kind->asker == ASKER_GCC) && kind->asker != (ASKER_LAUNCHER | ASKER_LINK)
-               ? (is_gcc ? "gcc's levers are options and gcc-gate" : "they are for gcc")
-               : work->lack.text;
-}
-
-static bool choose_levers(struct session *session, struct err *err)
-{
-    const struct lever **chosen = session->tuning->levers, **kept = chosen;
-    const struct err *lack = &session->work.lack;
+    const struct err *lack = &session->work.workload.lack;
     bool gates = false;
-    for (; *chosen; chosen++) {
-        const struct kind *kind = kind_named((*chosen)->kind);
-        if (!is_asked(session, *chosen) && session->tuning->has_levers)
-            return FAIL(err, "this build has no %s decisions: %s", kind->name,
-                        why_unasked(session, kind));
-        if (!is_asked(session, *chosen))
-            continue;
-        *kept++ = *chosen;
-        gates |= kind->asker == ASKER_PLUGIN || kind->asker == ASKER_GCC;
-    }
-    *kept = NULL;
+    for (const struct lever *const *lever = session->tuning->levers; *lever; lever++)
+        gates |= kind_named((*lever)->kind)->asker == ASKER_PLUGIN ||
+                 kind_named((*lever)->kind)->asker == ASKER_GCC;
     if (!*lack->text || session->tuning->has_levers)
-        return true;
+        return;
     if (!gates)
         say("warning: %s; so no passes are skipped or added, which is where most of the gain comes "
             "from",
@@ -139,7 +111,6 @@ static bool choose_levers(struct session *session, struct err *err)
         say("warning: %s; so only the compiles are tuned, and not the link, where most of the gain "
             "is",
             lack->text);
-    return true;
 }
 
 /* Options come first among the levers, so their saving is the one that they make alone. */
@@ -159,56 +130,22 @@ static void note_exported_size(struct session *session)
 
 static bool conclude(struct session *session, struct err *err)
 {
-    struct tuner *tuner = &session->tuning->tuner;
-    struct buf table = {0}, page = {0};
-    struct err summary;
-    if (session->credits_levers && !signals_take(session->build.cancel, 0) &&
-        !tuner->pool.is_interrupted) {
-        say_progress("finding what each lever saved");
-        tuner->cutoff_ms = session->end_ms;
-        findings_credit_levers(tuner, &(struct err){""});
-    }
+    const struct tuner *tuner = &session->tuning->tuner;
+    struct err *summary = &session->tuning->report.summary;
+    tuning_sum_up(session->tuning);
     note_exported_size(session);
-    target_report(&table, &page, &tuner->tally);
-    target_report_summary(&summary, &tuner->tally);
     if (session->ending == ENDING_IDLE && tuner->tally.best.code < tuner->tally.plain.code)
-        err_set(&summary, "%s, once it is built with the advice", summary.text);
+        err_set(summary, "%s, once it is built with the advice", summary->text);
     const char *name = session->work.about.name;
-    bool ok = tuning_conclude(session->tuning, &session->draft, &table, &page, summary.text, err) &&
-              (!session_overflows(session) ||
-               FAIL(err, "%s does not fit even so (tuning again goes on from here)", name)) &&
-              (tuner->tally.best.code <= tuner->tally.plain.code ||
-               !session->work.about.has_fixed_rules ||
-               FAIL(err,
-                    "the other target's advice leaves %s larger than plain (tune this one first, "
-                    "or give it a file of its own)",
-                    name));
-    buf_free(&table);
-    buf_free(&page);
-    return ok;
-}
-
-/* The proof needs its part of the budget. So does the table of what each lever saved, which is left
- * out where it would take too much from the search. */
-static void reserve_time(struct session *session)
-{
-    enum { BUDGET_PER_CREDITING = 20, NEGLIGIBLE_MS = 2000 };
-    struct tuner *tuner = &session->tuning->tuner;
-    struct budget *budget = &tuner->budget;
-    uint64_t round = 0, left = (uint64_t)fmax(budget_left_ms(budget), 0);
-    for (size_t i = 0; i < tuner->search.module_count; i++)
-        round += tuner->tally.plains[i] ? tuner->tally.plains[i]->millis : 0;
-    uint64_t crediting = 2 * round / budget->width;
-    session->credits_levers =
-        (double)crediting < NEGLIGIBLE_MS + floor(budget_whole_ms(budget) / BUDGET_PER_CREDITING);
-    uint64_t wanted = session->build.build_ms + session->build.test_ms +
-                      (session->credits_levers ? crediting : 0);
-    session->end_ms = budget->deadline_ms + NEGLIGIBLE_MS;
-    budget_reserve(budget, wanted < left / 2 ? wanted : left / 2);
-    if (!left && !budget->is_too_short)
-        say("warning: building and measuring have used up the --budget, so there is no time to "
-            "search");
-    budget->is_too_short |= !left;
+    return tuning_write(session->tuning, &session->draft, err) &&
+           (!session_overflows(session) ||
+            FAIL(err, "%s does not fit even so (tuning again goes on from here)", name)) &&
+           (tuner->tally.best.code <= tuner->tally.plain.code ||
+            !session->work.about.has_fixed_rules ||
+            FAIL(err,
+                 "the other target's advice leaves %s larger than plain (tune this one first, "
+                 "or give it a file of its own)",
+                 name));
 }
 
 /* Reading the sources, measuring and the proof each take about as long as the build did. */
@@ -232,7 +169,7 @@ static bool open_once(struct session *session, struct err *err)
     /* Other targets' advice is yet to be fixed in the workload, and no trial may run meanwhile. */
     bool has_others =
         tuning->file.target_count > (filing_find(&tuning->file, session->name) != NULL);
-    bool starts_ahead = !workload->link && !has_others;
+    bool starts_ahead = workload->mode == WORKLOAD_WHOLE && !has_others;
     struct map rules =
         starts_ahead ? result_rules(&tuning->file, workload->modules) : (struct map){0};
     bool ok = tuner_open(&tuning->tuner, tuning->levers, starts_ahead ? &rules : NULL, err);
@@ -257,7 +194,7 @@ static bool open_tuner(struct session *session, struct err *err)
     const struct tally *tally = &tuning->tuner.tally;
     if (!open_once(session, err))
         return false;
-    if (tally->untuned.code != tally->plain.code && !unopened.workload->link) {
+    if (tally->untuned.code != tally->plain.code && unopened.workload->mode == WORKLOAD_WHOLE) {
         tuner_halt(&tuning->tuner);
         build_workload_use_sources(&session->work);
         guarding_forget(&tuning->guarding);
@@ -266,9 +203,9 @@ static bool open_tuner(struct session *session, struct err *err)
     }
     say("tuning %s: %" PRId64 " bytes, from %u compile%s%s", session->name, tally->plain.code,
         session->work.unit_count, text_plural(session->work.unit_count),
-        unopened.workload->link         ? ""
-        : session->pieces.link_compiles ? " and a link with sources of its own"
-                                        : " and an LTO link");
+        unopened.workload->mode != WORKLOAD_WHOLE ? ""
+        : session->pieces.link_compiles           ? " and a link with sources of its own"
+                                                  : " and an LTO link");
     if (tally->untuned.code != tally->plain.code)
         say("warning: compiled and linked again, it has %" PRId64
             " bytes, so figures before the last may be off",
@@ -311,19 +248,13 @@ static bool can_try_old_rules(struct session *session, struct err *err)
     const struct build_workload *work = &session->work;
     const struct advice_unit *unit =
         filing_untried(&tuning->file, session->name, work, tuning->tuner.tally.plains);
-    bool is_link = unit && !unit->output && *work->lack.text;
-    if (unit)
-        return FAIL(err, "%s has rules for %s that this run cannot try, so it stays as it is: %s",
-                    tuning->output, unit->path,
-                    is_link ? work->lack.text
-                            : "the build links it, but it was left out or not compiled (it must be "
-                              "a clean build)");
-    for (size_t i = 0; i < kind_count && *work->lack.text; i++)
-        if (!work->asks[i] &&
-            !tuning_may_do_without(tuning, kinds[i], build_workload_compiler(work), work->lack.text,
-                                   err))
-            return false;
-    return true;
+    return !unit ||
+           FAIL(err, "%s has rules for %s that this run cannot try, so it stays as it is: %s",
+                tuning->output, unit->path,
+                !unit->output && *work->workload.lack.text
+                    ? work->workload.lack.text
+                    : "the build links it, but it was left out or not compiled (it must be "
+                      "a clean build)");
 }
 
 static bool search(struct session *session, struct err *err)
@@ -331,14 +262,14 @@ static bool search(struct session *session, struct err *err)
     struct tuning *tuning = session->tuning;
     struct tuner *tuner = &tuning->tuner;
     struct tally *tally = &tuner->tally;
-    tuner->workload = &session->work.workload;
-    tuning_compare_compilers(tuning, filing_find(&tuning->file, session->name));
-    tell_guards(session);
-    if (!open_tuner(session, err) ||
-        !tuning_may_replace(tuning, filing_find(&tuning->file, session->name), err) ||
-        !can_try_old_rules(session, err) || !result_resume(&tuning->file, tuner, err))
+    const struct advice_target *filed = filing_find(&tuning->file, session->name);
+    if (!tuning_begin(tuning, &session->work.workload, filed, err))
         return false;
-    reserve_time(session);
+    warn_of_lack(session);
+    tell_guards(session);
+    if (!open_tuner(session, err) || !can_try_old_rules(session, err) ||
+        !tuning_resume(tuning, filed, session->build.build_ms + session->build.test_ms, err))
+        return false;
     bool is_found = tuner_run(tuner, err);
     /* A first request ends the search, and a second whatever is left. */
     tuner->pool.is_interrupted = false;
@@ -368,7 +299,7 @@ bool tune_build(struct tuning *tuning, char *const *command, struct err *err)
     ok = ok &&
          build_workload_open(&session.work, &session.target, &session.pieces, session.scratch.dir,
                              tuning->tuner.budget.width, session.build.cancel, err) &&
-         choose_levers(&session, err) && search(&session, err);
+         search(&session, err);
     signals_take(session.build.cancel, 0);
     tuner_free(&tuning->tuner);
     advice_free(&session.draft);

@@ -176,7 +176,7 @@ void filing_store(struct advice_file *file, const struct build_workload *work,
     for (const struct piece *piece = pieces->all; piece < pieces->all + pieces->count; piece++)
         if (piece->stands_for != NO_PIECE)
             make_room(file, piece->path, piece->output);
-    if (!work->workload.link)
+    if (work->workload.mode == WORKLOAD_WHOLE)
         make_room(file, work->workload.modules[0].units[work->unit_count].path, NULL);
     struct advice_target *old = filing_find(file, target.name);
     size_t place = old ? (size_t)(old - file->targets) : file->target_count;

@@ -13,7 +13,7 @@ void session_draft(struct session *session, struct snapshot *const *snapshots, i
     const struct tuning *tuning = session->tuning;
     const struct note *link = session->target.link;
     struct advice_target target = {mem_string(session->name),
-                                   mem_string(session->work.workload.compiler)};
+                                   mem_string(session->work.workload.compiler->version)};
     char *linked = link ? filing_name(&tuning->file, link->output) : NULL;
     advice_set(&target, "measure", measure_names[session->target.measure]);
     advice_set_number(&target, "plain", tuning->tuner.tally.plain.code);

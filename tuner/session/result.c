@@ -101,7 +101,8 @@ static void drop_resumed(struct advice_file *file, struct tuner *tuner,
         ruled_free(ruled, unit_count);
     }
     for (size_t i = 0; i < file->unit_count; i++)
-        if (is_dropped[i] && !(tuner->workload->target && advice_is_built(file, &file->units[i])))
+        if (is_dropped[i] &&
+            !(workload_has_target(tuner->workload) && advice_is_built(file, &file->units[i])))
             mem_replace(&file->units[i].path, NULL);
     free(is_dropped);
     tuner->is_mostly_stale = 2 * matched < all;
@@ -201,7 +202,7 @@ void result_store(struct advice_file *file, const struct workload *workload,
     for (size_t i = 0; i < workload->module_count; i++) {
         const struct snapshot *snapshot = snapshots[i];
         struct ruled *ruled = ruled_by_unit(snapshot, workload->modules[i].unit_count);
-        for (uint32_t u = 0; snapshot && (snapshot->step_count || workload->target) &&
+        for (uint32_t u = 0; snapshot && (snapshot->step_count || workload_has_target(workload)) &&
                              u < workload->modules[i].unit_count;
              u++) {
             if (workload->modules[i].units[u].is_fixed)

@@ -16,8 +16,6 @@ struct session {
     char *name; /* the target's, in the advice file */
 
     bool has_plain_failed; /* as a target that does not fit makes it */
-    uint64_t end_ms;       /* after which only what must be done is done */
-    bool credits_levers;   /* the budget has room to measure what each lever saved */
 
     struct advice_file draft;
     enum ending ending; /* of the build under the draft */

@@ -6,6 +6,8 @@
 #include "driver/compiler/request.h"
 #include "driver/system/cache.h"
 #include "driver/system/say.h"
+#include "tuner/engine/findings.h"
+#include "tuner/session/result.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -25,11 +27,11 @@ bool tuning_is_same_file(const char *one, const char *other)
 
 static bool check_report(const struct tuning *tuning, struct err *err)
 {
-    char *dir = file_dirname(tuning->report);
+    char *dir = file_dirname(tuning->page_path);
     bool ok = (access(dir, W_OK) == 0 || FAIL_SYSTEM(err, "cannot write in %s", dir)) &&
-              (!tuning_is_same_file(tuning->report, tuning->output) ||
+              (!tuning_is_same_file(tuning->page_path, tuning->output) ||
                FAIL(err, "--report would overwrite the advice")) &&
-              (!tuning_is_same_file(tuning->report, tuning->model_path) ||
+              (!tuning_is_same_file(tuning->page_path, tuning->model_path) ||
                FAIL(err, "--report would overwrite the model"));
     free(dir);
     return ok;
@@ -39,8 +41,7 @@ bool tuning_claim_output(struct tuning *tuning, struct err *err)
 {
     struct buf *text = &tuning->old_text;
     struct stat status;
-    bool ok = output_claim(&tuning->claim, tuning->path, err) &&
-              (!tuning->report || check_report(tuning, err));
+    bool ok = output_claim(&tuning->claim, tuning->path, err) && check_report(tuning, err);
     if (ok && stat(tuning->path, &status) == 0 && S_ISREG(status.st_mode))
         ok = file_read(tuning->path, SIZE_MAX / 2, text, err) &&
              (!text->size || advice_parse(&tuning->file, text->data, text->size, err) ||
@@ -73,32 +74,95 @@ bool tuning_take_command(const struct tuning *tuning, const char *option, const 
     return true;
 }
 
-bool tuning_may_replace(const struct tuning *tuning, const struct advice_target *filed,
+static const char *why_unasked(const struct workload *workload, const struct kind *kind)
+{
+    bool is_gcc = workload->compiler->gcc;
+    return is_gcc != (kind->asker == ASKER_GCC) && kind->asker != (ASKER_LAUNCHER | ASKER_LINK)
+               ? (is_gcc ? "gcc's levers are options and gcc-gate" : "they are for gcc")
+               : workload->lack.text;
+}
+
+bool tuning_begin(struct tuning *tuning, const struct workload *workload,
+                  const struct advice_target *filed, struct err *err)
+{
+    const struct lever **kept = tuning->levers;
+    const char *version = workload->compiler->version;
+    tuning->tuner.workload = workload;
+    for (const struct lever **lever = kept; *lever; lever++) {
+        const struct kind *kind = kind_named((*lever)->kind);
+        if (workload_asks(workload, kind))
+            *kept++ = *lever;
+        else if (tuning->has_levers)
+            return FAIL(err, "this %s has no %s decisions: %s",
+                        workload_has_target(workload) ? "build" : "corpus", kind->name,
+                        why_unasked(workload, kind));
+    }
+    *kept = NULL;
+    if (filed && filed->compiler && strcmp(filed->compiler, version) != 0)
+        say("%s was tuned with %s, and this is %s", tuning->output, filed->compiler, version);
+    return true;
+}
+
+/* Only a trial that the guards have checked may show that a rule does not pay. */
+static bool may_replace(const struct tuning *tuning, const struct advice_target *filed,
                         struct err *err)
 {
     const struct advice_file *file = &tuning->file;
+    const struct workload *workload = tuning->tuner.workload;
+    const struct compile compile = compile_by(workload->compiler);
     for (size_t i = 0; *tuning->guarding.lack.text && i < file->unit_count; i++)
         if (&file->targets[file->units[i].target] == filed && file->units[i].rules.count)
             return FAIL(err,
                         "%s; so the rules in %s cannot be checked, and the file stays as it is",
                         tuning->guarding.lack.text, tuning->output);
+    for (size_t i = 0; i < kind_count && *workload->lack.text; i++)
+        if (!workload->asks[i] && strv_contains(&file->levers, kinds[i]->name) &&
+            !compile_is_foreign(&compile, kinds[i]))
+            return FAIL(err, "%s has %s rules that this run cannot try, so it stays as it is: %s",
+                        tuning->output, kinds[i]->name, workload->lack.text);
     return true;
 }
 
-bool tuning_may_do_without(const struct tuning *tuning, const struct kind *kind,
-                           const struct compiler *compiler, const char *lack, struct err *err)
+/* The proof needs its part of the budget. So does the table of what each lever saved, which is left
+ * out where it would take too much from the search. */
+static void reserve_time(struct tuning *tuning, uint64_t proof_ms)
 {
-    const struct compile compile = compile_by(compiler);
-    return !strv_contains(&tuning->file.levers, kind->name) || compile_is_foreign(&compile, kind) ||
-           FAIL(err, "%s has %s rules that this run cannot try, so it stays as it is: %s",
-                tuning->output, kind->name, lack);
+    enum { BUDGET_PER_CREDITING = 20, NEGLIGIBLE_MS = 2000 };
+    struct tuner *tuner = &tuning->tuner;
+    struct budget *budget = &tuner->budget;
+    uint64_t round = 0, left = (uint64_t)fmax(budget_left_ms(budget), 0);
+    for (size_t i = 0; i < tuner->search.module_count; i++)
+        round += tuner->tally.plains[i] ? tuner->tally.plains[i]->millis : 0;
+    uint64_t crediting = tuning->levers[0] && tuning->levers[1] ? 2 * round / budget->width : 0;
+    tuning->credits_levers =
+        (double)crediting < NEGLIGIBLE_MS + floor(budget_whole_ms(budget) / BUDGET_PER_CREDITING);
+    uint64_t wanted = proof_ms + (tuning->credits_levers ? crediting : 0);
+    tuning->end_ms = budget->deadline_ms + NEGLIGIBLE_MS;
+    budget_reserve(budget, wanted < left / 2 ? wanted : left / 2);
+    if (!left && !budget->is_too_short)
+        say("warning: building and measuring have used up the --budget, so there is no time to "
+            "search");
+    budget->is_too_short |= !left;
 }
 
-void tuning_compare_compilers(const struct tuning *tuning, const struct advice_target *filed)
+bool tuning_resume(struct tuning *tuning, const struct advice_target *filed, uint64_t proof_ms,
+                   struct err *err)
 {
-    const char *compiler = tuning->tuner.workload->compiler;
-    if (filed && filed->compiler && strcmp(filed->compiler, compiler) != 0)
-        say("%s was tuned with %s, and this is %s", tuning->output, filed->compiler, compiler);
+    if (!may_replace(tuning, filed, err) || !result_resume(&tuning->file, &tuning->tuner, err))
+        return false;
+    reserve_time(tuning, proof_ms);
+    return true;
+}
+
+void tuning_sum_up(struct tuning *tuning)
+{
+    struct tuner *tuner = &tuning->tuner;
+    if (tuning->credits_levers && !pool_is_interrupted(&tuner->pool)) {
+        say_progress("finding what each lever saved");
+        tuner->cutoff_ms = tuning->end_ms;
+        findings_credit_levers(tuner, &(struct err){""});
+    }
+    report_make(&tuning->report, &tuner->tally);
 }
 
 static bool write_advice(struct tuning *tuning, const struct advice_file *file, const char *suffix,
@@ -134,19 +198,10 @@ static bool keep_old(struct tuning *tuning, struct err *err)
     return ok;
 }
 
-bool tuning_conclude(struct tuning *tuning, const struct advice_file *file, struct buf *table,
-                     const struct buf *page, const char *summary, struct err *err)
+bool tuning_write(struct tuning *tuning, const struct advice_file *file, struct err *err)
 {
-    char *path =
-        tuning->report ? mem_string(tuning->report) : mem_format("%s.html", tuning->output);
-    bool ok = (!tuning->tuner.is_mostly_stale || keep_old(tuning, err)) &&
-              write_advice(tuning, file, "", err) &&
-              file_replace(path, page->data, page->size, err);
-    say_progress_done();
-    print_buf(table);
-    say("%s", summary);
-    if (ok)
-        say("wrote %s and %s", tuning->output, path);
-    free(path);
-    return ok;
+    const struct buf *page = &tuning->report.page;
+    return tuning->is_written = (!tuning->tuner.is_mostly_stale || keep_old(tuning, err)) &&
+                                write_advice(tuning, file, "", err) &&
+                                file_replace(tuning->page_path, page->data, page->size, err);
 }

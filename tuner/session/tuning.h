@@ -4,12 +4,13 @@
 #include "advice/file.h"
 #include "driver/system/output.h"
 #include "tuner/engine/tuner.h"
+#include "tuner/report/report.h"
 
 #define CORPUS_DATA_WEIGHT "0.05"
 
 struct tuning {
     /* As they were typed, or NULL. */
-    const char *output, *report, *model_path, *link, *data_weight, *compiler, *target, *test,
+    const char *output, *page_path, *model_path, *link, *data_weight, *compiler, *target, *test,
         *stack_growth;
     struct strv keep;
     bool has_levers; /* the user chose them */
@@ -22,6 +23,11 @@ struct tuning {
     struct models models;
     struct guarding guarding;
     struct tuner tuner;
+    uint64_t end_ms;     /* after which only what must be done is done */
+    bool credits_levers; /* the budget has room to measure what each lever saved */
+
+    struct report report; /* its summary is empty until there is one */
+    bool is_written;
 };
 
 /* Each frees the tuner. */
@@ -35,16 +41,17 @@ bool tuning_claim_output(struct tuning *tuning, struct err *err);
 /* Settles an option that is a command, given what the file has for it. "none" becomes NULL. */
 bool tuning_take_command(const struct tuning *tuning, const char *option, const char **command,
                          const char *filed, struct err *err);
-/* Once the tuner is open. Fails if the file has rules for `filed` that nothing can check. */
-bool tuning_may_replace(const struct tuning *tuning, const struct advice_target *filed,
-                        struct err *err);
-/* Fails if the file has rules of a kind that this compiler could ask about, but for `lack`. */
-bool tuning_may_do_without(const struct tuning *tuning, const struct kind *kind,
-                           const struct compiler *compiler, const char *lack, struct err *err);
-void tuning_compare_compilers(const struct tuning *tuning, const struct advice_target *filed);
+/* Leaves the levers that the workload has. `filed` is its target in the file, or NULL. */
+bool tuning_begin(struct tuning *tuning, const struct workload *workload,
+                  const struct advice_target *filed, struct err *err);
+/* Once the tuner is open. It keeps `proof_ms` back from the search. Fails if the file has rules
+ * that this run cannot try. */
+bool tuning_resume(struct tuning *tuning, const struct advice_target *filed, uint64_t proof_ms,
+                   struct err *err);
+/* Makes the report. */
+void tuning_sum_up(struct tuning *tuning);
 /* After a failure: it must not replace advice that was checked, and minutes of search must not be
  * lost either. Adds that to the error, and returns false. */
 bool tuning_keep_unchecked(struct tuning *tuning, const struct advice_file *file, struct err *err);
-/* Writes the advice and the page, and prints the table and the summary. */
-bool tuning_conclude(struct tuning *tuning, const struct advice_file *file, struct buf *table,
-                     const struct buf *page, const char *summary, struct err *err);
+/* The advice and the page. */
+bool tuning_write(struct tuning *tuning, const struct advice_file *file, struct err *err);

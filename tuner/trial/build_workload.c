@@ -194,17 +194,6 @@ static bool prepare_units(struct preparation *preparation, unsigned width, struc
                   FAIL(err, "none of the sources of %s compiles again", work->about.name));
 }
 
-static void find_kinds(struct build_workload *work, const struct compile *compile)
-{
-    struct err lack;
-    for (size_t i = 0; i < kind_count; i++) {
-        work->asks[i] |= compile_can_ask(compile, kinds[i], &lack);
-        if (*lack.text && kinds[i]->choice_name && !*work->lack.text &&
-            !compile_is_foreign(compile, kinds[i]))
-            work->lack = lack;
-    }
-}
-
 static void gather_flags(struct build_workload *work)
 {
     struct map seen = {0};
@@ -234,31 +223,39 @@ static bool read_link(struct build_workload *work, struct err *err)
     if (!compile_identify(link, err))
         return false;
     compile_check_link(link);
-    find_kinds(work, link);
+    workload_note_kinds(&work->workload, link);
     return true;
 }
 
-const struct compiler *build_workload_compiler(const struct build_workload *work)
+static uint64_t digest(const struct workload *workload, size_t module)
 {
-    return work->unit_count ? &work->units[0].compiler : &work->link.compiler;
+    const struct build_workload *work = owner_of(workload);
+    if (workload->mode == WORKLOAD_COMPILES)
+        return unit_digest(&work->units[module]);
+    uint64_t hash = strv_hash(0, &work->target->link->words);
+    for (uint32_t i = 0; i < work->unit_count; i++)
+        hash += unit_digest(&work->units[i]) * (2 * i + 1);
+    for (const struct input *input = work->pieces->inputs;
+         input < work->pieces->inputs + work->pieces->input_count; input++)
+        hash = hash_bytes(hash, input->bytes.data, input->bytes.size);
+    return hash;
 }
 
 static void list_modules(struct build_workload *work, bool is_whole)
 {
     struct workload *workload = &work->workload;
     struct workload_unit *units = mem_alloc((work->unit_count + 1) * sizeof *units);
-    *workload = (struct workload){mem_alloc((work->unit_count + 1) * sizeof *workload->modules),
-                                  is_whole ? 1 : work->unit_count,
-                                  build_workload_compiler(work)->version,
-                                  is_whole ? run_whole : run_apart,
-                                  is_whole ? NULL : link_apart,
-                                  &work->about};
+    workload->modules = mem_alloc((work->unit_count + 1) * sizeof *workload->modules);
+    workload->module_count = is_whole ? 1 : work->unit_count;
+    workload->compiler = work->unit_count ? &work->units[0].compiler : &work->link.compiler;
+    workload->mode = is_whole ? WORKLOAD_WHOLE : WORKLOAD_COMPILES;
+    workload->run = is_whole ? run_whole : run_apart;
     for (uint32_t i = 0; i < work->unit_count; i++) {
         const struct piece *piece = work->units[i].piece;
         const struct compile compile = compile_by(&work->units[i].compiler);
         units[i] = (struct workload_unit){piece->path, piece->output};
         workload->modules[i] = (struct workload_module){piece->path, &units[i], 1};
-        find_kinds(work, &compile);
+        workload_note_kinds(&work->workload, &compile);
     }
     if (is_whole) {
         units[work->unit_count].path = file_tidy(NULL, work->target->link->output);
@@ -272,6 +269,7 @@ bool build_workload_open(struct build_workload *work, const struct target *targe
                          struct err *err)
 {
     *work = (struct build_workload){
+        {.digest = digest, .link = link_apart, .target = &work->about},
         .about = {text_basename(target->path), target->measure, target->plain},
         .target = target,
         .pieces = pieces};
@@ -308,7 +306,7 @@ const struct note *build_workload_align_stages(struct build_workload *work,
 {
     bool *is_apart = mem_alloc(work->pieces->count * sizeof *is_apart);
     const struct note *stage = stages_find(journal, work->pieces, work->target->link, is_apart);
-    bool matters = work->is_link_plain = stage && !work->workload.link;
+    bool matters = work->is_link_plain = stage && work->workload.mode == WORKLOAD_WHOLE;
     for (uint32_t i = 0; i < work->unit_count; i++)
         matters |= work->units[i].stays_plain = is_apart[piece_of(work, i)];
     free(is_apart);

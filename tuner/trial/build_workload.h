@@ -15,9 +15,7 @@ struct build_workload {
     const struct pieces *pieces;
     struct unit *units; /* of the pieces that can be compiled again */
     uint32_t unit_count;
-    struct err lack;           /* why some kinds cannot be asked about, or empty */
-    bool asks[JOB_MOST_PAIRS]; /* for each kind, whether any unit does */
-    struct strv user_flags;    /* of all of its compiles, and its link */
+    struct strv user_flags; /* of all of its compiles, and its link */
 
     /* Private. */
     bool is_link_plain;
@@ -32,8 +30,6 @@ struct build_workload {
 bool build_workload_open(struct build_workload *work, const struct target *target,
                          const struct pieces *pieces, const char *dir, unsigned width, int cancel,
                          struct err *err);
-/* That of its first unit, which may be its link. */
-const struct compiler *build_workload_compiler(const struct build_workload *work);
 /* The unit is another target's. It always gets these rules, which must outlast the workload. */
 void build_workload_fix(struct build_workload *work, uint32_t unit, const struct map *rules);
 /* If the build links the target in stages, it leaves plain whatever those do not share. Returns

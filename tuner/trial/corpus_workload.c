@@ -1,6 +1,7 @@
 #include "tuner/trial/corpus_workload.h"
 
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/list.h"
 #include "driver/system/say.h"
 #include "tuner/trial/remarks.h"
@@ -79,6 +80,18 @@ static bool run_link(const struct workload *workload, struct snapshot *const *sn
     return ok || FAIL_WITHIN(err, "--link");
 }
 
+static uint64_t digest(const struct workload *workload, size_t module)
+{
+    const struct corpus *corpus = &OWNER(workload, struct corpus_workload, workload)->corpus;
+    uint64_t hash = strv_hash(hash_text(0, corpus->compiler.version), &corpus->override);
+    for (int i = 0; i < 2; i++) {
+        char *path = corpus_path(corpus, module, i ? ".cmd" : corpus_suffix(corpus->is_for_gcc));
+        hash = file_hash(hash, path);
+        free(path);
+    }
+    return hash;
+}
+
 bool corpus_workload_open(struct corpus_workload *work, const char *dir, const char *compiler,
                           struct err *err)
 {
@@ -89,8 +102,13 @@ bool corpus_workload_open(struct corpus_workload *work, const char *dir, const c
         return false;
     size_t count = corpus->modules.count;
     work->rosters = mem_alloc(count * sizeof *work->rosters);
-    work->workload = (struct workload){mem_alloc(count * sizeof(struct workload_module)), count,
-                                       corpus->compiler.version, run};
+    work->workload =
+        (struct workload){WORKLOAD_CORPUS, mem_alloc(count * sizeof(struct workload_module)),
+                          count,           &corpus->compiler,
+                          .run = run,      .digest = digest,
+                          .link = run_link};
+    const struct compile compile = compile_by(&corpus->compiler);
+    workload_note_kinds(&work->workload, &compile);
     for (size_t i = 0; i < count; i++) {
         const struct workload_unit unit = {corpus_source(corpus, i, true),
                                            corpus->modules.items[i]};
@@ -103,7 +121,7 @@ bool corpus_workload_open(struct corpus_workload *work, const char *dir, const c
 void corpus_workload_link_with(struct corpus_workload *work, const char *command)
 {
     work->link = command;
-    work->workload.link = command ? run_link : NULL;
+    work->workload.mode = command ? WORKLOAD_LINKED_CORPUS : WORKLOAD_CORPUS;
 }
 
 void corpus_workload_free(struct corpus_workload *work)

@@ -115,9 +115,10 @@ bool linked_workload_open(struct linked_workload *work, const struct corpus *cor
                           const size_t *modules, size_t count, const char *dir, struct err *err)
 {
     struct symbols symbols = {0};
-    *work = (struct linked_workload){{.module_count = 1, corpus->compiler.version, run},
-                                     .output = file_resolve(dir, "linked"),
-                                     .objects = file_resolve(dir, "generated")};
+    *work =
+        (struct linked_workload){{WORKLOAD_WHOLE, .module_count = 1, &corpus->compiler, .run = run},
+                                 .output = file_resolve(dir, "linked"),
+                                 .objects = file_resolve(dir, "generated")};
     bool ok = !corpus->is_for_gcc || FAIL(err, "only a corpus of clang's can be linked with LTO");
     for (size_t i = 0; ok && i < count; i++) {
         char *path = mem_format("%s/%zu.o", dir, i);

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "driver/system/parallel.h"
 #include "driver/system/signals.h"
+#include "tuner/trial/transfer.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -23,6 +24,25 @@ struct worker {
     struct trial *trial; /* NULL while it is idle; being woken then is the order to stop */
 };
 
+/* As it would go to another machine and back. */
+static void run_as_messages(struct worker *worker)
+{
+    const struct pool *pool = worker->pool;
+    struct trial *trial = worker->trial;
+    struct received received;
+    struct buf request = {0}, result = {0};
+    transfer_write_request(&request, trial, pool->digests[trial->module]);
+    if (transfer_read_request(&received, &request, &pool->modules, trial->models,
+                              &trial->failure)) {
+        trial_run(&received.trial, pool->workload, &worker->runner);
+        transfer_write_result(&result, &received.trial);
+        transfer_read_result(trial, &result);
+    }
+    trial_free(&received.trial);
+    buf_free(&request);
+    buf_free(&result);
+}
+
 /* Waking another core for each decision costs several times what the decision does, so a compiler
  * shares its thread's core. */
 static void *work(void *data)
@@ -36,7 +56,10 @@ static void *work(void *data)
             continue;
         if (!worker->trial)
             break;
-        trial_run(worker->trial, worker->pool->workload, &worker->runner);
+        if (worker->pool->digests)
+            run_as_messages(worker);
+        else
+            trial_run(worker->trial, worker->pool->workload, &worker->runner);
     } while (file_write_fd(worker->pool->done[1], &number, sizeof number));
     return NULL;
 }
@@ -60,6 +83,14 @@ bool pool_open(struct pool *pool, const struct workload *workload, unsigned widt
              file_make_dirs(worker->runner.dir, 0700, err);
     }
     return ok;
+}
+
+void pool_use_messages(struct pool *pool)
+{
+    pool->digests = mem_alloc(pool->workload->module_count * sizeof *pool->digests);
+    for (size_t i = 0; i < pool->workload->module_count; i++)
+        *map_at(&pool->modules, pool->digests[i] = pool->workload->digest(pool->workload, i)) =
+            i + 1;
 }
 
 /* One that has paused the same module may be able to go on from there, and the latest is likeliest.
@@ -145,5 +176,7 @@ void pool_close(struct pool *pool)
     file_close(&pool->done[1]);
     signals_close(pool->requests);
     free(pool->workers);
+    free(pool->digests);
+    map_free(&pool->modules);
     *pool = (struct pool){0};
 }

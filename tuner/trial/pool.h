@@ -12,12 +12,16 @@ struct pool {
     /* Private. */
     const struct workload *workload;
     struct worker *workers;
+    uint64_t *digests; /* for each module, if trials go as messages */
+    struct map modules;
     int done[2]; /* a pipe of workers' numbers */
 };
 
 /* Close it whether or not this succeeds. */
 bool pool_open(struct pool *pool, const struct workload *workload, unsigned width, struct err *err);
-/* Needs a free thread. */
+/* From now on, a runner shares no memory with the trial that it is given. */
+void pool_use_messages(struct pool *pool);
+/* Needs a free thread. It prefers one whose compiler is paused in the same module. */
 void pool_start(struct pool *pool, struct trial *trial);
 /* Waits for a fraction of a second at most. Returns a trial that has ended, or NULL. */
 struct trial *pool_wait(struct pool *pool);
@@ -27,7 +31,7 @@ bool pool_is_interrupted(struct pool *pool);
 void pool_cancel(struct pool *pool);
 /* Bounds the running trials that started before their module had a base. */
 void pool_bound(struct pool *pool, const struct snapshot *base);
-/* Does nothing to a zeroed struct. */
 /* While no trial runs: ends the compilers that wait for one. */
 void pool_end_pauses(struct pool *pool);
+/* Does nothing to a zeroed struct. */
 void pool_close(struct pool *pool);

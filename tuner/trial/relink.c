@@ -249,9 +249,12 @@ bool relink_weigh(struct trial *trial, const struct buf *own, size_t own_count,
         count += objects[count].size > 0;
         free(path);
     }
-    ok = ok && weigh_linked(trial->snapshot, objects, count, unwinding, measure, err) &&
-         (trial->snapshot->bytes.size ||
-          trial_read_code(trial, objects + own_count, count - own_count));
+    ok = ok && weigh_linked(trial->snapshot, objects, count, unwinding, measure, err);
+    if (ok && !trial->snapshot->bytes.size) {
+        trial->generated_count = count - own_count;
+        trial->generated = mem_copy(objects + own_count, trial->generated_count * sizeof *objects);
+        memset(objects + own_count, 0, trial->generated_count * sizeof *objects);
+    }
     for (size_t i = own_count; i < own_count + names.count; i++)
         buf_free(&objects[i]);
     free(objects);

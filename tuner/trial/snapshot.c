@@ -153,6 +153,15 @@ const struct function *snapshot_find(const struct snapshot *snapshot, uint64_t h
     return number ? &snapshot->functions[number - 1] : NULL;
 }
 
+void snapshot_blame(struct snapshot *snapshot, const struct map *blames)
+{
+    for (struct function *function = snapshot->functions;
+         function < snapshot->functions + snapshot->function_count; function++) {
+        uint64_t blame = function->is_emitted ? map_get(blames, function->lasting_hash) : 0;
+        function->blame = blame > function->blame ? (enum blame)blame : function->blame;
+    }
+}
+
 bool snapshot_is_refused(const struct snapshot *snapshot)
 {
     for (size_t i = 0; i < snapshot->function_count; i++)
@@ -305,5 +314,6 @@ void function_take_measures(struct function *function, const struct function *me
 {
     function->weight = measured->weight;
     function->own_bytes = measured->own_bytes;
+    function->code = measured->code;
     function->blame = measured->blame;
 }

@@ -30,7 +30,7 @@ struct step {
     uint32_t function, callee, next_from, next_to;
 };
 
-/* For failing a guard, or for a warning that the plain compile does not have. */
+/* For breaking a constraint, or for a warning that the plain compile does not have. */
 enum blame {
     BLAME_NONE,
     BLAME_SUSPECT, /* its caller fails */
@@ -46,6 +46,7 @@ struct function {
     /* Where it is known: its weight without its part in what the compiler has made for several
      * functions, which moves elsewhere change. */
     int64_t own_bytes;
+    uint64_t code; /* a hash of its instructions, wherever they lie, or 0 if they were not read */
     uint32_t departures; /* its steps about passes that do not take the default */
     bool is_emitted;
     /* It weighs the same if no other function is generated, and the link is not made. */
@@ -78,7 +79,7 @@ struct snapshot {
 
     /* The rest is only in one that was really compiled, and not pieced together from others. */
     bool is_real, is_for_size;
-    bool is_refused; /* it fails a guard, whether or not any function is to blame */
+    bool is_refused; /* it breaks a constraint, whether or not any function is to blame */
     struct advice_mark mark;
     uint64_t call_count;
     struct object object;
@@ -125,7 +126,9 @@ void function_take_measures(struct function *function, const struct function *me
 struct function *snapshot_function(struct snapshot *snapshot, const char *name);
 /* NULL if it has no such function. */
 const struct function *snapshot_find(const struct snapshot *snapshot, uint64_t hash);
-/* Whether it fails a guard, or brings on a warning. */
+/* `blames` goes from lasting hashes to enum blame. No function's blame is lowered. */
+void snapshot_blame(struct snapshot *snapshot, const struct map *blames);
+/* Whether it breaks a constraint, or brings on a warning. */
 bool snapshot_is_refused(const struct snapshot *snapshot);
 /* Measures `bytes`, and lists its functions. */
 bool snapshot_weigh(struct snapshot *snapshot, struct err *err);

@@ -13,6 +13,7 @@
 enum { OBEYS_CALLS = 1, OBEYS_PASSES = 2, OBEYS_ALL = 3 };
 
 struct trial {
+    /* The request. */
     size_t module;
     struct map rules;
     const struct kind *const *kinds; /* to be asked about, then NULL */
@@ -36,9 +37,10 @@ struct trial {
      * functions, and the snapshot has only their late steps and their weights. */
     struct buf focus;
 
-    bool reads_code;                      /* for the guards */
-    const struct workload_target *target; /* trial_run sets it */
+    bool reads_code; /* for the constraints */
 
+    /* The result. */
+    const struct workload_target *target;
     struct lap {
         uint64_t all_ms;
         uint64_t late_ms;   /* after the pause, or 0 if there was none */
@@ -46,6 +48,8 @@ struct trial {
         uint64_t reading_ms;
     } lap;
     struct snapshot *snapshot;
+    struct buf *generated; /* the objects of a link that it did not finish */
+    size_t generated_count;
     struct binary *code;      /* what it generated, if it reads that */
     struct err failure;       /* empty if it went well */
     bool was_stopped;         /* the failure is that it was called off, or passed a bound */
@@ -79,8 +83,16 @@ struct workload_target {
     const struct strv *keep; /* patterns for the functions that get no advice */
 };
 
+enum workload_mode {
+    WORKLOAD_CORPUS,        /* objects, whose link is worked out and not made */
+    WORKLOAD_LINKED_CORPUS, /* the same, with a link that the user has given */
+    WORKLOAD_COMPILES,      /* a target, with a module for each compile and its own link */
+    WORKLOAD_WHOLE,         /* a target that is one module, as with LTO */
+};
+
 /* What is tuned: modules that can be compiled again and again. */
 struct workload {
+    enum workload_mode mode;
     struct workload_module {
         const char *name;
         /* The jobs that make it, by the paths that an advice file knows them by. */
@@ -91,18 +103,35 @@ struct workload {
         uint32_t unit_count;
     } *modules;
     size_t module_count;
-    const char *compiler; /* its version */
+    const struct compiler *compiler; /* of its first unit */
+    bool asks[JOB_MOST_PAIRS];       /* for each kind, whether any unit does */
+    struct err lack;                 /* why some kinds cannot be asked about, or empty */
 
     /* On any thread. It adds the steps to the trial's snapshot, and sets its bytes. It may also
      * weigh them, and set its time. */
     bool (*run)(const struct workload *workload, struct runner *runner, struct trial *trial);
-    /* Optional: the real link of a snapshot of each module, of which some may be NULL. It gives up
-     * once `cancel` is readable. */
+    /* A hash of all that a module's trials read, which is the same on any machine. */
+    uint64_t (*digest)(const struct workload *workload, size_t module);
+    /* In the modes that link their modules: links a snapshot of each, of which some may be NULL. It
+     * gives up once `cancel` is readable. */
     bool (*link)(const struct workload *workload, struct snapshot *const *snapshots,
                  const char *dir, int cancel, struct buf *linked, struct err *err);
-    const struct workload_target *target; /* or NULL */
+    const struct workload_target *target; /* in the modes that have one */
 };
 
+static inline bool workload_has_target(const struct workload *workload)
+{
+    return workload->mode == WORKLOAD_COMPILES || workload->mode == WORKLOAD_WHOLE;
+}
+
+static inline bool workload_links_modules(const struct workload *workload)
+{
+    return workload->mode == WORKLOAD_COMPILES || workload->mode == WORKLOAD_LINKED_CORPUS;
+}
+
+/* Adds what one of its jobs can ask about. */
+void workload_note_kinds(struct workload *workload, const struct compile *compile);
+bool workload_asks(const struct workload *workload, const struct kind *kind);
 /* Sets the bounds from a compile of the same module. */
 void trial_bound(struct trial *trial, const struct snapshot *base);
 /* Leaves a settled snapshot, or a failure. */
@@ -114,8 +143,8 @@ bool trial_compile(struct trial *trial, struct runner *runner, uint32_t unit,
 /* The same, with only those of the trial's kinds that the job can ask about. */
 bool trial_offer(struct trial *trial, struct runner *runner, uint32_t unit,
                  const struct compile *compile, struct buf *output);
-/* Reads `code` from those files, unless the trial does without. */
-bool trial_read_code(struct trial *trial, const struct buf *files, size_t count);
+/* Reads `code` from what it made, unless the trial does without. */
+bool trial_read_code(struct trial *trial);
 /* Whether it has run, and generated only the functions in its focus. */
 bool trial_was_focused(const struct trial *trial);
 void trial_free(struct trial *trial);

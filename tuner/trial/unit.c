@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/text.h"
 #include "driver/compiler/gcc.h"
 #include "driver/compiler/identify.h"
@@ -80,6 +81,15 @@ void unit_prepare(struct unit *unit, const char *bitcode)
     if (!*unit->failure.text)
         make_command(unit, has_shortcut ? &shortcut : &unit->piece->frontend);
     frontend_free(&shortcut);
+}
+
+uint64_t unit_digest(const struct unit *unit)
+{
+    char *source = file_resolve(directory_of(unit), unit->argv.items[unit->argv.count - 1]);
+    uint64_t hash = strv_hash(hash_text(0, unit->compiler.version), &unit->piece->note->flags);
+    hash = file_hash(hash_text(hash, unit->piece->hash), source);
+    free(source);
+    return hash;
 }
 
 static void forget_kept(struct unit *unit)

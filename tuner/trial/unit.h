@@ -26,6 +26,8 @@ struct unit {
 /* Needs `piece`. It may leave a file at `bitcode`, which spares trials the parsing. */
 void unit_prepare(struct unit *unit, const char *bitcode);
 void unit_fix(struct unit *unit, const struct map *rules);
+/* Of its compiler, its options and its source. */
+uint64_t unit_digest(const struct unit *unit);
 /* Gives up the bitcode. */
 void unit_use_source(struct unit *unit);
 /* Adds its steps to the trial's snapshot as those of unit `number`, and its time. With `keeps`, for

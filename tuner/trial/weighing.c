@@ -91,6 +91,7 @@ static void add_survivor(struct snapshot *snapshot, struct survivors *survivors,
     char *name = lasting_name(body->name);
     struct function *function = snapshot_function(snapshot, name);
     function->is_emitted = function->is_apart = true;
+    function->code += body->hash;
     ++*map_at(&survivors->sharers, place);
     survivors->list = mem_grow(survivors->list, survivors->count, sizeof *survivors->list);
     survivors->list[survivors->count++] = (struct survivor){

@@ -11,6 +11,7 @@
 #include "driver/records/record_dir.h"
 #include "driver/system/say.h"
 #include "kinds/kind.h"
+#include "proto/halide_actions.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -23,7 +24,8 @@ static const char usage[] =
     "Compiles a sample under each kind of decision, and says what worked. Without a compiler, it\n"
     "tries the newest clang on PATH. It fails if the compiler can take no advice at all.\n"
     "\n"
-    "  --choices KIND[:SUBJECT]  print the name of each choice, in the order of their numbers\n";
+    "  --choices KIND[:SUBJECT]  print the name of each choice, in the order of their numbers.\n"
+    "                            For halide, the subject is the rows of an observation (32).\n";
 
 struct exam {
     unsigned askers;
@@ -172,6 +174,22 @@ static bool examine(const struct compiler *compiler, struct err *err)
     return ok;
 }
 
+#define NAME(directive, name, ...) name,
+
+static void list_halide_actions(struct buf *out, const char *subject)
+{
+    static const char *const directives[] = {HALIDE_DIRECTIVES(NAME)}, *const verbs[] = {
+                                                                           HALIDE_VERB_NAMES};
+    uint64_t rows = *subject ? count_or_exit("halide:", subject) : 32;
+    if (rows > UINT16_MAX)
+        exit_with_usage("an observation has at most %d rows", UINT16_MAX);
+    buf_puts(out, "stop\nundo\nback to best\n");
+    for (size_t i = HALIDE_FIRST_MOVE; i < halide_action_count(rows, HALIDE_ALL_MOVES); i++) {
+        struct halide_move move = halide_move_of(i, rows);
+        buf_printf(out, "%zu %s %s\n", move.stage, directives[move.directive], verbs[move.verb]);
+    }
+}
+
 static void print_choices(const char *asked)
 {
     size_t length = strcspn(asked, ":");
@@ -183,6 +201,8 @@ static void print_choices(const char *asked)
     const char *subject = asked + length + (asked[length] == ':'), *choice;
     for (size_t i = 0; kind->choice_name && (choice = kind->choice_name(subject, i)); i++)
         buf_printf(&out, "%s\n", choice);
+    if (!strcmp(name, "halide"))
+        list_halide_actions(&out, subject);
     if (!out.size)
         exit_with_usage(kind->choice_name ? "%s needs one of its passes or options after a colon"
                                           : "the choices of %s have no names",

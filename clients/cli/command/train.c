@@ -1,4 +1,5 @@
 /* Checks the command line, runs the Python package, and writes the files that it hands over. */
+#include <math.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/plot.h"
 #include "base/text.h"
 #include "clients/cli/command/commands.h"
 #include "clients/cli/command/python.h"
@@ -18,7 +20,7 @@
 #include "proto/job_message.h"
 #include "tuner/search/moves.h"
 
-#define DATA_WEIGHT "0.25"
+#define DATA_WEIGHT "1"
 
 static const char usage[] =
     "usage: ccgym train CORPUS... -o FILE [--levers LIST] [--budget 10m] [-j N]\n"
@@ -33,12 +35,10 @@ static const char usage[] =
     "  --rounds N         how often to fit and validate a model in that time (8)\n"
     "  -j N               how many compiles at once (one for each core)\n"
     "  --ray ADDRESS      compile on this Ray cluster\n"
-    "  --levers LIST      what to learn: for clang any of inline, gate, order and options, and "
-    "for\n"
-    "                     gcc options and gcc-gate (inline)\n"
-    "  --stages LIST      where: in a compile, in an LTO link, or as compile,link in both "
-    "(compile)\n"
-    "  --model FILE       the model to start from and to beat, or none (the shipped one)\n"
+    "  --levers LIST      what to learn: for clang any of inline, gate, order and options (the\n"
+    "                     last three), and for gcc options and gcc-gate (both)\n"
+    "  --stages LIST      where: compile, link for an LTO link, or compile,link (for clang both)\n"
+    "  --model FILE       the model to start from and to beat, or none (that of small)\n"
     "  --validate CORPUS  hold out these, instead of a fifth of the modules; may be "
     "repeated\n" SIZE_OPTIONS_USAGE(DATA_WEIGHT) "\n"
                                                  "It needs Python with NumPy and Gymnasium. "
@@ -68,10 +68,23 @@ static json_t *stages_or_exit(const char *list)
     return json_pack("[s]", list);
 }
 
+/* Pairs of doubles are each round's minutes and saving. Each is a dot, and the line is the best. */
+static void draw_curve(struct buf *bytes)
+{
+    size_t count = bytes->size / sizeof(struct point);
+    struct point *dots = (void *)buf_take(bytes), *bests = mem_alloc((count + 1) * sizeof *bests);
+    for (size_t i = 0; i < count; i++)
+        bests[i + 1] = (struct point){dots[i].x, fmax(dots[i].y, bests[i].y)};
+    plot_svg(bytes, &(struct plot){"minutes", "% smaller than plain, on held-out modules", bests,
+                                   count + 1, dots, count});
+    free(dots);
+    free(bests);
+}
+
 /* Does what training/parent.py asks, and leaves the reply in `reply`. It is empty unless a write
  * failed, or for "blame" unless the failure that `bytes` describes is the machine's. */
-static void obey(const struct output *output, const char *path, const char *verb,
-                 const struct buf *bytes, struct err *reply)
+static void obey(const struct output *output, const char *path, const char *verb, struct buf *bytes,
+                 struct err *reply)
 {
     static const struct {
         const char *verb, *suffix;
@@ -82,6 +95,8 @@ static void obey(const struct output *output, const char *path, const char *verb
         ok = output_commit(output, &err);
     else if (!strcmp(verb, "blame"))
         ok = !process_blames_machine(buf_text(bytes)) || FAIL(&err, "the machine");
+    else if (!strcmp(verb, "plot"))
+        draw_curve(bytes);
     for (size_t i = 0; i < COUNT(files); i++) {
         if (strcmp(verb, files[i].verb) != 0)
             continue;

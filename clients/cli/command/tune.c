@@ -27,8 +27,8 @@ static const char usage[] =
     "                     and gcc-gate (all, but for clang's corpus only inline)\n"
     "  --model FILE       the models to start from, instead of the shipped ones, or none\n"
     "  --report FILE      the HTML report (the advice file's name and .html)\n"
-    "  --without IDEA     for benchmarks: batches, ordering, bundles, revisits, copies, reuse\n"
-    "                     or model\n"
+    "  --without IDEA     for benchmarks: batches, ordering, bundles, revisits, copies, reuse,\n"
+    "                     model or sharing\n"
     "  --seed N           for its random choices\n"
     "\nFor a build:\n"
     "  --target PATH      the file that you ship, where the build makes several\n"
@@ -41,7 +41,7 @@ static const char usage[] =
 static void choose_ideas(struct experience *experience, const struct strv *without)
 {
     const char *const *names =
-        NAMES("batches", "ordering", "bundles", "revisits", "copies", "reuse", "model");
+        NAMES("batches", "ordering", "bundles", "revisits", "copies", "reuse", "model", "sharing");
     for (size_t i = 0; i < without->count; i++)
         if (!text_among(without->items[i], names))
             exit_with_usage("unknown idea \"%s\"%s", without->items[i],
@@ -101,7 +101,7 @@ int tune_main(char **args)
                                  {"--test", .value = &tuning.test},
                                  {"--max-stack-growth", .value = &tuning.stack_growth},
                                  {"--keep", .values = &tuning.keep},
-                                 {"--report", .value = &tuning.report},
+                                 {"--report", .value = &tuning.page_path},
                                  {"--model", .value = &tuning.model_path},
                                  {"--trials", .value = &trials},
                                  {"--without", .values = &without},
@@ -114,6 +114,8 @@ int tune_main(char **args)
     refuse_misplaced(&tuning, &line);
     const struct size_settings settings =
         size_settings_or_exit(&options, "advice", CORPUS_DATA_WEIGHT);
+    char *usual_page = mem_format("%s.html", tuning.output);
+    tuning.page_path = tuning.page_path ? tuning.page_path : usual_page;
     tuning.path = file_follow(tuning.output);
     tuning.tuner.budget = (struct budget){clock_millis(), clock_millis() + settings.budget_ms, 0,
                                           count_or_exit("--trials", trials), settings.width};
@@ -123,6 +125,7 @@ int tune_main(char **args)
         exit_with_usage("give --model FILE or --without model, and not both");
     search->models = names_none || strv_contains(&without, "model") ? NULL : &tuning.models;
     choose_ideas(&search->experience, &without);
+    tuning.tuner.uses_messages = strv_contains(&without, "sharing");
     if ((tuning.has_levers = lever_list))
         levers_or_exit(tuning.levers, lever_list);
     for (size_t i = 0; !lever_list && levers[i]; i++)
@@ -132,10 +135,19 @@ int tune_main(char **args)
     bool ok = (!search->models || load_models(&tuning.models, tuning.model_path, &err)) &&
               (line.command ? tune_build(&tuning, line.command, &err)
                             : tune_corpus(&tuning, line.operands.items[0], &err));
+    say_progress_done();
+    print_buf(&tuning.report.table);
+    if (*tuning.report.summary.text)
+        say("%s", tuning.report.summary.text);
+    if (tuning.is_written)
+        say("wrote %s and %s", tuning.output, tuning.page_path);
     if (!ok && *err.text)
         say_failure(&err);
     output_release(&tuning.claim);
     buf_free(&tuning.old_text);
+    buf_free(&tuning.report.table);
+    buf_free(&tuning.report.page);
+    free(usual_page);
     advice_free(&tuning.file);
     models_free(&tuning.models);
     guarding_free(&tuning.guarding);

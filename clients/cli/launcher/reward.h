@@ -3,7 +3,7 @@
 
 #include "driver/compiler/compile.h"
 
-/* For `measure` in struct compile. Only clang's compile of one source to one object has a reward.
+/* For `measure` in struct compile. Only the compile of one source to one object has a reward.
  */
 bool launcher_reward(const struct compile *compile, const struct job_grant *grant,
                      const struct buf *output, double *reward);

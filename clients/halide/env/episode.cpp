@@ -7,12 +7,9 @@ namespace
 
 constexpr float penalty = -1;
 
-/// What each stage's actions change, in their order. A second block of actions has the others.
-constexpr std::array<int, 15> basic_moves = {COMPUTE,   STORE,       TILE_X,        TILE_Y,
-                                             VECTORIZE, VECTOR_DIM,  UNROLL_X,      UNROLL_Y,
-                                             UNROLL_R,  PARALLEL,    CHANNEL_ORDER, REDUCTION_ORDER,
-                                             PRODUCERS, ALL_VECTORS, REGISTER_TILE};
-constexpr std::array<int, 3> further_moves = {SLICE, STRIP, PHASES};
+#define DIRECTIVE(directive, ...) directive,
+constexpr int directives[] = {HALIDE_DIRECTIVES(DIRECTIVE)};
+static_assert(std::size(directives) == HALIDE_ALL_MOVES);
 
 float magnitude(double value)
 {
@@ -61,17 +58,20 @@ Episode::Episode(const Graph &of, Judge &by, const Options &with, const Point &f
     rows = std::max<int64_t>(options.max_stages, int64_t(stages.size()));
 }
 
+int64_t Episode::action_count() const
+{
+    return int64_t(
+        halide_action_count(rows, options.more_actions ? HALIDE_ALL_MOVES : HALIDE_BASIC_MOVES));
+}
+
 std::optional<Schedule> Episode::outcome_of(int64_t action, const Placement &placement) const
 {
-    const int64_t basic_count = rows * int64_t(basic_moves.size()) * VERB_COUNT;
-    const bool is_further = options.more_actions && action - FIRST_MOVE >= basic_count;
-    const int *moves = is_further ? further_moves.data() : basic_moves.data();
-    const size_t count = is_further ? further_moves.size() : basic_moves.size();
-    const int64_t index = action - FIRST_MOVE - (is_further ? basic_count : 0);
-    const size_t stage = index / VERB_COUNT / count;
-    if (index < 0 || stage >= stages.size())
+    if (action < HALIDE_FIRST_MOVE || action >= action_count())
         return std::nullopt;
-    Move move{stages[stage], moves[index / VERB_COUNT % count], Verb(index % VERB_COUNT)};
+    const halide_move asked = halide_move_of(action, rows);
+    if (asked.stage >= stages.size())
+        return std::nullopt;
+    Move move{stages[asked.stage], directives[asked.directive], Verb(asked.verb)};
     return moved(graph, now().schedule, placement, move, options.max_stage_directives);
 }
 
@@ -79,8 +79,6 @@ std::vector<Feature> Episode::observe(int step, double progress) const
 {
     const Placement placement(graph, now().schedule);
     const int64_t columns = options.more_actions ? DIRECTIVE_COUNT : BASIC_DIRECTIVE_COUNT;
-    const auto moves =
-        int64_t(basic_moves.size() + (options.more_actions ? further_moves.size() : 0));
     Feature facts{"stages", {rows, 0}, {}}, schedule{"schedule", {rows, columns}, {}};
     for (int stage : stages) {
         std::vector<float> row = describe(graph, placement, stages, stage);
@@ -92,10 +90,9 @@ std::vector<Feature> Episode::observe(int step, double progress) const
     for (Feature *table : {&facts, &schedule})
         table->values.resize(rows * table->shape[1]);
 
-    Feature mask{"mask",
-                 {FIRST_MOVE + rows * moves * VERB_COUNT},
-                 {1, float(history.size() > 1), float(best.trial != now().trial)}};
-    for (int64_t action = FIRST_MOVE; action < mask.shape[0]; action++)
+    Feature mask{
+        "mask", {action_count()}, {1, float(history.size() > 1), float(best.trial != now().trial)}};
+    for (int64_t action = HALIDE_FIRST_MOVE; action < mask.shape[0]; action++)
         mask.values.push_back(outcome_of(action, placement).has_value());
     auto scalar = [](const char *name, double value) { return Feature{name, {1}, {float(value)}}; };
     return {facts,
@@ -113,9 +110,9 @@ float Episode::act(int64_t action)
 {
     double before = now().trial->seconds;
     last_verdict = GOOD;
-    if (action == UNDO && history.size() > 1) {
+    if (action == HALIDE_UNDO && history.size() > 1) {
         history.pop_back();
-    } else if (action == BACK_TO_BEST) {
+    } else if (action == HALIDE_BACK_TO_BEST) {
         history.push_back(best);
     } else if (auto next = outcome_of(action, Placement(graph, now().schedule))) {
         Trial &trial = judge.measure(*next);

@@ -13,9 +13,6 @@ namespace ccgym
 class Episode
 {
   public:
-    /// The actions that come before the stages' own.
-    enum { STOP, UNDO, BACK_TO_BEST, FIRST_MOVE };
-
     struct Point {
         Schedule schedule;
         Trial *trial;
@@ -34,6 +31,7 @@ class Episode
     }
 
   private:
+    int64_t action_count() const;
     std::optional<Schedule> outcome_of(int64_t action, const Placement &placement) const;
 
     const Graph &graph;

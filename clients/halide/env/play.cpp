@@ -32,7 +32,7 @@ struct Player {
             if ((is_lost = !action))
                 return;
             owed += episode.act(*action);
-            bool is_last = *action == Episode::STOP || step + 1 >= options.steps || is_over();
+            bool is_last = *action == HALIDE_STOP || step + 1 >= options.steps || is_over();
             channel.reward(step, is_last || !options.reward_at_end ? std::exchange(owed, 0) : 0);
             show_progress(judge, options);
             if (is_last)

@@ -24,7 +24,7 @@ Ratio Judge::ratio_of(const Trial &trial, const Trial &other) const
     ratios.reserve(trial.laps.size());
     for (size_t i = 0; i < std::min(trial.laps.size(), other.laps.size()); i++)
         ratios.push_back(trial.laps[i].total / other.laps[i].total);
-    return {ratios, noise};
+    return ratio_of_rounds(ratios.data(), ratios.size(), noise);
 }
 
 Judge::Judge(const Graph &of, const Options &with)
@@ -117,7 +117,7 @@ void Judge::race(const std::vector<Trial *> &newcomers, std::set<Trial *> others
         for (Trial *trial : order)
             run_lap(*trial);
         auto is_done = [&](const Trial *trial) {
-            return trial->verdict || interrupted || round >= Ratio::most_rounds || !goes_on(*trial);
+            return trial->verdict || interrupted || round >= RATIO_MOST_ROUNDS || !goes_on(*trial);
         };
         open.erase(std::remove_if(open.begin(), open.end(), is_done), open.end());
     }
@@ -143,7 +143,7 @@ void Judge::take_times(const std::vector<Trial *> &newcomers, const Trial &yards
         if (!std::isfinite(trial->seconds = scale * ratio.value)) {
             trial->verdict = SLOW;
             trial->cause = "it was interrupted";
-        } else if (!champion || (ratio.is_gain() && trial->seconds < champion->seconds)) {
+        } else if (!champion || (ratio_is_gain(ratio) && trial->seconds < champion->seconds)) {
             champion = trial;
         }
         if (trial != &yardstick && ratio.rounds > 1) {
@@ -174,7 +174,7 @@ Trial &Judge::measure(const Schedule &schedule, bool has_clocks)
         return *known;
     known = admit({schedule}, has_clocks)[0];
     race({known}, {}, [&](const Trial &trial) {
-        return champion ? ratio_of(trial, *champion).is_in_doubt() : trial.laps.size() < 3;
+        return champion ? ratio_is_in_doubt(ratio_of(trial, *champion)) : trial.laps.size() < 3;
     });
     keep_only({known});
     return *known;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "clients/halide/measure/checker.hpp"
-#include "clients/halide/measure/ratio.hpp"
+#include "clients/halide/support/project.hpp"
 
 namespace ccgym
 {

@@ -2,11 +2,12 @@
 #pragma once
 
 #include "clients/halide/schedule/schedule.hpp"
+#include "clients/halide/support/project.hpp"
 
 namespace ccgym
 {
 
-enum Verb { ADD, REMOVE, INCREASE, DECREASE, VERB_COUNT };
+enum Verb { ADD = HALIDE_ADD, REMOVE, INCREASE, DECREASE, VERB_COUNT };
 
 /// After the directives come the larger moves, which change several at once.
 enum LargeMove { PRODUCERS = DIRECTIVE_COUNT, ALL_VECTORS, REGISTER_TILE };

@@ -171,7 +171,7 @@ Trial &choose(Judge &judge, const std::vector<Trial *> &finalists)
     }
     Trial *winner = finalists[0];
     for (Trial *trial : finalists)
-        if (!interrupted && judge.ratio_of(*trial, *winner).is_gain())
+        if (!interrupted && ratio_is_gain(judge.ratio_of(*trial, *winner)))
             winner = trial;
     return *winner;
 }

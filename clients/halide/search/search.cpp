@@ -131,7 +131,7 @@ struct Search {
                     theirs += laps[round].parts[group.root];
             ratios.push_back(ours / theirs);
         }
-        return {ratios, judge.noise};
+        return ratio_of_rounds(ratios.data(), ratios.size(), judge.noise);
     }
 
     void race(const std::vector<Candidate> &batch)
@@ -149,7 +149,7 @@ struct Search {
             // Once the race has had its share of the time, it goes on only to confirm a gain.
             auto is_open = [&](const Ratio &ratio, double seconds) {
                 const double stake = (1 - ratio.value) * seconds / whole;
-                return ratio.is_in_doubt() &&
+                return ratio_is_in_doubt(ratio) &&
                        (shares > 1 ? ratio.rounds < 2 ||
                                          (stake > 0.005 && (ratio.rounds < 5 || shares < 5))
                                    : ratio.rounds < 3 || seconds > 0.03 * whole);
@@ -207,7 +207,7 @@ struct Search {
                     holdings.insert_or_assign(group.key, Holding{candidate.trial, seconds});
                     proposer.learn_time(candidate.layout, group, seconds);
                 }
-                if (!measured.is_gain() || ratio > 1 - least_gain ||
+                if (!ratio_is_gain(measured) || ratio > 1 - least_gain ||
                     gain < least_gain_of_whole * whole)
                     continue;
                 // Another change may have moved page faults out of a small group.

@@ -13,7 +13,8 @@ class CommandReward:
 
     The reward is the share by which the median of `repeats` runs is lower than the plain object's,
     or higher with `maximise`. `remeasure` runs the plain object in turn with each candidate
-    instead of caching its number, which is what timings need.
+    instead of caching its number, which is what timings need. With `build`, that command runs
+    first, and the number is the time that `command` takes.
     """
 
     command: str
@@ -21,6 +22,7 @@ class CommandReward:
     timeout: float = 60
     maximise: bool = False
     remeasure: bool = False
+    build: str = ""
 
     def __post_init__(self) -> None:
         if not self.command or not 1 <= self.repeats <= 1000 or self.timeout <= 0:
@@ -29,6 +31,7 @@ class CommandReward:
     def variables(self) -> dict[str, str]:
         return {
             "CCGYM_REWARD_COMMAND": self.command,
+            "CCGYM_REWARD_BUILD": self.build,
             "CCGYM_REWARD_REPEATS": str(self.repeats),
             "CCGYM_REWARD_TIMEOUT": f"{self.timeout:f}s",
             "CCGYM_REWARD_MAXIMISE": str(int(self.maximise)),
@@ -47,14 +50,9 @@ def run_time(
 ) -> CommandReward:
     """The seconds that the shell command `run` takes, once `build` has made a program of the object
     in $1. Both run in a temporary folder, and $OLDPWD is the folder that Python is in."""
-    script = [
-        'cd "${1%/*}" || exit',
-        f"(\n{build}\n) >log 2>&1 || {{ echo error: $(head -n 3 log) >&2; exit 1; }}",
-        "started=$(date +%s%N)",
-        f"(\n{run}\n) >/dev/null || exit",
-        'echo "$(($(date +%s%N) - started))e-9"',
-    ]
-    return CommandReward("\n".join(script), repeats, timeout, remeasure=True)
+    enter = 'cd "${1%/*}" || exit\n'
+    build = f"{enter}(\n{build}\n) >log 2>&1 || {{ echo error: $(head -n 3 log) >&2; exit 1; }}"
+    return CommandReward(f"{enter}exec >/dev/null\n{run}", repeats, timeout, build=build)
 
 
 Reward = str | CommandReward

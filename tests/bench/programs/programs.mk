@@ -41,6 +41,18 @@ VPATH := $(PROJECTS)/tinyxml2.source
 UNITS := tinyxml2 xmltest
 LINK = $(CXX)
 WORK := cp -r $(VPATH)/resources . && mkdir -p resources/out && ./app | grep '^Pass'
+else ifeq ($(PROGRAM),tinyscheme)
+VPATH := $(PROJECTS)/tinyscheme.source
+UNITS := scheme
+OPTIONS += -DUSE_MATH=1
+LIBRARIES := -lm
+WORK := TINYSCHEMEINIT=$(VPATH)/init.scm ./app -c '(define (f n) (if (< n 2) n (+ (f (- n 1)) (f (- n 2))))) (display (f 25))'
+else ifeq ($(PROGRAM),jsoncpp)
+VPATH := $(addprefix $(PROJECTS)/libjsoncpp.source/src/,lib_json jsontestrunner)
+UNITS := json_reader json_value json_writer main
+OPTIONS += -I$(PROJECTS)/libjsoncpp.source/include
+LINK = $(CXX)
+WORK := seq 20000 | sed 's/.*/{"n&": [&.5, "x"]},/; 1s/^/[/; $$s/,$$/]/' >in.json && ./app in.json && cksum <in.rewrite
 else ifeq ($(PROGRAM),vim)
 VIM := $(PROJECTS)/vim.source/src
 VPATH := $(VIM) $(VIM)/auto $(VIM)/xdiff

@@ -125,17 +125,13 @@ class CompilerEnv(RolloutEnv):
                 rollout.tag, rollout.decision, rollout.advice = "", None, rollout.advice.copy()
             vars(twin).update(vars(self), _rollout=rollout, _last=rollout.decision or self._last)
             self.compiles.users.add(twin)
-        twin._limits = None
         twin.action_space = copy.copy(self.action_space)
         dice = pickle.dumps((self._np_random, self.action_space._np_random))  # sooner than deepcopy
         twin._np_random, twin.action_space._np_random = pickle.loads(dice)
         return twin
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "CompilerEnv":
-        twin = memo[id(self)] = self.fork()
-        # Only wrappers that are being copied too go on to limit it.
-        twin._limits = self._limits and self._limits.among(memo)
-        return twin
+        return self.fork()
 
     def __del__(self) -> None:
         if hasattr(self, "_rollout"):

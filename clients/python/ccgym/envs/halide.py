@@ -1,5 +1,6 @@
 """Scheduling a Halide pipeline, as a Gymnasium environment."""
 
+import functools
 import tempfile
 import weakref
 import zlib
@@ -17,36 +18,20 @@ from ccgym.programs import Error, StrPath
 from ccgym.wire.agent import Decision
 
 STOP, UNDO, BACK_TO_BEST = 0, 1, 2
-VERBS = ("add", "remove", "increase", "decrease")
-DIRECTIVES = (
-    "compute",
-    "store",
-    "tile_x",
-    "tile_y",
-    "vectorize",
-    "vector_dim",
-    "unroll_x",
-    "unroll_y",
-    "unroll_r",
-    "parallel",
-    "channel_order",
-    "reduction_order",
-    "producers",
-    "all_vectors",
-    "register_tile",
-)
-MORE_DIRECTIVES = ("slice", "strip", "phases")
 VERDICTS = ("good", "invalid", "wrong", "crashed", "slow")
 
 
+@functools.cache
+def _actions(rows: int) -> dict[str, int]:
+    names = programs.run("doctor", f"--choices=halide:{rows}").decode().splitlines()
+    return {name: number for number, name in enumerate(names)}
+
+
 def action(stage: int, directive: str, verb: str, rows: int = 32) -> int:
-    """The number of a move. For one of `MORE_DIRECTIVES` it depends on the observation's rows."""
-    if directive in MORE_DIRECTIVES:
-        move = stage * len(MORE_DIRECTIVES) + MORE_DIRECTIVES.index(directive)
-        move += rows * len(DIRECTIVES)
-    else:
-        move = stage * len(DIRECTIVES) + DIRECTIVES.index(directive)
-    return BACK_TO_BEST + 1 + move * len(VERBS) + VERBS.index(verb)
+    """The number of a move. For one of `more_actions` it depends on the observation's rows."""
+    name, actions = f"{stage} {directive} {verb}", _actions(max(rows, stage + 1))
+    programs.check_among("move", name, actions)
+    return actions[name]
 
 
 def _without_mask(decision: Decision) -> NDArray[np.float32]:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ccgym.envs.codec import Codec, checked
 from ccgym.envs.rollout import Rollout, Runner
-from ccgym.envs.time_limit import TimeLimits
+from ccgym.envs.time_limit import is_last_step
 from ccgym.programs import AsksNothing, CompileError, Error
 from ccgym.wire.agent import Decision
 
@@ -78,7 +78,6 @@ class RolloutEnv(Remade, gymnasium.Env[Any, Any]):
     def __init__(self, runner: Runner, codec: Codec, *, ends_with_pay: bool = True) -> None:
         """`ends_with_pay` says that an episode which is cut short must still be finished."""
         self._ends_with_pay = ends_with_pay
-        self._limits: TimeLimits | None = None
         self._runner, self._codec = runner, codec
         self._is_under_way = self._has_begun = False
         runner.users.add(self)
@@ -154,7 +153,6 @@ class RolloutEnv(Remade, gymnasium.Env[Any, Any]):
         chosen = options.get("module"), options.get("function")
         with self._runner.lock:
             self._check_choice(*chosen)
-            self._limits = TimeLimits(self) if self._ends_with_pay else None
             self._begin(*chosen)
             return self._shown()
 
@@ -185,7 +183,7 @@ class RolloutEnv(Remade, gymnasium.Env[Any, Any]):
         with self._runner.lock:
             before = self._earned()
             decision = self._advance(advice)
-            if self._limits and self._limits.end_with_this_step():
+            if decision and self._ends_with_pay and is_last_step(self):
                 while decision:
                     decision = self._advance(decision.default)
                 self._last.view = asked.view
@@ -244,7 +242,7 @@ class RolloutEnv(Remade, gymnasium.Env[Any, Any]):
 
     def _kept(self) -> Info:
         """What a copy takes over as it is."""
-        return {name: getattr(self, name) for name in ("_np_random", "_np_random_seed", "_limits")}
+        return {name: getattr(self, name) for name in ("_np_random", "_np_random_seed")}
 
     def _saved(self) -> Info:
         is_whole = self._has_begun and "error" not in (self._rollout.result or {})

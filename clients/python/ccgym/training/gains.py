@@ -9,7 +9,7 @@ import numpy as np
 from ccgym.model import Floats, Model, squash
 from ccgym.training import network
 from ccgym.training.network import Batch, Layers
-from ccgym.training.outcomes import Table
+from ccgym.training.outcomes import ANY_CALLEE, DEFAULT, INLINE, Outcomes, Table, tables_of
 
 _HIDDEN = 64, 32
 _FOLDS = 3
@@ -45,7 +45,7 @@ def _learn(
     odds = weights[chosen].astype(np.float64)
     steps = min(max(_PASSES * len(chosen) // _BATCH, _LEAST_STEPS), _MOST_STEPS)
     batches = dice.choice(chosen, (steps, _BATCH), p=odds / odds.sum())
-    network.descend(layers, inputs, batches, errors_of, rate=_RATE, decay=_DECAY, is_warm=False)
+    network.descend(layers, inputs, batches, errors_of, rate=_RATE, decay=_DECAY)
     matrix, bias = layers[-1]
     layers[-1] = (matrix * units[:, None]).astype("f4"), (bias * units + means).astype("f4")
     return layers
@@ -135,8 +135,21 @@ class Fit:
         """For `tune`, which keeps a move only where it saves something."""
         table = self.table
         kept = np.flatnonzero(np.bincount(table.move) >= _FEWEST_TRIES).tolist()
-        if not kept or self.kind in ("options", "llvm-inline"):
+        if not kept or self.kind in ("options", INLINE):
             return None
         every = np.arange(len(table.move))
         layers = _learn(table, self._inputs, self._rates.clip(0), every, self._dice)
         return self._model(layers, kept, "hope")
+
+
+def learn_moves(kind: str, probes: Sequence[Outcomes], seed: list[int]) -> list[Model]:
+    """The networks of gains for each target, and those of hopes."""
+    fits = [Fit(table, kind, seed) for table in tables_of(probes)]
+    return [model for one in fits for model in (one.gains(), one.hopes()) if model]
+
+
+def idle_model(kind: str, compiler: str) -> Model:
+    """It has a move that it never makes."""
+    feature = {"options": "option", "llvm-order": "step", INLINE: DEFAULT}.get(kind, "pass")
+    layers, move = [([[0.0]], [-1.0])], (ANY_CALLEE if kind == INLINE else "none", 0)
+    return Model({feature: 1}, layers, kind, "none", compiler, action="gain", moves=[move])

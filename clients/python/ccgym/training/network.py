@@ -20,10 +20,6 @@ def new_layers(widths: Sequence[int], dice: np.random.Generator) -> Layers:
     ]
 
 
-def layers_of(model: Model) -> Layers:
-    return [(np.array(matrix, "f4"), np.array(bias, "f4")) for matrix, bias in model.layers]
-
-
 def _activations(layers: Layers, inputs: Floats) -> list[Floats]:
     """What each layer takes, and then the outputs."""
     seen = [inputs]
@@ -44,12 +40,10 @@ def descend(
     *,
     rate: float,
     decay: float,
-    is_warm: bool,
 ) -> None:
     """AdamW, with a step for each row of `batches`. `errors_of` takes a batch's outputs to the
-    loss's gradient. Weights decay to 0, or if the layers are warm to what they were."""
+    loss's gradient."""
     parts = [part for layer in layers for part in layer]
-    homes = [part * is_warm for part in parts]
     means, squares = ([np.zeros_like(part) for part in parts] for _ in range(2))
     for step, batch in enumerate(batches, 1):
         *seen, outputs = _activations(layers, inputs[batch])
@@ -59,12 +53,10 @@ def descend(
             gradients[:0] = errors.T @ before, errors.sum(0)
             errors = (errors @ matrix) * (before > 0)
         now = rate * min(step / 50, 1 - step / len(batches))
-        for part, home, gradient, mean, square in zip(
-            parts, homes, gradients, means, squares, strict=True
-        ):
+        for part, gradient, mean, square in zip(parts, gradients, means, squares, strict=True):
             mean += 0.1 * (gradient - mean)
             square += max(0.01, 1 / step) * (gradient * gradient + 1e-20 - square)
-            part -= now * (mean / np.sqrt(square) + decay * (part.ndim - 1) * (part - home))
+            part -= now * (mean / np.sqrt(square) + decay * (part.ndim - 1) * part)
             part[abs(part) < 1e-20] = 0  # denormal numbers are slow
             mean[abs(mean) < 1e-20] = 0
 
@@ -90,17 +82,6 @@ def side_by_side(members: Sequence[Layers]) -> Layers:
         matrix = _apart(*matrices) if joined else np.concatenate(matrices)
         joined.append((matrix, np.concatenate(biases)))
     return joined
-
-
-def switched(below: Layers, above: Layers, column: int, limit: float) -> Layers:
-    """One network with the output of `below` where that input is within the limit, and otherwise
-    that of `above`. A unit that grows steeply past the limit shuts off their difference."""
-    steep = 1e6 * np.eye(1, below[0][0].shape[1], column, "f4"), np.array([-1e6 * limit], "f4")
-    carried = [(np.ones((1, 1), "f4"), np.zeros(1, "f4"))] * (len(below) - 1)
-    *hidden, (matrix, bias) = side_by_side([below, above, [steep, *carried]])
-    parts = np.array([[1, -1, -1], [-1, 1, -1], [0, 1, 0], [0, -1, 0]], "f4")
-    total = np.array([[1, -1, 1, -1]], "f4"), np.zeros(1, "f4")
-    return [*hidden, (parts @ matrix, parts @ bias), total]
 
 
 def evened(views: Floats, inputs: Floats) -> Floats:
@@ -129,15 +110,3 @@ def as_model(
     return Model(
         dict.fromkeys(features, 1), layers, log=True, mean=middle, scale=1 / reach, clip=1, **fields
     )
-
-
-def inputs_for(model: Model, features: Sequence[str], rows: Floats) -> Floats:
-    """The rows in the order of the model's features. One that they lack counts as 0."""
-    padded = np.concatenate([rows, np.zeros((len(rows), 1), np.float32)], 1)
-    return padded[:, [features.index(name) if name in features else -1 for name in model.features]]
-
-
-def can_grow_from(model: Model) -> bool:
-    """Whether its weights can be trained further here."""
-    is_plain = model.activation == "relu" and len(model.layers) > 1 and not model.dynamic
-    return is_plain and set(model.features.values()) == {1}

@@ -8,11 +8,16 @@ import numpy as np
 
 from ccgym.model import FOR_SIZE, Floats, Move
 from ccgym.probes import parse
-from ccgym.training.lessons import DEFAULT, FADING, MODULE_SIZES, Ints, Probe, copies_in
+from ccgym.training.lessons import Ints, Probe, copies_in
 
 # These say which question it is or what came before, and nothing of the code.
 _LEFT_OUT = "pass", "is_machine", "last_changed", "step", "fingerprint"
-ANY_CALLEE = "*"
+INLINE, DEFAULT, ANY_CALLEE = "llvm-inline", "inlining_default", "*"
+_MODULE_SIZES = (
+    "edge_count",
+    "node_count",
+)  # a network that saw these would go astray in a larger one
+_FADING = 0.85  # with each round, as a lesson is about the model that it was measured under
 _TELLING = 5  # probes that tried a move, after which its odds go by what it saved
 _CALL_BYTES = 6000  # a flip's effect is as large as that of a pass in a function of so many
 
@@ -80,11 +85,11 @@ def outcomes_of_calls(probes: Sequence[Probe]) -> Iterator[Outcomes]:
     copies = copies_in(probes)
     for probe in probes:
         if count := len(probe.inlines):
-            names = [name for name in probe.features if name not in MODULE_SIZES]
+            names = [name for name in probe.features if name not in _MODULE_SIZES]
             rows = probe.rows[:count, [probe.features.index(name) for name in names]]
             choices = (rows[:, names.index(DEFAULT)] == 0).astype(np.int64)
             shared = Counter[int]() if probe.stage == "link" else copies[probe.corpus]
-            saved = probe.gains(shared, 1).round() * np.where(choices == probe.inlines, 1, -1)
+            saved = probe.gains(shared).round() * np.where(choices == probe.inlines, 1, -1)
             results = np.stack([0 * choices, choices, saved, 0 * choices + _CALL_BYTES], 1)
             origin = probe.corpus, probe.module, probe.round, probe.kind, probe.stage
             yield Outcomes(
@@ -154,7 +159,7 @@ def _table(is_for_size: bool, stages: tuple[str, ...], parts: list[tuple[Outcome
         np.array([places[move] for move in named]),
         results[:, 2],
         ((results[:, 3] + 20) / 400) ** 0.7,
-        np.repeat(np.array([FADING ** (latest - one.round) for one in probes], "f4"), counts),
+        np.repeat(np.array([_FADING ** (latest - one.round) for one in probes], "f4"), counts),
         np.repeat(np.arange(len(probes)), counts),
         np.repeat(_origins(probes), counts),
     )

@@ -37,7 +37,8 @@ class Parent:
                 raise MachineError(problem)
 
     def commit(self, **files: bytes) -> None:
-        """Replaces any of `model`, `checkpoint` and `plot`: all that are given, or none."""
+        """Replaces any of `model`, `checkpoint` and `plot`: all that are given, or none. The plot
+        is given as its points."""
         self._thread.submit(self._commit, files).result()
 
     def check_blame(self, module: str, failure: Exception) -> None:

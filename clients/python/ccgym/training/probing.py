@@ -7,9 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 
 from ccgym.programs import Error, say
 from ccgym.training.checkpoint import Checkpoint
-from ccgym.training.learners import INLINE
 from ccgym.training.lessons import Probe
-from ccgym.training.outcomes import Outcomes, odds_of, tables_of
+from ccgym.training.outcomes import INLINE, Outcomes, odds_of, tables_of
 from ccgym.training.pieces import Piece
 from ccgym.training.settings import Settings
 from ccgym.training.workers import Task, Workers
@@ -50,7 +49,7 @@ class Prober:
         odds = {target: odds_of(table) for table in tables for target in table.targets or [None]}
         targets = {one.corpus: one.target for one in state.outcomes if one.target is not None}
         # For each compile that they are compared with.
-        trials = 4 if settings.is_plain or (field.kind == "options" and settings.has_gates) else 8
+        trials = 4 if field.kind == "options" and settings.has_gates else 8
         for piece in order * _MOST_VISITS:
             if piece in field.pieces:
                 seed = dice.getrandbits(63)

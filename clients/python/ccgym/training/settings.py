@@ -29,11 +29,6 @@ class Settings:
     model: str | None
 
     @property
-    def is_plain(self) -> bool:
-        """Whether it makes one inlining network, which applies everywhere."""
-        return (self.levers, self.stages) == (["llvm-inline"], ["compile"])
-
-    @property
     def has_gates(self) -> bool:
         """Then only the linker's own options are learned. A model sees nothing of the code that an
         option is for, and a gate does for one function what most options do."""
@@ -45,7 +40,7 @@ class Settings:
             return []
         if self.model:
             return load_models(self.model)
-        return models_from(programs.run("model", "--bytes", *["--small"] * (not self.is_plain)), "")
+        return models_from(programs.run("model", "--bytes", "--small"), "")
 
     def lasting(self) -> dict[str, Any]:
         """Those that a checkpoint keeps. The others are about one run's time and machines."""
@@ -60,21 +55,17 @@ class Settings:
             "validate": [os.path.realpath(folder) for folder in self.validate],
         }
 
-    def settle(self, earlier: dict[str, Any] | None) -> None:
-        """Fills in what the command line left out, first from any earlier run's `lasting`."""
-        self.levers = self.levers or (earlier or {}).get("levers", ["llvm-inline"])
-        self.stages = self.stages or (earlier or {}).get("stages", ["compile"])
-        if not self.is_plain and self.has_data_weight and self.data_weight != 1:
-            raise Error(
-                "--data-weight is only for inlining in compiles; the other levers, and links, count"
-                " every byte alike"
-            )
-        if earlier is not None:
-            self._inherit(earlier)
-        if not self.is_plain:
-            self.data_weight = 1
+    def take_defaults(self, *, is_for_clang: bool) -> None:
+        """What `--policy small` uses."""
+        levers = ["llvm-gate", "llvm-order"] if is_for_clang else ["gcc-gate"]
+        self.levers = self.levers or [*levers, "options"]
+        self.stages = self.stages or ["compile", "link"][: 1 + is_for_clang]
 
-    def _inherit(self, earlier: dict[str, Any]) -> None:
+    def inherit(self, earlier: dict[str, Any]) -> None:
+        """Fills in what the command line left out from an earlier run's `lasting`. One that names
+        no levers learned inlining."""
+        self.levers = self.levers or earlier.get("levers", ["llvm-inline"])
+        self.stages = self.stages or earlier.get("stages", ["compile"])
         self.model = self.model or earlier.get("model")
         weight = earlier.get("data_weight", self.data_weight)
         if not self.has_data_weight:

@@ -1,5 +1,6 @@
 """The rounds of training: probe under the latest networks, fit the next, and judge them."""
 
+import array
 import dataclasses
 import os
 import time
@@ -13,11 +14,9 @@ from ccgym.model import Model, models_from, models_to_bytes
 from ccgym.programs import Error, say
 from ccgym.training import pieces
 from ccgym.training.checkpoint import Checkpoint
-from ccgym.training.curve import plot
-from ccgym.training.fit import default_model
+from ccgym.training.gains import idle_model, learn_moves
 from ccgym.training.judge import Judge, Verdict, in_words
-from ccgym.training.learners import INLINE, idle_model, learn_calls, learn_moves
-from ccgym.training.outcomes import outcomes_of_calls
+from ccgym.training.outcomes import INLINE, outcomes_of_calls
 from ccgym.training.parent import Parent
 from ccgym.training.probing import Field, Prober
 from ccgym.training.settings import Settings
@@ -50,8 +49,9 @@ class Trainer:
         if self.output.exists():
             programs.run("model", "--check", self.output.absolute())
         earlier = Checkpoint.load(self.checkpoint) if self.checkpoint.exists() else None
-        settings.settle(earlier.settings if earlier else None)
-        self._starts = [x for x in settings.starts() if x.kind == INLINE or not settings.is_plain]
+        if earlier:
+            settings.inherit(earlier.settings)
+        self._starts = settings.starts()
 
         folders = [os.path.realpath(path) for path in settings.corpora + settings.validate]
         if twice := [folder for folder, count in Counter(folders).items() if count > 1]:
@@ -59,6 +59,7 @@ class Trainer:
         self.corpora = [Corpus(folder, settings.compiler) for folder in folders]
         if len(versions := {corpus.compiler_version for corpus in self.corpora}) > 1:
             raise Error(f"the corpora have different compilers (--compiler): {sorted(versions)}")
+        settings.take_defaults(is_for_clang="clang" in min(versions))
         if "link" in settings.stages and "clang" not in min(versions):
             raise Error("--stages link needs corpora of clang's")
         # By their last names, so that a corpus may move between runs.
@@ -91,11 +92,11 @@ class Trainer:
     def _bytes_of(self, models: Sequence[Model]) -> bytes:
         compiler = self._state.compiler
         idle = [idle_model(kind, compiler) for kind in self._settings.levers]
-        idle = [default_model(compiler)] if self._settings.is_plain else idle
         return models_to_bytes(models if any(one.action != "hope" for one in models) else idle)
 
-    def _fit_moves(self, seed: list[int]) -> Iterator[Entry]:
+    def _fit(self) -> Iterator[Entry]:
         """The networks that it started from stay, and its own add moves to theirs."""
+        seed = [self._settings.seed, len(self._state.curve)]
         outcomes = [*self._state.outcomes, *outcomes_of_calls(self._state.probes)]
         if self._settings.has_gates:
             outcomes = [one.of_linker() if one.kind == "options" else one for one in outcomes]
@@ -103,25 +104,13 @@ class Trainer:
         groups["inlining"] = set(self._settings.levers) & {INLINE}
         for title, kinds in groups.items():
             learned = [
-                model
+                dataclasses.replace(model, compiler=self._state.compiler)
                 for kind in sorted(kinds)
                 for model in learn_moves(kind, [x for x in outcomes if x.kind == kind], seed)
             ]
             if learned or kinds & {one.kind for one in outcomes}:
                 models = [*learned, *(model for model in self._starts if model.kind in kinds)]
                 yield Entry(title, models, kinds)
-
-    def _fit(self) -> list[Entry]:
-        state, settings = self._state, self._settings
-        seed, entries = [settings.seed, len(state.curve)], []
-        if settings.is_plain and (probes := [x for x in state.probes if x.stage == "compile"]):
-            model = learn_calls(probes, self._starts, settings.data_weight, seed)
-            entries.append(Entry("inlining", [model], {INLINE}))
-        elif not settings.is_plain:
-            entries += self._fit_moves(seed)
-        for entry in entries:
-            entry.models = [dataclasses.replace(x, compiler=state.compiler) for x in entry.models]
-        return entries
 
     def _model_for(self, field: Field) -> bytes:
         """A lever is probed under its latest networks, and the best of the others."""
@@ -155,8 +144,8 @@ class Trainer:
         try:
             self.best = judge.weigh(data)
             models = models_from(data, self.output)
-            can_stay = self.best.score > 0 and not self._settings.is_plain
-            if not can_stay and not {model.kind for model in models} & set(self._settings.levers):
+            kinds = {model.kind for model in models}
+            if self.best.score <= 0 and not kinds & set(self._settings.levers):
                 raise Error(
                     f"the model is for {models[0].kind}, and not {self._settings.levers[0]}"
                 )
@@ -171,12 +160,12 @@ class Trainer:
             verdict = judge.weigh(self._bytes_of(self._starts))
         except Error as error:
             raise Error(f"{title} does not suit: {error} (--model none does without)") from None
-        if verdict.saved or self._settings.model or self._settings.is_plain:
+        if verdict.saved or self._settings.model:
             say(f"{title} makes them {in_words(verdict.saved)}")
         if verdict.score > 0:
             self._kept, self.best = self._starts, verdict
             self._parent.commit(model=self._bytes_of(self._kept))
-        elif not self._settings.is_plain:
+        else:
             self._starts = []
 
     def _start(self, judge: Judge) -> Prober:
@@ -193,7 +182,7 @@ class Trainer:
         elif self._starts:
             self._try_start(judge)
         if not self._kept:
-            self._latest = self._fit()
+            self._latest = [*self._fit()]
         return prober
 
     def _keep_lessons(self) -> None:
@@ -230,7 +219,8 @@ class Trainer:
             verdicts = [self._judge_entry(judge, entry) for entry in self._latest]
             if saved := [verdict.saved for verdict, _ in verdicts if verdict]:
                 state.curve.append((self._earlier_seconds + self._elapsed(), max(saved)))
-                files = {"checkpoint": state.to_bytes(), "plot": plot(state.curve)}
+                points = array.array("d", [v for x, y in state.curve for v in (x / 60, y)])
+                files = {"checkpoint": state.to_bytes(), "plot": points.tobytes()}
                 is_new = self._kept is not before[0]
                 self._parent.commit(
                     **files | ({"model": self._bytes_of(self._kept)} if is_new else {})
@@ -276,6 +266,6 @@ class Trainer:
             left = max(1, min(left, int(seconds / (3 * overhead))))
             self._probe(prober, workers, self._elapsed() + seconds / left - overhead)
             before = self._elapsed()
-            self._latest = self._fit()
+            self._latest = [*self._fit()]
             self._judge(judge)
             overhead, left = self._elapsed() - before, left - 1

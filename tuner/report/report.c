@@ -1,4 +1,4 @@
-#include "tuner/report/target_report.h"
+#include "tuner/report/report.h"
 
 #include "base/hash.h"
 #include "base/text.h"
@@ -31,22 +31,33 @@ static void rows_free(struct rows *rows)
     map_free(&rows->numbers);
 }
 
-void target_report_summary(struct err *line, const struct tally *tally)
+static void summarise(struct err *line, const struct tally *tally)
 {
-    const struct workload_target *target = tally->workload->target;
-    const struct row all = {NULL, tally->plain.code, tally->best.code};
-    const char *unit = target->measure == MEASURE_IMAGE ? "bytes of image" : "loaded bytes";
-    if (all.after == all.before && tally->budget->is_too_short && !tally->budget->trials)
-        err_set(line, "there was no time to search, so %s keeps its %" PRId64 " %s", target->name,
-                all.before, unit);
+    const struct workload *workload = tally->workload;
+    const struct row code = {NULL, tally->plain.code, tally->best.code},
+                     all = {NULL, weight_total(tally->plain), weight_total(tally->best)};
+    const uint64_t trials = tally->budget->trials;
+    const bool is_corpus = !workload_has_target(workload);
+    const char *unit = !is_corpus && workload->target->measure == MEASURE_IMAGE ? "bytes of image"
+                                                                                : "loaded bytes";
+    struct err kept = {"this corpus keeps the compiler's defaults"};
+    if (!is_corpus)
+        err_set(&kept, "%s keeps its %" PRId64 " %s", workload->target->name, all.before, unit);
+    if (all.after == all.before && tally->budget->is_too_short && !trials)
+        err_set(line, "there was no time to search, so %s", kept.text);
     else if (all.after == all.before)
-        err_set(line, "no gain in %" PRIu64 " trial%s, so %s keeps its %" PRId64 " %s",
-                tally->budget->trials, text_plural(tally->budget->trials), target->name, all.before,
-                unit);
+        err_set(line, "no gain in %" PRIu64 " trial%s, so %s", trials, text_plural(trials),
+                kept.text);
+    else if (is_corpus)
+        err_set(line,
+                "%s: code from %" PRId64 " to %" PRId64
+                " bytes (%+.1f%%); with read-only data from %" PRId64 " to %" PRId64 " (%+.1f%%)",
+                workload_links_modules(workload) ? "after your link" : "after linking", code.before,
+                code.after, row_percent(&code), all.before, all.after, row_percent(&all));
     else
         err_set(line, "%s: from %" PRId64 " to %" PRId64 " %s (%+.1f%%), in %" PRIu64 " trial%s",
-                target->name, all.before, all.after, unit, row_percent(&all), tally->budget->trials,
-                text_plural(tally->budget->trials));
+                workload->target->name, all.before, all.after, unit, row_percent(&all), trials,
+                text_plural(trials));
 }
 
 static uint64_t count_rules(const struct tally *tally)
@@ -57,12 +68,12 @@ static uint64_t count_rules(const struct tally *tally)
     return count;
 }
 
-/* Each starts where the last ended. A row's trials are its rules. */
+/* Each starts where the last ended. */
 static struct rows lever_rows(const struct tally *tally)
 {
     struct rows rows = {0};
     int64_t size = tally->plain.code;
-    if (tally->workload->target->has_fixed_rules)
+    if (workload_has_target(tally->workload) && tally->workload->target->has_fixed_rules)
         *row_named(&rows, "") = (struct row){"other targets' advice", size, tally->untuned.code};
     size = rows.count ? tally->untuned.code : size;
     for (const struct saving *one = tally->savings; one < tally->savings + tally->saving_count;
@@ -95,6 +106,23 @@ static void add_function(void *owner, const struct target_function *function)
     free(name);
 }
 
+/* Without a link, a function that several modules share is counted in the first. */
+static void add_objects(struct rows *rows, const struct tally *tally, bool is_tuned)
+{
+    struct map shared = {0};
+    for (size_t i = 0; i < tally->workload->module_count; i++) {
+        const struct snapshot *snapshot = (is_tuned ? tally->bests : tally->plains)[i];
+        for (uint32_t f = 0; snapshot && f < snapshot->function_count; f++) {
+            const struct function *function = &snapshot->functions[f];
+            if (!function->is_emitted || (function->group && (*map_at(&shared, function->hash))++))
+                continue;
+            struct row *row = row_named(rows, function->name);
+            *(is_tuned ? &row->after : &row->before) += function->weight.code;
+        }
+    }
+    map_free(&shared);
+}
+
 static struct rows function_rows(const struct tally *tally)
 {
     struct rows rows = {0};
@@ -102,16 +130,16 @@ static struct rows function_rows(const struct tally *tally)
     for (int side = 0; ok && side < 2; side++) {
         struct census census = {&rows, side};
         struct buf linked = {0};
-        if ((ok = tally_link(tally, side ? tally->bests : tally->plains, &linked,
-                             &(struct err){""})))
+        if (!workload_has_target(tally->workload))
+            add_objects(&rows, tally, side);
+        else if ((ok = tally_link(tally, side ? tally->bests : tally->plains, &linked,
+                                  &(struct err){""})))
             target_each_function(&linked, add_function, &census);
         map_free(&census.places);
         buf_free(&linked);
     }
-    if (ok)
-        return rows;
-    rows_free(&rows);
-    return (struct rows){0};
+    rows.count = ok ? rows.count : 0;
+    return rows;
 }
 
 static void print_levers(struct buf *out, const struct tally *tally, const struct rows *savings)
@@ -121,7 +149,7 @@ static void print_levers(struct buf *out, const struct tally *tally, const struc
                all.before, "", "");
     for (const struct row *row = savings->items; row < savings->items + savings->count; row++)
         buf_printf(out, "%+9" PRId64 " %+6.1f%% %7" PRIu64 "  %s\n", row->after - row->before,
-                   100.0 * (double)(row->after - row->before) / (double)all.before, row->trials,
+                   100.0 * (double)(row->after - row->before) / (double)all.before, row->rules,
                    row->name);
     buf_printf(out, "%9" PRId64 " %+6.1f%% %7s  tuned\n", all.after, row_percent(&all), "");
 }
@@ -129,7 +157,7 @@ static void print_levers(struct buf *out, const struct tally *tally, const struc
 static void put_stack(struct buf *table, struct buf *page, const struct tally *tally)
 {
     struct faults faults = {0};
-    if (!*tally->guarding->lack.text &&
+    if (workload_has_target(tally->workload) && !*tally->guarding->lack.text &&
         tally_check(tally, tally->bests, &faults, &(struct err){""})) {
         const struct row row = {"the deepest chain of frames, with no call repeated",
                                 faults.depths[0], faults.depths[1]};
@@ -155,21 +183,20 @@ static void put_functions(struct buf *page, const struct tally *tally, struct ro
         rest.after -= rows[count].after;
     }
     rows[count++] = rest;
-    rows[count++] = (struct row){"the whole target", tally->plain.code, tally->best.code};
+    rows[count++] = (struct row){"the whole", tally->plain.code, tally->best.code};
     page_table(page, "The functions that changed most", rows, count, true);
 }
 
-void target_report(struct buf *table, struct buf *page, const struct tally *tally)
+void report_make(struct report *report, const struct tally *tally)
 {
-    struct err summary;
     struct rows savings = lever_rows(tally), functions = function_rows(tally);
-    target_report_summary(&summary, tally);
-    print_levers(table, tally, &savings);
-    page_begin(page, tally, summary.text, "% of the target saved");
-    page_table(page, "The target, as each lever's rules are added", savings.items, savings.count,
-               false);
-    put_functions(page, tally, &functions);
-    put_stack(table, page, tally);
+    summarise(&report->summary, tally);
+    print_levers(&report->table, tally, &savings);
+    page_begin(&report->page, tally, report->summary.text);
+    page_table(&report->page, "The size, as each lever's rules are added", savings.items,
+               savings.count, false);
+    put_functions(&report->page, tally, &functions);
+    put_stack(&report->table, &report->page, tally);
     rows_free(&savings);
     rows_free(&functions);
 }

@@ -1,0 +1,157 @@
+// Planning and checking, without compiling any pipeline. It prints each expectation that fails.
+#include "clients/halide/measure/elements.hpp"
+#include "clients/halide/schedule/plan.hpp"
+
+namespace units
+{
+namespace
+{
+
+using namespace ccgym;
+
+int failures;
+
+void expect(bool holds, const char *what)
+{
+    failures += !holds;
+    if (!holds)
+        std::printf("it is not so that %s\n", what);
+}
+
+#define EXPECT(condition) expect(condition, #condition)
+
+const Target target("x86-64-linux-avx2");
+
+Graph graph_of(Func output, const Target &on = target)
+{
+    for (const Var &var : output.args())
+        output.set_estimate(var, 0, 512);
+    return {Pipeline(output), on};
+}
+
+int last_step(const Graph &graph, const Func &func)
+{
+    return graph.nodes[graph.numbers.at(func.name())].steps.back();
+}
+
+size_t count(const Plan &plan, Instruction::Method method, int step)
+{
+    return std::count_if(plan.begin(), plan.end(), [&](const Instruction &one) {
+        return one.method == method && one.step == step && !one.is_for_small;
+    });
+}
+
+struct Blur {
+    ImageParam input{UInt(16), 2};
+    Func across{"across"}, down{"down"};
+
+    Blur()
+    {
+        Var x, y;
+        across(x, y) = input(x, y) + input(x + 1, y);
+        down(x, y) = across(x, y) + across(x, y + 1);
+    }
+};
+
+void a_plan_has_what_its_schedule_says()
+{
+    const Blur blur;
+    const Graph graph = graph_of(blur.down);
+    const int across = last_step(graph, blur.across), down = last_step(graph, blur.down);
+    Schedule schedule(graph.steps.size());
+    EXPECT(!count(plan_for(graph, schedule), Instruction::VECTORIZE, down));
+    EXPECT(!count(plan_for(graph, schedule), Instruction::COMPUTE_ROOT, across));
+
+    schedule[down][VECTORIZE] = 16;
+    schedule[down][TILE_Y] = 32;
+    schedule[down][PARALLEL] = 1;
+    schedule[across][COMPUTE] = AT_TILE;
+    const Plan plan = plan_for(graph, schedule);
+    EXPECT(count(plan, Instruction::VECTORIZE, down) == 1);
+    EXPECT(count(plan, Instruction::PARALLEL, down) == 1);
+    EXPECT(count(plan, Instruction::COMPUTE_AT, across) == 1);
+    EXPECT(groups_of(graph, Placement(graph, schedule)).size() == 1);
+    EXPECT(source_of(graph, plan).find(".vectorize(") != std::string::npos);
+
+    schedule[across][COMPUTE] = AT_ROOT;
+    EXPECT(count(plan_for(graph, schedule), Instruction::COMPUTE_ROOT, across) == 1);
+    EXPECT(groups_of(graph, Placement(graph, schedule)).size() == 2);
+}
+
+void an_output_narrower_than_a_vector_gets_loops_of_its_own()
+{
+    const Blur blur;
+    const Graph graph = graph_of(blur.down);
+    auto has_small = [](const Plan &plan) {
+        return std::any_of(plan.begin(), plan.end(), [](const Instruction &one) {
+            return one.method == Instruction::SPECIALIZE;
+        });
+    };
+    Schedule schedule(graph.steps.size());
+    EXPECT(!has_small(plan_for(graph, schedule)));
+    schedule[last_step(graph, blur.down)][VECTORIZE] = 16;
+    EXPECT(has_small(plan_for(graph, schedule)));
+    EXPECT(!has_small(plan_for_estimates(graph, schedule)));
+}
+
+bool sum_may_be_reordered(Type type, const Target &on)
+{
+    ImageParam input(type, 1);
+    Func total("total");
+    const RDom r(0, 1 << 20);
+    total() = cast(type, 0);
+    total() += input(r);
+    const Graph graph = graph_of(total, on);
+    return graph.steps[last_step(graph, total)].is_associative;
+}
+
+void a_sum_is_reordered_only_where_rounding_is_free()
+{
+    EXPECT(sum_may_be_reordered(Float(32), target));
+    EXPECT(!sum_may_be_reordered(Float(32), target.with_feature(Target::StrictFloat)));
+    EXPECT(sum_may_be_reordered(UInt(32), target.with_feature(Target::StrictFloat)));
+}
+
+void only_rounding_is_excused()
+{
+    Buffer<float> wanted(16, 16);
+    wanted.fill(100);
+    Buffer<float> got = wanted.copy();
+    EXPECT(differences(wanted, got, false).empty());
+    got(5, 5) = std::nextafter(100.F, 200.F);
+    EXPECT(differences(wanted, got, true).empty());
+    EXPECT(differences(wanted, got, false).size() == 1);
+
+    got(6, 5) = 101;
+    got(15, 7) = NAN;
+    std::memset(&got(3, 9), junk_byte, sizeof(float));
+    const std::vector<Difference> found = differences(wanted, got, true);
+    EXPECT(found.size() == 3 && found[0].is_computed && !found[0].is_on_edge);
+    EXPECT(found.size() == 3 && !found[1].is_computed && found[1].is_on_edge);
+    EXPECT(found.size() == 3 && !found[2].is_computed);
+    EXPECT(describe_element(wanted, got, 5 * 16 + 6) == "(6, 5) is 101, and not 100");
+    EXPECT(differences(wanted, got, true, 2).size() == 2);
+}
+
+void inputs_with_ties_have_both_extremes_and_few_values()
+{
+    Buffer<> buffer(Int(8), 200, 200);
+    std::set<int> values;
+    fill_seeded(buffer, TIES, 1);
+    buffer.as<int8_t>().for_each_value([&](int8_t value) { values.insert(value); });
+    EXPECT(values.size() <= 6 && values.count(-128) && values.count(127));
+}
+
+} // namespace
+} // namespace units
+
+int main() // NOLINT(bugprone-exception-escape)
+{
+    using namespace units;
+    a_plan_has_what_its_schedule_says();
+    an_output_narrower_than_a_vector_gets_loops_of_its_own();
+    a_sum_is_reordered_only_where_rounding_is_free();
+    only_rounding_is_excused();
+    inputs_with_ties_have_both_extremes_and_few_values();
+    return failures;
+}
