@@ -95,14 +95,12 @@ static bool parse_rule(struct parser *parser, const char *word, char *rest, stru
     }
     *map_at(&unit->rules, key) = choice;
     if (kind->spell) {
-        unit->plain_rules =
-            mem_grow(unit->plain_rules, unit->plain_count, sizeof *unit->plain_rules);
-        unit->plain_rules[unit->plain_count++] = (struct advice_rule){kind,
-                                                                      (int32_t)choice,
-                                                                      key,
-                                                                      mem_string(subject),
-                                                                      mem_string(function),
-                                                                      (uint32_t)ordinal};
+        MEM_PUSH(unit->plain_rules, unit->plain_count) = (struct advice_rule){kind,
+                                                                              (int32_t)choice,
+                                                                              key,
+                                                                              mem_string(subject),
+                                                                              mem_string(function),
+                                                                              (uint32_t)ordinal};
     }
     return true;
 }

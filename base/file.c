@@ -231,6 +231,20 @@ char *file_resolve(const char *dir, const char *path)
     return buf_take(&out);
 }
 
+bool file_is_readable(int fd)
+{
+    return poll(&(struct pollfd){fd, POLLIN, 0}, 1, 0) > 0;
+}
+
+struct path file_in(const char *dir, const char *path)
+{
+    struct path whole;
+    char *resolved = file_resolve(dir, path);
+    snprintf(whole.text, sizeof whole.text, "%s", resolved);
+    free(resolved);
+    return whole;
+}
+
 char *file_dirname(const char *path)
 {
     size_t length = strlen(path);
@@ -319,13 +333,4 @@ void file_fill_stdio(void)
     for (int fd = 0; fd <= 2; fd++)
         if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0)
             return;
-}
-
-uint64_t file_hash(uint64_t seed, const char *path)
-{
-    struct buf bytes = {0};
-    file_read(path, SIZE_MAX / 2, &bytes, &(struct err){""});
-    seed = hash_bytes(seed, bytes.data, bytes.size);
-    buf_free(&bytes);
-    return seed;
 }

@@ -4,6 +4,7 @@
 #include "base/err.h"
 #include "base/strv.h"
 
+#include <linux/limits.h>
 #include <sys/types.h>
 #include <time.h>
 
@@ -46,6 +47,13 @@ struct fd_path {
     char text[32];
 };
 struct fd_path file_fd_path(int fd);
+/* Whether a read would not wait. */
+bool file_is_readable(int fd);
+struct path {
+    char text[PATH_MAX + 1];
+};
+/* As file_resolve, for one use. A path that does not fit is cut to one that the system refuses. */
+struct path file_in(const char *dir, const char *path);
 
 /* Changes whenever the file at `path` does. 0 if there is none. */
 uint64_t file_stamp(const char *path);
@@ -62,5 +70,3 @@ bool file_is_born_since(const char *path, struct timespec start);
 struct timespec file_next_tick(void);
 /* Opens /dev/null on any of 0, 1 and 2 that is closed, so that no later descriptor lands there. */
 void file_fill_stdio(void);
-/* Of its bytes. One that cannot be read counts as empty. */
-uint64_t file_hash(uint64_t seed, const char *path);

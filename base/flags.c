@@ -39,6 +39,13 @@ static bool take_option(const struct flag *flags, char ***args, struct err *err)
         const char *value = *rest ? rest + (*rest == '=') : *++*args;
         if (!value || !*value || !strcmp(value, "--"))
             return FAIL(err, "%s needs a value", flag->name);
+        if (flag->count)
+            return (text_to_count(value, flag->count) && *flag->count >= flag->least) ||
+                   FAIL(err, "%s takes a whole number from %u up, not \"%s\"", flag->name,
+                        (unsigned)flag->least, value);
+        if (flag->millis)
+            return (text_to_millis(value, flag->millis) && *flag->millis) ||
+                   FAIL(err, "%s takes a time such as 30s or 5m, not \"%s\"", flag->name, value);
         if (flag->values)
             strv_add(flag->values, value);
         else

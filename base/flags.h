@@ -4,12 +4,14 @@
 #include "base/err.h"
 #include "base/strv.h"
 
-/* Exactly one of the three targets is set. A table ends with a zeroed row. */
+/* Exactly one of the targets is set. A table ends with a zeroed row. */
 struct flag {
-    const char *name;    /* with its dashes */
-    bool *present;       /* takes no value */
-    const char **value;  /* --name VALUE or --name=VALUE; the last one wins */
-    struct strv *values; /* the same, any number of times */
+    const char *name;         /* with its dashes */
+    bool *present;            /* takes no value */
+    const char **value;       /* --name VALUE or --name=VALUE; the last one wins */
+    struct strv *values;      /* the same, any number of times */
+    uint64_t *count, *millis; /* the same, as a whole number or as a time above 0 */
+    uint64_t least;           /* for a count */
 };
 
 struct command_line {

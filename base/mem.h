@@ -16,6 +16,9 @@ NEVER_NULL void *mem_alloc(size_t size);
 NEVER_NULL void *mem_resize(void *memory, size_t count, size_t size);
 /* Makes room for one more in an array of `count` that has only ever grown through this. */
 NEVER_NULL void *mem_grow(void *memory, size_t count, size_t size);
+/* A new last item, to assign to. What is assigned must not read the array or its count. */
+#define MEM_PUSH(items, count)                                                                     \
+    (*((items) = mem_grow(items, count, sizeof((items)[0])), &(items)[(count)++]))
 /* The copy is followed by a NUL. */
 NEVER_NULL void *mem_copy(const void *bytes, size_t size);
 /* NULL gives NULL. */

@@ -4,7 +4,6 @@
 #include "proto/log_writer.h"
 
 #include <ctype.h>
-#include <fnmatch.h>
 #include <pthread.h>
 
 /* clang-format off */

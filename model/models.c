@@ -7,8 +7,7 @@
 static bool add_network(struct models *models, const struct safetensors *file, const char *weights,
                         struct err *err)
 {
-    models->items = mem_resize(models->items, models->count + 1, sizeof *models->items);
-    struct model *model = &models->items[models->count++];
+    struct model *model = &MEM_PUSH(models->items, models->count);
     return model_read(model, file, err) && (!weights || model_load_weights(model, weights, err));
 }
 

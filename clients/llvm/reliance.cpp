@@ -1,7 +1,6 @@
 #include "clients/llvm/reliance.hpp"
 
 #include "clients/llvm/traits.hpp"
-#include "kinds/risk.h"
 
 #include <llvm/ADT/SCCIterator.h>
 #include <llvm/Analysis/ValueTracking.h>
@@ -9,8 +8,6 @@
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
-
-#include <fnmatch.h>
 
 namespace ccgym
 {

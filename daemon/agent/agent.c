@@ -1,7 +1,6 @@
 #include "daemon/agent/agent.h"
 
 #include "daemon/config/environment.h"
-#include "daemon/config/users.h"
 #include "daemon/loop/busy_poll.h"
 #include "daemon/loop/log.h"
 #include "daemon/policy/builtin.h"
@@ -11,8 +10,6 @@
 #include "kinds/kind.h"
 #include "proto/policy_message.h"
 #include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
 
 /* Past this many unread bytes, an agent is not keeping up. */
 enum { BACKLOG = 1 << 20 };

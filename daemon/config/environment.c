@@ -1,6 +1,5 @@
 #include "daemon/config/environment.h"
 
-#include "base/text.h"
 #include "kinds/kind.h"
 
 /* Room for any sensible policy, while one that always inlines still ends. */

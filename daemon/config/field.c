@@ -1,7 +1,6 @@
 #include "daemon/config/field.h"
 
 #include "base/file.h"
-#include "base/text.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,7 +1,6 @@
 #include "daemon/config/parse.h"
 
 #include "base/file.h"
-#include "base/text.h"
 #include "daemon/config/environment.h"
 #include "daemon/config/rule.h"
 

@@ -1,7 +1,6 @@
 #include "daemon/config/rule.h"
 
 #include "base/file.h"
-#include "base/text.h"
 #include "daemon/config/environment.h"
 #include "kinds/kind.h"
 
@@ -12,8 +11,7 @@ static const char *const match_keys[] = {"compiler", "source", "args", "cwd", "p
 
 static struct rule *add_rule(struct config *config)
 {
-    config->rules = mem_resize(config->rules, config->rule_count + 1, sizeof *config->rules);
-    struct rule *rule = &config->rules[config->rule_count++];
+    struct rule *rule = &MEM_PUSH(config->rules, config->rule_count);
     *rule = (struct rule){0};
     return rule;
 }

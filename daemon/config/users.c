@@ -1,7 +1,5 @@
 #include "daemon/config/users.h"
 
-#include "base/text.h"
-
 #include <pwd.h>
 
 static bool find_user(const char *name, uint64_t *uid)

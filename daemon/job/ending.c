@@ -1,7 +1,6 @@
 #include "daemon/job/ending.h"
 
 #include "base/clock.h"
-#include "base/text.h"
 #include "base/version.h"
 #include "daemon/config/parse.h"
 #include "daemon/job/episode.h"

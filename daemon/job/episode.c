@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/hash.h"
-#include "base/text.h"
 #include "daemon/loop/log.h"
 #include "daemon/loop/metrics.h"
 #include "daemon/policy/builtin.h"

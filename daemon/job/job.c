@@ -1,7 +1,6 @@
 #include "daemon/job/job.h"
 
 #include "base/clock.h"
-#include "base/text.h"
 #include "daemon/agent/agent.h"
 #include "daemon/config/environment.h"
 #include "daemon/config/parse.h"

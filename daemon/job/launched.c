@@ -5,7 +5,6 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "daemon/agent/agent.h"
-#include "daemon/config/environment.h"
 #include "daemon/config/rule.h"
 #include "daemon/job/admission.h"
 #include "daemon/job/channel.h"
@@ -21,7 +20,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/random.h>
-#include <unistd.h>
 
 /* Time counts by a launcher's pings, and so stands still while Ctrl-Z has stopped the build. */
 enum { LONGEST_TICK_MS = 1000, RECORD_PATIENCE_MS = 2000 };

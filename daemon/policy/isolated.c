@@ -5,7 +5,6 @@
 #include "daemon/loop/peer.h"
 #include "daemon/policy/builtin.h"
 #include "daemon/policy/ticket.h"
-#include "daemon/policy/worker.h"
 #include "proto/policy_message.h"
 
 #include <signal.h>

@@ -2,7 +2,6 @@
 
 #include "base/file.h"
 #include "base/hash.h"
-#include "base/text.h"
 #include "daemon/config/environment.h"
 #include "daemon/config/parse.h"
 #include "daemon/policy/builtin.h"

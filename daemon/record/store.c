@@ -1,7 +1,6 @@
 #include "daemon/record/store.h"
 
 #include "base/file.h"
-#include "base/text.h"
 #include "daemon/loop/log.h"
 #include "proto/record_format.h"
 

@@ -1,7 +1,6 @@
 #include "driver/client/attempt.h"
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "driver/client/pairs.h"
 #include "driver/system/signals.h"
 #include "proto/record_format.h"
@@ -9,7 +8,6 @@
 #include <poll.h>
 #include <regex.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 

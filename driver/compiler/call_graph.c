@@ -15,8 +15,7 @@ static int by_name(const void *a, const void *b)
 
 static void append(struct call_graph *graph, struct gcc_function function)
 {
-    graph->functions = mem_resize(graph->functions, graph->count + 1, sizeof function);
-    graph->functions[graph->count++] = function;
+    MEM_PUSH(graph->functions, graph->count) = function;
 }
 
 /* Private functions of several sources may have one name, and then share their advice. */
@@ -93,16 +92,15 @@ bool call_graph_read(struct call_graph *graph, const char *dir, const struct str
     bool ok = file_list(AT_FDCWD, dir, &names) || FAIL_SYSTEM(err, "cannot read %s", dir);
     for (size_t i = 0; ok && i < names.count; i++) {
         struct buf text = {0};
-        char *path = file_resolve(dir, names.items[i]);
-        bool is_dump = text_ends(path, GCC_RISKS_SUFFIX);
-        if (is_dump || text_ends(path, ".ci"))
-            ok = file_read(path, SIZE_MAX / 2, &text, err);
+        struct path path = file_in(dir, names.items[i]);
+        bool is_dump = text_ends(path.text, GCC_RISKS_SUFFIX);
+        if (is_dump || text_ends(path.text, ".ci"))
+            ok = file_read(path.text, SIZE_MAX / 2, &text, err);
         if (text.size && is_dump)
             gcc_risks_read(text.data, kind_has_loose_floats(words), add_risk, graph);
         else if (text.size)
             read_lines(graph, text.data, &callers);
         buf_free(&text);
-        free(path);
     }
     put_in_order(graph);
     for (size_t i = 0; i < graph->count; i++)

@@ -9,7 +9,6 @@
 #include "driver/records/log_file.h"
 #include "driver/system/cache.h"
 #include "driver/system/process.h"
-#include "kinds/kind.h"
 
 #include <fcntl.h>
 
@@ -31,9 +30,7 @@ static void judge_step(void *verdict, const struct log_step *step)
 
 static bool put(const char *dir, const char *name, const void *bytes, size_t size, struct err *err)
 {
-    char *path = file_resolve(dir, name);
-    bool ok = file_replace(path, bytes, size, err);
-    free(path);
+    bool ok = file_replace(file_in(dir, name).text, bytes, size, err);
     return ok;
 }
 

@@ -7,17 +7,15 @@
 #include "driver/compiler/plugin.h"
 
 #include <fcntl.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 static void check_input(struct compile *compile, const char *directory, const char *name)
 {
     struct stat status;
-    char *path = file_resolve(directory, name);
-    if (stat(path, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode)))
+    if (stat(file_in(directory, name).text, &status) == 0 &&
+        (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode)))
         err_set(&compile->obstacle, "%s can be read only once, so no fallback is possible", name);
-    free(path);
 }
 
 static void check_sources(struct compile *compile, const char *directory)

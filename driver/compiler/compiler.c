@@ -2,11 +2,6 @@
 
 #include "base/text.h"
 #include "driver/system/process.h"
-#include "kinds/kind.h"
-
-#include <fnmatch.h>
-#include <stdio.h>
-#include <string.h>
 
 extern const struct family family_rustc, family_llvm_tool, family_lld;
 /* The first also stands for any name that says nothing. gcc is known by its version alone. */

@@ -1,13 +1,11 @@
 #include "driver/compiler/frontend.h"
 
 #include "base/file.h"
-#include "base/text.h"
 #include "driver/compiler/gcc.h"
 #include "driver/compiler/gnu_options.h"
 #include "driver/compiler/plugin.h"
 #include "driver/system/process.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum { COMPILE_TIMEOUT_MS = 3600 * 1000, DRIVER_TIMEOUT_MS = 60000 };

@@ -7,9 +7,7 @@
 #include "driver/compiler/gcc_risks.h"
 #include "driver/compiler/gnu_options.h"
 
-#include <fnmatch.h>
 #include <regex.h>
-#include <string.h>
 
 static unsigned stages_of(const struct compile *compile)
 {

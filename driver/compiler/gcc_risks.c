@@ -2,9 +2,6 @@
 
 #include "base/text.h"
 
-#include <fnmatch.h>
-#include <string.h>
-
 struct reading_of_function {
     const char *name;
     enum risk risk;

@@ -2,12 +2,8 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "driver/system/process.h"
 #include "driver/system/say.h"
 
-#include <fnmatch.h>
-#include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 enum { FIRST_WITH_NAMED_AUTOSCHEDULERS = 15, NEWEST_LIKELY_HALIDE = 60 };

@@ -2,9 +2,6 @@
 
 #include "base/text.h"
 
-#include <fnmatch.h>
-#include <string.h>
-
 #define SIDE_OPTIONS                                                                               \
     "?(-)-@(Map|dependency-file|out-implib|why-extract|print-archive-stats|reproduce|oformat|"     \
     "time-trace-file|opt-remarks-filename|thinlto-cache-dir|lto-obj-path|retain-symbols-file|"     \

@@ -2,12 +2,8 @@
 
 #include "base/file.h"
 #include "base/hash.h"
-#include "base/text.h"
 #include "driver/compiler/capability.h"
 #include "driver/system/cache.h"
-
-#include <stdio.h>
-#include <string.h>
 
 enum { PROBE_TIMEOUT_MS = 60000, NEWEST_LIKELY_LLVM = 40 };
 

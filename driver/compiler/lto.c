@@ -1,6 +1,5 @@
 #include "driver/compiler/lto.h"
 
-#include "base/file.h"
 #include "base/text.h"
 #include "driver/compiler/frontend.h"
 #include "driver/compiler/identify.h"

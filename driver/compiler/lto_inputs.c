@@ -79,14 +79,13 @@ void lto_add_gcc_flags(const struct strv *words, const char *directory, struct s
     for (size_t i = 1; i < words->count; i++) {
         struct buf bytes = {0};
         struct err ignored;
-        char *path = file_resolve(directory, words->items[i]);
-        if (is_input(words, i) && file_read(path, SIZE_MAX / 2, &bytes, &ignored) &&
+        struct path path = file_in(directory, words->items[i]);
+        if (is_input(words, i) && file_read(path.text, SIZE_MAX / 2, &bytes, &ignored) &&
             archive_is(&bytes))
-            archive_each(&bytes, path, add_flags_of, flags, &ignored);
+            archive_each(&bytes, path.text, add_flags_of, flags, &ignored);
         else
             add_flags_of(flags, &bytes, &ignored);
         buf_free(&bytes);
-        free(path);
     }
 }
 
@@ -96,11 +95,9 @@ bool lto_has_bitcode(const struct strv *words, const char *directory)
     for (size_t i = 1; !found && i < words->count; i++) {
         if (!is_input(words, i))
             continue;
-        char *path = file_resolve(directory, words->items[i]);
-        int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+        int fd = open(file_in(directory, words->items[i]).text, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
         found = fd >= 0 && is_bitcode(fd);
         file_close(&fd);
-        free(path);
     }
     return found;
 }

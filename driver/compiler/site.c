@@ -11,7 +11,6 @@
 #include "driver/system/signals.h"
 
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <unistd.h>
 
 enum { TRY_TIMEOUT_MS = 60000, SURVEY_TIMEOUT_MS = 24 * 3600 * 1000 };
@@ -110,13 +109,13 @@ static bool compile_once(struct compile_site *site, const struct additions *addi
     const struct compile *compile = site->compile;
     struct strv words = words_for_link(&compile->words), argv = {0}, environment = {0};
     struct buf said = {0};
-    char *output = file_resolve(dir, "out");
+    struct path output = file_in(dir, "out");
     gcc_add_harmless(&argv, &words);
     strv_extend(&argv, additions->options.items);
     strv_extend(&environment, compile->environment);
     strv_add(&environment, "CCGYM_JOURNAL=");
     gcc_add_graph_options(&compile->compiler, dir, &argv, &environment);
-    STRV_ADD(&argv, "-w", "-o", output);
+    STRV_ADD(&argv, "-w", "-o", output.text);
     const struct process_setup setup = {argv.items,
                                         compile->compiler.path,
                                         compile->directory,
@@ -127,7 +126,7 @@ static bool compile_once(struct compile_site *site, const struct additions *addi
     bool ok = setup.input >= 0 && process_run(setup, SURVEY_TIMEOUT_MS, &said, err);
     ok = call_graph_read(&site->graph, dir, &site->site.words, err) &&
          (ok || (site->graph.count && strstr(buf_text(&said), "ld returned")));
-    read_sizes(&site->graph, output);
+    read_sizes(&site->graph, output.text);
     if (setup.input > 0)
         close(setup.input);
     close(setup.cancel);
@@ -135,7 +134,6 @@ static bool compile_once(struct compile_site *site, const struct additions *addi
     strv_free(&argv);
     strv_free(&environment);
     buf_free(&said);
-    free(output);
     return ok;
 }
 

@@ -5,7 +5,6 @@
 #include "proto/json.h"
 #include "proto/tensor.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 struct packer {

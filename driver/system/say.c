@@ -97,7 +97,7 @@ void print_buf(struct buf *text)
         say("cannot write: %s", strerror(errno));
         _exit(1);
     }
-    buf_clear(text);
+    buf_free(text);
 }
 
 void print_json(json_t *json, size_t flags)
@@ -106,7 +106,6 @@ void print_json(json_t *json, size_t flags)
     json_append(&text, json, flags | JSON_ENSURE_ASCII);
     buf_puts(&text, "\n");
     print_buf(&text);
-    buf_free(&text);
     json_decref(json);
 }
 

@@ -24,7 +24,7 @@ PRINTF(1) _Noreturn void exit_with_usage(const char *format, ...);
 
 /* The value of an option that takes a whole number. */
 uint64_t count_or_exit(const char *option, const char *text);
-/* Writes to stdout, and empties the buffer. Exits if it cannot. */
+/* Writes to stdout, and frees the buffer. Exits if it cannot. */
 void print_buf(struct buf *text);
 /* The same for a value that it takes over, and a newline. `flags` are those of json_dumps. */
 void print_json(json_t *json, size_t flags);

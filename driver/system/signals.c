@@ -1,7 +1,5 @@
 #include "driver/system/signals.h"
 
-#include "base/mem.h"
-
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
@@ -79,6 +77,15 @@ int signals_wait_for(int fd, pid_t child)
         signals_take(fd, child);
     }
     return status;
+}
+
+bool signals_run(const struct process_setup *setup, int *status, struct err *err)
+{
+    int signals = signals_open();
+    pid_t pid = process_start(setup, err);
+    *status = pid > 0 ? signals_wait_for(signals, pid) : *status;
+    signals_close(signals);
+    return pid > 0;
 }
 
 void signals_take_leash(void)

@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+#include "driver/system/process.h"
+
 /* Blocks them. One that was inherited as ignored, as under nohup, stays ignored. */
 int signals_open(void);
 /* The same without SIGCHLD, for process_setup's `cancel`. */
@@ -17,3 +19,5 @@ bool signals_is_request(int number);
 int signals_wait_for(int fd, pid_t child);
 /* From now on, the closing of stdin sends this process SIGTERM. */
 void signals_take_leash(void);
+/* Runs a program to its end, and passes requests on to it. Fails only if it cannot start. */
+bool signals_run(const struct process_setup *setup, int *status, struct err *err);

@@ -2,8 +2,6 @@
 
 #include "model/panel.h"
 
-#include <stdlib.h>
-
 struct served {
     struct models models;
     char *kind;

@@ -7,7 +7,6 @@
 
 #include <errno.h>
 #include <math.h>
-#include <stdlib.h>
 
 enum { LARGEST_SCRIPT = 16 << 20 };
 

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from ccgym.training.fit import refit
 
 import ccgym
 from ccgym import programs
@@ -146,14 +145,18 @@ def test_a_move_that_does_nothing_is_tried_less():
     assert odds["", 1] > 5 * max(odds["", 2], odds["", 3]) and min(odds.values()) > 0
 
 
-def test_the_earlier_model_goes_on_deciding_in_a_much_larger_module():
-    Path("shipped").write_bytes(programs.run("model", "--bytes"))
-    start = ccgym.Model.load("shipped")
-    features = list(start.features)
-    rows = np.random.default_rng(1).integers(0, 100, (200, len(features))).astype("f4")
-    inlines = start.scores(rows)[:, 0] > 0
-    contrary = np.stack([inlines, ~inlines], 1).astype("f4")
-    own = refit(start, features, rows, contrary, [1])
-    assert np.mean((own.scores(rows)[:, 0] > 0) != inlines) > 0.9
-    rows[:, features.index("node_count")] = 160
-    assert own.scores(rows) == pytest.approx(start.scores(rows), abs=1e-3)
+def test_training_again_keeps_the_width_of_every_network(corpora):
+    train(*corpora, "--levers=inline,order", "--stages=compile", "--budget=1s").check_returncode()
+    options = "--levers=inline,order", "--stages=compile", "--budget=1s", "--model=m", "-o", "again"
+    train(*corpora, *options).check_returncode()
+    first, again = (
+        max(len(model.layers[0][1]) for model in ccgym.load_models(name)) for name in ("m", "again")
+    )
+    assert again == first
+
+
+def test_without_the_plugin_it_learns_what_the_compiler_has(corpora, monkeypatch):
+    monkeypatch.setenv("CCGYM_LLVM_PLUGIN", "none")
+    done = train(*corpora, "--budget=1s")
+    assert done.returncode == 0, done.stderr
+    assert Checkpoint.load(Path("m.checkpoint")).settings["levers"] == ["llvm-inline", "options"]

@@ -168,8 +168,7 @@ static void resolve(struct reader *reader, struct routine *routine)
 
 static void add_reference(struct routine *routine, struct reference reference)
 {
-    routine->references = mem_grow(routine->references, routine->reference_count, sizeof reference);
-    routine->references[routine->reference_count++] = reference;
+    MEM_PUSH(routine->references, routine->reference_count) = reference;
 }
 
 /* Adds `part`, which `way` leads to, and the parts that it leads to in turn. */
@@ -199,8 +198,7 @@ static void take_in(const struct binary *binary, struct routine *whole, const st
             call.is_tail = way.is_tail && part->calls[i].is_tail;
             take_in(binary, whole, &binary->routines[call.callee], call, level + 1, cold_parts);
         } else {
-            whole->calls = mem_grow(whole->calls, whole->call_count, sizeof call);
-            whole->calls[whole->call_count++] = call;
+            MEM_PUSH(whole->calls, whole->call_count) = call;
         }
     }
 }

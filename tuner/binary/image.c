@@ -14,9 +14,7 @@ struct image_member {
     uint64_t *addresses; /* to add to a symbol's value, for each section */
 };
 
-#define APPEND(items, count, ...)                                                                  \
-    ((items) = mem_grow(items, count, sizeof *(items)),                                            \
-     (items)[(count)++] = (__typeof__(*(items))){__VA_ARGS__})
+#define APPEND(items, count, ...) (MEM_PUSH(items, count) = (__typeof__(*(items))){__VA_ARGS__})
 
 /* For any array whose items start with an address. */
 static int by_address(const void *a, const void *b)

@@ -49,9 +49,7 @@ static bool refer(const struct image *image, struct routine *routine, struct val
     uint64_t address = address_in(image, value);
     if (!image_section_at(image, address) && !image_symbol_at(image, address))
         return false;
-    routine->references =
-        mem_grow(routine->references, routine->reference_count, sizeof *routine->references);
-    routine->references[routine->reference_count++] = (struct reference){address};
+    MEM_PUSH(routine->references, routine->reference_count) = (struct reference){address};
     return true;
 }
 

@@ -1,7 +1,6 @@
 #include "tuner/binary/walk.h"
 
 #include "base/hash.h"
-#include "base/text.h"
 #include "tuner/binary/state.h"
 
 enum { LONGEST_STUB = 6 };
@@ -73,8 +72,7 @@ static void read_instructions(struct walk *walk)
             at = stretch + 1 < image->stretches + image->stretch_count ? stretch[1].address : end;
         } else if (decode(walk, at, &one)) {
             relocate(image, &one);
-            walk->instructions = mem_grow(walk->instructions, walk->count, sizeof one);
-            walk->instructions[walk->count++] = one;
+            MEM_PUSH(walk->instructions, walk->count) = one;
             at += one.size;
         } else {
             routine->is_opaque = true;
@@ -123,8 +121,7 @@ static void postpone(struct states *states, const struct state *state, size_t at
 static void add_call(struct walk *walk, const struct state *state, uint64_t target, bool is_tail)
 {
     struct routine *routine = walk->routine;
-    routine->calls = mem_grow(routine->calls, routine->call_count, sizeof *routine->calls);
-    routine->calls[routine->call_count++] =
+    MEM_PUSH(routine->calls, routine->call_count) =
         (struct call){target, .is_tail = is_tail,
                       .depth = (int32_t)-state->registers[STACK_POINTER].number +
                                (is_tail ? 0 : walk->image->set->return_bytes)};

@@ -3,13 +3,9 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/map.h"
-#include "base/text.h"
 #include "driver/system/process.h"
 #include "driver/system/say.h"
 #include "tuner/measure/object.h"
-
-#include <fnmatch.h>
-#include <string.h>
 
 enum { PROBE_TIMEOUT_MS = 60000, MOST_WARNINGS = 5 };
 

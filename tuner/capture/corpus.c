@@ -11,12 +11,8 @@
 #include "driver/system/json_file.h"
 #include "driver/system/output.h"
 #include "driver/system/process.h"
-#include "proto/json.h"
 
 #include <inttypes.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 enum { LARGEST_FILE = 256 << 20, COMPILE_TIMEOUT_MS = 3600 * 1000 };

@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "driver/compiler/compiler.h"
-#include "driver/compiler/frontend.h"
 #include "driver/system/process.h"
 
 #include <fnmatch.h>

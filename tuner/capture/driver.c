@@ -2,15 +2,9 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "driver/compiler/compile.h"
-#include "driver/compiler/frontend.h"
 #include "driver/compiler/identify.h"
-#include "driver/compiler/words.h"
 #include "driver/system/process.h"
 #include "tuner/capture/cross.h"
-
-#include <fnmatch.h>
-#include <string.h>
 
 enum { PROBE_TIMEOUT_MS = 60000 };
 

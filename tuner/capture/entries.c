@@ -5,7 +5,6 @@
 #include "driver/compiler/words.h"
 #include "driver/system/json_file.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -52,8 +51,7 @@ void entries_add(struct entries *entries, const char *directory, const char *fil
          strstr(entry.directory, "/CMakeTmp")))
         problem = "it is one of CMake's own probes";
     entry.skipped = mem_string(problem);
-    entries->items = mem_resize(entries->items, entries->count + 1, sizeof entry);
-    entries->items[entries->count++] = entry;
+    MEM_PUSH(entries->items, entries->count) = entry;
 }
 
 void entries_add_json(struct entries *entries, const json_t *json, const char *base)

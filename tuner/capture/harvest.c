@@ -12,7 +12,6 @@
 #include "tuner/capture/writer.h"
 
 #include <fnmatch.h>
-#include <poll.h>
 #include <stdatomic.h>
 #include <string.h>
 
@@ -143,14 +142,8 @@ static char *const *take_job(struct harvest *harvest, size_t index, char *const 
         one.skipped = mem_string(frontend_obstacle(&one.frontend));
     if (!one.skipped)
         take_bitcode(harvest, entry, &one);
-    yield->candidates = mem_grow(yield->candidates, yield->count, sizeof one);
-    yield->candidates[yield->count++] = one;
+    MEM_PUSH(yield->candidates, yield->count) = one;
     return jobs;
-}
-
-static bool is_interrupted(const struct harvest *harvest)
-{
-    return poll(&(struct pollfd){.fd = harvest->requests, .events = POLLIN}, 1, 0) > 0;
 }
 
 static void take_entry(void *owner, size_t index)
@@ -160,7 +153,7 @@ static void take_entry(void *owner, size_t index)
     struct yield *yield = &harvest->yields[index];
     struct err err;
     yield->skipped = mem_string(entry->skipped);
-    if (yield->skipped || harvest->has_failed || is_interrupted(harvest))
+    if (yield->skipped || harvest->has_failed || file_is_readable(harvest->requests))
         return;
     if (!driver_plan(&yield->driver, entry, harvest->options->compiler, &err))
         yield->skipped = excuse(harvest, entry->file, &err);
@@ -192,8 +185,7 @@ static bool conclude(const struct harvest *harvest, struct err *err)
         if (yield->skipped && ++skipped)
             say("skipped %s: %s", harvest->entries->items[i].file, yield->skipped);
         for (size_t j = 0; j < yield->count; j++) {
-            all.items = mem_grow(all.items, all.count, sizeof(struct candidate *));
-            all.items[all.count++] = &yield->candidates[j];
+            MEM_PUSH(all.items, all.count) = &yield->candidates[j];
         }
     }
     candidates_sift(&all, harvest->options->keeps_twins);
@@ -232,7 +224,7 @@ bool harvest(const struct entries *entries, const struct harvest_options *option
     bool ok = writer_claim(&harvest.writer, options->dir, err);
     if (ok)
         parallel_each(entries->count, options->width, take_entry, &harvest);
-    ok = ok && (!is_interrupted(&harvest) || FAIL(err, "interrupted")) &&
+    ok = ok && (!file_is_readable(harvest.requests) || FAIL(err, "interrupted")) &&
          (!harvest.has_failed || FAIL(err, "%s", harvest.failure.text)) && conclude(&harvest, err);
     writer_release(&harvest.writer);
     for (size_t i = 0; i < entries->count; i++)

@@ -12,10 +12,7 @@
 
 static bool has_file(const char *dir, const char *name)
 {
-    char *path = file_resolve(dir, name);
-    bool exists = access(path, F_OK) == 0;
-    free(path);
-    return exists;
+    return access(file_in(dir, name).text, F_OK) == 0;
 }
 
 bool ir_is_folder(const char *path)

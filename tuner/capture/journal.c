@@ -12,13 +12,11 @@
 bool journal_begin(const char *dir, struct err *err)
 {
     char *notes = file_resolve(dir, "notes"), *copies = file_resolve(dir, "copies");
-    char *start = file_resolve(dir, "start");
     file_next_tick();
     bool ok = file_make_dirs(notes, 0700, err) && file_make_dirs(copies, 0700, err) &&
-              file_replace(start, "", 0, err);
+              file_replace(file_in(dir, "start").text, "", 0, err);
     free(notes);
     free(copies);
-    free(start);
     return ok;
 }
 
@@ -97,9 +95,7 @@ bool journal_read(struct journal *journal, const char *dir, struct err *err)
     for (size_t i = 0; ok && i < names.count; i++) {
         if (!text_ends(names.items[i], ".note"))
             continue;
-        char *path = file_resolve(notes, names.items[i]);
-        ok = read_note(&journal->notes[journal->count++], path, err);
-        free(path);
+        ok = read_note(&journal->notes[journal->count++], file_in(notes, names.items[i]).text, err);
     }
     strv_free(&names);
     free(notes);

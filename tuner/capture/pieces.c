@@ -1,7 +1,6 @@
 #include "tuner/capture/pieces.h"
 
 #include "base/file.h"
-#include "base/text.h"
 #include "driver/system/archive.h"
 #include "tuner/capture/regions.h"
 
@@ -55,8 +54,7 @@ static void add_compiles(struct finder *finder, const struct note *note)
         piece.can_tune = !obstacle;
         piece.path = file_tidy(note->directory, native.source ? native.source : "");
         piece.output = note->output ? file_tidy(NULL, note->output) : NULL;
-        pieces->all = mem_grow(pieces->all, pieces->count, sizeof piece);
-        pieces->all[pieces->count++] = piece;
+        MEM_PUSH(pieces->all, pieces->count) = piece;
         frontend_free(&native);
     }
 }
@@ -65,13 +63,11 @@ static void use(struct finder *finder, uint32_t number)
 {
     struct pieces *pieces = finder->pieces;
     struct input *input = finder->input;
-    input->pieces = mem_grow(input->pieces, input->piece_count, sizeof number);
-    input->pieces[input->piece_count++] = number;
+    MEM_PUSH(input->pieces, input->piece_count) = number;
     if (number == NO_PIECE || pieces->all[number].stands_for == number)
         return;
     pieces->all[number].stands_for = number;
-    pieces->used = mem_grow(pieces->used, pieces->used_count, sizeof number);
-    pieces->used[pieces->used_count++] = number;
+    MEM_PUSH(pieces->used, pieces->used_count) = number;
 }
 
 static void leave_out(struct finder *finder, const char *path, const char *why)

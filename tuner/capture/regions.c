@@ -43,9 +43,7 @@ static char *find_script(const struct note *link, const char *name)
         if (i && strcmp(link->words.items[i], "-L") != 0)
             continue;
         char *spelling = i ? mem_format("%s/%s", link->words.items[i + 1], name) : mem_string(name);
-        char *path = file_resolve(link->directory, spelling);
-        bool is_there = access(path, R_OK) == 0;
-        free(path);
+        bool is_there = access(file_in(link->directory, spelling).text, R_OK) == 0;
         if (is_there)
             return spelling;
         free(spelling);

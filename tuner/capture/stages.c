@@ -2,7 +2,6 @@
 
 #include "base/hash.h"
 #include "base/map.h"
-#include "base/text.h"
 
 #include <fnmatch.h>
 #include <string.h>

@@ -49,10 +49,9 @@ static bool watch_gcc(const char *dir, struct strv *environment, struct err *err
     const char *users = getenv("COMPILER_PATH");
     bool ok = true;
     for (const char *const *name = NAMES("cc1", "cc1plus", "as"); ok && *name; name++) {
-        char *path = file_resolve(dir, *name);
-        ok = file_replace(path, gcc_stand_in, strlen(gcc_stand_in), err) &&
-             (chmod(path, 0700) == 0 || FAIL_SYSTEM(err, "%s", path));
-        free(path);
+        struct path path = file_in(dir, *name);
+        ok = file_replace(path.text, gcc_stand_in, strlen(gcc_stand_in), err) &&
+             (chmod(path.text, 0700) == 0 || FAIL_SYSTEM(err, "%s", path.text));
     }
     users = users ? users : "";
     strv_adopt(environment, mem_format("COMPILER_PATH=%s%s%s", dir, *users ? ":" : "", users));
@@ -72,14 +71,12 @@ static bool watch_clang(const char *dir, struct strv *environment, struct err *e
 
 static bool run_build(char *const *command, char *const *environment, struct err *err)
 {
-    int signals = signals_open();
-    pid_t pid =
-        process_start(&(struct process_setup){.argv = command, .environment = environment}, err);
-    int status = pid < 0 ? 0 : signals_wait_for(signals, pid);
-    signals_close(signals);
+    int status = 0;
+    bool ok = signals_run(&(struct process_setup){.argv = command, .environment = environment},
+                          &status, err);
     if (status)
         process_describe(command[0], status, &(struct buf){0}, err);
-    return pid > 0 && (!status || FAIL(err, "%s, so nothing is captured", err->text));
+    return ok && (!status || FAIL(err, "%s, so nothing is captured", err->text));
 }
 
 static json_t *json_of(yaml_document_t *document, int index)
@@ -215,14 +212,13 @@ static bool read_folder(struct entries *entries, const char *dir, struct err *er
     bool ok = file_list(AT_FDCWD, dir, &names) || FAIL_SYSTEM(err, "%s", dir);
     for (size_t i = 0; ok && i < names.count; i++) {
         struct buf text = {0};
-        char *path = file_resolve(dir, names.items[i]);
-        ok = file_read(path, LARGEST_FILE, &text, err);
-        if (ok && text_ends(path, ".json"))
+        struct path path = file_in(dir, names.items[i]);
+        ok = file_read(path.text, LARGEST_FILE, &text, err);
+        if (ok && text_ends(path.text, ".json"))
             ok = read_fragment(entries, &text, names.items[i], err);
-        else if (ok && text_ends(path, ".note"))
+        else if (ok && text_ends(path.text, ".note"))
             read_note(&noted, &text, &seen);
         buf_free(&text);
-        free(path);
     }
     keep_first_steps(entries);
     for (size_t i = 0; i < noted.count; i++)

@@ -1,13 +1,10 @@
 #include "tuner/capture/writer.h"
 
 #include "base/file.h"
-#include "base/text.h"
 #include "tuner/capture/corpus.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
-#include <string.h>
 #include <unistd.h>
 
 /* Among the drafts, and no module's file, as those end in .bc, .i or .cmd. */
@@ -17,12 +14,11 @@
 static bool is_hollow(const char *dir, const char *name)
 {
     struct strv names = {0};
-    char *path = file_resolve(dir, name);
-    bool is = file_list(AT_FDCWD, path, &names) && readlink(path, &(char){0}, 1) < 0;
+    struct path path = file_in(dir, name);
+    bool is = file_list(AT_FDCWD, path.text, &names) && readlink(path.text, &(char){0}, 1) < 0;
     for (size_t i = 0; is && i < names.count; i++)
-        is = is_hollow(path, names.items[i]);
+        is = is_hollow(path.text, names.items[i]);
     strv_free(&names);
-    free(path);
     return is;
 }
 
@@ -81,13 +77,6 @@ static bool give_name(const struct writer *writer, const struct candidate *candi
     return ok;
 }
 
-static void remove_in(const char *dir, const char *name)
-{
-    char *path = file_resolve(dir, name);
-    file_remove(AT_FDCWD, path);
-    free(path);
-}
-
 static void remove_outdated(const struct corpus *old, struct corpus *corpus)
 {
     struct strv *names = &corpus->modules;
@@ -123,7 +112,7 @@ bool writer_commit(const struct writer *writer, const struct candidates *all, st
         strv_adopt(&corpus.sources, file_tidy(candidate->directory, candidate->source));
         ok = give_name(writer, candidate, err);
     }
-    remove_in(writer->output.drafts, UNNAMED);
+    file_remove(AT_FDCWD, file_in(writer->output.drafts, UNNAMED).text);
     corpus_describe(&corpus, &text);
     ok = ok && output_write(&writer->output, CORPUS_DESCRIPTION, text.data, text.size, err) &&
          output_commit(&writer->output, err);

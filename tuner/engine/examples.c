@@ -2,8 +2,6 @@
 
 #include "tuner/objective/size.h"
 
-enum { MOST_FOLLOWERS = 8 };
-
 struct examples examples_for(const struct snapshot *base, const struct kind *kind)
 {
     struct examples examples = {kind, json_array()};
@@ -12,15 +10,6 @@ struct examples examples_for(const struct snapshot *base, const struct kind *kin
         buf_append(&examples.rows, base->observations.data, base->observations.size);
     }
     return examples;
-}
-
-/* Returns its number. */
-static json_t *add_row(struct examples *examples, const struct snapshot *snapshot,
-                       const struct step *step)
-{
-    size_t size = snapshot->observations.size / snapshot->row_count;
-    buf_append(&examples->rows, snapshot->observations.data + step->row * size, size);
-    return json_count(examples->row_count++);
 }
 
 static bool is_reached(const struct move *move, const struct step *call)
@@ -66,22 +55,16 @@ static json_t *changes_of(const struct clusters *clusters, const uint32_t *owner
     return changes;
 }
 
-/* The two compiles part at the move's first call. Its later ones may then look different, as when
- * a callee has a user fewer. */
-static json_t *example_of_calls(struct examples *examples, const struct move *move,
-                                const struct snapshot *base, const struct snapshot *result)
+/* The two compiles part at the move's first call. */
+static json_t *example_of_calls(const struct move *move, const struct snapshot *base)
 {
     const struct step *first = base->steps;
     while (first + 1 < base->steps + base->step_count &&
            (first->advice == (int32_t)move->rules->value || !is_reached(move, first)))
         first++;
-    json_t *rows = json_pack("[o]", json_count(first->row));
-    for (size_t i = 0, seen = 0; i < result->step_count && seen <= MOST_FOLLOWERS; i++)
-        if (result->steps[i].advice == (int32_t)move->rules->value &&
-            is_reached(move, &result->steps[i]) && seen++)
-            json_array_append_new(rows, add_row(examples, result, &result->steps[i]));
-    return json_pack("{so so sb so}", "caller", json_text(first->context), "callee",
-                     json_text(first->subject), "inlines", move->rules->value != 0, "rows", rows);
+    return json_pack("{so so sb s[o]}", "caller", json_text(first->context), "callee",
+                     json_text(first->subject), "inlines", move->rules->value != 0, "rows",
+                     json_count(first->row));
 }
 
 static json_t *example_of_choice(struct examples *examples, const struct move *move,
@@ -90,10 +73,12 @@ static json_t *example_of_choice(struct examples *examples, const struct move *m
     json_int_t bytes = 0;
     for (size_t i = 0; i < move->footprint_count; i++)
         bytes += base->functions[move->footprint[i]].weight.code;
+    size_t size = base->observations.size / base->row_count;
+    buf_append(&examples->rows, base->observations.data + move->about->row * size, size);
     return json_pack("{so so si sb sI s[o]}", "function", json_text(move->about->context),
                      "subject", json_text(move->about->subject), "choice", move->choice,
                      "takes_back", move->takes_back, "bytes", bytes, "rows",
-                     add_row(examples, base, move->about));
+                     json_count(examples->row_count++));
 }
 
 /* An option also changes what belongs to no function, such as strings. */
@@ -124,8 +109,8 @@ void examples_add(struct examples *examples, const struct batch *batch, struct s
         const struct move *move = &batch->moves->items[batch->picks[pick].move];
         if (is_bundled[pick] || (*map_at(&examples->given, move->id))++)
             continue;
-        json_t *example = move->about ? example_of_choice(examples, move, base)
-                                      : example_of_calls(examples, move, base, result);
+        json_t *example =
+            move->about ? example_of_choice(examples, move, base) : example_of_calls(move, base);
         json_object_set_new(example, "changes",
                             move->is_sweeping || move->is_wholesale
                                 ? change_of_whole(base, result)

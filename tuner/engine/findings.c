@@ -10,8 +10,7 @@ static void add_lever(struct findings *findings, const struct kind *kind)
             if (step->kind != kind || step->level < 0 ||
                 (*map_at(&seen, step->keys[step->level]))++)
                 continue;
-            findings->items = mem_grow(findings->items, findings->count, sizeof *findings->items);
-            findings->items[findings->count++] = (struct finding){module, step};
+            MEM_PUSH(findings->items, findings->count) = (struct finding){module, step};
         }
         map_free(&seen);
     }

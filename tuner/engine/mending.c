@@ -1,6 +1,5 @@
 #include "tuner/engine/mending.h"
 
-#include "driver/system/process.h"
 #include "driver/system/say.h"
 
 struct mending {
@@ -22,14 +21,10 @@ static struct map first_rules(const struct mending *mending, size_t count)
 static bool compiles_with(struct mending *mending, size_t count)
 {
     const struct search *search = mending->search;
-    struct pool *pool = mending->pool;
     struct trial trial = {mending->module, first_rules(mending, count), search->kinds,
                           .has_settled_rules = true};
     trial_bound(&trial, search->modules[mending->module].plain);
-    pool_start(pool, &trial);
-    while (!pool_wait(pool))
-        if (pool->is_interrupted)
-            pool_cancel(pool);
+    pool_run_all(mending->pool, &trial, 1, 0);
     bool compiles = !*trial.failure.text;
     if (!compiles)
         mending->failure = trial.failure;

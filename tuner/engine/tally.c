@@ -8,21 +8,6 @@
 /* Between updates, the search runs for this many times as long as one takes. */
 enum { SEARCH_PER_UPDATE = 30 };
 
-/* How snapshots of each module would link, if only shared functions were dropped. */
-static struct linkage linkage_among(const struct tally *tally, struct snapshot *const *snapshots,
-                                    struct weight *total)
-{
-    size_t count = tally->search->module_count;
-    struct object *objects = mem_alloc(count * sizeof *objects);
-    for (size_t i = 0; i < count; i++)
-        if (snapshots[i])
-            objects[i] = snapshots[i]->object;
-    struct linkage linkage = linkage_of(objects, count);
-    *total = linkage_weigh(&linkage, objects, count);
-    free(objects);
-    return linkage;
-}
-
 static void note_survivor(void *survivors, const struct target_function *function)
 {
     *map_at(survivors, hash_text(0, function->name)) = function->place;
@@ -99,8 +84,14 @@ bool tally_weigh(struct tally *tally, struct snapshot *const *snapshots, struct 
 {
     const struct prices *prices = &tally->search->experience.prices;
     uint64_t start = clock_millis();
+    size_t count = tally->search->module_count;
+    struct object *objects = mem_alloc(count * sizeof *objects);
+    for (size_t i = 0; i < count; i++)
+        objects[i] = snapshots[i] ? snapshots[i]->object : (struct object){0};
     linkage_free(&tally->size->linkage);
-    tally->size->linkage = linkage_among(tally, snapshots, size);
+    tally->size->linkage = linkage_of(objects, count);
+    *size = linkage_weigh(&tally->size->linkage, objects, count);
+    free(objects);
     bool ok =
         !workload_links_modules(tally->workload) || link_for_real(tally, snapshots, size, err);
     tally->search->price = 0;
@@ -119,8 +110,7 @@ static double cost_of(const struct tally *tally, struct weight size)
 
 static void mark_curve(struct tally *tally)
 {
-    tally->curve = mem_grow(tally->curve, tally->curve_count, sizeof *tally->curve);
-    tally->curve[tally->curve_count++] = (struct point){
+    MEM_PUSH(tally->curve, tally->curve_count) = (struct point){
         (double)(clock_millis() - tally->budget->started_ms) / 1000,
         100 * (double)(tally->plain.code - tally->best.code) / fmax((double)tally->plain.code, 1)};
 }
@@ -215,8 +205,9 @@ static bool back_off(struct tally *tally, struct snapshot **snapshots, struct we
     return true;
 }
 
-static bool update(struct tally *tally, bool backs_off, struct err *err)
+bool tally_update(struct tally *tally, bool is_last, struct err *err)
 {
+    bool backs_off = is_last && workload_links_modules(tally->workload);
     struct search *search = tally->search;
     struct snapshot **snapshots = mem_alloc(search->module_count * sizeof(struct snapshot *));
     struct weight size;
@@ -230,19 +221,9 @@ static bool update(struct tally *tally, bool backs_off, struct err *err)
     } while (ok && backs_off && take_back_refused(tally, snapshots));
     ok = ok && (!backs_off || back_off(tally, snapshots, size, err));
     search_drop_refused(search);
+    if (is_last)
+        mark_curve(tally);
     free(snapshots);
-    return ok;
-}
-
-bool tally_update(struct tally *tally, struct err *err)
-{
-    return update(tally, false, err);
-}
-
-bool tally_finish(struct tally *tally, struct err *err)
-{
-    bool ok = update(tally, workload_links_modules(tally->workload), err);
-    mark_curve(tally);
     return ok;
 }
 

@@ -36,10 +36,8 @@ struct tally {
 /* Needs the first six fields set, and each module's plain trial done. Free it either way. */
 bool tally_open(struct tally *tally, struct err *err);
 /* Links what the search has confirmed, tells it the new prices, and keeps that if it is the best.
- */
-bool tally_update(struct tally *tally, struct err *err);
-/* The same, and with a real link it also tries one module after another taken back to plain. */
-bool tally_finish(struct tally *tally, struct err *err);
+ * The last, with a real link, also tries one module after another taken back to plain. */
+bool tally_update(struct tally *tally, bool is_last, struct err *err);
 /* What snapshots of each module come to. It also tells the search the prices that follow. */
 bool tally_weigh(struct tally *tally, struct snapshot *const *snapshots, struct weight *size,
                  struct err *err);
@@ -51,6 +49,6 @@ void tally_impose(struct tally *tally, struct snapshot *const *snapshots, struct
 /* The workload's target, as they make it. */
 bool tally_link(const struct tally *tally, struct snapshot *const *snapshots, struct buf *linked,
                 struct err *err);
-/* How long tally_finish may take. */
+/* How long the last update may take. */
 uint64_t tally_reserve(const struct tally *tally);
 void tally_free(struct tally *tally);

@@ -138,22 +138,18 @@ static void start_ahead(struct tuner *tuner, const struct map *rules)
  */
 static void warm_up(struct tuner *tuner)
 {
-    struct pool *pool = &tuner->pool;
-    uint32_t left = tuner->workload->module_count == 1 && tuner->search.experience.ideas.reuse
-                        ? tuner->workload->modules->unit_count - 1
-                        : 0;
-    while (pool->running || (left && !pool->is_interrupted)) {
-        if (left && !pool->is_interrupted && pool->running < pool->width) {
-            const struct trial trial = {
-                .kinds = tuner->search.kinds, .models = tuner->search.models, .warms = left--};
-            pool_start(pool, mem_copy(&trial, sizeof trial));
-            continue;
-        }
-        struct trial *done = pool_wait(pool);
-        if (done)
-            trial_free(done);
-        free(done);
-    }
+    const struct search *search = &tuner->search;
+    uint32_t count = search->module_count == 1 && search->experience.ideas.reuse
+                         ? tuner->workload->modules->unit_count - 1
+                         : 0;
+    struct trial *trials = mem_alloc(count * sizeof *trials);
+    for (uint32_t i = 0; i < count; i++)
+        trials[i] =
+            (struct trial){.kinds = search->kinds, .models = search->models, .warms = i + 1};
+    pool_run_all(&tuner->pool, trials, count, 0);
+    while (count)
+        trial_free(&trials[--count]);
+    free(trials);
 }
 
 bool tuner_open(struct tuner *tuner, const struct lever *const *chosen, const struct map *ahead,
@@ -161,7 +157,6 @@ bool tuner_open(struct tuner *tuner, const struct lever *const *chosen, const st
 {
     tuner->search.is_for_target = workload_has_target(tuner->workload);
     tuner->search.constraints[0] = guarding_constraint(tuner->guarding, tuner->workload);
-    tuner->search.reads_code = true;
     tuner->search.experience.prices.objective = &tuner->size.objective;
     search_open(&tuner->search, tuner->workload->module_count, chosen);
     tuner->tally = (struct tally){tuner->workload, &tuner->search,  &tuner->pool,
@@ -200,7 +195,7 @@ bool tuner_resume(struct tuner *tuner, struct map *rules, struct err *err)
     if (!tuner->has_resumed)
         start_each(tuner, rules);
     return await(tuner, err) && resume_failed(tuner, rules, err) &&
-           (!tuner->budget.trials || tally_update(&tuner->tally, err));
+           (!tuner->budget.trials || tally_update(&tuner->tally, false, err));
 }
 
 void tuner_halt(struct tuner *tuner)
@@ -253,7 +248,7 @@ bool tuner_run(struct tuner *tuner, struct err *err)
         /* A link that is interrupted is no failure of the link. */
         if (may_go_on(tuner) && tuner->search.has_news &&
             (is_last || clock_millis() >= tuner->tally.next_ms) &&
-            !tally_update(&tuner->tally, &problem) && !pool_is_interrupted(pool))
+            !tally_update(&tuner->tally, false, &problem) && !pool_is_interrupted(pool))
             tuner->breakdown = problem;
     }
     if (pool->is_interrupted)
@@ -269,34 +264,25 @@ bool tuner_run(struct tuner *tuner, struct err *err)
     if (!tuner->has_explored && !*tuner->breakdown.text)
         tuner->breakdown = tuner->last_failure;
     return *tuner->breakdown.text ? FAIL(err, "%s", tuner->breakdown.text)
-                                  : tally_finish(&tuner->tally, err);
+                                  : tally_update(&tuner->tally, true, err);
 }
 
 bool tuner_compile(struct tuner *tuner, const struct map *rules, struct snapshot **snapshots,
                    size_t count, struct err *err)
 {
-    struct pool *pool = &tuner->pool;
     struct trial *trials = mem_alloc(count * sizeof *trials);
     bool ok = true;
-    /* Later ones have more rules, and take longer. */
-    for (size_t left = count; pool->running || (ok && left);) {
-        if (ok && left && pool->running < pool->width) {
-            struct trial *trial = &trials[--left];
-            *trial = (struct trial){left % tuner->search.module_count, rules[left],
-                                    tuner->search.kinds, .has_settled_rules = true};
-            if (!snapshots[left] && rules[left].count) {
-                trial_bound(trial, tuner->tally.bests[trial->module]);
-                pool_start(pool, trial);
-            }
+    for (size_t i = 0; i < count; i++) {
+        if (snapshots[i] || !rules[i].count)
             continue;
-        }
-        const struct trial *done = pool_wait(pool);
-        if (pool->is_interrupted || (tuner->cutoff_ms && clock_millis() > tuner->cutoff_ms))
-            pool_cancel(pool);
-        if (done) {
-            ok = ok && (!*done->failure.text || FAIL(err, "%s", done->failure.text));
-            snapshots[done - trials] = done->snapshot;
-        }
+        trials[i] = (struct trial){i % tuner->search.module_count, rules[i], tuner->search.kinds,
+                                   .has_settled_rules = true};
+        trial_bound(&trials[i], tuner->tally.bests[trials[i].module]);
+    }
+    pool_run_all(&tuner->pool, trials, count, tuner->cutoff_ms);
+    for (size_t i = 0; i < count; i++) {
+        ok = ok && (!*trials[i].failure.text || FAIL(err, "%s", trials[i].failure.text));
+        snapshots[i] = trials[i].kinds ? trials[i].snapshot : snapshots[i];
     }
     free(trials);
     return ok;

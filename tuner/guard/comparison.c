@@ -45,8 +45,8 @@ static void join(struct comparison *comparison, const struct label *plain,
     comparison->has_twin[node_of(comparison, TUNED_SIDE, tuned->routine)] = true;
     if (!ours->section_name || !theirs->section_name)
         return;
-    comparison->pairs = mem_grow(comparison->pairs, comparison->pair_count, sizeof(struct pair));
-    comparison->pairs[comparison->pair_count++] = (struct pair){{plain, tuned}, {ours}, {theirs}};
+    MEM_PUSH(comparison->pairs, comparison->pair_count) =
+        (struct pair){{plain, tuned}, {ours}, {theirs}};
 }
 
 /* Private functions of several sources may share a name. Less is more alike. */
@@ -204,8 +204,7 @@ static bool may_yet_match(const struct comparison *comparison, const struct pair
 static void take_callee(struct reach *reach, const struct binary *binary, uint32_t callee,
                         uint32_t most)
 {
-    reach->taken = mem_grow(reach->taken, reach->taken_count, sizeof callee);
-    reach->taken[reach->taken_count++] = callee;
+    MEM_PUSH(reach->taken, reach->taken_count) = callee;
     for (uint32_t i = reach->call_count; most && i-- > 0;) {
         const struct call way = reach->calls[i];
         if (way.callee != callee)
@@ -360,8 +359,8 @@ bool pair_is_reshaped(const struct pair *pair)
 void comparison_fault(struct comparison *comparison, const char *function, char *text)
 {
     struct faults *faults = &comparison->faults;
-    faults->items = mem_grow(faults->items, faults->count, sizeof *faults->items);
-    faults->items[faults->count++] = (struct fault){comparison->guard, mem_string(function), text};
+    MEM_PUSH(faults->items, faults->count) =
+        (struct fault){comparison->guard, mem_string(function), text};
 }
 
 void comparison_fault_with(struct comparison *comparison, const struct pair *pair,

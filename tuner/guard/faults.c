@@ -1,6 +1,5 @@
 #include "tuner/guard/faults.h"
 
-#include "base/mem.h"
 #include "tuner/binary/demangle.h"
 
 void fault_describe(const struct fault *fault, struct err *line)

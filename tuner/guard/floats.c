@@ -7,7 +7,6 @@
 #include "tuner/guard/comparison.h"
 
 #include <fnmatch.h>
-#include <string.h>
 
 static bool is_soft_arithmetic(const char *name)
 {

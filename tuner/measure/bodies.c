@@ -1,7 +1,6 @@
 #include "tuner/measure/bodies.h"
 
 #include "base/hash.h"
-#include "base/map.h"
 #include "base/text.h"
 
 enum { INDEX_ENTRY_BYTES = 8 };

@@ -1,7 +1,5 @@
 #include "tuner/measure/linkage.h"
 
-#include <stdlib.h>
-
 static int by_name_and_module(const void *a, const void *b)
 {
     const struct copy *one = a, *other = b;
@@ -27,7 +25,8 @@ struct linkage linkage_of(const struct object *objects, size_t count)
     return (struct linkage){copies, kept};
 }
 
-const struct copy *linkage_other_copy(const struct linkage *linkage, uint64_t name, size_t module)
+/* The first copy outside the module, or NULL. */
+static const struct copy *other_copy(const struct linkage *linkage, uint64_t name, size_t module)
 {
     size_t low = 0;
     for (size_t high = linkage->count; low < high;) {
@@ -54,7 +53,7 @@ struct weight linkage_share(const struct linkage *linkage, size_t module,
 {
     struct weight share = object->own;
     for (size_t i = 0; i < object->group_count; i++) {
-        const struct copy *other = linkage_other_copy(linkage, object->groups[i].name, module);
+        const struct copy *other = other_copy(linkage, object->groups[i].name, module);
         if (!other || other->module > module)
             add(&share, object->groups[i].weight, 1);
         if (other && other->module > module)

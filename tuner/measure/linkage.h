@@ -17,8 +17,6 @@ struct linkage {
 };
 
 struct linkage linkage_of(const struct object *objects, size_t count);
-/* The first copy of the group outside `module`, or NULL. */
-const struct copy *linkage_other_copy(const struct linkage *linkage, uint64_t name, size_t module);
 /* How much the link of the other modules grows when `object` joins it in the place of `module`. */
 struct weight linkage_share(const struct linkage *linkage, size_t module,
                             const struct object *object);

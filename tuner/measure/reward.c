@@ -12,7 +12,6 @@
 
 #include <fcntl.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { MOST_REPEATS = 1000 };

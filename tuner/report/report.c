@@ -18,9 +18,8 @@ static struct row *row_named(struct rows *rows, const char *name)
 {
     uint64_t *number = map_at(&rows->numbers, hash_text(0, name));
     if (!*number) {
-        rows->items = mem_grow(rows->items, rows->count, sizeof *rows->items);
-        rows->items[rows->count] = (struct row){intern(name)};
-        *number = ++rows->count;
+        MEM_PUSH(rows->items, rows->count) = (struct row){intern(name)};
+        *number = rows->count;
     }
     return &rows->items[*number - 1];
 }
@@ -106,21 +105,18 @@ static void add_function(void *owner, const struct target_function *function)
     free(name);
 }
 
-/* Without a link, a function that several modules share is counted in the first. */
-static void add_objects(struct rows *rows, const struct tally *tally, bool is_tuned)
+/* Without a link, a function that several modules share is counted once. */
+static void add_objects(struct census *census, struct snapshot *const *snapshots, size_t count)
 {
-    struct map shared = {0};
-    for (size_t i = 0; i < tally->workload->module_count; i++) {
-        const struct snapshot *snapshot = (is_tuned ? tally->bests : tally->plains)[i];
-        for (uint32_t f = 0; snapshot && f < snapshot->function_count; f++) {
-            const struct function *function = &snapshot->functions[f];
-            if (!function->is_emitted || (function->group && (*map_at(&shared, function->hash))++))
-                continue;
-            struct row *row = row_named(rows, function->name);
-            *(is_tuned ? &row->after : &row->before) += function->weight.code;
+    for (size_t i = 0; i < count; i++) {
+        for (uint32_t f = 0; snapshots[i] && f < snapshots[i]->function_count; f++) {
+            const struct function *one = &snapshots[i]->functions[f];
+            if (one->is_emitted)
+                add_function(census, &(struct target_function){one->name,
+                                                               one->hash + (one->group ? 0 : i + 1),
+                                                               one->weight.code});
         }
     }
-    map_free(&shared);
 }
 
 static struct rows function_rows(const struct tally *tally)
@@ -129,11 +125,11 @@ static struct rows function_rows(const struct tally *tally)
     bool ok = true;
     for (int side = 0; ok && side < 2; side++) {
         struct census census = {&rows, side};
+        struct snapshot *const *snapshots = side ? tally->bests : tally->plains;
         struct buf linked = {0};
         if (!workload_has_target(tally->workload))
-            add_objects(&rows, tally, side);
-        else if ((ok = tally_link(tally, side ? tally->bests : tally->plains, &linked,
-                                  &(struct err){""})))
+            add_objects(&census, snapshots, tally->search->module_count);
+        else if ((ok = tally_link(tally, snapshots, &linked, &(struct err){""})))
             target_each_function(&linked, add_function, &census);
         map_free(&census.places);
         buf_free(&linked);
@@ -183,7 +179,7 @@ static void put_functions(struct buf *page, const struct tally *tally, struct ro
         rest.after -= rows[count].after;
     }
     rows[count++] = rest;
-    rows[count++] = (struct row){"the whole", tally->plain.code, tally->best.code};
+    rows[count++] = (struct row){"the whole target", tally->plain.code, tally->best.code};
     page_table(page, "The functions that changed most", rows, count, true);
 }
 

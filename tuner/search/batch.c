@@ -1,7 +1,5 @@
 #include "tuner/search/batch.h"
 
-#include "base/hash.h"
-
 #include <math.h>
 
 static const double triple_odds = 0.4; /* that spent moves are tried as three, and not two */
@@ -68,8 +66,7 @@ static void try_to_pick(struct packer *packer, struct experience *experience,
         packer->is_read[move->reads] = true;
     if (move->slot)
         map_at(&packer->slots, move->slot);
-    batch->picks = mem_grow(batch->picks, batch->count, sizeof *offer);
-    batch->picks[batch->count++] = *offer;
+    MEM_PUSH(batch->picks, batch->count) = *offer;
     batch->promise = fmax(batch->promise, offer->promise);
     batch->has_small_moves |= move->scale > 0;
     batch->gain += offer->gain * (move->is_sweeping ? experience->sweep_weight : 1);

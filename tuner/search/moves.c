@@ -36,8 +36,7 @@ bool move_add_rule(struct move *move, uint64_t key, int32_t advice)
     for (size_t i = 0; i < move->rule_count; i++)
         if (move->rules[i].key == key)
             return false;
-    move->rules = mem_grow(move->rules, move->rule_count, sizeof *move->rules);
-    move->rules[move->rule_count++] = (struct map_slot){key, (uint64_t)advice};
+    MEM_PUSH(move->rules, move->rule_count) = (struct map_slot){key, (uint64_t)advice};
     return true;
 }
 
@@ -46,8 +45,7 @@ void move_touch(struct moves *moves, struct move *move, uint32_t function)
     if (moves->marks[function] == moves->mark)
         return;
     moves->marks[function] = moves->mark;
-    move->footprint = mem_grow(move->footprint, move->footprint_count, sizeof *move->footprint);
-    move->footprint[move->footprint_count++] = function;
+    MEM_PUSH(move->footprint, move->footprint_count) = function;
 }
 
 bool move_spread(struct moves *moves, struct move *move)
@@ -77,8 +75,7 @@ static void finish(struct moves *moves, struct move *move, bool is_kept)
         return;
     }
     move->sort = hash_text(move->sort, moves->kind->name);
-    moves->items = mem_grow(moves->items, moves->count, sizeof *move);
-    moves->items[moves->count++] = *move;
+    MEM_PUSH(moves->items, moves->count) = *move;
 }
 
 /* Only a move about one step of one function can be late. */

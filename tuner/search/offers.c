@@ -62,11 +62,10 @@ static struct sort *sort_of(struct experience *experience, const struct move *mo
     uint64_t *number = map_at(&experience->sort_numbers, move->sort);
     if (!*number) {
         double tries = move->scale > 0 ? PRIOR_SMALL_TRIES : PRIOR_TRIES;
-        experience->sorts = mem_grow(experience->sorts, count, sizeof *experience->sorts);
-        experience->sorts[count] =
+        MEM_PUSH(experience->sorts, count) =
             (struct sort){tries, tries * move->likely_odds, tries * move->likely_gain,
                           PRIOR_SCREENINGS, PRIOR_SCREENINGS * move->likely_odds};
-        *number = count + 1;
+        *number = count;
     }
     return &experience->sorts[*number - 1];
 }

@@ -32,7 +32,7 @@ static struct pending *start(struct search *search, struct module *module, enum 
     *pending = (struct pending){{module->history.module, map_copy(rules), search->kinds,
                                  search->models, .has_settled_rules = purpose != RESUME && reuses,
                                  .pauses = purpose != SEED && purpose != EXPLORE && reuses,
-                                 .reads_code = search->reads_code},
+                                 .reads_code = search->constraints[0]},
                                 purpose};
     if (module->base) {
         pending->base = snapshot_hold(module->base);

@@ -32,7 +32,7 @@ struct search {
     const struct models *models;    /* whose decisions each module tries first, or NULL */
     const struct strv *other_kinds; /* whose resumed rules stay in force, or NULL */
     struct constraint *constraints[MOST_CONSTRAINTS + 1]; /* then NULL */
-    bool is_for_target, reads_code;
+    bool is_for_target;
     double price; /* of all modules */
     struct experience experience;
     bool has_news; /* some module's `confirmed` has changed */

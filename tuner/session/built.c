@@ -1,6 +1,5 @@
 #include "tuner/session/built.h"
 
-#include "base/file.h"
 #include "base/text.h"
 #include "tuner/capture/journal.h"
 #include "tuner/measure/target.h"
@@ -48,22 +47,16 @@ static char *find_link(const struct built *built, const char *place)
     return likest;
 }
 
-/* A place starts at the file's folder, or at one above that. */
-static char *find_place(const struct built *built, const struct advice_file *file,
-                        const char *place)
+struct path built_find_place(const struct advice_file *file, const char *place,
+                             struct timespec since)
 {
-    char *dir = mem_format("%s/", file->dir), *path = NULL;
-    for (char *end; !path && (end = strrchr(dir, '/'));) {
-        *end = '\0';
-        path = mem_format("%s/%s", dir, place);
-        if (!file_is_since(path, built->start))
-            mem_replace(&path, NULL);
+    for (int length = (int)strlen(file->dir); length >= 0; length--) {
+        struct path path;
+        snprintf(path.text, sizeof path.text, "%.*s/%s", length, file->dir, place);
+        if (strchr("/", file->dir[length]) && file_is_since(path.text, since))
+            return path;
     }
-    free(dir);
-    for (const char *rest = place; !path && rest;
-         rest = strchr(rest, '/') ? strchr(rest, '/') + 1 : NULL)
-        path = file_is_since(rest, built->start) ? mem_string(rest) : NULL;
-    return path;
+    return (struct path){""};
 }
 
 int64_t built_size(const struct built *built, const struct advice_file *file,
@@ -75,7 +68,11 @@ int64_t built_size(const struct built *built, const struct advice_file *file,
     if (!advice_setting(target, "size"))
         return -1;
     char *path = linked ? find_link(built, linked) : NULL;
-    path = path ? path : find_place(built, file, target->name);
+    const struct path filed = built_find_place(file, target->name, built->start);
+    path = path || !*filed.text ? path : mem_string(filed.text);
+    for (const char *rest = target->name; !path && rest;
+         rest = strchr(rest, '/') ? strchr(rest, '/') + 1 : NULL)
+        path = file_is_since(rest, built->start) ? mem_string(rest) : NULL;
     if (path && !target_size_of_file(path,
                                      measure && !strcmp(measure, measure_names[MEASURE_IMAGE])
                                          ? MEASURE_IMAGE

@@ -2,8 +2,8 @@
 
 #include "base/file.h"
 #include "base/hash.h"
-#include "base/text.h"
 #include "driver/system/archive.h"
+#include "tuner/session/built.h"
 #include "tuner/session/result.h"
 
 char *filing_name(const struct advice_file *file, const char *path)
@@ -49,21 +49,6 @@ size_t filing_fix_shared(const struct advice_file *file, const char *name,
     return count;
 }
 
-/* A place starts at the file's folder, or at one above that. */
-static bool is_on_disk(const struct advice_file *file, const char *place)
-{
-    char *dir = mem_format("%s/", file->dir);
-    bool is_there = false;
-    for (char *end; !is_there && (end = strrchr(dir, '/'));) {
-        *end = '\0';
-        char *path = mem_format("%s/%s", dir, place);
-        is_there = file_stamp(path);
-        free(path);
-    }
-    free(dir);
-    return is_there;
-}
-
 /* Whether the target still has the unit's code, as far as a name can tell. An archive's members
  * have their names in it. */
 static bool is_linked(const struct advice_unit *unit, const struct build_workload *work)
@@ -100,7 +85,8 @@ const struct advice_unit *filing_untried(const struct advice_file *file, const c
          unit++)
         if (!found && unit->path && unit->rules.count &&
             !strcmp(file->targets[unit->target].name, name) &&
-            !map_find(&tried, hash_text(0, unit->path)) && is_on_disk(file, unit->path) &&
+            !map_find(&tried, hash_text(0, unit->path)) &&
+            built_find_place(file, unit->path, (struct timespec){0}).text[0] &&
             is_linked(unit, work))
             found = unit;
     map_free(&tried);

@@ -1,6 +1,5 @@
 /* The proof of what a search has found: the user's own build and tests, under its advice. */
 #include "base/file.h"
-#include "base/text.h"
 #include "driver/system/say.h"
 #include "tuner/engine/culprit.h"
 #include "tuner/session/filing.h"
@@ -59,14 +58,13 @@ static bool guard_build(struct session *session, struct snapshot *const *snapsho
 static bool build_draft(struct session *session, struct snapshot *const *snapshots, struct err *err)
 {
     struct buf text = {0};
-    char *path = file_resolve(session->scratch.dir, "draft.advice");
+    struct path path = file_in(session->scratch.dir, "draft.advice");
     advice_write(&text, &session->draft);
-    bool ok = file_replace(path, text.data, text.size, err) &&
-              user_build_advise(&session->build, &session->draft, path, &session->ending, err);
+    bool ok = file_replace(path.text, text.data, text.size, err) &&
+              user_build_advise(&session->build, &session->draft, path.text, &session->ending, err);
     if (ok && session->ending == ENDING_PASSED && !*session->tuning->guarding.lack.text)
         ok = guard_build(session, snapshots, err);
     buf_free(&text);
-    free(path);
     return ok;
 }
 

@@ -63,8 +63,7 @@ static struct ruled *ruled_by_unit(const struct snapshot *snapshot, uint32_t uni
         unit->has_features |= !step->by_name;
         if (step->level < 0 || (*map_at(&seen, step->keys[step->level]))++)
             continue;
-        unit->steps = mem_grow(unit->steps, unit->count, sizeof(struct step *));
-        unit->steps[unit->count++] = step;
+        MEM_PUSH(unit->steps, unit->count) = step;
     }
     map_free(&seen);
     return units;
@@ -139,8 +138,7 @@ bool result_resume(struct advice_file *file, struct tuner *tuner, struct err *er
             struct advice_unit *unit = !plain ? NULL
                                               : find(file, &workload->modules[i].units[u],
                                                      plain->call_count ? &plain->mark : NULL);
-            found = mem_grow(found, count, sizeof(struct advice_unit *));
-            found[count++] = unit;
+            MEM_PUSH(found, count) = unit;
             add_rules(&rules[i], unit, u);
         }
     }

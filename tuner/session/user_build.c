@@ -11,7 +11,6 @@
 #include "tuner/session/built.h"
 
 #include <inttypes.h>
-#include <poll.h>
 
 /* Wrong code may loop for ever, so tests get this many times as long as they took plain, and more.
  */
@@ -138,8 +137,7 @@ bool user_build_advise(struct user_build *build, const struct advice_file *advic
     if (ok) {
         *ending = build_and_test(build, advice, &built, &daemon, &environment, err);
         private_stop(&daemon);
-        ok =
-            poll(&(struct pollfd){build->cancel, POLLIN, 0}, 1, 0) <= 0 || FAIL(err, "interrupted");
+        ok = !file_is_readable(build->cancel) || FAIL(err, "interrupted");
     }
     built_free(&built);
     if (ok && *ending == ENDING_BUILD_FAILED) {

@@ -8,8 +8,6 @@
 #include "driver/system/say.h"
 
 #include <stdatomic.h>
-#include <stdlib.h>
-#include <string.h>
 
 #define TOPIC "sizes-2"
 

@@ -4,7 +4,6 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/list.h"
-#include "base/text.h"
 #include "driver/compiler/identify.h"
 #include "driver/compiler/request.h"
 #include "driver/system/parallel.h"
@@ -13,9 +12,6 @@
 #include "tuner/trial/origins.h"
 #include "tuner/trial/relink.h"
 #include "tuner/trial/weighing.h"
-
-#include <fcntl.h>
-#include <poll.h>
 
 enum { LINK_TIMEOUT_MS = 3600 * 1000 };
 
@@ -156,16 +152,11 @@ struct preparation {
     int cancel;
 };
 
-static bool is_cancelled(const struct preparation *preparation)
-{
-    return poll(&(struct pollfd){preparation->cancel, POLLIN, 0}, 1, 0) > 0;
-}
-
 static void prepare_unit(void *owner, size_t index)
 {
     const struct preparation *preparation = owner;
     char *bitcode = mem_format("%s/%zu.bc", preparation->dir, index);
-    if (!is_cancelled(preparation))
+    if (!file_is_readable(preparation->cancel))
         unit_prepare(&preparation->work->units[index], bitcode);
     free(bitcode);
 }
@@ -178,7 +169,8 @@ static bool prepare_units(struct preparation *preparation, unsigned width, struc
     for (uint32_t i = 0; i < pieces->used_count; i++)
         work->units[i].piece = &pieces->all[pieces->used[i]];
     parallel_each(pieces->used_count, width, prepare_unit, preparation);
-    bool ok = !is_cancelled(preparation) || FAIL(err, "interrupted, with nothing written");
+    bool ok =
+        !file_is_readable(preparation->cancel) || FAIL(err, "interrupted, with nothing written");
     for (struct unit *unit = work->units; unit < work->units + pieces->used_count; unit++) {
         if (unit->argv.count) {
             work->units[work->unit_count++] = *unit;

@@ -5,7 +5,6 @@
 #include "driver/compiler/compile.h"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -62,8 +61,7 @@ bool child_hear(struct child *child, int *status)
 
 bool child_is_paused(const struct child *child)
 {
-    return child->pid > 0 && child->socket >= 0 &&
-           poll(&(struct pollfd){child->socket, POLLIN, 0}, 1, 0) == 0;
+    return child->pid > 0 && child->socket >= 0 && !file_is_readable(child->socket);
 }
 
 /* If it has died, the trial finds that out as it would for any compiler. */

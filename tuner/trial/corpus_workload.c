@@ -19,9 +19,9 @@ static bool run(const struct workload *workload, struct runner *runner, struct t
         !work->weighs_tables && !trial->kinds[1] && trial->kinds[0]->is_about_calls;
     struct strv argv = {0};
     struct buf remarks = {0};
-    char *path = file_resolve(runner->dir, "remarks.yaml");
-    bool ok = corpus_command(corpus, trial->module, corpus->compiler.plugin ? NULL : path, &argv,
-                             &trial->failure);
+    const struct path path = file_in(runner->dir, "remarks.yaml");
+    bool ok = corpus_command(corpus, trial->module, corpus->compiler.plugin ? NULL : path.text,
+                             &argv, &trial->failure);
     if (ok && corpus->is_for_gcc) {
         const struct gcc_job job = {&corpus->compiler, argv.items,
                                     .history = &work->rosters[trial->module]};
@@ -33,12 +33,11 @@ static bool run(const struct workload *workload, struct runner *runner, struct t
         ok = trial_compile(trial, runner, 0, &compile, &trial->snapshot->bytes);
         compile_free(&compile);
     }
-    file_read(path, SIZE_MAX / 2, &remarks, &(struct err){""});
+    file_read(path.text, SIZE_MAX / 2, &remarks, &(struct err){""});
     remarks_name_calls(trial->snapshot, &remarks);
     if (ok && work->weighs_tables && !trial->snapshot->is_real)
         ok = weigh_object(trial->snapshot, (struct unwinding){true, true, true}, &trial->failure);
-    unlink(path);
-    free(path);
+    unlink(path.text);
     buf_free(&remarks);
     strv_free(&argv);
     return ok;
@@ -86,7 +85,7 @@ static uint64_t digest(const struct workload *workload, size_t module)
     uint64_t hash = strv_hash(hash_text(0, corpus->compiler.version), &corpus->override);
     for (int i = 0; i < 2; i++) {
         char *path = corpus_path(corpus, module, i ? ".cmd" : corpus_suffix(corpus->is_for_gcc));
-        hash = file_hash(hash, path);
+        hash = file_digest(hash, path);
         free(path);
     }
     return hash;

@@ -6,7 +6,6 @@
 #include "driver/compiler/gcc.h"
 
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <pthread.h>
 
 static pthread_mutex_t known_lock = PTHREAD_MUTEX_INITIALIZER;

@@ -144,6 +144,21 @@ void pool_cancel(struct pool *pool)
         pool->workers[i].runner.is_cancelled = true;
 }
 
+void pool_run_all(struct pool *pool, struct trial *trials, size_t count, uint64_t cutoff_ms)
+{
+    while (count || pool->running) {
+        bool is_over = pool->is_interrupted || (cutoff_ms && clock_millis() > cutoff_ms);
+        if (is_over)
+            pool_cancel(pool);
+        if (!count || pool->running == pool->width)
+            pool_wait(pool);
+        else if (trials[--count].kinds && is_over)
+            err_set(&trials[count].failure, "it was called off");
+        else if (trials[count].kinds)
+            pool_start(pool, &trials[count]);
+    }
+}
+
 void pool_bound(struct pool *pool, const struct snapshot *base)
 {
     struct trial bounded = {0};

@@ -29,6 +29,9 @@ struct trial *pool_wait(struct pool *pool);
 bool pool_is_interrupted(struct pool *pool);
 /* They end soon, as failures. */
 void pool_cancel(struct pool *pool);
+/* While no other runs: runs those that have kinds, from the last on, until a request to stop or a
+ * cutoff that is not 0. */
+void pool_run_all(struct pool *pool, struct trial *trials, size_t count, uint64_t cutoff_ms);
 /* Bounds the running trials that started before their module had a base. */
 void pool_bound(struct pool *pool, const struct snapshot *base);
 /* While no trial runs: ends the compilers that wait for one. */

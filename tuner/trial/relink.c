@@ -1,13 +1,10 @@
 #include "tuner/trial/relink.h"
 
 #include "base/file.h"
-#include "base/text.h"
 #include "driver/compiler/gnu_options.h"
 #include "driver/system/archive.h"
 
 #include <fcntl.h>
-#include <fnmatch.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -93,10 +90,9 @@ static void fill_mirror(const struct mirror *mirror)
 static char *spelling_of(const struct relink *relink, const char *word, char *copy)
 {
     struct stat ours, theirs;
-    char *path = file_resolve(relink->directory, word);
-    bool leads_there = stat(path, &theirs) == 0 && stat(copy, &ours) == 0 &&
-                       ours.st_ino == theirs.st_ino && ours.st_dev == theirs.st_dev;
-    free(path);
+    bool leads_there = stat(file_in(relink->directory, word).text, &theirs) == 0 &&
+                       stat(copy, &ours) == 0 && ours.st_ino == theirs.st_ino &&
+                       ours.st_dev == theirs.st_dev;
     if (leads_there)
         mem_replace(&copy, word);
     return copy;
@@ -244,10 +240,8 @@ bool relink_weigh(struct trial *trial, const struct buf *own, size_t own_count,
     for (size_t i = 0; i < own_count; i++)
         objects[i] = own[i];
     for (size_t i = 0; ok && i < names.count; i++) {
-        char *path = file_resolve(generated, names.items[i]);
-        ok = file_read(path, SIZE_MAX / 2, &objects[count], err);
+        ok = file_read(file_in(generated, names.items[i]).text, SIZE_MAX / 2, &objects[count], err);
         count += objects[count].size > 0;
-        free(path);
     }
     ok = ok && weigh_linked(trial->snapshot, objects, count, unwinding, measure, err);
     if (ok && !trial->snapshot->bytes.size) {

@@ -32,8 +32,7 @@ static struct remark *read_remarks(const struct buf *yaml, size_t *count)
     for (yaml_token_type_t last = YAML_NO_TOKEN;
          last != YAML_STREAM_END_TOKEN && yaml_parser_scan(&parser, &token);) {
         if (token.type == YAML_DOCUMENT_START_TOKEN) {
-            remarks = mem_grow(remarks, *count, sizeof *remarks);
-            remarks[(*count)++] = (struct remark){0};
+            MEM_PUSH(remarks, *count) = (struct remark){0};
         } else if (token.type == YAML_SCALAR_TOKEN && last == YAML_KEY_TOKEN) {
             snprintf(key, sizeof key, "%s", token.data.scalar.value);
         } else if (token.type == YAML_SCALAR_TOKEN && *count) {

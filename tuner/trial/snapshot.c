@@ -84,9 +84,7 @@ void snapshot_replace(struct snapshot **slot, struct snapshot *snapshot)
 
 struct step *snapshot_add_step(struct snapshot *snapshot, const struct step *step)
 {
-    snapshot->steps = mem_grow(snapshot->steps, snapshot->step_count, sizeof *step);
-    snapshot->steps[snapshot->step_count] = *step;
-    return &snapshot->steps[snapshot->step_count++];
+    return memcpy(&MEM_PUSH(snapshot->steps, snapshot->step_count), step, sizeof *step);
 }
 
 bool snapshot_would_repeat(const struct snapshot *snapshot, const struct map *rules)
@@ -113,9 +111,7 @@ void snapshot_repeat(struct snapshot *snapshot, const struct snapshot *repeated,
 
 struct function *snapshot_copy_function(struct snapshot *snapshot, const struct function *function)
 {
-    snapshot->functions =
-        mem_grow(snapshot->functions, snapshot->function_count, sizeof *snapshot->functions);
-    struct function *copy = &snapshot->functions[snapshot->function_count++];
+    struct function *copy = &MEM_PUSH(snapshot->functions, snapshot->function_count);
     *map_at(&snapshot->by_name, function->hash) = snapshot->function_count;
     *copy = *function;
     copy->signature = copy->late_signature = copy->departures = 0;
@@ -138,11 +134,9 @@ struct function *snapshot_function(struct snapshot *snapshot, const char *name)
 {
     uint64_t hash = hash_text(0, name), *number = map_at(&snapshot->by_name, hash);
     if (!*number) {
-        snapshot->functions =
-            mem_grow(snapshot->functions, snapshot->function_count, sizeof *snapshot->functions);
-        snapshot->functions[snapshot->function_count] = (struct function){
+        MEM_PUSH(snapshot->functions, snapshot->function_count) = (struct function){
             intern(name), hash, lasting_hash(name), .first_from = NONE, .first_to = NONE};
-        *number = ++snapshot->function_count;
+        *number = snapshot->function_count;
     }
     return &snapshot->functions[*number - 1];
 }

@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/hash.h"
-#include "base/text.h"
 #include "driver/compiler/gcc.h"
 #include "driver/compiler/identify.h"
 #include "tuner/trial/remarks.h"
@@ -85,11 +84,9 @@ void unit_prepare(struct unit *unit, const char *bitcode)
 
 uint64_t unit_digest(const struct unit *unit)
 {
-    char *source = file_resolve(directory_of(unit), unit->argv.items[unit->argv.count - 1]);
     uint64_t hash = strv_hash(hash_text(0, unit->compiler.version), &unit->piece->note->flags);
-    hash = file_hash(hash_text(hash, unit->piece->hash), source);
-    free(source);
-    return hash;
+    return file_digest(hash_text(hash, unit->piece->hash),
+                       file_in(directory_of(unit), unit->argv.items[unit->argv.count - 1]).text);
 }
 
 static void forget_kept(struct unit *unit)
@@ -117,21 +114,20 @@ static bool run_clang(const struct unit *unit, uint32_t number, struct trial *pa
     struct compile compile;
     struct strv argv = {0};
     struct buf remarks = {0};
-    char *path = file_resolve(runner->dir, "remarks.yaml");
+    const struct path path = file_in(runner->dir, "remarks.yaml");
     strv_extend(&argv, unit->argv.items);
     if (!unit->compiler.plugin && unit->compiler.asks)
-        STRV_ADD(&argv, "-opt-record-file", path, "-opt-record-passes", "inline-ml");
+        STRV_ADD(&argv, "-opt-record-file", path.text, "-opt-record-passes", "inline-ml");
     compile_read_as(&compile, &family_clang, argv.items, directory_of(unit));
     compile_borrow(&compile, &unit->compiler);
     compile.user_flags = &unit->piece->note->flags;
     compile.stays_plain = unit->stays_plain;
     compile.is_one_of_several = unit->piece->note->objects.count > 1;
     bool ok = trial_offer(part, runner, number, &compile, &part->snapshot->bytes);
-    if (!unit->compiler.plugin && file_read(path, SIZE_MAX / 2, &remarks, &(struct err){""}))
+    if (!unit->compiler.plugin && file_read(path.text, SIZE_MAX / 2, &remarks, &(struct err){""}))
         remarks_name_calls(part->snapshot, &remarks);
     compile_free(&compile);
-    unlink(path);
-    free(path);
+    unlink(path.text);
     buf_free(&remarks);
     strv_free(&argv);
     return ok;

@@ -93,8 +93,7 @@ static void add_survivor(struct snapshot *snapshot, struct survivors *survivors,
     function->is_emitted = function->is_apart = true;
     function->code += body->hash;
     ++*map_at(&survivors->sharers, place);
-    survivors->list = mem_grow(survivors->list, survivors->count, sizeof *survivors->list);
-    survivors->list[survivors->count++] = (struct survivor){
+    MEM_PUSH(survivors->list, survivors->count) = (struct survivor){
         (uint32_t)(function - snapshot->functions), place, body->own, body->shared};
     free(name);
 }

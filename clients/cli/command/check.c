@@ -73,7 +73,6 @@ static int report(struct faults faults)
                has_any ? "some guards fail" : "every guard holds", faults.depths[0],
                faults.depths[1]);
     print_buf(&out);
-    buf_free(&out);
     faults_free(&faults);
     return has_any;
 }

@@ -12,9 +12,7 @@ static const char usage[] =
     "  --split SPLIT      train, validate, test or all (all)\n"
     "  --compiler NAME    instead of the newest clang\n"
     "  --flags FLAGS      add these to every compile, such as -O2\n"
-    "  --count N          how many programs of csmith-v1 (10)\n"
-    "\n"
-    "It needs Python with NumPy and Gymnasium. $CCGYM_PYTHON names the interpreter.\n";
+    "  --count N          how many programs of csmith-v1 (10)\n" PYTHON_USAGE;
 
 int dataset_main(char **args)
 {

@@ -43,7 +43,6 @@ static void report(const char *topic, const char *finding)
     text_escape(&line, finding);
     buf_puts(&line, "\n");
     print_buf(&line);
-    buf_free(&line);
 }
 
 static void note_header(void *owner, const struct log_header *header)
@@ -64,9 +63,8 @@ static void read_header(struct exam *exam, const char *records)
     struct strv names = {0}, logs = {0};
     struct err ignored;
     if (file_list(AT_FDCWD, records, &names) && names.count) {
-        char *record = file_resolve(records, names.items[0]);
-        record_dir_logs(record, NULL, &logs);
-        free(record);
+        struct path record = file_in(records, names.items[0]);
+        record_dir_logs(record.text, NULL, &logs);
     }
     if (logs.count)
         log_file_read(logs.items[0], &(struct log_visitor){note_header, skip_step}, exam, &ignored);
@@ -208,7 +206,6 @@ static void print_choices(const char *asked)
                                           : "the choices of %s have no names",
                         name);
     print_buf(&out);
-    buf_free(&out);
     free(name);
 }
 

@@ -77,9 +77,7 @@ bool doctor_sample(const struct compiler *compiler, const char *dir, struct strv
     buf_puts(&text, language->middle);
     repeat(&text, language->use);
     buf_puts(&text, language->end);
-    char *path = file_resolve(dir, language->file);
-    bool ok = file_replace(path, text.data, text.size, err);
-    free(path);
+    bool ok = file_replace(file_in(dir, language->file).text, text.data, text.size, err);
     buf_free(&text);
     return ok;
 }

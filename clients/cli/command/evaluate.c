@@ -24,9 +24,8 @@ static const char usage[] =
     "  -j N               how many modules at once (one for each core)\n"
     "  -o FILE            keep the result, with its actions\n"
     "  --json             print that in place of the table\n"
-    "  --check FILE       play a result's actions again, and fail unless it all holds\n"
-    "\n"
-    "It needs Python with NumPy and Gymnasium. $CCGYM_PYTHON names the interpreter.\n";
+    "  --check FILE       play a result's actions again, and fail unless it all "
+    "holds\n" PYTHON_USAGE;
 
 int evaluate_main(char **args)
 {

@@ -50,24 +50,17 @@ static const char usage[] =
     "  --leash                    for programs: be quiet, and stop as soon as stdin is closed\n"
     "\n";
 
-enum { CANDIDATES, SEEDED_INPUTS, STEPS, MAX_STAGE_DIRECTIVES, MAX_STAGES, COUNTS };
-
 struct tuning {
     struct daemon_settings settings;
-    const char *budget, *compare_limit, *pipeline, *output, *plugin;
-    struct {
-        const char *flag, *key, *value;
-    } counts[COUNTS];
+    const char *budget, *pipeline, *output, *plugin;
+    uint64_t compare_limit, candidates, seeded_inputs, steps, max_stage_directives, max_stages;
     struct strv images, libraries;
     bool once, more_actions, no_compare, reward_at_end, has_leash;
 };
 
 static json_t *options_for(const struct tuning *tuning)
 {
-    uint64_t millis = 0, limit, count;
-    if (!text_to_millis(tuning->compare_limit, &limit))
-        exit_with_usage("--compare-limit takes a time such as 30s or 2m, not \"%s\"",
-                        tuning->compare_limit);
+    uint64_t millis = 0;
     if (strcmp(tuning->budget, "none") != 0 &&
         (!text_to_millis(tuning->budget, &millis) || !millis))
         exit_with_usage("--budget takes a time such as 30s or 2m, not \"%s\"", tuning->budget);
@@ -84,20 +77,18 @@ static json_t *options_for(const struct tuning *tuning)
         free(path);
     }
     json_object_set_new(json, "libraries", libraries);
-    json_object_set_new(json, "compare_limit", json_real((double)limit / 1000));
+    json_object_set_new(json, "compare_limit", json_real((double)tuning->compare_limit / 1000));
     json_object_set_new(json, "more_actions", json_boolean(tuning->more_actions));
-    if (tuning->settings.seed && !text_to_count(tuning->settings.seed, &count))
-        exit_with_usage("--seed takes a number, not \"%s\"", tuning->settings.seed);
     if (tuning->settings.seed)
-        json_object_set_new(json, "seed", json_count(count % UINT32_MAX));
-    for (size_t i = 0; i < COUNT(tuning->counts); i++) {
-        const char *value = tuning->counts[i].value;
-        if (value && (!text_to_count(value, &count) || !count))
-            exit_with_usage("%s takes a number from 1 up, not \"%s\"", tuning->counts[i].flag,
-                            value);
-        if (value)
-            json_object_set_new(json, tuning->counts[i].key, json_count(count));
-    }
+        json_object_set_new(
+            json, "seed", json_count(count_or_exit("--seed", tuning->settings.seed) % UINT32_MAX));
+    const char *const keys[] = {"candidates", "seeded_inputs", "steps", "max_stage_directives",
+                                "max_stages"};
+    const uint64_t counts[] = {tuning->candidates, tuning->seeded_inputs, tuning->steps,
+                               tuning->max_stage_directives, tuning->max_stages};
+    for (size_t i = 0; i < COUNT(keys); i++)
+        if (counts[i])
+            json_object_set_new(json, keys[i], json_count(counts[i]));
     return json;
 }
 
@@ -135,8 +126,7 @@ static bool names_a_daemon(const struct daemon_settings *settings)
 static bool asks_for_episodes(const struct tuning *tuning)
 {
     return names_a_daemon(&tuning->settings) || tuning->once || tuning->more_actions ||
-           tuning->reward_at_end || tuning->has_leash || tuning->counts[STEPS].value ||
-           tuning->counts[MAX_STAGES].value;
+           tuning->reward_at_end || tuning->has_leash || tuning->steps || tuning->max_stages;
 }
 
 /* The grant has no pair if the autoscheduler is to use its own search. */
@@ -194,11 +184,9 @@ static bool claim(struct output *output, const struct generated *outputs, struct
 static bool check_room(const struct output *output, struct err *err)
 {
     static const char name[] = ".room", filler[64 << 10] = {0};
-    char *path = file_resolve(output->drafts, name);
     bool ok = output_write(output, name, filler, sizeof filler, err) ||
               FAIL_SYSTEM(err, "cannot write the generator's outputs");
-    unlink(path);
-    free(path);
+    unlink(file_in(output->drafts, name).text);
     return ok;
 }
 
@@ -237,18 +225,6 @@ static void outlast_interrupts(void)
         signal(SIGINT, SIG_IGN);
 }
 
-static void run_alone(struct attempt *attempt, char *const *argv)
-{
-    int signals = signals_open();
-    unsetenv("CCGYM_HALIDE_CHANNEL");
-    pid_t pid = process_start(&(struct process_setup){.argv = argv}, &attempt->cause);
-    if (pid < 0)
-        attempt->verdict = VERDICT_VOID;
-    else
-        attempt->status = signals_wait_for(signals, pid);
-    signals_close(signals);
-}
-
 static _Noreturn void tune(struct tuning *tuning, char *const *command)
 {
     struct private_daemon daemon = {.leash = -1};
@@ -272,7 +248,10 @@ static _Noreturn void tune(struct tuning *tuning, char *const *command)
                 attempt_run(&attempt, &compile, &grant, &connection);
                 connection_close(&connection);
             } else {
-                run_alone(&attempt, argv.items);
+                unsetenv("CCGYM_HALIDE_CHANNEL");
+                if (!signals_run(&(struct process_setup){.argv = argv.items}, &attempt.status,
+                                 &attempt.cause))
+                    attempt.verdict = VERDICT_VOID;
             }
             err = attempt.verdict == VERDICT_VOID ? attempt.cause : (struct err){""};
         }
@@ -299,36 +278,27 @@ static _Noreturn void tune(struct tuning *tuning, char *const *command)
 
 int halide_main(char **args)
 {
-    struct tuning tuning = {.budget = "2m",
-                            .compare_limit = "5m",
-                            .counts = {{"--candidates", "candidates"},
-                                       {"--seeded-inputs", "seeded_inputs"},
-                                       {"--steps", "steps"},
-                                       {"--max-stage-directives", "max_stage_directives"},
-                                       {"--max-stages", "max_stages"}}};
-#define COUNT_FLAG(i)                                                                              \
-    {                                                                                              \
-        tuning.counts[i].flag, .value = &tuning.counts[i].value                                    \
-    }
-    const struct flag flags[] = {DAEMON_FLAGS(tuning.settings),
-                                 COUNT_FLAG(CANDIDATES),
-                                 COUNT_FLAG(SEEDED_INPUTS),
-                                 COUNT_FLAG(STEPS),
-                                 COUNT_FLAG(MAX_STAGE_DIRECTIVES),
-                                 COUNT_FLAG(MAX_STAGES),
-                                 {"--budget", .value = &tuning.budget},
-                                 {"--input", .values = &tuning.images},
-                                 {"--link", .values = &tuning.libraries},
-                                 {"--compare-limit", .value = &tuning.compare_limit},
-                                 {"--more-actions", .present = &tuning.more_actions},
-                                 {"--once", .present = &tuning.once},
-                                 {"--no-compare", .present = &tuning.no_compare},
-                                 {"--reward-at-end", .present = &tuning.reward_at_end},
-                                 {"--pipeline", .value = &tuning.pipeline},
-                                 {"-o", .value = &tuning.output},
-                                 {"--autoscheduler", .value = &tuning.plugin},
-                                 {"--leash", .present = &tuning.has_leash},
-                                 {0}};
+    struct tuning tuning = {.budget = "2m", .compare_limit = 5 * 60000};
+    const struct flag flags[] = {
+        DAEMON_FLAGS(tuning.settings),
+        {"--candidates", .count = &tuning.candidates, .least = 1},
+        {"--seeded-inputs", .count = &tuning.seeded_inputs, .least = 1},
+        {"--steps", .count = &tuning.steps, .least = 1},
+        {"--max-stage-directives", .count = &tuning.max_stage_directives, .least = 1},
+        {"--max-stages", .count = &tuning.max_stages, .least = 1},
+        {"--budget", .value = &tuning.budget},
+        {"--input", .values = &tuning.images},
+        {"--link", .values = &tuning.libraries},
+        {"--compare-limit", .millis = &tuning.compare_limit},
+        {"--more-actions", .present = &tuning.more_actions},
+        {"--once", .present = &tuning.once},
+        {"--no-compare", .present = &tuning.no_compare},
+        {"--reward-at-end", .present = &tuning.reward_at_end},
+        {"--pipeline", .value = &tuning.pipeline},
+        {"-o", .value = &tuning.output},
+        {"--autoscheduler", .value = &tuning.plugin},
+        {"--leash", .present = &tuning.has_leash},
+        {0}};
     struct command_line line = {
         .usage = kind_usage(usage), .flags = flags, .stop_at_operand = true};
     parse_or_exit(&line, args, 0, 0);

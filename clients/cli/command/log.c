@@ -184,7 +184,6 @@ int log_main(char **args)
                     : log_file_read(logs.items[i], &(struct log_visitor){on_header, on_step},
                                     &printer, &err);
     print_buf(&printer.out);
-    buf_free(&printer.out);
     buf_free(&printer.cell);
     free(printer.context);
     strv_free(&logs);

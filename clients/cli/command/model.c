@@ -154,7 +154,6 @@ static void describe(const struct model *model, const struct model *previous)
         buf_puts(&out, "\n");
     }
     print_buf(&out);
-    buf_free(&out);
 }
 
 int model_main(char **args)
@@ -177,7 +176,6 @@ int model_main(char **args)
         struct buf out = {0};
         buf_append(&out, file.bytes, file.size);
         print_buf(&out);
-        buf_free(&out);
         return 0;
     }
     bool ok = is_small          ? models_load_shipped(&models, shipped_small(), &err)

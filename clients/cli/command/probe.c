@@ -57,8 +57,8 @@ static bool explore(struct probe *probe, struct examples *examples, struct err *
         struct batch batch = batch_pack(&probe->experience, &history, moves, &all_alike);
         struct trial trial = probe->first;
         trial.snapshot = NULL;
+        trial.observed = NULL;
         if (!examples->kind->is_about_calls) { /* so that the move is all that changes */
-            trial.observed = NULL;
             trial.obeys = OBEYS_CALLS;
             trial.rules = map_copy(&probe->first.snapshot->rules);
         }
@@ -111,7 +111,6 @@ static bool run_probe(struct probe *probe, const char *object, struct err *err)
     if (ok && isatty(STDOUT_FILENO))
         out.size = strcspn(out.data, "\n") + 1;
     print_buf(&out);
-    buf_free(&out);
     trial_free(first);
     return ok;
 }
@@ -170,26 +169,24 @@ static void read_odds(struct experience *experience, const struct strv *odds)
 
 int probe_main(char **args)
 {
-    const char *path = NULL, *trials = "3", *seed = "0", *compiler = NULL, *object = NULL,
-               *lever_list = "inline";
+    const char *path = NULL, *compiler = NULL, *object = NULL, *lever_list = "inline";
     bool has_leash = false, links = false;
     struct strv odds = {0};
+    struct probe probe = {.first.obeys = OBEYS_ALL,
+                          .experience = {.ideas.batches = true, .is_curious = true},
+                          .trials = 3};
     const struct flag flags[] = {
-        {"--model", .value = &path},        {"--levers", .value = &lever_list},
-        {"--trials", .value = &trials},     {"--lto", .present = &links},
-        {"--odds", .values = &odds},        {"--seed", .value = &seed},
-        {"--compiler", .value = &compiler}, {"-o", .value = &object},
-        {"--leash", .present = &has_leash}, {0}};
+        {"--model", .value = &path},          {"--levers", .value = &lever_list},
+        {"--trials", .count = &probe.trials}, {"--lto", .present = &links},
+        {"--odds", .values = &odds},          {"--seed", .count = &probe.experience.dice},
+        {"--compiler", .value = &compiler},   {"-o", .value = &object},
+        {"--leash", .present = &has_leash},   {0}};
     struct command_line line = {.usage = usage, .flags = flags};
     parse_or_exit(&line, args, 2, SIZE_MAX);
     if (!links && line.operands.count > 2)
         exit_with_usage("several modules are probed together only with --lto");
     struct models models = {0};
-    struct probe probe = {.first = {.models = path ? &models : NULL, .obeys = OBEYS_ALL},
-                          .experience = {.ideas.batches = true,
-                                         .is_curious = true,
-                                         .dice = count_or_exit("--seed", seed)},
-                          .trials = count_or_exit("--trials", trials)};
+    probe.first.models = path ? &models : NULL;
     levers_or_exit(probe.levers, lever_list);
     const struct size_objective code = size_objective((struct weighting){0});
     probe.experience.prices.objective = &code.objective;

@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "driver/system/say.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 

@@ -21,8 +21,7 @@ struct objects {
 static bool add_object(void *owner, const struct buf *bytes, struct err *err)
 {
     struct objects *objects = owner;
-    objects->items = mem_grow(objects->items, objects->count, sizeof *objects->items);
-    return object_measure(&objects->items[objects->count++], bytes, err) ||
+    return object_measure(&MEM_PUSH(objects->items, objects->count), bytes, err) ||
            FAIL(err, "it is %s", object_misfit(bytes));
 }
 

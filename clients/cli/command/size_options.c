@@ -13,8 +13,6 @@ struct size_settings size_settings_or_exit(const struct size_options *options, c
                                      .width = parallel_width(options->width)};
     if (!options->output || !*options->output)
         exit_with_usage("say where the %s goes, with -o FILE", product);
-    if (!text_to_millis(options->budget, &settings.budget_ms) || !settings.budget_ms)
-        exit_with_usage("--budget takes a time such as 30s or 5m, not \"%s\"", options->budget);
     struct err err;
     if (!weighting_parse(&settings.weighting,
                          options->data_weight ? options->data_weight : data_weight, &err))

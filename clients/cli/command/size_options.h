@@ -4,12 +4,13 @@
 #include "tuner/measure/weighting.h"
 
 struct size_options {
-    const char *output, *budget, *width, *compiler, *data_weight, *seed;
+    const char *output, *width, *compiler, *data_weight, *seed;
+    uint64_t budget_ms;
 };
 
 /* Rows for a table of flags. */
 #define SIZE_FLAGS(options)                                                                        \
-    {"-o", .value = &(options).output}, {"--budget", .value = &(options).budget},                  \
+    {"-o", .value = &(options).output}, {"--budget", .millis = &(options).budget_ms},              \
         {"-j", .value = &(options).width}, {"--compiler", .value = &(options).compiler},           \
         {"--data-weight", .value = &(options).data_weight},                                        \
     {                                                                                              \
@@ -21,11 +22,9 @@ struct size_options {
     "  --data-weight X    what a byte of read-only data or unwind tables counts, where a byte "    \
     "of\n"                                                                                         \
     "                     code counts 1 (" data_weight ")\n"
-#define SIZE_OPTIONS_USAGE(data_weight)                                                            \
-    CORPUS_OPTIONS_USAGE(data_weight) "  --seed N           for its random choices\n"
 
 struct size_settings {
-    uint64_t budget_ms, seed;
+    uint64_t seed;
     unsigned width;
     struct weighting weighting;
 };

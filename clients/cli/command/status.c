@@ -34,7 +34,6 @@ int status_main(char **args)
         (prometheus ? status_view_prometheus : status_view_table)(&out, status);
     }
     print_buf(&out);
-    buf_free(&out);
     json_decref(status);
     return 0;
 }

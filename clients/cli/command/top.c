@@ -60,7 +60,7 @@ static bool pause_for(int signals, bool reads_keys, uint64_t millis)
     struct pollfd fds[] = {{.fd = signals, .events = POLLIN},
                            {.fd = reads_keys ? STDIN_FILENO : -1, .events = POLLIN}};
     char key = 0;
-    poll(fds, COUNT(fds), (int)millis);
+    poll(fds, COUNT(fds), millis > INT32_MAX ? INT32_MAX : (int)millis);
     if (fds[1].revents && read(STDIN_FILENO, &key, 1) <= 0)
         return false;
     return key != 'q' && !signals_take(signals, 0);
@@ -68,15 +68,13 @@ static bool pause_for(int signals, bool reads_keys, uint64_t millis)
 
 int top_main(char **args)
 {
-    const char *dir = NULL, *interval = "1s", *count = NULL;
-    uint64_t millis, frames = UINT64_MAX;
-    const struct flag flags[] = {
-        {"--interval", .value = &interval}, {"-n", .value = &count}, {"--dir", .value = &dir}, {0}};
+    const char *dir = NULL;
+    uint64_t millis = 1000, frames = UINT64_MAX;
+    const struct flag flags[] = {{"--interval", .millis = &millis},
+                                 {"-n", .count = &frames, .least = 1},
+                                 {"--dir", .value = &dir},
+                                 {0}};
     parse_or_exit(&(struct command_line){.usage = usage, .flags = flags}, args, 0, 0);
-    if (!text_to_millis(interval, &millis) || !millis || millis > INT32_MAX)
-        exit_with_usage("--interval takes a time such as 500ms or 2s, not \"%s\"", interval);
-    if (count && (!text_to_count(count, &frames) || !frames))
-        exit_with_usage("-n takes a number from 1 up, not \"%s\"", count);
 
     struct err err;
     json_t *status = connection_status(dir, &err);
@@ -102,7 +100,6 @@ int top_main(char **args)
     }
     buf_puts(&out, on_screen ? LEAVE_SCREEN : "");
     print_buf(&out);
-    buf_free(&out);
     if (reads_keys)
         tcsetattr(STDIN_FILENO, TCSANOW, &modes);
     return 0;

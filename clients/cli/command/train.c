@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
 #include "base/file.h"
 #include "base/plot.h"
@@ -39,10 +38,9 @@ static const char usage[] =
     "                     last three), and for gcc options and gcc-gate (both)\n"
     "  --stages LIST      where: compile, link for an LTO link, or compile,link (for clang both)\n"
     "  --model FILE       the model to start from and to beat, or none (that of small)\n"
-    "  --validate CORPUS  hold out these, instead of a fifth of the modules; may be "
-    "repeated\n" SIZE_OPTIONS_USAGE(DATA_WEIGHT) "\n"
-                                                 "It needs Python with NumPy and Gymnasium. "
-                                                 "$CCGYM_PYTHON names the interpreter.\n";
+    "  --seed N           for its random choices\n"
+    "  --validate CORPUS  hold out these, and not a fifth of the modules; may be "
+    "repeated\n" CORPUS_OPTIONS_USAGE(DATA_WEIGHT) PYTHON_USAGE;
 
 /* Each of these two is empty without the option. */
 static json_t *kinds_or_exit(const char *list)
@@ -162,11 +160,12 @@ static int run_python(char **argv, int link[2], const struct output *output, con
 
 int train_main(char **args)
 {
-    struct size_options options = {.budget = "10m"};
-    const char *rounds = "8", *ray = NULL, *lever_list = NULL, *stages = NULL, *model = "";
+    struct size_options options = {.budget_ms = 10 * 60000};
+    uint64_t round_count = 8;
+    const char *ray = NULL, *lever_list = NULL, *stages = NULL, *model = "";
     struct strv held_out = {0};
     const struct flag flags[] = {SIZE_FLAGS(options),
-                                 {"--rounds", .value = &rounds},
+                                 {"--rounds", .count = &round_count, .least = 1},
                                  {"--validate", .values = &held_out},
                                  {"--ray", .value = &ray},
                                  {"--levers", .value = &lever_list},
@@ -176,9 +175,6 @@ int train_main(char **args)
     struct command_line line = {.usage = usage, .flags = flags};
     parse_or_exit(&line, args, 1, SIZE_MAX);
     const struct size_settings settings = size_settings_or_exit(&options, "model", DATA_WEIGHT);
-    uint64_t round_count = count_or_exit("--rounds", rounds);
-    if (!round_count)
-        exit_with_usage("--rounds must be at least 1");
 
     json_t *scope =
         json_pack("{so so}", "levers", kinds_or_exit(lever_list), "stages", stages_or_exit(stages));
@@ -192,7 +188,7 @@ int train_main(char **args)
     json_t *json =
         json_pack("{so so so sf so so sf so}", "trained", json_count(line.operands.count),
                   "compiler", options.compiler ? json_text(options.compiler) : json_null(), "ray",
-                  ray ? json_text(ray) : json_null(), "seconds", (double)settings.budget_ms / 1000,
+                  ray ? json_text(ray) : json_null(), "seconds", (double)options.budget_ms / 1000,
                   "rounds", json_count(round_count), "width",
                   ray && !options.width ? json_null() : json_count(settings.width), "data_weight",
                   settings.weighting.data_weight, "seed", json_count(settings.seed));

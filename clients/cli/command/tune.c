@@ -91,8 +91,9 @@ int tune_main(char **args)
     struct tuning tuning = {.guarding = {{STACK_BOUND_DEFAULT}, &tuning.keep},
                             .tuner.guarding = &tuning.guarding};
     struct search *search = &tuning.tuner.search;
-    struct size_options options = {.budget = "5m"};
-    const char *trials = "0", *lever_list = NULL;
+    struct size_options options = {.budget_ms = 5 * 60000};
+    uint64_t trials = 0;
+    const char *lever_list = NULL;
     struct strv without = {0};
     const struct flag flags[] = {SIZE_FLAGS(options),
                                  {"--levers", .value = &lever_list},
@@ -103,7 +104,7 @@ int tune_main(char **args)
                                  {"--keep", .values = &tuning.keep},
                                  {"--report", .value = &tuning.page_path},
                                  {"--model", .value = &tuning.model_path},
-                                 {"--trials", .value = &trials},
+                                 {"--trials", .count = &trials},
                                  {"--without", .values = &without},
                                  {0}};
     struct command_line line = {.usage = usage, .flags = flags};
@@ -117,8 +118,8 @@ int tune_main(char **args)
     char *usual_page = mem_format("%s.html", tuning.output);
     tuning.page_path = tuning.page_path ? tuning.page_path : usual_page;
     tuning.path = file_follow(tuning.output);
-    tuning.tuner.budget = (struct budget){clock_millis(), clock_millis() + settings.budget_ms, 0,
-                                          count_or_exit("--trials", trials), settings.width};
+    tuning.tuner.budget = (struct budget){clock_millis(), clock_millis() + options.budget_ms, 0,
+                                          trials, settings.width};
     search->experience.dice = settings.seed;
     bool names_none = tuning.model_path && !strcmp(tuning.model_path, "none");
     if (tuning.model_path && !names_none && strv_contains(&without, "model"))
@@ -145,7 +146,6 @@ int tune_main(char **args)
         say_failure(&err);
     output_release(&tuning.claim);
     buf_free(&tuning.old_text);
-    buf_free(&tuning.report.table);
     buf_free(&tuning.report.page);
     free(usual_page);
     advice_free(&tuning.file);

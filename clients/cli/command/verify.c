@@ -1,6 +1,5 @@
 #include "clients/cli/command/verify.h"
 
-#include "base/file.h"
 #include "base/hash.h"
 #include "base/text.h"
 #include "driver/compiler/provenance.h"

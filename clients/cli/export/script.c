@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "driver/compiler/gnu_options.h"
 
-#include <fnmatch.h>
 #include <math.h>
 
 __asm__(".pushsection .rodata\n"
@@ -53,8 +52,7 @@ static bool spell_rule(const struct advice_rule *rule, bool is_link, struct spel
     quote_each(&words, "", &additions.options);
     for (size_t i = 0; i <= additions.backend_options.count; i++) {
         if (words.size) {
-            *all = mem_grow(*all, *count, sizeof **all);
-            (*all)[(*count)++] = (struct spelling){buf_take(&words), set_by};
+            MEM_PUSH(*all, *count) = (struct spelling){buf_take(&words), set_by};
         }
         if (i < additions.backend_options.count)
             buf_printf(&words, " \\\n            '%s'", additions.backend_options.items[i]);

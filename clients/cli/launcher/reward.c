@@ -7,7 +7,6 @@
 #include "driver/system/say.h"
 #include "tuner/measure/reward.h"
 
-#include <string.h>
 #include <unistd.h>
 
 struct source {

@@ -56,17 +56,13 @@ Episode::Episode(const Graph &of, Judge &by, const Options &with, const Point &f
                 (!is_wrapper || options.more_actions))
                 stages.push_back(step);
     rows = std::max<int64_t>(options.max_stages, int64_t(stages.size()));
-}
-
-int64_t Episode::action_count() const
-{
-    return int64_t(
+    action_count = int64_t(
         halide_action_count(rows, options.more_actions ? HALIDE_ALL_MOVES : HALIDE_BASIC_MOVES));
 }
 
 std::optional<Schedule> Episode::outcome_of(int64_t action, const Placement &placement) const
 {
-    if (action < HALIDE_FIRST_MOVE || action >= action_count())
+    if (action < HALIDE_FIRST_MOVE || action >= action_count)
         return std::nullopt;
     const halide_move asked = halide_move_of(action, rows);
     if (asked.stage >= stages.size())
@@ -91,7 +87,7 @@ std::vector<Feature> Episode::observe(int step, double progress) const
         table->values.resize(rows * table->shape[1]);
 
     Feature mask{
-        "mask", {action_count()}, {1, float(history.size() > 1), float(best.trial != now().trial)}};
+        "mask", {action_count}, {1, float(history.size() > 1), float(best.trial != now().trial)}};
     for (int64_t action = HALIDE_FIRST_MOVE; action < mask.shape[0]; action++)
         mask.values.push_back(outcome_of(action, placement).has_value());
     auto scalar = [](const char *name, double value) { return Feature{name, {1}, {float(value)}}; };

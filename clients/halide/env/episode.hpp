@@ -31,7 +31,6 @@ class Episode
     }
 
   private:
-    int64_t action_count() const;
     std::optional<Schedule> outcome_of(int64_t action, const Placement &placement) const;
 
     const Graph &graph;
@@ -39,7 +38,7 @@ class Episode
     const Options &options;
     int number;
     std::vector<int> stages; ///< the step for each, with any wrappers last
-    int64_t rows;
+    int64_t rows, action_count;
     std::vector<Point> history;
     Point best;
     Verdict last_verdict = GOOD;

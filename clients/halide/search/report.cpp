@@ -1,6 +1,5 @@
 #include "clients/halide/search/report.hpp"
 
-#include "clients/halide/support/project.hpp"
 #include "clients/halide/support/say.hpp"
 
 #include <unistd.h>

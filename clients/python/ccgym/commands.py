@@ -35,13 +35,13 @@ def count(text: str) -> int:
     return int(text)
 
 
-def run(command: Callable[[], int]) -> int:
+def run(command: Callable[[], int | None]) -> int:
     """Returns its exit status."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     warnings.showwarning = lambda message, *_, **__: say(str(message))
     try:
-        return command()
+        return command() or 0
     except BrokenPipeError:
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)
         signal.raise_signal(signal.SIGPIPE)

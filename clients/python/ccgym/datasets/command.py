@@ -32,20 +32,14 @@ def _list_projects(name: str, split: str) -> str:
     return commands.columns(rows, left=5)
 
 
-def _get(asked: argparse.Namespace, name: str, projects: list[str]) -> int:
+def _get(asked: argparse.Namespace, name: str, projects: list[str]) -> None:
     dataset = Dataset(name, asked.split, asked.compiler, flags=asked.flags)
     if name == ENDLESS:
         for module in [f"{seed}/main.o" for seed in projects] or dataset.modules[: asked.count]:
             print(dataset.locate(module)[0], flush=True)
-        return 0
+        return
     for project in projects or dataset.projects:
         print(dataset.build(project), flush=True)
-    return 0
-
-
-def _print(text: str) -> int:
-    print(text, flush=True)
-    return 0
 
 
 def main(*words: str) -> int:
@@ -58,9 +52,9 @@ def main(*words: str) -> int:
     asked = parser.read(words)
     match asked.words:
         case [] | ["list"]:
-            return commands.run(lambda: _print(_list_all()))
+            return commands.run(lambda: print(_list_all(), flush=True))
         case ["list", name]:
-            return commands.run(lambda: _print(_list_projects(name, asked.split)))
+            return commands.run(lambda: print(_list_projects(name, asked.split), flush=True))
         case ["get", name, *projects]:
             return commands.run(lambda: _get(asked, name, projects))
     parser.error("say `list`, `list NAME` or `get NAME`")

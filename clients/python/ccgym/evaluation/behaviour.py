@@ -32,14 +32,7 @@ def _project_outcome(dataset: Dataset, project: str, objects: list[bytes]) -> Ou
         for path, content in zip(paths, objects, strict=True):
             path.write_bytes(content)
         libraries = ["-lstdc++"] * (dataset.name == "cpp-v1") + ["-lm", "-pthread"]
-        link: list[str | Path] = [
-            dataset.compiler,
-            *dataset.flags,
-            *paths,
-            *libraries,
-            "-o",
-            "program",
-        ]
+        link = [dataset.compiler, *dataset.flags, *map(str, paths), *libraries, "-o", "program"]
         if _run(link, Path(name)) != (0, b""):
             return None
         # By the same name each time, as a program may print its own.

@@ -35,19 +35,10 @@ def _evaluate(asked: argparse.Namespace) -> int:
     output = asked.output and os.path.realpath(asked.output)
     if output and (os.path.isdir(output) or not os.access(os.path.dirname(output), os.W_OK)):
         raise Error(f"cannot write {asked.output}")
-    names = (
-        "split",
-        "limit",
-        "budget",
-        "reward",
-        "start",
-        "flags",
-        "compiler",
-        "seed",
-        "test",
-        "width",
-    )
-    options = {name: value for name in names if (value := getattr(asked, name)) is not None}
+    names = "split limit budget reward start flags compiler seed test width"
+    options = {
+        key: one for key, one in vars(asked).items() if key in names.split() and one is not None
+    }
     options |= {"max_episode_steps": asked.steps} if asked.steps else {}
     result = evaluate(asked.policy, asked.env, **_source(asked.places), **options)
     try:

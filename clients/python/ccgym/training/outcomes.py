@@ -3,6 +3,7 @@
 import dataclasses
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -166,9 +167,9 @@ def _table(is_for_size: bool, stages: tuple[str, ...], parts: list[tuple[Outcome
 
 
 def tables_of(probes: Iterable[Outcomes]) -> list[Table]:
-    """One for each level, and for passes each target. Where a stream says whether it is a link's,
-    both stages share it."""
-    parts: dict[tuple[int, bool, tuple[str, ...]], list[tuple[Outcomes, Ints]]] = defaultdict(list)
+    """One for each level and set of features, and for passes each target. Where a stream says
+    whether it is a link's, both stages share it."""
+    parts: dict[tuple[Any, ...], list[tuple[Outcomes, Ints]]] = defaultdict(list)
     for probe in probes:
         keys = np.tile([0, probe.is_for_size], (len(probe.rows), 1))
         if FOR_SIZE in probe.features:
@@ -178,8 +179,8 @@ def tables_of(probes: Iterable[Outcomes]) -> list[Table]:
         stages = ("compile", "link") if is_of_pass else (probe.stage,)
         for key in np.unique(keys, axis=0):
             chosen = np.flatnonzero((keys == key).all(1))
-            parts[int(key[0]), bool(key[1]), stages].append((probe, chosen))
-    return [_table(level, stages, own) for (_, level, stages), own in sorted(parts.items())]
+            parts[(int(key[0]), bool(key[1]), stages, *probe.features)].append((probe, chosen))
+    return [_table(level, stages, own) for (_, level, stages, *_), own in sorted(parts.items())]
 
 
 def odds_of(table: Table) -> dict[Move, float]:

@@ -6,6 +6,7 @@ import shutil
 from typing import Any
 
 from ccgym import programs
+from ccgym.corpus import Source
 from ccgym.model import Model, load_models, models_from
 from ccgym.programs import Error, say
 
@@ -55,11 +56,12 @@ class Settings:
             "validate": [os.path.realpath(folder) for folder in self.validate],
         }
 
-    def take_defaults(self, *, is_for_clang: bool) -> None:
-        """What `--policy small` uses."""
-        levers = ["llvm-gate", "llvm-order"] if is_for_clang else ["gcc-gate"]
+    def take_defaults(self, corpus: Source) -> None:
+        """What `--policy small` uses, or else what the compiler has."""
+        others = "llvm-inline" if "clang" in corpus.compiler_version else "gcc-gate"
+        levers = [others] if corpus.lacks_plugin else ["llvm-gate", "llvm-order"]
         self.levers = self.levers or [*levers, "options"]
-        self.stages = self.stages or ["compile", "link"][: 1 + is_for_clang]
+        self.stages = self.stages or (["compile"] if corpus.lacks_plugin else ["compile", "link"])
 
     def inherit(self, earlier: dict[str, Any]) -> None:
         """Fills in what the command line left out from an earlier run's `lasting`. One that names

@@ -59,7 +59,7 @@ class Trainer:
         self.corpora = [Corpus(folder, settings.compiler) for folder in folders]
         if len(versions := {corpus.compiler_version for corpus in self.corpora}) > 1:
             raise Error(f"the corpora have different compilers (--compiler): {sorted(versions)}")
-        settings.take_defaults(is_for_clang="clang" in min(versions))
+        settings.take_defaults(self.corpora[0])
         if "link" in settings.stages and "clang" not in min(versions):
             raise Error("--stages link needs corpora of clang's")
         # By their last names, so that a corpus may move between runs.
