@@ -1,4 +1,4 @@
-/* One small dense network of a model file. docs/models.md is the reference. No I/O. */
+/* One small dense network of a model file. model/README.md is the reference. No I/O. */
 #pragma once
 
 #include <stdint.h>

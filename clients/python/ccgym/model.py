@@ -1,4 +1,4 @@
-"""The model format, which docs/models.md describes. The C side checks each file."""
+"""The model format, which model/README.md describes. The C side checks each file."""
 
 import contextlib
 import dataclasses

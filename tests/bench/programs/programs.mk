@@ -47,12 +47,12 @@ UNITS := scheme
 OPTIONS += -DUSE_MATH=1
 LIBRARIES := -lm
 WORK := TINYSCHEMEINIT=$(VPATH)/init.scm ./app -c '(define (f n) (if (< n 2) n (+ (f (- n 1)) (f (- n 2))))) (display (f 25))'
-else ifeq ($(PROGRAM),jsoncpp)
-VPATH := $(addprefix $(PROJECTS)/libjsoncpp.source/src/,lib_json jsontestrunner)
-UNITS := json_reader json_value json_writer main
-OPTIONS += -I$(PROJECTS)/libjsoncpp.source/include
+else ifeq ($(PROGRAM),gperf)
+VPATH := $(addprefix $(PROJECTS)/gperf.source/,src lib)
+UNITS := $(call all_but,$(addsuffix /*.cc,$(VPATH)))
+OPTIONS += -std=c++03 -I. -I$(PROJECTS)/gperf.source/lib $(shell touch config.h)
 LINK = $(CXX)
-WORK := seq 20000 | sed 's/.*/{"n&": [&.5, "x"]},/; 1s/^/[/; $$s/,$$/]/' >in.json && ./app in.json && cksum <in.rewrite
+WORK := seq 1500 | sed 's/.*/key&/' | ./app | cksum
 else ifeq ($(PROGRAM),vim)
 VIM := $(PROJECTS)/vim.source/src
 VPATH := $(VIM) $(VIM)/auto $(VIM)/xdiff

@@ -1,1 +1,1 @@
-"""What `ccgym train` runs: policy iteration over measured flips. docs/models.md has the method."""
+"""What `ccgym train` runs: policy iteration over measured moves. ../../README.md has the method."""
