@@ -47,7 +47,8 @@ bool tally_link(const struct tally *tally, struct snapshot *const *snapshots, st
                 struct err *err)
 {
     if (!workload_links_modules(tally->workload)) {
-        buf_append(linked, snapshots[0]->bytes.data, snapshots[0]->bytes.size);
+        if (snapshots[0])
+            buf_append(linked, snapshots[0]->bytes.data, snapshots[0]->bytes.size);
         return true;
     }
     char *dir = file_resolve(tally->pool->scratch.dir, "link");

@@ -123,7 +123,7 @@ static bool compare_runs(const struct meter *meter, const struct buf *object,
                          const struct buf *plain, uint64_t key, struct score *score,
                          struct err *err)
 {
-    double values[MOST_REPEATS], baselines[MOST_REPEATS], ratios[MOST_REPEATS];
+    double values[MOST_REPEATS], baselines[MOST_REPEATS] = {0}, ratios[MOST_REPEATS];
     char *directory = file_resolve(NULL, ".");
     key = hash_bytes(key + meter->repeats, meter->command, strlen(meter->command));
     key = hash_bytes(key, directory, strlen(directory));

@@ -114,7 +114,7 @@ void move_expect(const struct moves *moves, struct move *move, const char *name)
     const struct prior *row = &(const struct prior){"", 1, 0.2};
     for (const struct priors *table = moves->objective->priors; table && table->kind; table++)
         row = !strcmp(table->kind, moves->kind->name) ? table->rows : row;
-    while (!text_starts(name, row->name))
+    while (*row->name && !text_starts(name, row->name))
         row++;
     move->likely_gain = row->gain;
     move->likely_odds = row->odds;

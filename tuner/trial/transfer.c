@@ -14,7 +14,7 @@ static void pass(struct codec *codec, void *value, size_t size)
 {
     if (codec->out && size)
         buf_append(codec->out, value, size);
-    else if (size)
+    else if (codec->at && size)
         memcpy(value, (codec->at += size) - size, size);
 }
 
@@ -114,7 +114,7 @@ static void pass_request(struct codec *codec, struct received *request, uint64_t
 static uint64_t seal_of(const char *bytes, size_t size)
 {
     return hash_bytes(
-        hash_text(sizeof(struct trial) + sizeof(struct step) * sizeof(struct function),
+        hash_text(sizeof(struct trial) + sizeof(struct step) + sizeof(struct function),
                   CCGYM_VERSION),
         bytes, size);
 }
