@@ -53,7 +53,7 @@ static void pass_buf(struct codec *codec, struct buf *buf)
         *buf = (struct buf){0};
     if (codec->out)
         pass(codec, buf->data, size);
-    else if (size)
+    else if (codec->at && size)
         buf_append(buf, (codec->at += size) - size, size);
 }
 
