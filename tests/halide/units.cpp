@@ -20,9 +20,9 @@ void expect(bool holds, const char *what)
 
 #define EXPECT(condition) expect(condition, #condition)
 
-const Target target("x86-64-linux-avx2");
+const char *const usual_target = "x86-64-linux-avx2";
 
-Graph graph_of(Func output, const Target &on = target)
+Graph graph_of(Func output, const Target &on = Target(usual_target))
 {
     for (const Var &var : output.args())
         output.set_estimate(var, 0, 512);
@@ -107,6 +107,7 @@ bool sum_may_be_reordered(Type type, const Target &on)
 
 void a_sum_is_reordered_only_where_rounding_is_free()
 {
+    const Target target(usual_target);
     EXPECT(sum_may_be_reordered(Float(32), target));
     EXPECT(!sum_may_be_reordered(Float(32), target.with_feature(Target::StrictFloat)));
     EXPECT(sum_may_be_reordered(UInt(32), target.with_feature(Target::StrictFloat)));

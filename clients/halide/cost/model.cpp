@@ -33,9 +33,9 @@ void add_traffic(Expenses &total, double bytes, double distance)
                         second = cache_size(_SC_LEVEL2_CACHE_SIZE, 512 << 10),
                         last =
                             std::min<double>(cache_size(_SC_LEVEL3_CACHE_SIZE, 8 << 20), 16 << 20);
-    total[NEAR] += bytes * misses(distance, first);
-    total[MIDDLE] += bytes * misses(distance, second);
-    total[FAR] += bytes * misses(distance, last);
+    total[FROM_SECOND] += bytes * misses(distance, first);
+    total[FROM_LAST] += bytes * misses(distance, second);
+    total[FROM_MEMORY] += bytes * misses(distance, last);
 }
 
 double size_of(const Node &node)

@@ -15,13 +15,13 @@ enum Expense {
     SHUFFLES,
     GATHERS, ///< elements that are loaded or stored one at a time
     STORES,
-    STALLS,   ///< cycles of waiting for a sum or a spilled register
-    LOOPS,    ///< that are started
-    NEAR,     ///< bytes from the second cache
-    MIDDLE,   ///< bytes from the last cache
-    FAR,      ///< bytes from memory
-    SEGMENTS, ///< runs of memory that the prefetcher has to find
-    FAULTS,   ///< bytes that the kernel has to map again in each run
+    STALLS,      ///< cycles of waiting for a sum or a spilled register
+    LOOPS,       ///< that are started
+    FROM_SECOND, ///< bytes from the second cache
+    FROM_LAST,   ///< bytes from the last cache
+    FROM_MEMORY, ///< bytes from memory
+    SEGMENTS,    ///< runs of memory that the prefetcher has to find
+    FAULTS,      ///< bytes that the kernel has to map again in each run
     TASKS,
     // These are charged as if they took time, but are never timed.
     CODE,  ///< instructions to compile

@@ -16,9 +16,9 @@ Weights usual_weights(const Graph &graph)
     weights[STORES] = 0.2;
     weights[STALLS] = 0.2;
     weights[LOOPS] = 2;
-    weights[NEAR] = 0.005;
-    weights[MIDDLE] = 0.009;
-    weights[FAR] = 0.03;
+    weights[FROM_SECOND] = 0.005;
+    weights[FROM_LAST] = 0.009;
+    weights[FROM_MEMORY] = 0.03;
     weights[SEGMENTS] = 20;
     weights[FAULTS] = 0.4;
     weights[TASKS] = 200;
