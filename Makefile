@@ -42,6 +42,13 @@ $(BUILD)/obj/model/load.o: models/inline.safetensors
 $(BUILD)/obj/model/small.o: models/small.safetensors
 $(BUILD)/obj/clients/cli/export/script.o: clients/cli/export/launcher.sh
 
+# QEMU's plugin goes inside ccgym, so that nothing has to find it.
+$(BUILD)/obj/count.so: clients/qemu/count.c proto/block_count.h Makefile flags.mk
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) $(WARNINGS) -O2 -I. -shared -fPIC -fvisibility=hidden $< -pthread -o $@
+$(BUILD)/obj/tuner/timing/emulator.o: $(BUILD)/obj/count.so
+$(BUILD)/obj/tuner/timing/emulator.o: INCLUDES += -Wa,-I$(BUILD)/obj
+
 # A plugin knows the daemon by the public header alone.
 $(BUILD)/obj/plugins/%.o: INCLUDES = -I. -Iproto $(call flags_of,$(LUA)) -fPIC -fvisibility=hidden
 $(BUILD)/obj/plugins/example.o: WARNINGS += -Wno-unused-parameter

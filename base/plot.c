@@ -65,6 +65,14 @@ void plot_svg(struct buf *out, const struct plot *plot)
     for (size_t i = 0; i < plot->dot_count; i++)
         buf_printf(out, "<circle cx='%.1f' cy='%.1f' r='2' fill='#aaa'/>\n",
                    place(&x, plot->dots[i].x), place(&y, plot->dots[i].y));
+    for (size_t i = 0; plot->dot_labels && i < plot->dot_count; i++) {
+        const double across = place(&x, plot->dots[i].x), down = place(&y, plot->dots[i].y);
+        if (plot->dot_labels[i])
+            buf_printf(out,
+                       "<circle cx='%.1f' cy='%.1f' r='4' fill='#1565c0'/>"
+                       "<text x='%.1f' y='%.1f' text-anchor='middle'>%s</text>\n",
+                       across, down, across, down + 17, plot->dot_labels[i]);
+    }
     buf_puts(out, "<path fill='none' stroke='#1565c0' stroke-width='2' d='");
     for (size_t i = 0; i < plot->curve_count; i++)
         buf_printf(out, i ? "H%.1fV%.1f" : "M%.1f %.1f", place(&x, plot->curve[i].x),

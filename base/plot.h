@@ -13,6 +13,7 @@ struct plot {
     size_t curve_count;
     const struct point *dots;
     size_t dot_count;
+    const char *const *dot_labels; /* if not NULL, the same for each dot, or NULL for a minor one */
 };
 
 /* Both axes take in 0. */

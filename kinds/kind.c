@@ -15,7 +15,10 @@
     ROW(kind_gate) \
     ROW(kind_order) \
     ROW(kind_options) \
-    ROW(kind_gcc_gate)
+    ROW(kind_gcc_gate) \
+    ROW(kind_level) \
+    ROW(kind_profile) \
+    ROW(kind_speed_options)
 /* clang-format on */
 
 #define DECLARE(name) extern const struct kind name;

@@ -150,7 +150,8 @@ struct kind {
     /* Optional, where a choice is a plain option: adds that. Returns the shell patterns, between
      * bars, for words of the user's that rule it out. */
     const char *(*spell)(const struct choice *choice, struct additions *additions);
-    bool is_about_calls;                /* its subject is a callee, and 1 inlines it */
+    bool is_for_speed;   /* only a workload shows what its choices cost, so it has no lever */
+    bool is_about_calls; /* its subject is a callee, and 1 inlines it */
     const char *noted[KIND_MOST_NOTED]; /* features that its lever reads */
 };
 

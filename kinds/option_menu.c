@@ -140,7 +140,39 @@ const struct option option_menu[] = {
      {{"keep", "-fno-omit-frame-pointer"}}, .risk = RISK_FRAME},
     /* Instructions are also ordered before they get registers, as -O2 does on Arm and not on x86. */
     {GCC_ON("schedule-insns"), .needs = "-mlittle-endian"},
+    {0},
+};
+
+/* A level also decides what is inlined. The sources see the macro that they saw before. */
+#define GCC_LEVEL(name, others, ...) name, GCC, "-Ofast|" others, {__VA_ARGS__}, true, .risk = RISK_SWEEPING
+#define LLVM_VALUE(name, value) {#value, "-" name "=" #value}
+
+const struct option speed_menu[] = {
+    {GCC_LEVEL("gcc-level", "-O[sz]", {"Os", "-Os", "-U__OPTIMIZE_SIZE__"}, {"O3", "-O3"})},
+    {GCC_LEVEL("gcc-level-from-size", "-O|-O[1-9]", {"O2", "-O2", "-D__OPTIMIZE_SIZE__"})},
+    {"gcc-unroll", GCC, "-f*unroll*-loops", {{"on", "-funroll-loops"}}, .risk = RISK_FRAME},
+    {"gcc-vectorize", GCC, "-f*vectorize|-fvect-cost-model*|-Ofast|-f*-math*",
+     {{"off", "-fno-tree-vectorize"}, {"more", "-fvect-cost-model=dynamic", "-ftree-vectorize"}},
+     .risk = RISK_FRAME},
+    {"gcc-align", GCC, "-f*align-*", {{"64", "-falign-functions=64", "-falign-loops=32"}}},
+    /* Paths that are likely get blocks of their own. */
+    {"gcc-layout", GCC, "-f*tracer", {{"tracer", "-ftracer"}}, .risk = RISK_FRAME},
+
+    {"unroll", LLVM_IR, "-f*unroll-loops|-unroll-*",
+     {{"less", "-unroll-max-count=1"}, {"more", "-unroll-runtime", "-unroll-partial-threshold=200"}},
+     .risk = RISK_FRAME},
+    {"vectorize", LLVM_IR, "-f*vectorize|*force-vector*|*slp-threshold*|-Ofast|-f*-math*",
+     {{"less", "-force-vector-interleave=1", "-slp-threshold=1000"}, {"more", "-vectorizer-maximize-bandwidth"}},
+     .risk = RISK_FRAME},
+    /* A loop is copied for each outcome of a test that it does not change. */
+    {"unswitch", LLVM_IR, "*unswitch*", {{"on", "-enable-nontrivial-unswitch"}}, .risk = RISK_FRAME},
+    {"inline-more", LLVM_IR, "*inline*-threshold*|" INLINING_FLAGS,
+     {LLVM_VALUE("inline-threshold", 500)}, true, .risk = RISK_SWEEPING},
+    {"align", LLVM_CODE, "-f*align-*|-align-all*",
+     {{"functions", "-align-all-functions=6"}, {"blocks", "-align-all-nofallthru-blocks=4"}}},
+    /* Another order of a function's blocks, or copies of short ones that spare a jump. */
+    {"layout", LLVM_CODE, "*ext-tsp*|*tail-dup*",
+     {{"ext-tsp", "-enable-ext-tsp-block-placement"}, {"copies", "-tail-dup-placement-threshold=6"}}},
+    {0},
 };
 /* clang-format on */
-
-const size_t option_count = COUNT(option_menu);

@@ -15,7 +15,7 @@ struct option {
     enum option_form form;
     const char *set_by; /* patterns that sh's `case` takes too */
     struct {
-        const char *name, *word;
+        const char *name, *word, *second_word;
     } values[OPTION_MOST_VALUES - 1]; /* after the one that leaves the command as it is */
     bool crosses_units;               /* it bears on which functions there are */
     unsigned first_llvm;              /* for lld's own, which cannot be tried without a link */
@@ -24,5 +24,7 @@ struct option {
     bool changes_no_code;
 };
 
-extern const struct option option_menu[];
-extern const size_t option_count;
+/* Those of the kinds options and speed-options. Each ends with a zeroed row, and no name is on
+ * both.
+ */
+extern const struct option option_menu[], speed_menu[];

@@ -1,5 +1,6 @@
-/* options: a value for each option on a menu. The launcher asks before it starts a compiler or an
- * LTO link. The first value leaves the command as it is, and is the safe advice. */
+/* options and speed-options: a value for each option on a menu. The launcher asks before it starts
+ * a compiler or an LTO link. The first value leaves the command as it is, and is the safe advice.
+ */
 #include "base/text.h"
 #include "kinds/option_menu.h"
 
@@ -8,23 +9,34 @@ enum { VALUES };
 
 static const struct option *option_named(const char *name)
 {
-    for (size_t i = 0; i < option_count; i++)
-        if (!strcmp(option_menu[i].name, name))
-            return &option_menu[i];
+    const struct option *const menus[] = {option_menu, speed_menu};
+    for (size_t i = 0; i < COUNT(menus); i++)
+        for (const struct option *option = menus[i]; option->name; option++)
+            if (!strcmp(option->name, name))
+                return option;
     return NULL;
 }
 
-static const char *spell(const struct choice *choice, struct additions *additions)
+static void add_word(const struct option *option, const char *word, bool is_for_link,
+                     struct additions *additions)
 {
-    const struct option *option = option_named(choice->subject);
-    const char *word = choice->value ? option->values[choice->value - 1].word : NULL;
-    if (word && option->form == FOR_LLVM && choice->is_for_link)
+    if (word && option->form == FOR_LLVM && is_for_link)
         STRV_ADD(&additions->linker_options, "-mllvm", word);
     else if (word)
         strv_add(option->form == FOR_LLVM     ? &additions->llvm_options
                  : option->form == FOR_LINKER ? &additions->linker_options
                                               : &additions->options,
                  word);
+}
+
+static const char *spell(const struct choice *choice, struct additions *additions)
+{
+    const struct option *option = option_named(choice->subject);
+    if (choice->value) {
+        add_word(option, option->values[choice->value - 1].word, choice->is_for_link, additions);
+        add_word(option, option->values[choice->value - 1].second_word, choice->is_for_link,
+                 additions);
+    }
     return option->set_by;
 }
 
@@ -34,11 +46,11 @@ static bool is_tried(const struct option *option)
 }
 
 /* The words of the family's whole menu that the compiler takes, so that it is tried only once. */
-static struct strv words_taken(const struct site *site)
+static struct strv words_taken(const struct site *site, const struct option *menu)
 {
     const unsigned gcc = STAGE_GCC | STAGE_GCC_LINK;
     struct strv words = {0};
-    for (const struct option *option = option_menu; option < option_menu + option_count; option++)
+    for (const struct option *option = menu; option->name; option++)
         for (size_t i = 0; i + 1 < MOST_VALUES && option->values[i].word; i++)
             if (is_tried(option) && !(option->stages & gcc) == !(site->stages & gcc))
                 STRV_ADD(&words, option->values[i].word, option->needs);
@@ -74,12 +86,13 @@ static bool ask_about(struct hookup *hookup, unsigned stages, bool is_for_link,
                       struct additions *additions, struct err *err)
 {
     struct site *site = hookup->site;
-    struct strv taken = stages & ~(unsigned)STAGE_LLD ? words_taken(site) : (struct strv){0};
+    const struct option *menu = hookup->kind->is_for_speed ? speed_menu : option_menu;
+    struct strv taken = stages & ~(unsigned)STAGE_LLD ? words_taken(site, menu) : (struct strv){0};
     bool ok = true;
     hookup->has_asked = false;
     hookup->is_for_link = is_for_link;
-    for (size_t i = 0; ok && i < option_count; i++) {
-        const struct option *option = &option_menu[i];
+    for (size_t i = 0; ok && menu[i].name; i++) {
+        const struct option *option = &menu[i];
         int64_t advice, count = option->stages & stages ? count_values(option, &taken) : 0;
         if (count < 2 || !is_wanted(hookup, option) || hookup->llvm < option->first_llvm ||
             kind_is_ruled_out(option->set_by,
@@ -138,15 +151,11 @@ static const char *choice_name(const char *subject, size_t choice)
     return !option ? NULL : choice ? option->values[choice - 1].name : "leave";
 }
 
-const struct kind kind_options = {.name = "options",
-                                  .advice_name = "option_value",
-                                  .advice_type = CCGYM_INT64,
-                                  .safe_is_default = true,
-                                  .asker = ASKER_LAUNCHER | ASKER_LINK,
-                                  .enable = enable,
-                                  .bind = bind,
-                                  .observe = observe,
-                                  .risk_of = risk_of,
-                                  .choice_name = choice_name,
-                                  .spell = spell,
-                                  .noted = {"option", "values"}};
+#define ON_A_MENU                                                                                  \
+    .advice_type = CCGYM_INT64, .safe_is_default = true, .asker = ASKER_LAUNCHER | ASKER_LINK,     \
+    .enable = enable, .bind = bind, .observe = observe, .risk_of = risk_of,                        \
+    .choice_name = choice_name, .spell = spell, .noted = {"option", "values"}
+
+const struct kind kind_options = {"options", "option_value", ON_A_MENU};
+const struct kind kind_speed_options = {"speed-options", "speed_option_value", ON_A_MENU,
+                                        .is_for_speed = true};

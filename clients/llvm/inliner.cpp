@@ -12,6 +12,7 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/Support/CommandLine.h>
 
+#include <llvm/Analysis/LoopInfo.h>
 #include <mutex>
 
 namespace ccgym
@@ -101,6 +102,34 @@ void appendMoreFeatures(const llvm::CallBase &call, std::vector<int64_t> &observ
                         llvm::isa<llvm::InvokeInst>(call)});
 }
 
+// For a call in a block that cannot be reached, which the advisor's features do not count.
+class UncountedAdvice : public llvm::InlineAdvice
+{
+  public:
+    UncountedAdvice(llvm::InlineAdvisor *advisor, llvm::CallBase &call,
+                    llvm::OptimizationRemarkEmitter &remarks,
+                    llvm::FunctionAnalysisManager &analyses)
+        : InlineAdvice(advisor, call, remarks, true), analyses(analyses)
+    {
+    }
+
+  private:
+    void recordInliningImpl() override
+    {
+        llvm::PreservedAnalyses kept = llvm::PreservedAnalyses::all();
+        kept.abandon<llvm::DominatorTreeAnalysis>();
+        kept.abandon<llvm::LoopAnalysis>();
+        analyses.invalidate(*Caller, kept);
+    }
+
+    void recordInliningWithCalleeDeletedImpl() override
+    {
+        recordInliningImpl();
+    }
+
+    llvm::FunctionAnalysisManager &analyses;
+};
+
 class Advisor : public llvm::MLInlineAdvisor
 {
   public:
@@ -120,15 +149,23 @@ class Advisor : public llvm::MLInlineAdvisor
         return advice->isInliningRecommended();
     }
 
-    // LLVM's advisor refuses a function's call to itself without asking, and the stock one may not.
+    // LLVM's advisor refuses two sorts of call without asking, and the stock one may not: a
+    // function's call to itself, and one that cannot be reached. It must see a function of the
+    // caller's own cycle go, so a dead call to one of those stays.
     std::unique_ptr<llvm::InlineAdvice> getAdviceImpl(llvm::CallBase &call) override
     {
-        llvm::Function &caller = *call.getCaller();
-        if (call.getCalledFunction() != &caller || isForcedToStop() ||
-            !FAM.getResult<llvm::DominatorTreeAnalysis>(caller).isReachableFromEntry(
-                call.getParent()) ||
-            !isStockInlining(call))
+        llvm::Function &caller = *call.getCaller(), &callee = *call.getCalledFunction();
+        const bool isReached =
+            FAM.getResult<llvm::DominatorTreeAnalysis>(caller).isReachableFromEntry(
+                call.getParent());
+        const bool isRefused = isReached
+                                   ? &callee == &caller
+                                   : !callee.hasOneLiveUse() || getInitialFunctionLevel(callee) !=
+                                                                    getInitialFunctionLevel(caller);
+        if (!isRefused || isForcedToStop() || !isStockInlining(call))
             return MLInlineAdvisor::getAdviceImpl(call);
+        if (!isReached)
+            return std::make_unique<UncountedAdvice>(this, call, getCallerORE(call), FAM);
         return std::make_unique<llvm::MLInlineAdvice>(this, call, getCallerORE(call), true);
     }
 

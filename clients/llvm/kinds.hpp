@@ -39,6 +39,8 @@ void dropUnfocused(llvm::Module &module, const llvm::Function &current);
 void registerPause(llvm::PassBuilder &builder, const std::shared_ptr<Pipeline> &pipeline);
 void registerGate(llvm::PassBuilder &builder, const std::shared_ptr<Pipeline> &pipeline);
 void registerOrder(llvm::PassBuilder &builder, const std::shared_ptr<Pipeline> &pipeline);
+void registerLevel(llvm::PassBuilder &builder, const std::shared_ptr<Pipeline> &pipeline);
+void registerProfile(llvm::PassBuilder &builder, const std::shared_ptr<Pipeline> &pipeline);
 void registerHazards(llvm::PassBuilder &builder, const std::shared_ptr<Pipeline> &pipeline);
 void registerRisks(llvm::PassBuilder &builder, const std::shared_ptr<Pipeline> &pipeline);
 void registerInliner(llvm::PassBuilder &builder, const std::shared_ptr<Pipeline> &pipeline);

@@ -5,13 +5,16 @@
 #include "clients/llvm/codegen.cpp"
 #include "clients/llvm/control.cpp"
 #include "clients/llvm/counts.cpp"
+#include "clients/llvm/entry.cpp"
 #include "clients/llvm/gate.cpp"
 #include "clients/llvm/graph.cpp"
 #include "clients/llvm/hazards.cpp"
 #include "clients/llvm/inliner.cpp"
+#include "clients/llvm/level.cpp"
 #include "clients/llvm/order.cpp"
 #include "clients/llvm/outlining.cpp"
 #include "clients/llvm/pause.cpp"
+#include "clients/llvm/profile.cpp"
 #include "clients/llvm/reliance.cpp"
 #include "clients/llvm/risks.cpp"
 #include "clients/llvm/settings.cpp"
@@ -37,6 +40,8 @@ extern "C" llvm::PassPluginLibraryInfo llvmGetPassPluginInfo()
                 ccgym::registerControl(builder);
                 ccgym::registerRisks(builder, pipeline);
                 ccgym::registerInliner(builder, pipeline);
+                ccgym::registerProfile(builder, pipeline);
+                ccgym::registerLevel(builder, pipeline);
                 ccgym::registerGate(builder, pipeline);
                 ccgym::registerPause(builder, pipeline);
                 ccgym::registerOrder(builder, pipeline);

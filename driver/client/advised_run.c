@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "driver/client/caches.h"
 #include "driver/client/connection.h"
+#include "driver/client/profile.h"
 #include "driver/system/say.h"
 #include "driver/system/signals.h"
 
@@ -22,11 +23,12 @@ void advised_run_find_launcher(struct strv *environment)
     free(own);
 }
 
-static bool keep_caches_apart(const struct private_daemon *daemon, struct strv *environment,
-                              struct err *err)
+static bool fit_to_policy(const struct private_daemon *daemon, bool is_build,
+                          struct strv *environment, struct err *err)
 {
     json_t *status = connection_status(daemon->dir, err);
-    bool ok = status && caches_keep_apart(daemon->dir, status, environment, err);
+    bool ok = status && profile_provide(status, environment, err) &&
+              (!is_build || caches_keep_apart(daemon->dir, status, environment, err));
     json_decref(status);
     return ok;
 }
@@ -41,7 +43,7 @@ bool advised_run(struct advised_run *run, const struct daemon_settings *settings
     struct process_setup setup = run->command;
     struct strv argv = {0}, environment = {0};
     strv_extend(&environment, setup.environment);
-    if (!run->launch && !keep_caches_apart(&daemon, &environment, err)) {
+    if (!fit_to_policy(&daemon, !run->launch, &environment, err)) {
         private_stop(&daemon);
         strv_free(&environment);
         return false;

@@ -18,6 +18,7 @@ enum { TIDYING_MS = 5000, LONGEST_POLL_MS = 60000 };
 
 struct outcome {
     int status;
+    double seconds;
     struct err failure; /* to start */
 };
 
@@ -55,14 +56,16 @@ static _Noreturn void keep(struct process_setup setup, int leash)
     setup.input = open("/dev/null", O_RDONLY | O_CLOEXEC);
     setup.own_group = true;
     pid_t pid = process_start(&setup, &outcome.failure);
+    uint64_t started = clock_nanos();
     if (pid > 0)
         outcome.status = supervise(pid, signals, leash);
+    outcome.seconds = (double)(clock_nanos() - started) / 1e9;
     process_end_children(0);
     send(leash, &outcome, sizeof outcome, MSG_NOSIGNAL);
     _exit(0);
 }
 
-bool keeper_run(struct process_setup setup, uint64_t timeout_ms, struct err *err)
+bool keeper_time(struct process_setup setup, uint64_t timeout_ms, double *seconds, struct err *err)
 {
     const char *name = text_basename(setup.argv[0]);
     int ends[2] = {-1, -1};
@@ -89,8 +92,14 @@ bool keeper_run(struct process_setup setup, uint64_t timeout_ms, struct err *err
         return fds[1].revents
                    ? FAIL(err, "%s was cut short", name)
                    : FAIL(err, "%s did not finish within %g s", name, (double)timeout_ms / 1000);
+    *seconds = outcome.seconds;
     *err = outcome.failure;
     if (outcome.status)
         process_describe(name, outcome.status, &(struct buf){0}, err);
     return !*err->text;
+}
+
+bool keeper_run(struct process_setup setup, uint64_t timeout_ms, struct err *err)
+{
+    return keeper_time(setup, timeout_ms, &(double){0}, err);
 }

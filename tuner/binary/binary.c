@@ -25,6 +25,11 @@ char *lasting_name(const char *symbol)
     return name;
 }
 
+uint64_t stem_hash(const char *symbol)
+{
+    return hash_bytes(0, symbol, strcspn(symbol, "."));
+}
+
 uint64_t lasting_hash(const char *symbol)
 {
     char *name = lasting_name(symbol);

@@ -39,3 +39,5 @@ void binary_free(struct binary *binary);
 /* Without the suffixes that a link adds to tell private functions apart. Free the result. */
 NEVER_NULL char *lasting_name(const char *symbol);
 uint64_t lasting_hash(const char *symbol);
+/* Of its name up to any dot, which is the same for all of a compiler's copies of a function. */
+uint64_t stem_hash(const char *symbol);

@@ -9,6 +9,7 @@ struct target {
     enum measure measure;
     int64_t plain;           /* its size, or 0 if its link failed */
     const struct note *link; /* NULL for a static library */
+    const char *link_option; /* that its links in trials get besides, or NULL */
 };
 
 /* After a build that failed: whether a link did, or else something after the link that `wanted`

@@ -24,6 +24,9 @@ struct findings findings_of(const struct tuner *tuner)
     for (size_t i = 0; i < count; i++)
         if (tuner->tally.bests[i])
             findings.snapshots[i] = snapshot_hold(tuner->tally.bests[i]);
+    for (size_t i = 0; i < kind_count; i++)
+        if (kinds[i]->is_for_speed)
+            add_lever(&findings, kinds[i]);
     for (int first = 1; first >= 0; first--)
         for (const struct lever *const *lever = levers; *lever; lever++)
             if ((*lever)->comes_first == first)

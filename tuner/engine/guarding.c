@@ -161,6 +161,14 @@ bool guarding_check(struct guarding *guarding, const struct buf *plain, const st
     return ok;
 }
 
+void guarding_rebase(struct guarding *guarding, size_t module)
+{
+    if (module >= guarding->part_count)
+        return;
+    binary_free(guarding->parts[module]);
+    guarding->parts[module] = NULL;
+}
+
 void guarding_forget(struct guarding *guarding)
 {
     guarding_free(guarding);

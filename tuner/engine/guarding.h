@@ -27,6 +27,9 @@ bool guarding_begin(struct guarding *guarding, const struct buf *linked, struct 
  * cannot check them. */
 bool guarding_check(struct guarding *guarding, const struct buf *plain, const struct buf *tuned,
                     struct faults *faults, struct err *err);
+/* The module's next trial is what its later ones are compared with. A link is still compared with
+ * the plain target. */
+void guarding_rebase(struct guarding *guarding, size_t module);
 /* The plain trials are to run again. */
 void guarding_forget(struct guarding *guarding);
 void guarding_free(struct guarding *guarding);

@@ -159,9 +159,10 @@ static bool take_back_refused(const struct tally *tally, struct snapshot **snaps
 {
     bool has_any = false;
     for (size_t i = 0; i < tally->search->module_count; i++) {
-        if (!snapshots[i] || snapshots[i] == tally->plains[i] || !snapshot_is_refused(snapshots[i]))
+        struct snapshot *plain = tally->search->modules[i].plain;
+        if (!snapshots[i] || snapshots[i] == plain || !snapshot_is_refused(snapshots[i]))
             continue;
-        snapshots[i] = snapshot_is_refused(tally->bests[i]) ? tally->plains[i] : tally->bests[i];
+        snapshots[i] = snapshot_is_refused(tally->bests[i]) ? plain : tally->bests[i];
         has_any = true;
     }
     return has_any;
@@ -174,7 +175,7 @@ bool tally_open(struct tally *tally, struct err *err)
     tally->bests = mem_alloc(count * sizeof(struct snapshot *));
     for (size_t i = 0; i < count; i++)
         if ((tally->plains[i] = tally->search->modules[i].plain))
-            tally->bests[i] = snapshot_hold(tally->plains[i]);
+            tally->bests[i] = snapshot_hold(snapshot_hold(tally->plains[i]));
     bool ok = tally_weigh(tally, tally->plains, &tally->untuned, err) &&
               (tally->workload->mode != WORKLOAD_COMPILES ||
                guarding_begin(tally->guarding, &tally->linked, err));
@@ -192,9 +193,9 @@ static bool back_off(struct tally *tally, struct snapshot **snapshots, struct we
     for (size_t i = 0; i < tally->search->module_count && clock_millis() < deadline; i++) {
         struct snapshot *tuned = snapshots[i];
         struct weight without;
-        if (tuned == tally->plains[i])
+        if (tuned == tally->search->modules[i].plain)
             continue;
-        snapshots[i] = tally->plains[i];
+        snapshots[i] = tally->search->modules[i].plain;
         if (!tally_weigh(tally, snapshots, &without, err))
             return false;
         keep_if_best(tally, snapshots, without);
@@ -237,8 +238,10 @@ uint64_t tally_reserve(const struct tally *tally)
 
 void tally_free(struct tally *tally)
 {
-    for (size_t i = 0; tally->bests && i < tally->search->module_count; i++)
+    for (size_t i = 0; tally->bests && i < tally->search->module_count; i++) {
+        snapshot_release(tally->plains[i]);
         snapshot_release(tally->bests[i]);
+    }
     free(tally->plains);
     free(tally->bests);
     free(tally->curve);

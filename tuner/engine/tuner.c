@@ -198,6 +198,20 @@ bool tuner_resume(struct tuner *tuner, struct map *rules, struct err *err)
            (!tuner->budget.trials || tally_update(&tuner->tally, false, err));
 }
 
+bool tuner_restart(struct tuner *tuner, const struct map *rules, struct err *err)
+{
+    for (size_t i = 0; may_go_on(tuner) && i < tuner->search.module_count; i++) {
+        while (tuner->pool.running == tuner->pool.width)
+            serve(tuner);
+        if (!rules[i].count || !may_go_on(tuner))
+            continue;
+        guarding_rebase(tuner->guarding, i);
+        tuner->awaited++;
+        pool_start(&tuner->pool, search_start_anew(&tuner->search, i, &rules[i]));
+    }
+    return await(tuner, err) && tally_update(&tuner->tally, false, err);
+}
+
 void tuner_halt(struct tuner *tuner)
 {
     for (pool_cancel(&tuner->pool); tuner->pool.running;)
@@ -282,7 +296,10 @@ bool tuner_compile(struct tuner *tuner, const struct map *rules, struct snapshot
     pool_run_all(&tuner->pool, trials, count, tuner->cutoff_ms);
     for (size_t i = 0; i < count; i++) {
         ok = ok && (!*trials[i].failure.text || FAIL(err, "%s", trials[i].failure.text));
-        snapshots[i] = trials[i].kinds ? trials[i].snapshot : snapshots[i];
+        if (*trials[i].failure.text)
+            snapshot_release(trials[i].snapshot);
+        else if (trials[i].kinds)
+            snapshots[i] = trials[i].snapshot;
     }
     free(trials);
     return ok;

@@ -34,12 +34,15 @@ bool tuner_open(struct tuner *tuner, const struct lever *const *chosen, const st
 /* Starts from a set of rules for each module, of which some may be empty. Those that break a
  * compile are taken out. */
 bool tuner_resume(struct tuner *tuner, struct map *rules, struct err *err);
+/* The same for rules that have passed the guards, and that the search is to keep. */
+bool tuner_restart(struct tuner *tuner, const struct map *rules, struct err *err);
 /* Until the deadline or a request to stop. What is confirmed is of use even if this fails. */
 bool tuner_run(struct tuner *tuner, struct err *err);
 /* Ends every trial and every paused compiler, as is needed before the workload changes. */
 void tuner_halt(struct tuner *tuner);
 /* Apart from the search: fills in each empty slot that has rules, by compiling its module under
- * them. The slots go through the modules, once or several times. */
+ * them. The slots go through the modules, once or several times. One whose compile fails stays
+ * empty. */
 bool tuner_compile(struct tuner *tuner, const struct map *rules, struct snapshot **snapshots,
                    size_t count, struct err *err);
 void tuner_free(struct tuner *tuner);

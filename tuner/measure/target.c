@@ -23,19 +23,44 @@ static uint64_t load_address(const struct elf *elf, const GElf_Shdr *section)
     return section->sh_addr;
 }
 
+static uint64_t image_start(const struct elf *elf)
+{
+    uint64_t start = UINT64_MAX;
+    for (size_t i = 1; i < elf->section_count; i++) {
+        GElf_Shdr section = elf_section(elf, i);
+        if (is_loaded(&section) && load_address(elf, &section) < start)
+            start = load_address(elf, &section);
+    }
+    return start;
+}
+
 static int64_t size_of(const struct elf *elf, enum measure measure)
 {
-    uint64_t sum = 0, start = UINT64_MAX, end = 0;
+    uint64_t sum = 0, end = 0;
     for (size_t i = 1; i < elf->section_count; i++) {
         GElf_Shdr section = elf_section(elf, i);
         if (!is_loaded(&section))
             continue;
         uint64_t address = load_address(elf, &section);
         sum += section.sh_size;
-        start = address < start ? address : start;
         end = address + section.sh_size > end ? address + section.sh_size : end;
     }
-    return (int64_t)(measure == MEASURE_IMAGE && sum ? end - start : sum);
+    return (int64_t)(measure == MEASURE_IMAGE && sum ? end - image_start(elf) : sum);
+}
+
+void target_image(const struct buf *linked, struct buf *image)
+{
+    struct elf elf;
+    size_t size = elf_open(&elf, linked) ? (size_t)size_of(&elf, MEASURE_IMAGE) : 0;
+    char *bytes = memset(buf_reserve(image, size), 0, size);
+    for (size_t i = 1; size && i < elf.section_count; i++) {
+        GElf_Shdr section = elf_section(&elf, i);
+        if (is_loaded(&section) && section.sh_offset + section.sh_size <= linked->size)
+            memcpy(bytes + (load_address(&elf, &section) - image_start(&elf)),
+                   linked->data + section.sh_offset, section.sh_size);
+    }
+    buf_commit(image, size);
+    elf_close(&elf);
 }
 
 static bool add_member(void *sum, const struct buf *member, struct err *err)

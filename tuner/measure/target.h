@@ -19,6 +19,8 @@ extern const char *const measure_names[];
 bool target_size(const struct buf *bytes, const char *path, enum measure measure, int64_t *size,
                  struct err *err);
 bool target_size_of_file(const char *path, enum measure measure, int64_t *size, struct err *err);
+/* The raw image of a linked file, with zeroes in its gaps. */
+void target_image(const struct buf *linked, struct buf *image);
 /* Whether `other` is the linked file, a stripped copy of it, or its raw image. */
 bool target_is_made_of(const struct buf *other, const struct buf *linked, enum measure *measure);
 

@@ -23,7 +23,7 @@ void rows_sort(struct row *rows, size_t count)
         qsort(rows, count, sizeof *rows, by_change);
 }
 
-static void put_html(struct buf *out, const char *text)
+void page_text(struct buf *out, const char *text)
 {
     char *escaped = text_escaped(text);
     for (const char *at = escaped; *at; at++)
@@ -39,7 +39,7 @@ void page_table(struct buf *out, const char *title, const struct row *rows, size
         char *name = is_of_functions ? demangle(row->name) : mem_string(row->name);
         buf_printf(out, "<tr><td>%" PRId64 "<td>%" PRId64 "<td>%+" PRId64 "<td>", row->before,
                    row->after, row->after - row->before);
-        put_html(out, name);
+        page_text(out, name);
         buf_puts(out, "\n");
         free(name);
     }
@@ -56,9 +56,8 @@ void page_begin(struct buf *out, const struct tally *tally, const char *summary)
         "td,th{padding:.2em .7em;text-align:right;vertical-align:top;border-bottom:1px solid #ddd}"
         "tr>:last-child{text-align:left;overflow-wrap:anywhere}td{font:13px monospace}</style>\n"
         "<h1>ccgym tune</h1>\n<p>");
-    put_html(out, summary);
+    page_text(out, summary);
     buf_puts(out, "<br>");
-    put_html(out, tally->workload->compiler->version);
+    page_text(out, tally->workload->compiler->version);
     buf_puts(out, "</p>\n");
-    plot_svg(out, &(struct plot){"seconds", "% saved", tally->curve, tally->curve_count});
 }

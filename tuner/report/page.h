@@ -13,7 +13,8 @@ double row_percent(const struct row *row);
 /* Those that changed most come first. */
 void rows_sort(struct row *rows, size_t count);
 
-/* Up to and with the curve. */
+void page_text(struct buf *out, const char *text);
+/* Up to and with the summary. */
 void page_begin(struct buf *out, const struct tally *tally, const char *summary);
 /* With `is_of_functions`, names are demangled. */
 void page_table(struct buf *out, const char *title, const struct row *rows, size_t count,

@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "tuner/report/page.h"
+#include "tuner/report/times.h"
 
 #include <inttypes.h>
 
@@ -183,12 +184,19 @@ static void put_functions(struct buf *page, const struct tally *tally, struct ro
     page_table(page, "The functions that changed most", rows, count, true);
 }
 
-void report_make(struct report *report, const struct tally *tally)
+void report_make(struct report *report, const struct tally *tally, const struct speed *speed)
 {
     struct rows savings = lever_rows(tally), functions = function_rows(tally);
     summarise(&report->summary, tally);
+    if (speed)
+        times_summarise(&report->summary, speed);
     print_levers(&report->table, tally, &savings);
     page_begin(&report->page, tally, report->summary.text);
+    if (speed)
+        times_show(&report->page, speed);
+    if (!speed || !speed->aims.is_for_speed)
+        plot_svg(&report->page,
+                 &(struct plot){"seconds", "% saved", tally->curve, tally->curve_count});
     page_table(&report->page, "The size, as each lever's rules are added", savings.items,
                savings.count, false);
     put_functions(&report->page, tally, &functions);

@@ -1,12 +1,13 @@
 /* What a search has to show. For a target, every figure is one of the linked file. */
 #pragma once
 
-#include "tuner/engine/tally.h"
+#include "tuner/speed/speed.h"
 
 struct report {
     struct err summary;
     struct buf table, page;
 };
 
-/* It links the plain and the best result, to compare their functions. */
-void report_make(struct report *report, const struct tally *tally);
+/* It links the plain and the best result, to compare their functions. `speed` is NULL without
+ * --run. */
+void report_make(struct report *report, const struct tally *tally, const struct speed *speed);

@@ -69,6 +69,9 @@ bool move_spread(struct moves *moves, struct move *move)
 static void finish(struct moves *moves, struct move *move, bool is_kept)
 {
     moves->mark++;
+    for (uint32_t i = 0; moves->spared && is_kept && i < move->footprint_count; i++)
+        is_kept =
+            !map_find(moves->spared, stem_hash(moves->base->functions[move->footprint[i]].name));
     if (!is_kept || (move->rule_count && map_get(&moves->fixed, move->rules->key))) {
         free(move->rules);
         free(move->footprint);
@@ -150,11 +153,12 @@ static void find_fixed(struct moves *moves)
 }
 
 struct moves *moves_for(struct snapshot *base, const struct lever *const *chosen,
-                        const struct objective *objective)
+                        const struct objective *objective, const struct map *spared)
 {
     struct moves *moves = mem_alloc(sizeof *moves);
-    *moves = (struct moves){1, snapshot_hold(base), objective,
-                            .marks = mem_alloc(base->function_count * sizeof(uint32_t)), .mark = 1};
+    *moves = (struct moves){1,         snapshot_hold(base),
+                            objective, .marks = mem_alloc(base->function_count * sizeof(uint32_t)),
+                            .mark = 1, .spared = spared};
     find_fixed(moves);
     for (; *chosen; chosen++) {
         moves->kind = kind_named((*chosen)->kind);

@@ -64,12 +64,14 @@ struct moves {
     /* Private. */
     uint32_t *marks, mark; /* for each function, the last move that touched it */
     struct map seen;
+    const struct map *spared;
     struct map fixed; /* 1 for the keys of decisions that no rule may change */
 };
 
-/* Holds `base`, which is settled. `chosen` ends with NULL. The result has one user. */
+/* Holds `base`, which is settled. `chosen` ends with NULL. No move alters a function whose
+ * stem_hash is in `spared`, which may be NULL. The result has one user. */
 struct moves *moves_for(struct snapshot *base, const struct lever *const *chosen,
-                        const struct objective *objective);
+                        const struct objective *objective, const struct map *spared);
 void moves_release(struct moves *moves);
 
 /* For levers, which make one move at a time. Says whether this is the first mention of an id. */

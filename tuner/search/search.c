@@ -10,11 +10,16 @@ void search_open(struct search *search, size_t module_count, const struct lever 
     search->module_count = module_count;
     for (size_t i = 0; i < module_count; i++)
         search->modules[i] = (struct module){.history.module = i, .promise = 1};
-    for (size_t i = 0, kind = 0, lever = 0; levers[i]; i++) {
+    size_t kind = 0;
+    for (size_t i = 0; search->asks_about_speed && i < kind_count; i++)
+        if (kinds[i]->is_for_speed)
+            search->kinds[kind++] = kinds[i];
+    for (size_t i = 0, lever = 0; levers[i]; i++) {
         bool is_chosen = levers_have(chosen, levers[i]);
         if (is_chosen)
             search->levers[lever++] = levers[i];
         if (is_chosen ||
+            (search->asks_about_speed && kind_named(levers[i]->kind)->is_about_calls) ||
             (search->other_kinds && strv_contains(search->other_kinds, levers[i]->kind)))
             search->kinds[kind++] = kind_named(levers[i]->kind);
     }
@@ -47,6 +52,11 @@ struct trial *search_start(struct search *search, size_t module, const struct ma
     return &start(search, &search->modules[module], rules ? RESUME : PLAIN,
                   rules ? rules : &(struct map){0})
                 ->trial;
+}
+
+struct trial *search_start_anew(struct search *search, size_t module, const struct map *rules)
+{
+    return &start(search, &search->modules[module], PLAIN, rules)->trial;
 }
 
 static struct trial *start_seed(struct search *search, struct module *module, unsigned due)
@@ -115,8 +125,8 @@ static struct trial *explore(struct search *search, struct module *module,
         return seeding;
     }
     if (!module->moves)
-        module->moves =
-            moves_for(module->base, search->levers, search->experience.prices.objective);
+        module->moves = moves_for(module->base, search->levers, search->experience.prices.objective,
+                                  search->spared);
     struct batch batch =
         batch_pack(&search->experience, &module->history, module->moves, &durations);
     module->promise = batch.promise;

@@ -11,6 +11,8 @@
 void search_open(struct search *search, size_t module_count, const struct lever *const *chosen);
 /* Each module needs a trial with no rules first. It may then have one with rules to resume from. */
 struct trial *search_start(struct search *search, size_t module, const struct map *rules);
+/* The result takes the place of the module's plain one, as what the search never goes back past. */
+struct trial *search_start_anew(struct search *search, size_t module, const struct map *rules);
 /* The models' trial of a module whose plain one is running, or NULL. Take it back after that one.
  */
 struct trial *search_start_seed(struct search *search, size_t module);

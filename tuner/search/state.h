@@ -33,7 +33,9 @@ struct search {
     const struct strv *other_kinds; /* whose resumed rules stay in force, or NULL */
     struct constraint *constraints[MOST_CONSTRAINTS + 1]; /* then NULL */
     bool is_for_target;
-    double price; /* of all modules */
+    bool asks_about_speed;    /* its trials also have those kinds, and that of calls */
+    const struct map *spared; /* as moves_for takes it */
+    double price;             /* of all modules */
     struct experience experience;
     bool has_news; /* some module's `confirmed` has changed */
 

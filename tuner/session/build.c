@@ -88,7 +88,7 @@ static bool take_settings(struct session *session, struct err *err)
         return false;
     session->build.test = tuning->test;
     if (session->has_plain_failed || user_build_test_plain(&session->build, err))
-        return true;
+        return session_take_runs(session, filed, err);
     say_lines("--test: ", buf_text(&session->build.said));
     return FAIL_WITHIN(err, "--test fails without advice");
 }
@@ -140,7 +140,7 @@ static bool conclude(struct session *session, struct err *err)
     return tuning_write(session->tuning, &session->draft, err) &&
            (!session_overflows(session) ||
             FAIL(err, "%s does not fit even so (tuning again goes on from here)", name)) &&
-           (tuner->tally.best.code <= tuner->tally.plain.code ||
+           (tuner->tally.best.code <= tuner->tally.plain.code || session->speed.aims.is_for_speed ||
             !session->work.about.has_fixed_rules ||
             FAIL(err,
                  "the other target's advice leaves %s larger than plain (tune this one first, "
@@ -169,7 +169,7 @@ static bool open_once(struct session *session, struct err *err)
     /* Other targets' advice is yet to be fixed in the workload, and no trial may run meanwhile. */
     bool has_others =
         tuning->file.target_count > (filing_find(&tuning->file, session->name) != NULL);
-    bool starts_ahead = workload->mode == WORKLOAD_WHOLE && !has_others;
+    bool starts_ahead = workload->mode == WORKLOAD_WHOLE && !has_others && !tuning->runs.count;
     struct map rules =
         starts_ahead ? result_rules(&tuning->file, workload->modules) : (struct map){0};
     bool ok = tuner_open(&tuning->tuner, tuning->levers, starts_ahead ? &rules : NULL, err);
@@ -257,9 +257,16 @@ static bool can_try_old_rules(struct session *session, struct err *err)
                       "a clean build)");
 }
 
+static bool time_result(struct session *session, struct err *err)
+{
+    session->tuning->speed = &session->speed;
+    return speed_measure(&session->speed, err);
+}
+
 static bool search(struct session *session, struct err *err)
 {
     struct tuning *tuning = session->tuning;
+    struct speed *speed = &session->speed;
     struct tuner *tuner = &tuning->tuner;
     struct tally *tally = &tuner->tally;
     const struct advice_target *filed = filing_find(&tuning->file, session->name);
@@ -268,16 +275,22 @@ static bool search(struct session *session, struct err *err)
     warn_of_lack(session);
     tell_guards(session);
     if (!open_tuner(session, err) || !can_try_old_rules(session, err) ||
-        !tuning_resume(tuning, filed, session->build.build_ms + session->build.test_ms, err))
+        (tuning->runs.count && !speed_open(speed, tuner, session->scratch.dir, err)))
         return false;
-    bool is_found = tuner_run(tuner, err);
+    const bool is_timed = speed_has_aims(speed) && !*tuning->guarding.lack.text;
+    const uint64_t proof_ms = session->build.build_ms + session->build.test_ms +
+                              (tuning->runs.count ? speed_reserve_ms(speed) : 0);
+    if (!(is_timed ? tuning_prepare : tuning_resume)(tuning, filed, proof_ms, err))
+        return false;
+    bool is_found = is_timed ? session_search_timed(session, err) : tuner_run(tuner, err);
     /* A first request ends the search, and a second whatever is left. */
-    tuner->pool.is_interrupted = false;
-    if (is_found && session_prove(session, err))
+    tuner->pool.is_interrupted &= is_timed;
+    if (is_found && session_prove(session, err) &&
+        (!tuning->runs.count || time_result(session, err)))
         return conclude(session, err);
     session_draft(session, tally->bests, tally->best.code);
     if (!(tuner->pool.is_interrupted = signals_take(session->build.cancel, 0)) || !is_found ||
-        session->build.test)
+        session->build.test || tuning->runs.count)
         return tuning_keep_unchecked(tuning, &session->draft, err);
     say("interrupted, so the build is unfinished, and %s is not tuned until it runs with the "
         "advice",
@@ -302,6 +315,8 @@ bool tune_build(struct tuning *tuning, char *const *command, struct err *err)
          search(&session, err);
     signals_take(session.build.cancel, 0);
     tuner_free(&tuning->tuner);
+    speed_free(&session.speed);
+    free(session.profile);
     advice_free(&session.draft);
     build_workload_free(&session.work);
     pieces_free(&session.pieces);

@@ -22,6 +22,7 @@ void session_draft(struct session *session, struct snapshot *const *snapshots, i
     advice_set(&target, "max-stack-growth", tuning->stack_growth);
     for (size_t i = 0; i < tuning->keep.count; i++)
         STRV_ADD(&target.settings, "keep", tuning->keep.items[i]);
+    session_file_runs(session, snapshots, &target);
     advice_set(&target, "guards", "target");
     /* Such a compiler would otherwise fall back wherever the file has no rules of its kinds. */
     for (size_t i = 0; i < session->journal.count; i++)
@@ -64,6 +65,11 @@ static bool build_draft(struct session *session, struct snapshot *const *snapsho
               user_build_advise(&session->build, &session->draft, path.text, &session->ending, err);
     if (ok && session->ending == ENDING_PASSED && !*session->tuning->guarding.lack.text)
         ok = guard_build(session, snapshots, err);
+    if (ok && session->ending == ENDING_PASSED && session->tuning->runs.count &&
+        !runs_check(&session->speed.runs, NULL, NULL, err)) {
+        session->ending = ENDING_RUN_FAILED;
+        ok = !file_is_readable(session->build.cancel) || FAIL(err, "interrupted");
+    }
     buf_free(&text);
     return ok;
 }
@@ -114,19 +120,20 @@ static bool excuse_failure(struct session *session, const char *what, struct err
 static bool drop_culprits(struct session *session, struct err *err)
 {
     struct tuner *tuner = &session->tuning->tuner;
-    bool is_test = session->ending == ENDING_TEST_FAILED;
+    bool is_test = session->ending == ENDING_TEST_FAILED,
+         is_run = session->ending == ENDING_RUN_FAILED;
     bool is_guard = session->ending == ENDING_GUARD_FAILED;
+    const char *what = is_test ? "--test" : is_run ? "--run" : is_guard ? "a guard" : "the build";
     if (!is_guard)
-        say_lines(is_test ? "--test: " : "build: ", buf_text(&session->build.said));
-    say("%s fails under the advice (%s)",
-        is_test    ? "--test"
-        : is_guard ? "a guard"
-                   : "the build",
-        err->text);
+        say_lines(is_test  ? "--test: "
+                  : is_run ? "--run: "
+                           : "build: ",
+                  buf_text(is_run ? &session->speed.runs.said : &session->build.said));
+    say("%s fails under the advice (%s)", what, err->text);
     if (!is_guard && !build_draft(session, tuner->tally.bests, err))
         return false;
     if (session->ending == ENDING_PASSED)
-        return excuse_failure(session, is_test ? "--test" : "the build", err);
+        return excuse_failure(session, what, err);
     const char *if_none = session->work.about.has_fixed_rules
                               ? "it fails under the advice of another target, on compiles that the "
                                 "two share (tune that one with this --test too)"
@@ -149,7 +156,8 @@ static bool take_rebuilt_size(struct session *session, struct err *err)
         tally_impose(tally, tally->bests, (struct weight){size});
     }
     /* A trial that differs from the build may have started from more than the build has. */
-    if ((tally->best.code < tally->untuned.code &&
+    if (session->speed.aims.is_for_speed ||
+        (tally->best.code < tally->untuned.code &&
          (tally->best.code < tally->plain.code || session->work.about.has_fixed_rules)) ||
         !memcmp(tally->bests, tally->plains,
                 tally->search->module_count * sizeof(struct snapshot *)))
@@ -185,7 +193,7 @@ bool session_prove(struct session *session, struct err *err)
     session_draft(session, tally->bests, tally->best.code);
     if (!build_draft(session, tally->bests, err))
         return false;
-    if (session->ending == ENDING_IDLE && session->build.test)
+    if (session->ending == ENDING_IDLE && (session->build.test || session->tuning->runs.count))
         return FAIL(err, "the build compiled nothing the second time, so the advice is untested "
                          "(it must be a clean build)");
     if (session->ending == ENDING_IDLE)

@@ -13,7 +13,10 @@ struct session {
     struct target target;
     struct pieces pieces;
     struct build_workload work;
-    char *name; /* the target's, in the advice file */
+    struct speed speed; /* with --run */
+    char *profile;      /* where a new one is kept meanwhile, or NULL */
+    bool had_profile;   /* the file's advice for this target has one */
+    char *name;         /* the target's, in the advice file */
 
     bool has_plain_failed; /* as a target that does not fit makes it */
 
@@ -27,3 +30,11 @@ void session_draft(struct session *session, struct snapshot *const *snapshots, i
 bool session_prove(struct session *session, struct err *err);
 /* Whether the build has failed under the advice, as it did without. */
 bool session_overflows(const struct session *session);
+
+/* Settles --run and its goal, given what the file has for the target, and runs the plain build. */
+bool session_take_runs(struct session *session, const struct advice_target *filed, struct err *err);
+/* Adds those to a draft of the target under these snapshots, with its profile. */
+void session_file_runs(struct session *session, struct snapshot *const *snapshots,
+                       struct advice_target *target);
+/* With a goal or a bound, in place of resuming and searching. */
+bool session_search_timed(struct session *session, struct err *err);

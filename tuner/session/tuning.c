@@ -6,6 +6,7 @@
 #include "driver/compiler/request.h"
 #include "driver/system/cache.h"
 #include "driver/system/say.h"
+#include "kinds/level_menu.h"
 #include "tuner/engine/findings.h"
 #include "tuner/session/result.h"
 
@@ -23,6 +24,33 @@ bool tuning_is_same_file(const char *one, const char *other)
         free(dirs[i]);
     }
     return is_same;
+}
+
+static bool read_bound(const char *option, const char *text, double *ratio, struct err *err)
+{
+    char *number = text ? mem_copy(text, strlen(text) - text_ends(text, "%")) : NULL;
+    double percent = INFINITY;
+    bool ok = !text || (text_to_number(number, &percent) && percent >= 0 && percent <= 1e6 &&
+                        (text_ends(text, "%") || percent == 0));
+    *ratio = 1 + percent / 100;
+    free(number);
+    return ok || FAIL(err, "%s takes a share such as 2%%, and not \"%s\"", option, text);
+}
+
+bool tuning_read_aims(const struct tuning *tuning, struct aims *aims, struct err *err)
+{
+    const char *const *goals = NAMES("size", "speed");
+    if (tuning->goal && !text_among(tuning->goal, goals))
+        return FAIL(err, "unknown goal \"%s\"%s", tuning->goal,
+                    text_hint(tuning->goal, goals).text);
+    aims->is_for_speed = tuning->goal && !strcmp(tuning->goal, "speed");
+    if (aims->is_for_speed && tuning->slowdown)
+        return FAIL(err,
+                    "--max-slowdown is for the goal of size (for speed there is --max-growth)");
+    if (!aims->is_for_speed && tuning->growth)
+        return FAIL(err, "--max-growth needs --goal speed");
+    return read_bound("--max-slowdown", tuning->slowdown, &aims->most_time, err) &&
+           read_bound("--max-growth", tuning->growth, &aims->most_size, err);
 }
 
 static bool check_report(const struct tuning *tuning, struct err *err)
@@ -145,11 +173,23 @@ static void reserve_time(struct tuning *tuning, uint64_t proof_ms)
     budget->is_too_short |= !left;
 }
 
+bool tuning_prepare(struct tuning *tuning, const struct advice_target *filed, uint64_t proof_ms,
+                    struct err *err)
+{
+    if (!may_replace(tuning, filed, err))
+        return false;
+    reserve_time(tuning, proof_ms);
+    return true;
+}
+
+/* The wrong compiler or flags may be why the old rules did not match. */
 bool tuning_resume(struct tuning *tuning, const struct advice_target *filed, uint64_t proof_ms,
                    struct err *err)
 {
     if (!may_replace(tuning, filed, err) || !result_resume(&tuning->file, &tuning->tuner, err))
         return false;
+    if (tuning->tuner.is_mostly_stale)
+        tuning->why_old_stays = "most of the old rules did not match this build";
     reserve_time(tuning, proof_ms);
     return true;
 }
@@ -162,7 +202,7 @@ void tuning_sum_up(struct tuning *tuning)
         tuner->cutoff_ms = tuning->end_ms;
         findings_credit_levers(tuner, &(struct err){""});
     }
-    report_make(&tuning->report, &tuner->tally);
+    report_make(&tuning->report, &tuner->tally, tuning->speed);
 }
 
 static bool write_advice(struct tuning *tuning, const struct advice_file *file, const char *suffix,
@@ -170,11 +210,16 @@ static bool write_advice(struct tuning *tuning, const struct advice_file *file, 
 {
     struct buf text = {0};
     char *name = mem_format("%s%s", text_basename(tuning->path), suffix);
+    char *beside = mem_format("%s" PROFILE_SUFFIX, name);
+    const struct buf *profile = &tuning->profile;
     advice_write(&text, file);
     bool ok = output_write(&tuning->claim, name, text.data, text.size, err) &&
+              (!profile->size ||
+               output_write(&tuning->claim, beside, profile->data, profile->size, err)) &&
               output_commit(&tuning->claim, err);
     output_release(&tuning->claim);
     buf_free(&text);
+    free(beside);
     free(name);
     return ok;
 }
@@ -187,13 +232,18 @@ bool tuning_keep_unchecked(struct tuning *tuning, const struct advice_file *file
     return false;
 }
 
-/* The wrong compiler or flags may be why its rules did not match. */
-static bool keep_old(struct tuning *tuning, struct err *err)
+static bool keep_old(struct tuning *tuning, const char *profile, struct err *err)
 {
-    char *path = mem_format("%s.old", tuning->path);
-    bool ok = file_replace(path, tuning->old_text.data, tuning->old_text.size, err);
+    char *path = mem_format("%s.old", tuning->path),
+         *beside = mem_format("%s" PROFILE_SUFFIX, path);
+    struct buf bytes = {0};
+    bool ok = file_replace(path, tuning->old_text.data, tuning->old_text.size, err) &&
+              (!file_stamp(profile) || (file_read(profile, SIZE_MAX / 2, &bytes, err) &&
+                                        file_replace(beside, bytes.data, bytes.size, err)));
     if (ok)
-        say("most of the old rules did not match this build, so they are kept in %s", path);
+        say("%s, so they are kept in %s", tuning->why_old_stays, path);
+    buf_free(&bytes);
+    free(beside);
     free(path);
     return ok;
 }
@@ -201,7 +251,11 @@ static bool keep_old(struct tuning *tuning, struct err *err)
 bool tuning_write(struct tuning *tuning, const struct advice_file *file, struct err *err)
 {
     const struct buf *page = &tuning->report.page;
-    return tuning->is_written = (!tuning->tuner.is_mostly_stale || keep_old(tuning, err)) &&
-                                write_advice(tuning, file, "", err) &&
-                                file_replace(tuning->page_path, page->data, page->size, err);
+    char *profile = mem_format("%s" PROFILE_SUFFIX, tuning->path);
+    bool ok = (!tuning->why_old_stays || keep_old(tuning, profile, err)) &&
+              write_advice(tuning, file, "", err);
+    if (ok && tuning->drops_profile)
+        unlink(profile);
+    free(profile);
+    return tuning->is_written = ok && file_replace(tuning->page_path, page->data, page->size, err);
 }

@@ -1,19 +1,12 @@
 #include "tuner/trial/origins.h"
 
-#include "base/hash.h"
 #include "base/text.h"
 #include "driver/system/elf.h"
-
-/* gcc names its copies of a function by adding to it after a dot. */
-static uint64_t stem_of(const char *name)
-{
-    return hash_bytes(0, name, strcspn(name, "."));
-}
 
 /* Of several copies, the link takes the first. */
 static void claim(struct map *origins, const char *name, uint32_t unit)
 {
-    uint64_t *origin = map_at(origins, stem_of(name));
+    uint64_t *origin = map_at(origins, stem_hash(name));
     *origin = *origin ? *origin : unit + 1;
 }
 
@@ -43,7 +36,7 @@ void origins_find(struct snapshot *snapshot, const struct buf *objects, uint32_t
         read_object(&origins, &objects[i], i);
     for (uint32_t i = 0; i < snapshot->function_count; i++) {
         struct function *function = &snapshot->functions[i];
-        function->origin = (uint32_t)map_get(&origins, stem_of(function->name));
+        function->origin = (uint32_t)map_get(&origins, stem_hash(function->name));
         snapshot->has_origins |= function->origin > 0;
     }
     map_free(&origins);

@@ -140,7 +140,7 @@ static void add_word(struct relink *relink, struct mirror *mirror, const struct 
 }
 
 static void make_command(struct relink *relink, struct mirror *mirror, const struct pieces *pieces,
-                         const struct strv *copies, bool is_lto)
+                         const struct strv *copies, const char *link_option, bool is_lto)
 {
     const struct note *link = mirror->link;
     const struct strv *words = &link->words;
@@ -156,6 +156,7 @@ static void make_command(struct relink *relink, struct mirror *mirror, const str
             strv_add(&relink->argv, words->items[i++]);
         add_word(relink, mirror, pieces, copies, &words->items[i]);
     }
+    STRV_ADD(&relink->argv, link_option);
     strv_add(&relink->argv, "-o");
     strv_adopt(&relink->argv, spelling_of(relink, output, mem_string(relink->output)));
     if (link->jobs.count && !link->is_gcc)
@@ -197,7 +198,7 @@ bool relink_prepare(struct relink *relink, const struct target *target, const st
     }
     fill_mirror(&mirror);
     if (ok)
-        make_command(relink, &mirror, pieces, &copies, is_lto);
+        make_command(relink, &mirror, pieces, &copies, target->link_option, is_lto);
     buf_free(&bytes);
     strv_free(&copies);
     strv_free(&mirror.dirs);

@@ -31,7 +31,7 @@ static void begin_episode(struct stream *stream)
     stream->is_machine = ccgym_feature(&stream->view, "is_machine");
     stream->last_step = NONE;
     stream->view.stage = questions_stage(&stream->reader.header, stream->stages);
-    stream->view.is_for_size = stream->is_for_size;
+    stream->view.is_for_size = stream->is_for_size || (trial->target && trial->target->hot);
     predictions_begin(&stream->predictions, trial, kind, &stream->view);
     if (trial->observed == kind && !trial->snapshot->header)
         trial->snapshot->header = log_header_to_json(&stream->questions.header);
@@ -52,8 +52,8 @@ static const char *legal_text(const struct ccgym_decision *decision, size_t choi
 /* Added passes, and the code generator's gates, in a job that generates code. */
 static bool is_late(const struct stream *stream, const struct ccgym_decision *decision)
 {
-    return stream->kind->asker == ASKER_PLUGIN && !(stream->stages & CCGYM_BEFORE_LINK) &&
-           *stream->context &&
+    return stream->kind->asker == ASKER_PLUGIN && !stream->kind->is_for_speed &&
+           !(stream->stages & CCGYM_BEFORE_LINK) && *stream->context &&
            (!stream->is_machine || ccgym_value(stream->is_machine, decision->observation, 0) != 0);
 }
 
@@ -66,6 +66,12 @@ static bool is_kept(struct stream *stream, const char *function)
     for (size_t i = 0; !*verdict && i < patterns->count; i++)
         *verdict = guard_pattern_names(patterns->items[i], function) ? 2 : i + 1 == patterns->count;
     return *verdict > 1;
+}
+
+static bool may_be_hot(const struct stream *stream, const char *function)
+{
+    const struct map *hot = stream->trial->target ? stream->trial->target->hot : NULL;
+    return hot && (!*function || map_find(hot, stem_hash(function)));
 }
 
 static bool is_fixed(struct stream *stream, const struct ccgym_decision *decision)
@@ -106,6 +112,8 @@ static struct step decide(struct stream *stream, const struct ccgym_decision *de
     step.is_fixed = is_fixed(stream, decision);
     step.risk = (uint8_t)stream->questions.risk;
     predictions_hear(&stream->predictions, &step, decision);
+    if (step.advice != step.by_default && may_be_hot(stream, decision->context))
+        step.advice = step.by_default;
     step.level = advice_look_up(&stream->trial->rules, step.keys, &step.advice);
     if (step.level < 0 && step.by_name)
         advice_look_up(&stream->trial->rules, keys.by_features, &step.advice);

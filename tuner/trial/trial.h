@@ -81,6 +81,9 @@ struct workload_target {
     int64_t plain;           /* its size in the user's own build, or 0 if its link failed there */
     bool has_fixed_rules;    /* another target's advice bears on it */
     const struct strv *keep; /* patterns for the functions that get no advice */
+    /* Under a bound on time, the stem_hash of each function that the search must not alter. Or
+     * NULL. */
+    const struct map *hot;
 };
 
 enum workload_mode {

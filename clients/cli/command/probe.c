@@ -51,7 +51,7 @@ static bool explore(struct probe *probe, struct examples *examples, struct err *
     struct history history = {0};
     struct moves *moves =
         moves_for(probe->first.snapshot, (const struct lever *[]){probe->levers[0], NULL},
-                  probe->experience.prices.objective);
+                  probe->experience.prices.objective, NULL);
     bool ok = true, has_news = true;
     for (; ok && has_news && probe->trials; probe->trials--) {
         struct batch batch = batch_pack(&probe->experience, &history, moves, &all_alike);

@@ -10,9 +10,10 @@ static const char usage[] =
     "usage: ccgym tune -o FILE [OPTIONS] -- BUILD...\n"
     "       ccgym tune CORPUS -o FILE [OPTIONS]\n"
     "\n"
-    "Searches for the decisions that make a program, library or image smallest, and writes them\n"
-    "as an advice file. Guards keep what the plain build does: see ccgym check --help. BUILD is a\n"
-    "clean build through the launcher:\n"
+    "Searches for the decisions that make a program, library or image smallest or fastest, and\n"
+    "writes them as an advice file. Guards keep what the plain build does: see ccgym check "
+    "--help.\n"
+    "BUILD is a clean build through the launcher:\n"
     "\n"
     "    ccgym tune -o app.advice -- sh -c 'make clean && make CC=\"ccgym clang-22\"'\n"
     "    make clean\n"
@@ -32,8 +33,14 @@ static const char usage[] =
     "  --seed N           for its random choices\n"
     "\nFor a build:\n"
     "  --target PATH      the file that you ship, where the build makes several\n"
-    "  --test COMMAND     your tests, which sh runs. Advice that fails them is "
-    "dropped.\n" GUARD_OPTIONS_USAGE "\nFor a corpus:\n"
+    "  --test COMMAND     your tests, which sh runs. Advice that fails them is dropped.\n"
+    "  --run COMMAND      a typical use of the target, which sh runs and tune times. It must "
+    "print\n"
+    "                     the same each time. Several add up.\n"
+    "  --max-slowdown N%  with --run: the smallest target that is at most this much slower\n"
+    "  --goal GOAL        size, or with --run speed (size)\n"
+    "  --max-growth N%    with --goal speed: the target may be at most this much "
+    "larger\n" GUARD_OPTIONS_USAGE "\nFor a corpus:\n"
     "  --link COMMAND     your own link, to judge by: sh runs it with the objects as \"$@\", and\n"
     "                     it writes \"$CCGYM_OUTPUT\". With none, no link "
     "judges.\n" CORPUS_OPTIONS_USAGE(CORPUS_DATA_WEIGHT);
@@ -68,6 +75,10 @@ static void refuse_misplaced(const struct tuning *tuning, const struct command_l
                    {"--test", tuning->test, true},
                    {"--max-stack-growth", tuning->stack_growth, true},
                    {"--keep", tuning->keep.count ? "" : NULL, true},
+                   {"--run", tuning->runs.count ? "" : NULL, true},
+                   {"--goal", tuning->goal, true},
+                   {"--max-slowdown", tuning->slowdown, true},
+                   {"--max-growth", tuning->growth, true},
                    {"--link", tuning->link},
                    {"--data-weight", tuning->data_weight},
                    {"--compiler", tuning->compiler}};
@@ -81,8 +92,9 @@ static void refuse_misplaced(const struct tuning *tuning, const struct command_l
             exit_with_usage("%s is only for tuning a %s", options[i].name,
                             line->command ? "corpus" : "build");
     struct err err;
-    if (tuning->stack_growth &&
-        !stack_bound_parse(&(struct stack_bound){0}, tuning->stack_growth, &err))
+    if ((tuning->stack_growth &&
+         !stack_bound_parse(&(struct stack_bound){0}, tuning->stack_growth, &err)) ||
+        !tuning_read_aims(tuning, &(struct aims){0}, &err))
         exit_with_usage("%s", err.text);
 }
 
@@ -102,6 +114,10 @@ int tune_main(char **args)
                                  {"--test", .value = &tuning.test},
                                  {"--max-stack-growth", .value = &tuning.stack_growth},
                                  {"--keep", .values = &tuning.keep},
+                                 {"--run", .values = &tuning.runs},
+                                 {"--goal", .value = &tuning.goal},
+                                 {"--max-slowdown", .value = &tuning.slowdown},
+                                 {"--max-growth", .value = &tuning.growth},
                                  {"--report", .value = &tuning.page_path},
                                  {"--model", .value = &tuning.model_path},
                                  {"--trials", .count = &trials},
@@ -141,7 +157,8 @@ int tune_main(char **args)
     if (*tuning.report.summary.text)
         say("%s", tuning.report.summary.text);
     if (tuning.is_written)
-        say("wrote %s and %s", tuning.output, tuning.page_path);
+        say("wrote %s%s and %s", tuning.output, tuning.profile.size ? ", its profile" : "",
+            tuning.page_path);
     if (!ok && *err.text)
         say_failure(&err);
     output_release(&tuning.claim);
@@ -152,6 +169,8 @@ int tune_main(char **args)
     models_free(&tuning.models);
     guarding_free(&tuning.guarding);
     strv_free(&tuning.keep);
+    strv_free(&tuning.runs);
+    buf_free(&tuning.profile);
     strv_free(&without);
     strv_free(&line.operands);
     free(tuning.path);

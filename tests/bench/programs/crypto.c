@@ -5,7 +5,11 @@
 #include <mbedtls/sha256.h>
 #include <string.h>
 
+#ifdef OTHER
+static const unsigned char key[32] = "other bytes give other numbers.";
+#else
 static const unsigned char key[32] = "a key, and the seed of the dice";
+#endif
 
 static int seals_and_opens(unsigned char *sealed, size_t size)
 {

@@ -1,5 +1,6 @@
 # The programs of tests/bench/tune. It builds `app` from the sources in PROJECTS, in the working folder.
-# `work` gives it something to do, and prints the outcome.
+# `work` gives it something to do, and prints the outcome. Some also have `other`, for an input that no tune sees.
+# Firmware gets that by being built with -DOTHER.
 HERE := $(dir $(lastword $(MAKEFILE_LIST)))
 LEVEL ?= -Oz
 OPTIONS = $(LEVEL) $(LTO) -ffunction-sections -fdata-sections -w -DNDEBUG
@@ -13,6 +14,7 @@ UNITS := $(call all_but,$(VPATH)/*.c,luac)
 OPTIONS += -DLUA_USE_LINUX
 LIBRARIES := -lm -ldl
 WORK := ./app $(HERE)work.lua
+OTHER := ./app $(HERE)other.lua
 else ifeq ($(PROGRAM),mujs)
 VPATH := $(PROJECTS)/mujs.source
 UNITS := $(call all_but,$(VPATH)/*.c,one pp)
@@ -22,6 +24,7 @@ else ifeq ($(PROGRAM),bzip2)
 VPATH := $(PROJECTS)/bzip2.source
 UNITS := blocksort huffman crctable randtable compress decompress bzlib bzip2
 WORK := cat $(VPATH)/manual.* $(VPATH)/*.ref | ./app | ./app -d | cksum
+OTHER := cat $(PROJECTS)/mbedtls.source/library/*.c | ./app | ./app -d | cksum
 else ifeq ($(PROGRAM),ninja)
 VPATH := $(PROJECTS)/ninja-build.source/src
 UNITS := $(call all_but,$(VPATH)/*.cc,%test %win32 %.in %bench browse)
@@ -47,12 +50,15 @@ UNITS := scheme
 OPTIONS += -DUSE_MATH=1
 LIBRARIES := -lm
 WORK := TINYSCHEMEINIT=$(VPATH)/init.scm ./app -c '(define (f n) (if (< n 2) n (+ (f (- n 1)) (f (- n 2))))) (display (f 25))'
+OTHER := TINYSCHEMEINIT=$(VPATH)/init.scm ./app -c '(define (digits n) (map char->integer (string->list (number->string n)))) \
+	(do ((i 0 (+ i 1)) (sum 0 (+ sum (apply + (reverse (digits i)))))) ((= i 12000) (display sum)))'
 else ifeq ($(PROGRAM),gperf)
 VPATH := $(addprefix $(PROJECTS)/gperf.source/,src lib)
 UNITS := $(call all_but,$(addsuffix /*.cc,$(VPATH)))
 OPTIONS += -std=c++03 -I. -I$(PROJECTS)/gperf.source/lib $(shell touch config.h)
 LINK = $(CXX)
 WORK := seq 1500 | sed 's/.*/key&/' | ./app | cksum
+OTHER := grep -oh 'mbedtls_[a-z0-9_]*' $(PROJECTS)/mbedtls.source/library/*.c | LC_ALL=C sort -u | head -n 900 | ./app | cksum
 else ifeq ($(PROGRAM),vim)
 VIM := $(PROJECTS)/vim.source/src
 VPATH := $(VIM) $(VIM)/auto $(VIM)/xdiff
@@ -98,3 +104,6 @@ app: $(UNITS:=.o)
 
 work:
 	@$(WORK)
+
+other:
+	@$(OTHER)

@@ -4,6 +4,15 @@
 
 enum { ROUNDS = 300 };
 
+#ifdef OTHER
+static const char settings[] = "# A list of jobs\n"
+                               "- {id: 17, at: '06:30', does: [fill, heat, drain]}\n"
+                               "- id: 18\n"
+                               "  says: folded text\n"
+                               "  steps:\n"
+                               "    - valve: open # for a while\n"
+                               "    - \"wait \\x31\"\n";
+#else
 static const char settings[] = "%YAML 1.1\n---\n"
                                "name: \"pump \\u00e9\\t7\"\n"
                                "limits: &limits {low: 1.5, high: !!int '80'}\n"
@@ -16,6 +25,7 @@ static const char settings[] = "%YAML 1.1\n---\n"
                                "notes: |-\n"
                                "  first\n"
                                "   second\n";
+#endif
 
 static size_t rewrite(const unsigned char *text, size_t size, unsigned char *out, size_t room)
 {

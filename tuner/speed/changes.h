@@ -1,0 +1,73 @@
+/* A list of changes to try, one after another, each on top of those that were kept. A change gives
+ * one choice to a range of places. No I/O. */
+#pragma once
+
+#include "tuner/speed/places.h"
+
+struct setting {
+    const char *kind, *subject, *choice;
+    /* The share of its bytes that a place may save, or 0 for a setting that is to make it faster.
+     */
+    double saving;
+    const struct setting *milder; /* to try where it is not kept, or NULL */
+};
+
+struct change {
+    const struct setting *setting;
+    uint32_t from, to;
+    double worth; /* the most is tried first */
+};
+
+struct changes {
+    const struct places *places;
+    size_t module_count;
+    struct change current;
+
+    /* Private. */
+    struct change *waiting;
+    size_t count;
+    unsigned repairs;
+    struct map blames; /* how often each function has failed a guard under the current change */
+    struct map
+        held; /* the calls that any change must leave as they are, by a hash of caller and callee */
+    struct map refused; /* the places that a setting must leave out, by a hash of both */
+};
+
+/* The places that it is for. */
+const struct ranking *setting_ranking(const struct setting *setting, const struct places *places);
+/* For the places from one index up to another. These are tried in order, and before any that follow
+ * from them. */
+void changes_add(struct changes *changes, const struct setting *setting, uint32_t from,
+                 uint32_t to);
+/* Fills in the rules of each module, for the current change on top of `base`. If there is none, or
+ * it would change nothing, it takes the next. False if none is left. */
+bool changes_next(struct changes *changes, struct snapshot *const *base, struct map *rules);
+/* What the guards have against a build. Functions go by their stem_hash. */
+struct objection {
+    struct map blamed;
+    struct map recursive; /* those of its functions that may recurse */
+};
+static inline void objection_free(struct objection *objection)
+{
+    map_free(&objection->blamed);
+    map_free(&objection->recursive);
+}
+
+/* The current change has led to `failed`. From now on it does less in and around the functions that
+ * are blamed. False once that is not worth another try. */
+bool changes_repair(struct changes *changes, struct snapshot *const *base,
+                    struct snapshot *const *failed, const struct objection *objection);
+/* What the places came to in a build, and its time over the plain one's. */
+struct outturn {
+    struct places places;
+    double time;
+};
+/* The current change takes `excess` too much of the time. From now on it leaves out the places that
+ * cost most for what they save. False as above. */
+bool changes_trim(struct changes *changes, const struct outturn *before,
+                  const struct outturn *after, double excess);
+/* Ends the current change. `slack` is the share of the time that is left under the bound. If it is
+ * not kept, its parts are tried, and `excess` is the share of time that it added, or 0. */
+void changes_end(struct changes *changes, bool is_kept, double slack, double excess);
+/* Leaves it with nothing to try. */
+void changes_free(struct changes *changes);

@@ -1,0 +1,220 @@
+#include "tuner/speed/descent.h"
+
+#include "driver/system/say.h"
+#include "tuner/speed/settings.h"
+
+/* For size there are two, as a profile may pay only once the levels have been chosen. */
+enum { MOST_LINES = 2 };
+
+/* Below this share of the time, a count is trusted without the clock. */
+static const double least_hot_share = 0.02;
+
+struct line {
+    struct changes changes;
+    struct build *best;
+    struct snapshot **snapshots; /* of that */
+    struct map *rules;           /* of the change that is being tried */
+};
+
+double descent_race_seconds(const struct descent *descent)
+{
+    enum { RACES_PER_BUDGET = 50 };
+    return budget_whole_ms(&descent->builds->tuner->budget) / 1000 / RACES_PER_BUDGET;
+}
+
+/* The rest of the bound is for the search that follows, and for inputs that it has not seen. */
+static double limit_of(const struct descent *descent)
+{
+    const double used = 0.8, for_cold_code = 1.002;
+    return descent->aims.is_for_speed ? for_cold_code : 1 + used * (descent->aims.most_time - 1);
+}
+
+/* With `is_in_doubt`, the timer has to agree. Fails if it does not run as the plain build does. */
+static bool judge_in_time(const struct descent *descent, struct build *build, bool is_in_doubt,
+                          bool *fits, struct err *err)
+{
+    const double most_time = limit_of(descent);
+    *fits = false;
+    if (!builds_estimate(descent->builds, build, err))
+        return false;
+    if (build->estimate > most_time)
+        return true;
+    if ((is_in_doubt || build->estimate == 0) &&
+        !builds_time(descent->builds, build, descent_race_seconds(descent), most_time, err))
+        return false;
+    *fits = !build->time.rounds || build->time.value <= most_time;
+    return true;
+}
+
+/* Fewer instructions may take longer, so a gain that is to be claimed has to show on the timer. */
+static bool judge_faster(const struct descent *descent, const struct build *best,
+                         struct build *build, bool *is_faster, struct err *err)
+{
+    const double least_gain = descent->aims.is_for_speed ? 0.999 : 0.98;
+    struct builds *builds = descent->builds;
+    struct ratio ratio;
+    *is_faster = false;
+    if ((double)build->size > descent->aims.most_size * (double)builds->items[0]->size ||
+        builds_are_same(build, best))
+        return true;
+    if (builds->runs->is_exact || (!descent->aims.is_for_speed && builds->runs->counts.all > 0)) {
+        bool ok = builds_estimate(builds, build, err);
+        *is_faster = ok && build->estimate < least_gain * best->estimate;
+        return ok;
+    }
+    if (!race_run(builds->runs,
+                  (struct race){&build->linked, &best->linked, descent_race_seconds(descent), 1},
+                  &ratio, err))
+        return false;
+    *is_faster = ratio_at(ratio, INTERVAL_ERRORS) < 1;
+    return true;
+}
+
+static bool judge(const struct descent *descent, const struct line *line, struct build *build)
+{
+    const struct change *change = &line->changes.current;
+    const struct ranking *ranking = setting_ranking(change->setting, descent->places);
+    struct err err;
+    bool is_better = false;
+    bool ok =
+        change->setting->saving == 0
+            ? judge_faster(descent, line->best, build, &is_better, &err)
+            : build->size >= line->best->size ||
+                  judge_in_time(descent, build,
+                                ranking_share(ranking, change->from, change->to) > least_hot_share,
+                                &is_better, &err);
+    if (!ok && !pool_is_interrupted(&descent->builds->tuner->pool))
+        say("warning: --run fails under %s %s, which is left out (look for undefined behaviour): "
+            "%s",
+            change->setting->subject, change->setting->choice, err.text);
+    return ok && is_better;
+}
+
+static double time_of(const struct build *build)
+{
+    return fmax(build->estimate, build->time.rounds ? build->time.value : 0);
+}
+
+static bool trim(const struct descent *descent, struct line *line, const struct build *build,
+                 struct snapshot *const *snapshots)
+{
+    const size_t count = line->changes.module_count;
+    if (line->changes.current.setting->saving == 0 || build->counts.all == 0 ||
+        time_of(build) <= limit_of(descent))
+        return false;
+    struct outturn before = {places_of(line->snapshots, count, &line->best->counts),
+                             line->best->estimate};
+    struct outturn after = {places_of(snapshots, count, &build->counts), build->estimate};
+    bool tries_again =
+        changes_trim(&line->changes, &before, &after, time_of(build) - limit_of(descent));
+    places_free(&before.places);
+    places_free(&after.places);
+    return tries_again;
+}
+
+/* Takes over the snapshots. */
+static void take(const struct descent *descent, struct line *line, struct snapshot **snapshots)
+{
+    struct builds *builds = descent->builds;
+    struct build *build = snapshots ? builds_link(builds, snapshots, &(struct err){""}) : NULL;
+    struct objection objection = {0};
+    bool is_safe = build && builds_guard(builds, build, snapshots, &objection);
+    bool is_kept = is_safe && judge(descent, line, build);
+    double excess = is_safe && !is_kept ? time_of(build) - line->best->estimate : 0;
+    bool tries_again =
+        is_safe ? !is_kept && trim(descent, line, build, snapshots)
+                : objection.blamed.count &&
+                      changes_repair(&line->changes, line->snapshots, snapshots, &objection);
+    if (is_kept) {
+        builds_keep(builds, line->best = build);
+        builds_release(builds, line->snapshots);
+        line->snapshots = snapshots;
+    } else {
+        builds_drop(builds, build);
+        builds_release(builds, snapshots);
+    }
+    /* Without its profile, this line would only repeat the other. */
+    if (!tries_again && !is_kept && !descent->aims.is_for_speed &&
+        line->changes.current.setting == &use_profile)
+        changes_free(&line->changes);
+    else if (!tries_again)
+        changes_end(&line->changes, is_kept, limit_of(descent) - time_of(line->best), excess);
+    objection_free(&objection);
+}
+
+/* For the places that are hotter than the coldest `share` of the time, or else for those. */
+static void plan(struct changes *changes, const struct setting *setting, double share,
+                 bool is_for_hot)
+{
+    const struct ranking *ranking = setting_ranking(setting, changes->places);
+    const uint32_t cut = share >= 1 ? ranking->count : ranking_cut(ranking, 0, share);
+    changes_add(changes, setting, is_for_hot ? cut : 0, is_for_hot ? ranking->count : cut);
+}
+
+static void plan_line(const struct descent *descent, struct changes *changes, bool uses_profile)
+{
+    const double cold = 0.005;
+    const struct aims *aims = &descent->aims;
+    for (const struct setting *one = smaller_settings;
+         aims->is_for_speed && isfinite(aims->most_size) && one->kind; one++)
+        plan(changes, one, 0, false);
+    if (uses_profile)
+        plan(changes, &use_profile, 0, true);
+    for (const struct setting *one = aims->is_for_speed ? faster_settings : smaller_settings;
+         one->kind; one++)
+        plan(changes, one, aims->is_for_speed ? cold : 1, aims->is_for_speed);
+}
+
+/* Returns false if no line has anything left to try. */
+static bool run_round(const struct descent *descent, struct line *lines, size_t line_count)
+{
+    struct attempt attempts[MOST_LINES];
+    struct line *owners[MOST_LINES];
+    size_t count = 0;
+    for (struct line *line = lines; line < lines + line_count; line++) {
+        if (!changes_next(&line->changes, line->snapshots, line->rules))
+            continue;
+        owners[count] = line;
+        attempts[count++] = (struct attempt){line->rules, line->snapshots};
+    }
+    builds_compile(descent->builds, attempts, count, &(struct err){""});
+    for (size_t i = 0; i < count; i++)
+        take(descent, owners[i], attempts[i].snapshots);
+    return count;
+}
+
+struct build *descent_run(const struct descent *descent, struct build *start,
+                          struct snapshot *const *snapshots)
+{
+    struct builds *builds = descent->builds;
+    struct tuner *tuner = builds->tuner;
+    const size_t count = descent->has_profile && !descent->aims.is_for_speed ? MOST_LINES : 1;
+    struct line lines[MOST_LINES];
+    for (size_t i = 0; i < count; i++) {
+        lines[i] = (struct line){{descent->places, tuner->workload->module_count},
+                                 start,
+                                 builds_hold(builds, snapshots),
+                                 builds_new_rules(builds)};
+        plan_line(descent, &lines[i].changes, descent->has_profile && i + 1 == count);
+    }
+    uint64_t started_ms = clock_millis(), rounds = 0, next_progress_ms = 0;
+    for (uint64_t now = started_ms;
+         now + (rounds ? (now - started_ms) / rounds : 0) < descent->deadline_ms &&
+         budget_has_trials(&tuner->budget) && !pool_is_interrupted(&tuner->pool);
+         now = clock_millis(), rounds++) {
+        if (now >= next_progress_ms)
+            next_progress_ms =
+                now + say_progress("choosing what to build for speed, with %.0f s left",
+                                   ceil(fmax(budget_left_ms(&tuner->budget), 0) / 1000));
+        if (!run_round(descent, lines, count))
+            break;
+    }
+    struct build *best = lines[0].best;
+    for (struct line *line = lines; line < lines + count; line++) {
+        best = line->best->size < best->size ? line->best : best;
+        changes_free(&line->changes);
+        builds_release(builds, line->snapshots);
+        builds_free_rules(builds, line->rules);
+    }
+    return best;
+}

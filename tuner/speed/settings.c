@@ -1,0 +1,49 @@
+#include "tuner/speed/settings.h"
+
+#include "kinds/level_menu.h"
+
+#define LEVEL(choice) "llvm-level", LEVEL_SUBJECT_NAME, choice
+#define OPTION(name, choice) "speed-options", name, choice
+
+const struct setting use_profile = {"llvm-profile", PROFILE_SUBJECT_NAME, "use"};
+const struct setting count_for_profile = {"llvm-profile", PROFILE_SUBJECT_NAME, "count"};
+
+static const struct setting somewhat_smaller = {LEVEL("Os"), 0.2};
+const struct setting smaller_settings[] = {
+    {LEVEL("Oz"), 0.35, &somewhat_smaller},
+    {OPTION("gcc-level", "Os"), 0.3},
+    {0},
+};
+
+/* Those that change most come first, as they change what the rest are worth. */
+const struct setting faster_settings[] = {
+    {LEVEL("O2")},
+    {OPTION("gcc-level-from-size", "O2")},
+    {OPTION("gcc-level", "O3")},
+    {OPTION("inline-more", "500")},
+    {OPTION("unswitch", "on")},
+    {OPTION("unroll", "more")},
+    {OPTION("gcc-unroll", "on")},
+    {OPTION("vectorize", "less")},
+    {OPTION("vectorize", "more")},
+    {OPTION("gcc-vectorize", "more")},
+    {OPTION("gcc-vectorize", "off")},
+    {OPTION("unroll", "less")},
+    {OPTION("layout", "ext-tsp")},
+    {OPTION("layout", "copies")},
+    {OPTION("gcc-layout", "tracer")},
+    {OPTION("align", "functions")},
+    {OPTION("align", "blocks")},
+    {OPTION("gcc-align", "64")},
+    {0},
+};
+
+const struct setting plain_levels[] = {
+    {LEVEL("Oz")},
+    {LEVEL("Os")},
+    {LEVEL("O2")},
+    {OPTION("gcc-level", "Os")},
+    {OPTION("gcc-level", "O3")},
+    {OPTION("gcc-level-from-size", "O2")},
+    {0},
+};

@@ -1,0 +1,31 @@
+/* Where the time goes, as instructions that QEMU has counted. */
+#pragma once
+
+#include "base/err.h"
+#include "base/map.h"
+#include "base/strv.h"
+
+struct emulator {
+    bool is_foreign;         /* the target is for another machine, so --run starts any emulator */
+    char *wrapper;           /* or else the command that runs the target under one */
+    struct strv environment; /* for --run */
+
+    /* Private. */
+    int plugin;
+    char *counts;
+};
+
+struct counts {
+    double all; /* with those of libraries */
+    double in_target;
+    struct map functions; /* by stem_hash */
+    double covered;       /* the share of the target's code that is in functions which ran */
+};
+
+/* It keeps files in `dir`. Fails if this target cannot be counted here. Close it either way. */
+bool emulator_open(struct emulator *emulator, const struct buf *linked, const char *dir,
+                   struct err *err);
+/* Takes what runs of `linked` have counted since the last call. */
+struct counts emulator_take(const struct emulator *emulator, const struct buf *linked);
+/* Does nothing to a zeroed struct. */
+void emulator_close(struct emulator *emulator);
