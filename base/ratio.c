@@ -49,7 +49,8 @@ bool ratio_is_gain(struct ratio ratio)
  * race has gone on, the more it has to promise. */
 bool ratio_is_in_doubt(struct ratio ratio)
 {
-    const double allowance = 1 - (1 + enough_to_end) * (double)ratio.rounds / RATIO_MOST_ROUNDS;
+    const double allowance =
+        1 - (1 + enough_to_end) * (double)ratio.rounds / (double)RATIO_MOST_ROUNDS;
     return ratio.rounds < RATIO_MOST_ROUNDS &&
            log(ratio.value) < allowance * ratio.error - least_promise &&
            (ratio.rounds < 3 || log(ratio.value) + enough_to_end * ratio.error > 0);

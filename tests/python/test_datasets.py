@@ -40,6 +40,26 @@ def test_the_catalogue_is_large_pinned_and_split_by_project():
 def test_a_released_dataset_never_changes():
     versions = [ccgym.Dataset(name).version for name in ("mini-v1", "c-v1", "cpp-v1")]
     assert versions == ["73a6e1c80201", "64d47179a9c9", "d29c85b87cfd"]
+    assert ccgym.Dataset("programs-v1").version == "fa1d5a06366b"
+
+
+@pytest.mark.parametrize(
+    "project",
+    [
+        name if name == "lzfse" else pytest.param(name, marks=pytest.mark.slow)
+        for name in recipes_of("programs-v1")
+    ],
+)
+def test_each_program_has_a_workload_whose_count_repeats(project, llvm_plugin):
+    module = f"{project}/{next(iter(recipes_of('programs-v1')[project].sources))}"
+    options = {"dataset": "programs-v1", "split": "all", "modules": [module], "flags": "-O2"}
+    counts = []
+    for _ in range(2):
+        with gymnasium.make("ccgym/Order-v0", reward="run-time", **options) as env:
+            counts.append(env.reset()[1]["baseline"])
+    assert counts[0] == pytest.approx(counts[1], rel=0.01) and counts[0] > 1_000_000
+    with pytest.raises(ccgym.Error, match="aubio has no workload in c-v1"):
+        gymnasium.make("ccgym/Order-v0", dataset="c-v1", split="test", reward="run-time")
 
 
 def test_with_nothing_given_an_environment_builds_only_what_it_needs(

@@ -1,5 +1,7 @@
 """Pass order, gates and options as environments, and the options that all environments have."""
 
+import os
+import platform
 import signal
 import subprocess
 from pathlib import Path
@@ -118,16 +120,49 @@ def test_run_time_is_a_reward(make, clang):
     subprocess.run(
         ["ccgym", "corpus", "-o", "slow", "--", clang, "-O2", "-c", "slow.c"], check=True
     )
-    reward = ccgym.run_time('./program && echo ran >>"$OLDPWD/runs"', repeats=2)
+    reward = ccgym.run_time('./program && echo ran >>"$OLDPWD/runs"', by="clock", repeats=2)
     _, info = make("Order", corpus="slow", modules=None, reward=reward).reset()
     assert info["value"] > 0 and info["baseline"] > 0
     assert Path("runs").read_text() == "ran\n" * 4
     with pytest.raises(ccgym.Error, match=r"undefined reference to .main"):
         make("Order", modules=["right.o"], reward=ccgym.run_time()).reset()
-    env = make("Inline", reward=ccgym.run_time("exit 3"), reward_at_end=False, action="flip")
+    env = make(
+        "Inline", reward=ccgym.run_time("exit 3", by="clock"), reward_at_end=False, action="flip"
+    )
     env.reset()
     with pytest.warns(UserWarning, match="goes unpaid"):
         assert "exited with status 3" in env.step(1)[4]["unmeasured"]
+
+
+def test_run_time_is_counted_as_qemu_traces_it_and_the_output_is_checked(make, clang):
+    Path("sum.c").write_text(
+        "#include <stdio.h>\nvolatile long n = 60000;\n"
+        'int main(void) { long s = 0; for (long i = 0; i < n; i++) s += i; printf("%ld", s); }'
+    )
+    subprocess.run(["ccgym", "corpus", "-o", "sum", "--", clang, "-O2", "-c", "sum.c"], check=True)
+
+    stepping = {"QEMU_SINGLESTEP": "1", "QEMU_ONE_INSN_PER_TB": "1"}
+
+    def traced(level):
+        subprocess.run([clang, level, "-static", "sum.c", "-o", "program"], check=True)
+        command = [f"qemu-{platform.machine()}", "-d", "exec,nochain", "./program"]
+        ending = subprocess.run(command, env=os.environ | stepping, capture_output=True, check=True)
+        return ending.stderr.count(b"Trace")
+
+    reward = ccgym.run_time(build='cc -static "$1" -o program')
+    env = make("Order", corpus="sum", modules=None, reward=reward)
+    first, second = (env.reset()[1] for _ in range(2))
+    assert first["value"] == second["value"] > first["baseline"]
+    assert first["baseline"] == pytest.approx(traced("-O2"), rel=0.05)
+    for run, cause in [
+        ("./program; cksum <module.o", "prints something else than the plain one"),
+        ("./program; date +%N", "prints something else each time"),
+        ("true", "nothing to count"),
+    ]:
+        with pytest.raises(ccgym.Error, match=cause):
+            make("Order", corpus="sum", modules=None, reward=ccgym.run_time(run)).reset()
+    with pytest.raises(ccgym.Error, match="a corpus has no workload"):
+        make("Order", reward="run-time")
 
 
 def test_a_step_limit_finishes_the_compile_and_pays_for_that(make, clang):

@@ -42,12 +42,21 @@ static bool add_script(const char *dir, const char *machine, struct err *err)
     return ok;
 }
 
-static bool prepare_native(struct emulator *emulator, const struct elf *elf, const char *machine,
+bool emulator_is_program(const struct buf *linked)
+{
+    struct elf elf;
+    bool is_program =
+        elf_open(&elf, linked) &&
+        (elf.header.e_type == ET_EXEC || (elf.header.e_type == ET_DYN && elf.header.e_entry));
+    elf_close(&elf);
+    return is_program;
+}
+
+static bool prepare_native(struct emulator *emulator, const struct buf *linked, const char *machine,
                            struct err *err)
 {
     char *name = mem_format("qemu-%s", machine), *found = process_find(name);
-    bool is_program = elf->header.e_type == ET_EXEC || elf->header.e_entry;
-    bool ok = (is_program || FAIL(err, "it is a library")) &&
+    bool ok = (emulator_is_program(linked) || FAIL(err, "it is a library")) &&
               (found || FAIL(err, "%s is not installed (Debian has it in qemu-user)", name));
     if (ok)
         emulator->wrapper = mem_format("%s -cpu max -0 \"$0\"", name);
@@ -62,19 +71,19 @@ bool emulator_open(struct emulator *emulator, const struct buf *linked, const ch
     struct elf elf;
     struct utsname host;
     struct shipped plugin = EMBEDDED(counting_plugin);
-    char *scripts = file_resolve(dir, "emulators");
+    char *scripts = file_resolve(dir, ".emulators");
     elf_open(&elf, linked);
     uname(&host);
     const char *machine = name_of(elf.header.e_machine), *path = getenv("PATH");
     *emulator =
         (struct emulator){strcmp(host.machine, machine) != 0,
                           .plugin = file_in_memory("count.so", plugin.bytes, plugin.size, err),
-                          .counts = file_resolve(dir, "counts")};
+                          .counts = file_resolve(dir, ".counts")};
     bool ok = emulator->plugin >= 0 && file_replace(emulator->counts, "", 0, err) &&
               (emulator->is_foreign
                    ? file_make_dirs(scripts, 0700, err) && add_script(scripts, machine, err) &&
                          add_script(scripts, "aarch64", err)
-                   : prepare_native(emulator, &elf, machine, err));
+                   : prepare_native(emulator, linked, machine, err));
     char *shared = file_shared_path(emulator->plugin);
     strv_adopt(&emulator->environment, mem_format("QEMU_PLUGIN=%s", shared));
     strv_adopt(&emulator->environment, mem_format(COUNTS_VARIABLE "=%s", emulator->counts));
@@ -106,9 +115,15 @@ static int by_address(const void *key, const void *item)
     return address < routine->address ? -1 : address - routine->address >= routine->size;
 }
 
+static struct block_count block_at(const struct buf *blocks, size_t at)
+{
+    struct block_count block;
+    memcpy(&block, blocks->data + at, sizeof block);
+    return block;
+}
+
 /* The instructions of each routine. */
-static uint64_t *share_out(const struct buf *blocks, const struct binary *binary, uint64_t start,
-                           struct counts *counts)
+static uint64_t *share_out(const struct buf *blocks, const struct binary *binary, uint64_t start)
 {
     const struct routine **defined = mem_alloc(binary->routine_count * sizeof(struct routine *));
     uint64_t *shares = mem_alloc(binary->routine_count * sizeof *shares);
@@ -118,12 +133,10 @@ static uint64_t *share_out(const struct buf *blocks, const struct binary *binary
             defined[count++] = &binary->routines[i];
     for (size_t at = 0; at + sizeof(struct block_count) <= blocks->size;
          at += sizeof(struct block_count)) {
-        struct block_count block;
-        memcpy(&block, blocks->data + at, sizeof block);
+        const struct block_count block = block_at(blocks, at);
         uint64_t address = block.address + (block.code_start ? start - block.code_start : 0);
         const struct routine **found =
             bsearch(&address, defined, count, sizeof(struct routine *), by_address);
-        counts->all += (double)block.instructions;
         if (found)
             shares[*found - binary->routines] += block.instructions;
     }
@@ -137,9 +150,12 @@ struct counts emulator_take(const struct emulator *emulator, const struct buf *l
     struct buf blocks = {0};
     struct err ignored;
     file_read(emulator->counts, SIZE_MAX / 2, &blocks, &ignored);
-    struct binary *binary = binary_read(linked, 1, "", &ignored);
-    if (binary && truncate(emulator->counts, 0) == 0) {
-        uint64_t *shares = share_out(&blocks, binary, code_start_of(linked), &counts), bytes = 1;
+    for (size_t at = 0; at + sizeof(struct block_count) <= blocks.size;
+         at += sizeof(struct block_count))
+        counts.all += (double)block_at(&blocks, at).instructions;
+    struct binary *binary = linked ? binary_read(linked, 1, "", &ignored) : NULL;
+    if (truncate(emulator->counts, 0) == 0 && binary) {
+        uint64_t *shares = share_out(&blocks, binary, code_start_of(linked)), bytes = 1;
         for (const struct label *label = binary->labels;
              label < binary->labels + binary->label_count; label++)
             if (shares[label->routine])

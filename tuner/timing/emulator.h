@@ -22,10 +22,13 @@ struct counts {
     double covered;       /* the share of the target's code that is in functions which ran */
 };
 
+/* Whether it is an ELF file that can be started, as a library or an object cannot. */
+bool emulator_is_program(const struct buf *linked);
 /* It keeps files in `dir`. Fails if this target cannot be counted here. Close it either way. */
 bool emulator_open(struct emulator *emulator, const struct buf *linked, const char *dir,
                    struct err *err);
-/* Takes what runs of `linked` have counted since the last call. */
+/* Takes what runs of `linked` have counted since the last call. If that is NULL, it gives only
+ * their sum. */
 struct counts emulator_take(const struct emulator *emulator, const struct buf *linked);
 /* Does nothing to a zeroed struct. */
 void emulator_close(struct emulator *emulator);

@@ -38,6 +38,16 @@ static bool wrap(struct stand_in *stand_in, const struct buf *linked, const char
     return put(stand_in->wrapped, linked, err);
 }
 
+bool stand_in_wrap(const char *path, const struct buf *linked, const char *wrapper, struct err *err)
+{
+    struct stand_in stand_in = {{(char *)path}};
+    struct buf script = {0};
+    bool ok = wrap(&stand_in, linked, wrapper, &script, err) && put(path, &script, err);
+    buf_free(&script);
+    free(stand_in.wrapped);
+    return ok;
+}
+
 bool stand_in_begin(struct stand_in *stand_in, const struct target *target,
                     const struct buf *linked, const char *wrapper, struct err *err)
 {

@@ -18,3 +18,6 @@ bool stand_in_begin(struct stand_in *stand_in, const struct target *target,
                     const struct buf *linked, const char *wrapper, struct err *err);
 /* Returns false if something has written the target meanwhile. */
 bool stand_in_end(struct stand_in *stand_in);
+/* For good, in a folder of ccgym's own: the program at `path` starts under the wrapper. */
+bool stand_in_wrap(const char *path, const struct buf *linked, const char *wrapper,
+                   struct err *err);

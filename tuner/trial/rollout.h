@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tuner/capture/corpus.h"
-#include "tuner/measure/reward.h"
+#include "tuner/reward/reward.h"
 
 /* The view that the LLVM plugin writes in place of the object, when instructions are counted. */
 #define VIEW_OF_INSTRUCTIONS "instructions"

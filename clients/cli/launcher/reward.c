@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "driver/compiler/frontend.h"
 #include "driver/system/say.h"
-#include "tuner/measure/reward.h"
+#include "tuner/reward/reward.h"
 
 #include <unistd.h>
 

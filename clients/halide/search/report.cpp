@@ -135,8 +135,8 @@ void write_report(const std::string &base, const Judge &judge, const Comparison 
                             result.flaw.empty() ? nullptr : json_text(result.flaw.c_str())));
 
     buf text{};
-    const plot chart{"candidates", "milliseconds", best.data(),
-                     best.size(),  all.data(),     all.size()};
+    const plot chart{"candidates", "milliseconds", best.data(), best.size(),
+                     all.data(),   all.size(),     nullptr};
     plot_svg(&text, &chart);
     save(base + ".tuning.svg", text);
     json_t *json = json_pack("{si ss so so}", "format", 1, "emitted",

@@ -4,7 +4,7 @@ import dataclasses
 import uuid
 from collections.abc import Sequence
 
-from ccgym.programs import Error
+from ccgym.programs import Error, check_among
 
 
 @dataclasses.dataclass(frozen=True)
@@ -14,7 +14,8 @@ class CommandReward:
     The reward is the share by which the median of `repeats` runs is lower than the plain object's,
     or higher with `maximise`. `remeasure` runs the plain object in turn with each candidate
     instead of caching its number, which is what timings need. With `build`, that command runs
-    first, and the number is the time that `command` takes.
+    first, and the number is the time that `command` takes. With `count` too, that time is in
+    instructions, and the command must print what it does for the plain object.
     """
 
     command: str
@@ -23,6 +24,7 @@ class CommandReward:
     maximise: bool = False
     remeasure: bool = False
     build: str = ""
+    count: bool = False
 
     def __post_init__(self) -> None:
         if not self.command or not 1 <= self.repeats <= 1000 or self.timeout <= 0:
@@ -32,6 +34,7 @@ class CommandReward:
         return {
             "CCGYM_REWARD_COMMAND": self.command,
             "CCGYM_REWARD_BUILD": self.build,
+            "CCGYM_REWARD_COUNT": str(int(self.count)),
             "CCGYM_REWARD_REPEATS": str(self.repeats),
             "CCGYM_REWARD_TIMEOUT": f"{self.timeout:f}s",
             "CCGYM_REWARD_MAXIMISE": str(int(self.maximise)),
@@ -45,17 +48,27 @@ def run_time(
     run: str = "./program",
     *,
     build: str = 'cc "$1" -o program -lm',
+    by: str = "count",
     repeats: int = 5,
     timeout: float = 60,
 ) -> CommandReward:
-    """The seconds that the shell command `run` takes, once `build` has made a program of the object
-    in $1. Both run in a temporary folder, and $OLDPWD is the folder that Python is in."""
+    """The time that the shell command `run` takes, once `build` has made a program of the object
+    in $1. Both run in a temporary folder, and $OLDPWD is the folder that Python is in.
+
+    By "count" it is the instructions that the program runs under QEMU. By "clock" it is seconds, in
+    `repeats` rounds.
+    """
+    check_among("measure of time", by, ("count", "clock"))
     enter = 'cd "${1%/*}" || exit\n'
     build = f"{enter}(\n{build}\n) >log 2>&1 || {{ echo error: $(head -n 3 log) >&2; exit 1; }}"
+    if by == "count":
+        return CommandReward(f"{enter}{run}", timeout=timeout, build=build, count=True)
     return CommandReward(f"{enter}exec >/dev/null\n{run}", repeats, timeout, build=build)
 
 
 Reward = str | CommandReward
+# These run the object, and so may give another number on another machine.
+RUN_REWARDS = ("command", "run-time")
 
 
 def reward_settings(reward: Reward, names: Sequence[str]) -> tuple[str, dict[str, str]]:

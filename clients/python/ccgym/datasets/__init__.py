@@ -19,6 +19,7 @@ NAMES = {
     "mini-v1": "a few small projects of c-v1",
     "c-v1": "real C projects",
     "cpp-v1": "real C++ projects",
+    "programs-v1": "those with a program and a workload",
     ENDLESS: "random C programs, one for each seed",
 }
 
@@ -87,6 +88,13 @@ class Dataset(Source):
         if project not in self._built and module not in self._known:
             raise Error(self._lack_of(module))
         return self._built.get(project) or self.build(project), name
+
+    def link_command(self, project: str, objects: Sequence[str]) -> list[str]:
+        """Makes `program` in the working folder, of all of a project's objects."""
+        recipe = self.projects.get(project)
+        has_cpp = bool(recipe and not all(one.endswith(".c") for one in recipe.sources.values()))
+        libraries = ["-lstdc++"] * has_cpp + ["-lm", "-pthread"]
+        return [self.compiler, *self.flags, *objects, *libraries, "-o", "program"]
 
     def _capture(
         self, made: Path, folder: Path, options: list[str], sources: dict[str, str]

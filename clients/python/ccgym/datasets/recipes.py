@@ -44,6 +44,12 @@ def _recipe(section: configparser.SectionProxy) -> Recipe:
     def files(verb: str) -> dict[str, str]:
         return {key.removeprefix(verb): section[key] for key in section if key.startswith(verb)}
 
+    if "from" in section:
+        other = recipes_of(section["from"])[section.name]
+        run = shlex.split(section["run"]) if "run" in section else other.run
+        sources = _by_module([*other.sources.values(), *section.get("sources", "").split()])
+        written = other.written | files("write ")
+        return dataclasses.replace(other, run=run, sources=sources, written=written)
     return Recipe(
         section.name,
         section["split"],

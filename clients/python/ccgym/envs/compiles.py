@@ -18,13 +18,14 @@ from typing import Any
 
 from ccgym import programs
 from ccgym.corpus import Source
+from ccgym.envs import workloads
 from ccgym.envs.rollout import Result, Rollout, Runner
 from ccgym.programs import CompileError, Error
-from ccgym.rewards import Reward, reward_settings
+from ccgym.rewards import RUN_REWARDS, Reward, reward_settings
 from ccgym.wire.control import Control
 from ccgym.wire.job import open_job
 
-REWARDS = ("size", "object-size", "instructions", "none")
+REWARDS = ("size", "object-size", "instructions", "run-time", "none")
 _BITCODE_EACH = 1 << 20  # for each of `warm`. In memory it is ten to twenty times as large.
 
 
@@ -51,6 +52,9 @@ class Compiles(Runner):
             self.reward == "instructions" or kind in ("llvm-gate", "llvm-order")
         ):
             raise Error(f"{source.title} cannot serve this environment: {source.lacks_plugin}")
+        if self.reward == "run-time":
+            workloads.runnable(source)
+        self._workloads: dict[str, dict[str, str]] = {}  # the variables for each module's reward
         self.source, self.is_whole, self._warm = source, is_whole, warm
         self._has_control = kind.startswith("llvm-") and not source.lacks_plugin
         self._is_seen = bool(options.get("daemon") or options.get("record"))
@@ -85,8 +89,20 @@ class Compiles(Runner):
         return ["rollout", "--leash", *options, folder, f"./{name}"]
 
     def _run(self, rollout: Rollout, *options: str, passed: Sequence[int] = ()) -> None:
+        variables = self._variables
+        if "--reward=run-time" in options:
+            options += ("--reward=command",)  # the last one counts
+            variables = variables | self._workload_of(rollout.module)
         command = self._command(rollout.module, rollout.function, *options)
-        self.launch(rollout, [programs.path("ccgym"), *command], self._variables, passed)
+        self.launch(rollout, [programs.path("ccgym"), *command], variables, passed)
+
+    def _workload_of(self, module: str) -> dict[str, str]:
+        if module not in self._workloads:
+            if len(self._workloads) > 4096:  # a dataset may be endless
+                self._workloads.clear()
+            reward = workloads.reward_for(self.source, module, self.plain_object)
+            self._workloads[module] = reward.variables()
+        return self._workloads[module]
 
     def _launch(self, module: str, function: str | None, *options: str) -> Rollout:
         self.source.locate(module)  # which may fail, or take long
@@ -294,7 +310,7 @@ class Compiles(Runner):
             aside = self.aside()
             if "error" not in (result := aside.finish(aside.copy(rollout))):
                 rollout.score = {key: result[key] for key in result if key != "decisions"}
-            elif self.reward == "command" and not rollout.advice:
+            elif self.reward in RUN_REWARDS and not rollout.advice:
                 raise CompileError(f"cannot measure {rollout.module}: {result['error']}")
             else:
                 rollout.score = rollout.score | {"unmeasured": result["error"]}

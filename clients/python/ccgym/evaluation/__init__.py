@@ -19,6 +19,7 @@ from ccgym.evaluation.policies import Env, core_of
 from ccgym.evaluation.result import Evaluation, Row
 from ccgym.model import Model
 from ccgym.programs import Error, StrPath
+from ccgym.rewards import RUN_REWARDS
 
 _OF_ENDLESS = 100
 _DAEMONS_GROWTH = 10
@@ -185,7 +186,7 @@ def check_result(
         return ["the result counts a module twice"]
     if not claimed.has_score():
         return ["it has no score, as its policy failed", *claimed.faults()]
-    measures = [measure for measure in claimed.measures if measure != "command"]
+    measures = [measure for measure in claimed.measures if measure not in RUN_REWARDS]
     for measure in measures:
         programs.check_among("measure", measure, ["instructions", "object-size", "size"])
     with _environments(

@@ -31,9 +31,7 @@ def _project_outcome(dataset: Dataset, project: str, objects: list[bytes]) -> Ou
         paths = [Path(name, f"{number}.o") for number in range(len(objects))]
         for path, content in zip(paths, objects, strict=True):
             path.write_bytes(content)
-        libraries = ["-lstdc++"] * (dataset.name == "cpp-v1") + ["-lm", "-pthread"]
-        link = [dataset.compiler, *dataset.flags, *map(str, paths), *libraries, "-o", "program"]
-        if _run(link, Path(name)) != (0, b""):
+        if _run(dataset.link_command(project, list(map(str, paths))), Path(name)) != (0, b""):
             return None
         # By the same name each time, as a program may print its own.
         command = ["bash", "-c", 'exec -a program "$@"', "bash", f"{name}/program"]

@@ -11,6 +11,7 @@ from ccgym.evaluation import behaviour
 from ccgym.evaluation.policies import Env, Player, PolicyError, core_of
 from ccgym.evaluation.result import Row
 from ccgym.programs import AsksNothing, CompileError, show_progress
+from ccgym.rewards import RUN_REWARDS
 
 
 def measures_of(compiles: Compiles) -> list[str]:
@@ -31,7 +32,7 @@ def _measure(compiles: Compiles, row: Row, measures: Sequence[str]) -> bytes | N
             content = output if measure == "object-size" else content
             if "value" in result:
                 row.measures[measure] = result["value"], result["baseline"]
-        elif measure != "command":
+        elif measure not in RUN_REWARDS:
             total = float(compiles.plain(row.module, measure)["total"])
             row.measures[measure] = total, total
     return content
