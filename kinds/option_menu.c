@@ -149,7 +149,8 @@ const struct option option_menu[] = {
 
 const struct option speed_menu[] = {
     {GCC_LEVEL("gcc-level", "-O[sz]", {"Os", "-Os", "-U__OPTIMIZE_SIZE__"}, {"O3", "-O3"})},
-    {GCC_LEVEL("gcc-level-from-size", "-O|-O[1-9]", {"O2", "-O2", "-D__OPTIMIZE_SIZE__"})},
+    {GCC_LEVEL("gcc-level-from-size", "-O|-O[1-9]", {"O2", "-O2", "-D__OPTIMIZE_SIZE__"},
+               {"O3", "-O3", "-D__OPTIMIZE_SIZE__"})},
     {"gcc-unroll", GCC, "-f*unroll*-loops", {{"on", "-funroll-loops"}}, .risk = RISK_FRAME},
     {"gcc-vectorize", GCC, "-f*vectorize|-fvect-cost-model*|-Ofast|-f*-math*",
      {{"off", "-fno-tree-vectorize"}, {"more", "-fvect-cost-model=dynamic", "-ftree-vectorize"}},

@@ -32,10 +32,10 @@ char *profile_find(const struct advice_target *owner, const char *advice, struct
     char *path = file_resolve(NULL, named && *named && !file_stamp(beside) ? named : beside);
     char *digest = digest_of(path);
     if (strcmp(digest, advice_setting(owner, "profile")) != 0) {
-        err_set(
-            err,
-            "the advice needs its profile, and %s %s (keep the two files together, or tune again)",
-            path, file_stamp(path) ? "is another" : "is missing");
+        err_set(err,
+                "the advice needs its profile, and %s %s (keep it beside the advice, name it "
+                "in " PROFILE_VARIABLE ", or tune again)",
+                path, file_stamp(path) ? "is not that one" : "is missing");
         mem_replace(&path, NULL);
     }
     free(digest);

@@ -234,6 +234,14 @@ static void show_progress(struct tuner *tuner)
                                       ceil(fmax(budget_left_ms(&tuner->budget), 0) / 1000));
 }
 
+void tuner_tell_of_guards(const struct tuner *tuner)
+{
+    if (tuner->guarding->refused.count)
+        say("the guards turned down changes to %zu function%s, and took %.1f s",
+            tuner->guarding->refused.count, text_plural(tuner->guarding->refused.count),
+            (double)tuner->guarding->millis / 1000);
+}
+
 bool tuner_run(struct tuner *tuner, struct err *err)
 {
     struct pool *pool = &tuner->pool;
@@ -271,10 +279,7 @@ bool tuner_run(struct tuner *tuner, struct err *err)
     if (tuner->search.experience.judged)
         say("the search judged %" PRIu64 " moves in %.1f s", tuner->search.experience.judged,
             (double)(clock_millis() - started_ms) / 1000);
-    if (tuner->guarding->refused.count)
-        say("the guards turned down changes to %zu function%s, and took %.1f s",
-            tuner->guarding->refused.count, text_plural(tuner->guarding->refused.count),
-            (double)tuner->guarding->millis / 1000);
+    tuner_tell_of_guards(tuner);
     if (!tuner->has_explored && !*tuner->breakdown.text)
         tuner->breakdown = tuner->last_failure;
     return *tuner->breakdown.text ? FAIL(err, "%s", tuner->breakdown.text)

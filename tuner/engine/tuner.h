@@ -38,6 +38,8 @@ bool tuner_resume(struct tuner *tuner, struct map *rules, struct err *err);
 bool tuner_restart(struct tuner *tuner, const struct map *rules, struct err *err);
 /* Until the deadline or a request to stop. What is confirmed is of use even if this fails. */
 bool tuner_run(struct tuner *tuner, struct err *err);
+/* What they have turned down, as tuner_run says at its end. */
+void tuner_tell_of_guards(const struct tuner *tuner);
 /* Ends every trial and every paused compiler, as is needed before the workload changes. */
 void tuner_halt(struct tuner *tuner);
 /* Apart from the search: fills in each empty slot that has rules, by compiling its module under

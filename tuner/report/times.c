@@ -18,14 +18,19 @@ void times_summarise(struct err *line, const struct speed *speed)
                                                          : "by the clock";
     const double least = ratio_at(time, -INTERVAL_ERRORS), most = ratio_at(time, INTERVAL_ERRORS);
     struct err interval = {""};
+    if (speed->result == speed->builds.items[0] && speed->aims.is_for_speed &&
+        speed->builds.tuner->budget.trials)
+        err_set(line, "no sure gain in speed, so %s stays as it was built",
+                speed->builds.tuner->workload->target->name);
     if (speed->result == speed->builds.items[0])
         return;
-    if (!speed->runs.is_exact && speed->aims.is_for_speed)
+    const bool is_faster = speed->aims.is_for_speed && most < 1;
+    if (!speed->runs.is_exact && is_faster)
         err_set(&interval, " (%.3f to %.3f, from %zu rounds)", 1 / most, 1 / least, time.rounds);
     else if (!speed->runs.is_exact)
         err_set(&interval, " (%+.1f%% to %+.1f%%, from %zu rounds)", percent(least), percent(most),
                 time.rounds);
-    if (!speed->aims.is_for_speed)
+    if (!is_faster)
         err_set(line, "%s; time %+.1f%% %s%s", line->text, percent(time.value), timer,
                 interval.text);
     else

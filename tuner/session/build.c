@@ -132,6 +132,8 @@ static bool conclude(struct session *session, struct err *err)
 {
     const struct tuner *tuner = &session->tuning->tuner;
     struct err *summary = &session->tuning->report.summary;
+    if (session->speed.has_lost_old)
+        session->tuning->why_old_stays = "the old rules did not hold under this --run and goal";
     tuning_sum_up(session->tuning);
     note_exported_size(session);
     if (session->ending == ENDING_IDLE && tuner->tally.best.code < tuner->tally.plain.code)
@@ -257,10 +259,16 @@ static bool can_try_old_rules(struct session *session, struct err *err)
                       "a clean build)");
 }
 
-static bool time_result(struct session *session, struct err *err)
+static bool prove_and_time(struct session *session, struct err *err)
 {
-    session->tuning->speed = &session->speed;
-    return speed_measure(&session->speed, err);
+    bool ok = true;
+    for (bool is_due = true; ok && is_due;) {
+        is_due = false;
+        ok = session_prove(session, err) &&
+             (!session->tuning->runs.count || speed_measure(&session->speed, &is_due, err));
+    }
+    session->tuning->speed = session->tuning->runs.count ? &session->speed : NULL;
+    return ok;
 }
 
 static bool search(struct session *session, struct err *err)
@@ -280,13 +288,13 @@ static bool search(struct session *session, struct err *err)
     const bool is_timed = speed_has_aims(speed) && !*tuning->guarding.lack.text;
     const uint64_t proof_ms = session->build.build_ms + session->build.test_ms +
                               (tuning->runs.count ? speed_reserve_ms(speed) : 0);
-    if (!(is_timed ? tuning_prepare : tuning_resume)(tuning, filed, proof_ms, err))
+    if (!(is_timed ? tuning_prepare : tuning_resume)(tuning, filed, proof_ms, err) ||
+        (is_timed && !session_resume_timed(session, err)))
         return false;
     bool is_found = is_timed ? session_search_timed(session, err) : tuner_run(tuner, err);
     /* A first request ends the search, and a second whatever is left. */
     tuner->pool.is_interrupted &= is_timed;
-    if (is_found && session_prove(session, err) &&
-        (!tuning->runs.count || time_result(session, err)))
+    if (is_found && prove_and_time(session, err))
         return conclude(session, err);
     session_draft(session, tally->bests, tally->best.code);
     if (!(tuner->pool.is_interrupted = signals_take(session->build.cancel, 0)) || !is_found ||

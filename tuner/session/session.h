@@ -36,5 +36,6 @@ bool session_take_runs(struct session *session, const struct advice_target *file
 /* Adds those to a draft of the target under these snapshots, with its profile. */
 void session_file_runs(struct session *session, struct snapshot *const *snapshots,
                        struct advice_target *target);
-/* With a goal or a bound, in place of resuming and searching. */
+/* With a goal or a bound, in place of resuming and of searching. */
+bool session_resume_timed(struct session *session, struct err *err);
 bool session_search_timed(struct session *session, struct err *err);

@@ -27,17 +27,28 @@ static bool take_commands(struct tuning *tuning, const struct advice_target *fil
     return ok;
 }
 
-/* A new goal replaces the file's, with its bound. */
+static void take_setting(const char **value, const struct advice_target *filed, const char *name,
+                         bool suits)
+{
+    if (!*value && suits && (*value = advice_setting(filed, name)))
+        say("resuming with the file's --%s of %s", name, *value);
+    if (*value && !strcmp(*value, "none"))
+        *value = NULL;
+}
+
+/* The file's bound goes with the file's goal. */
 static void take_goal(struct tuning *tuning, const struct advice_target *filed)
 {
-    if (!tuning->runs.count || tuning->goal || tuning->slowdown || tuning->growth)
-        return;
-    if ((tuning->goal = advice_setting(filed, "goal")))
-        say("resuming with the file's --goal of %s", tuning->goal);
-    if ((tuning->slowdown = advice_setting(filed, "max-slowdown")))
-        say("resuming with the file's --max-slowdown of %s", tuning->slowdown);
-    if ((tuning->growth = advice_setting(filed, "max-growth")))
-        say("resuming with the file's --max-growth of %s", tuning->growth);
+    const bool has_runs = tuning->runs.count, has_new_goal = tuning->goal;
+    take_setting(&tuning->goal, filed, "goal", has_runs && !tuning->slowdown);
+    const bool is_for_speed = tuning->goal && !strcmp(tuning->goal, "speed");
+    take_setting(&tuning->slowdown, filed, "max-slowdown",
+                 has_runs && !has_new_goal && !is_for_speed);
+    take_setting(&tuning->growth, filed, "max-growth", has_runs && is_for_speed);
+    if (!is_for_speed && !tuning->slowdown &&
+        (advice_setting(filed, "goal") || advice_setting(filed, "max-slowdown")))
+        tuning->why_old_stays =
+            "the old rules for levels and speed need --max-slowdown or --goal speed";
 }
 
 /* Every compile of this session inherits the variable. A file has room for one target's profile. */
@@ -73,6 +84,8 @@ bool session_take_runs(struct session *session, const struct advice_target *file
     take_goal(tuning, filed);
     if (!tuning_read_aims(tuning, &speed->aims, err))
         return FAIL_WITHIN(err, "%s", tuning->output);
+    if (tuning->growth && !speed->aims.is_for_speed)
+        return FAIL(err, "--max-growth needs --goal speed");
     if (!tuning->runs.count && speed_has_aims(speed))
         return FAIL(err, "%s needs a typical use of the target, as in --run './app input'",
                     tuning->slowdown ? "--max-slowdown" : "--goal speed");
@@ -82,6 +95,8 @@ bool session_take_runs(struct session *session, const struct advice_target *file
         return false;
     if (!tuning->runs.count || runs_open(&speed->runs, err))
         return true;
+    if (file_is_readable(session->build.cancel))
+        return FAIL(err, "interrupted, with nothing written");
     say_lines("--run: ", buf_text(&speed->runs.said));
     return false;
 }
@@ -124,7 +139,7 @@ static void recover_profile(const struct session *session, const struct advice_t
     free(old);
 }
 
-bool session_search_timed(struct session *session, struct err *err)
+bool session_resume_timed(struct session *session, struct err *err)
 {
     struct tuning *tuning = session->tuning;
     struct speed *speed = &session->speed;
@@ -133,12 +148,15 @@ bool session_search_timed(struct session *session, struct err *err)
     for (size_t i = 0; i < workload->module_count; i++)
         old[i] = result_rules(&tuning->file, &workload->modules[i]);
     recover_profile(session, filing_find(&tuning->file, session->name));
-    bool ok = speed_search(speed, old, &session->target, &session->work.about, err);
+    bool ok = speed_resume(speed, old, &session->target, err);
     builds_free_rules(&speed->builds, old);
-    /* A first request ends the search, and a second whatever is left. */
-    tuning->tuner.pool.is_interrupted = false;
-    ok = ok && speed_confirm(speed, err);
-    if (!speed->has_beaten_old)
-        tuning->why_old_stays = "the old rules did not hold under this --run and goal";
     return ok;
+}
+
+bool session_search_timed(struct session *session, struct err *err)
+{
+    bool ok = speed_search(&session->speed, &session->work.about, err);
+    /* A first request ends the search, and a second whatever is left. */
+    session->tuning->tuner.pool.is_interrupted = false;
+    return ok && speed_confirm(&session->speed, err);
 }

@@ -30,11 +30,12 @@ static bool read_bound(const char *option, const char *text, double *ratio, stru
 {
     char *number = text ? mem_copy(text, strlen(text) - text_ends(text, "%")) : NULL;
     double percent = INFINITY;
-    bool ok = !text || (text_to_number(number, &percent) && percent >= 0 && percent <= 1e6 &&
-                        (text_ends(text, "%") || percent == 0));
+    bool ok = !text || !strcmp(text, "none") ||
+              (text_to_number(number, &percent) && percent >= 0 && percent <= 1e6 &&
+               (text_ends(text, "%") || percent == 0));
     *ratio = 1 + percent / 100;
     free(number);
-    return ok || FAIL(err, "%s takes a share such as 2%%, and not \"%s\"", option, text);
+    return ok || FAIL(err, "%s takes a share such as 2%% or none, and not \"%s\"", option, text);
 }
 
 bool tuning_read_aims(const struct tuning *tuning, struct aims *aims, struct err *err)
@@ -47,8 +48,6 @@ bool tuning_read_aims(const struct tuning *tuning, struct aims *aims, struct err
     if (aims->is_for_speed && tuning->slowdown)
         return FAIL(err,
                     "--max-slowdown is for the goal of size (for speed there is --max-growth)");
-    if (!aims->is_for_speed && tuning->growth)
-        return FAIL(err, "--max-growth needs --goal speed");
     return read_bound("--max-slowdown", tuning->slowdown, &aims->most_time, err) &&
            read_bound("--max-growth", tuning->growth, &aims->most_size, err);
 }
@@ -188,7 +187,7 @@ bool tuning_resume(struct tuning *tuning, const struct advice_target *filed, uin
 {
     if (!may_replace(tuning, filed, err) || !result_resume(&tuning->file, &tuning->tuner, err))
         return false;
-    if (tuning->tuner.is_mostly_stale)
+    if (tuning->tuner.is_mostly_stale && !tuning->why_old_stays)
         tuning->why_old_stays = "most of the old rules did not match this build";
     reserve_time(tuning, proof_ms);
     return true;

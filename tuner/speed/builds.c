@@ -61,6 +61,14 @@ void builds_compile(struct builds *builds, struct attempt *attempts, size_t coun
     free(rules);
 }
 
+struct snapshot **builds_compile_one(struct builds *builds, const struct map *rules,
+                                     struct err *err)
+{
+    struct attempt attempt = {rules, builds->tuner->tally.bests};
+    builds_compile(builds, &attempt, 1, err);
+    return attempt.snapshots;
+}
+
 struct build *builds_link(struct builds *builds, struct snapshot *const *snapshots, struct err *err)
 {
     struct build *build = mem_alloc(sizeof *build);
@@ -86,13 +94,14 @@ bool builds_guard(struct builds *builds, const struct build *build,
     for (const struct fault *fault = faults.items; fault < faults.items + faults.count; fault++) {
         if (fault->is_blameless)
             continue;
-        map_at(blamed, stem_hash(fault->function));
+        uint64_t *blame = map_at(blamed, stem_hash(fault->function));
+        *blame = fault->text || *blame == BLAME_WHOLE ? BLAME_WHOLE : BLAME_SHARED;
         map_at(&guarding->refused, lasting_hash(fault->function));
     }
     for (size_t i = 0; i < count_modules(builds); i++)
         for (uint32_t k = 0; snapshots[i] && k < snapshots[i]->function_count; k++)
             if (snapshots[i]->functions[k].blame >= BLAME_SHARED)
-                map_at(blamed, stem_hash(snapshots[i]->functions[k].name));
+                *map_at(blamed, stem_hash(snapshots[i]->functions[k].name)) = BLAME_WHOLE;
     struct binary *code =
         blamed->count ? binary_read(&build->linked, 1, "", &(struct err){""}) : NULL;
     if (code) {
@@ -108,6 +117,7 @@ bool builds_guard(struct builds *builds, const struct build *build,
 bool builds_estimate(struct builds *builds, struct build *build, struct err *err)
 {
     struct runs *runs = builds->runs;
+    const double noticeable = 1.01;
     double time = 0;
     if (build->estimate > 0)
         return true;
@@ -117,6 +127,10 @@ bool builds_estimate(struct builds *builds, struct build *build, struct err *err
     if (runs->is_exact && runs->timer == BY_FIGURE) {
         if (!runs_time(runs, &build->linked, &time, err))
             return false;
+        if (time == runs->plain_time && build->estimate > noticeable)
+            return FAIL(err,
+                        "its own figure has not moved, though it runs %.0f%% more instructions",
+                        100 * (build->estimate - 1));
         build->estimate = time / runs->plain_time;
     }
     if (runs->is_exact)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tuner/engine/tuner.h"
-#include "tuner/speed/changes.h"
+#include "tuner/speed/repair.h"
 #include "tuner/timing/race.h"
 
 struct build {
@@ -39,6 +39,9 @@ struct attempt {
 };
 /* `err` says why any failed. */
 void builds_compile(struct builds *builds, struct attempt *attempts, size_t count, struct err *err);
+/* The snapshots for one set of rules, or NULL. */
+struct snapshot **builds_compile_one(struct builds *builds, const struct map *rules,
+                                     struct err *err);
 /* NULL on failure. Keep or drop the result. */
 struct build *builds_link(struct builds *builds, struct snapshot *const *snapshots,
                           struct err *err);

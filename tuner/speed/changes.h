@@ -23,7 +23,7 @@ struct changes {
     size_t module_count;
     struct change current;
 
-    /* Private. */
+    /* For this file and repair.c. */
     struct change *waiting;
     size_t count;
     unsigned repairs;
@@ -42,30 +42,13 @@ void changes_add(struct changes *changes, const struct setting *setting, uint32_
 /* Fills in the rules of each module, for the current change on top of `base`. If there is none, or
  * it would change nothing, it takes the next. False if none is left. */
 bool changes_next(struct changes *changes, struct snapshot *const *base, struct map *rules);
-/* What the guards have against a build. Functions go by their stem_hash. */
-struct objection {
-    struct map blamed;
-    struct map recursive; /* those of its functions that may recurse */
-};
-static inline void objection_free(struct objection *objection)
-{
-    map_free(&objection->blamed);
-    map_free(&objection->recursive);
-}
-
-/* The current change has led to `failed`. From now on it does less in and around the functions that
- * are blamed. False once that is not worth another try. */
-bool changes_repair(struct changes *changes, struct snapshot *const *base,
-                    struct snapshot *const *failed, const struct objection *objection);
-/* What the places came to in a build, and its time over the plain one's. */
-struct outturn {
-    struct places places;
-    double time;
-};
-/* The current change takes `excess` too much of the time. From now on it leaves out the places that
- * cost most for what they save. False as above. */
-bool changes_trim(struct changes *changes, const struct outturn *before,
-                  const struct outturn *after, double excess);
+/* Adds the current change to a module's rules. Returns whether it changes any step of `base`. */
+bool changes_apply(const struct changes *changes, size_t module, const struct snapshot *base,
+                   struct map *rules);
+/* From now on, the current setting leaves that place out. */
+void changes_refuse(struct changes *changes, uint64_t place);
+/* From now on, every change leaves the calls between those two functions as they are. */
+void changes_hold(struct changes *changes, const struct step *call);
 /* Ends the current change. `slack` is the share of the time that is left under the bound. If it is
  * not kept, its parts are tried, and `excess` is the share of time that it added, or 0. */
 void changes_end(struct changes *changes, bool is_kept, double slack, double excess);

@@ -19,6 +19,7 @@ const struct setting smaller_settings[] = {
 const struct setting faster_settings[] = {
     {LEVEL("O2")},
     {OPTION("gcc-level-from-size", "O2")},
+    {OPTION("gcc-level-from-size", "O3")},
     {OPTION("gcc-level", "O3")},
     {OPTION("inline-more", "500")},
     {OPTION("unswitch", "on")},

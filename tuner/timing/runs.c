@@ -213,6 +213,16 @@ bool runs_begin(struct runs *runs, const struct buf *linked, const char *dir, st
     return ok;
 }
 
+bool runs_compare_with(struct runs *runs, const struct buf *linked, struct err *err)
+{
+    struct counts counts = {0};
+    bool ok = runs->counts.all == 0 || runs_count(runs, linked, &counts, err);
+    runs->counts.all = counts.all;
+    runs->plain_time = runs->timer == BY_COUNT ? counts.all : runs->plain_time;
+    map_free(&counts.functions);
+    return ok;
+}
+
 void runs_free(struct runs *runs)
 {
     emulator_close(&runs->emulator);

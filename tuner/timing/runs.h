@@ -38,6 +38,9 @@ bool runs_open(struct runs *runs, struct err *err);
 bool runs_begin(struct runs *runs, const struct buf *linked, const char *dir, struct err *lack,
                 struct err *err);
 
+/* After that: from now on, times are over those of this build. */
+bool runs_compare_with(struct runs *runs, const struct buf *linked, struct err *err);
+
 /* All of these fail if a command does, or prints what the plain build did not. */
 
 /* With a NULL `linked`, on the target as it is. `variable` is NAME=VALUE, or NULL. */

@@ -60,7 +60,7 @@ static void make_command(struct unit *unit, const struct frontend *frontend)
     strv_add(&unit->argv, unit->compiler.path);
     strv_extend(&unit->argv, frontend->options.items);
     if (unit->compiler.gcc) {
-        mem_replace(&unit->built_as, mem_string(frontend->output));
+        mem_replace(&unit->built_as, frontend->output);
         STRV_ADD(&unit->argv, "-x", gcc_preprocessed_language(frontend->language),
                  unit->piece->frozen);
         return;

@@ -51,7 +51,10 @@ static bool say_share(const struct advice_file *file, size_t number)
     int64_t plain = advice_number(target, "plain"), saved = plain - advice_number(target, "size"),
             exported = advice_number(target, "exported");
     bool is_all = is_all_plain(file, number);
-    if (is_all && plain && saved > 0)
+    if (!is_all && (advice_setting(target, "goal") || advice_setting(target, "max-slowdown")))
+        say("warning: %s: some advice needs ccgym, and the options alone have not been timed",
+            target->name);
+    else if (is_all && plain && saved > 0)
         say("%s: the export gives all %" PRId64 " bytes that tuning saved (%.1f%% of %" PRId64 ")",
             target->name, saved, 100.0 * (double)saved / (double)plain, plain);
     else if (!is_all && exported && exported <= plain && saved > 0)
