@@ -10,6 +10,7 @@ namespace
 {
 
 const char *const levelVariable = "CCGYM_CHANNEL_FUNCTION_LEVEL";
+const char *const changedMark = "ccgym-level";
 
 level_choice levelOf(const llvm::Function &function)
 {
@@ -39,6 +40,7 @@ void setLevel(llvm::Function &function, size_t level, const Risks &risks)
                      level == LEVEL_O2 ? llvm::getInlineParams().DefaultThreshold
                                        : llvm::InlineConstants::OptSizeThreshold,
                      [](risk reason) { return !reason; });
+    function.addFnAttr(changedMark);
     function.removeFnAttr(llvm::Attribute::MinSize);
     function.removeFnAttr(llvm::Attribute::OptimizeForSize);
     if (level >= LEVEL_OS)
@@ -48,6 +50,22 @@ void setLevel(llvm::Function &function, size_t level, const Risks &risks)
 }
 
 } // namespace
+
+bool hasLevels()
+{
+    return std::getenv(levelVariable);
+}
+
+// The stock inliner takes in a function of any size at its last call.
+bool crossesLevels(const llvm::CallBase &call)
+{
+    enum { LARGEST = 150 };
+    const llvm::Function &caller = *call.getCaller(), &callee = *call.getCalledFunction();
+    return (caller.hasFnAttribute(changedMark) || callee.hasFnAttribute(changedMark)) &&
+           levelOf(caller) != levelOf(callee) &&
+           !callee.hasFnAttribute(llvm::Attribute::AlwaysInline) &&
+           callee.getInstructionCount() > LARGEST;
+}
 
 void registerLevel(llvm::PassBuilder &builder, const std::shared_ptr<Pipeline> &pipeline)
 {

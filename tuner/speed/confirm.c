@@ -26,10 +26,11 @@ static bool take_time(struct speed *speed, struct build *build, struct err *err)
            builds_time(&speed->builds, build, race_seconds(speed), 0, err);
 }
 
+/* Where the count is over the bound, the clock has to be sure. */
 static bool keeps_bound(const struct speed *speed, const struct build *build)
 {
-    return ratio_at(build->time, -1) <= speed->aims.most_time &&
-           build->estimate <= speed->aims.most_time;
+    const double most = speed->aims.most_time;
+    return ratio_at(build->time, build->estimate > most ? INTERVAL_ERRORS : -1) <= most;
 }
 
 bool speed_check_start(struct speed *speed, struct err *err)

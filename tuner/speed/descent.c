@@ -33,16 +33,20 @@ static double limit_of(const struct descent *descent)
 static bool judge_in_time(const struct descent *descent, struct build *build, bool is_in_doubt,
                           bool *fits, struct err *err)
 {
-    const double most_time = limit_of(descent);
+    const double most_time = limit_of(descent), most_overruled = 0.1;
     *fits = false;
     if (!builds_estimate(descent->builds, build, err))
         return false;
-    if (build->estimate > most_time)
+    /* More instructions need not take longer, where the time goes in waiting for memory. */
+    const bool is_over = build->estimate > most_time;
+    if (is_over &&
+        (descent->builds->runs->is_exact || build->estimate > most_time + most_overruled))
         return true;
-    if ((is_in_doubt || build->estimate == 0) &&
+    if ((is_over || is_in_doubt || build->estimate == 0) &&
         !builds_time(descent->builds, build, descent_race_seconds(descent), most_time, err))
         return false;
-    *fits = !build->time.rounds || build->time.value <= most_time;
+    *fits =
+        !build->time.rounds || ratio_at(build->time, is_over ? INTERVAL_ERRORS : 0) <= most_time;
     return true;
 }
 

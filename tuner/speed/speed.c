@@ -156,8 +156,11 @@ static bool still_holds(struct speed *speed, struct build *build, struct snapsho
     if (speed->aims.is_for_speed)
         return builds_time(builds, build, descent_race_seconds(&speed->descent), 1, why) &&
                (build->time.value < 1 || FAIL(why, "they make it no faster"));
+    const double most = speed->aims.most_time;
     return builds_estimate(builds, build, why) &&
-           (build->estimate <= speed->aims.most_time || FAIL(why, "they make it too slow"));
+           (build->estimate <= most ||
+            (builds_time(builds, build, descent_race_seconds(&speed->descent), most, why) &&
+             (build->time.value <= most || FAIL(why, "they make it too slow"))));
 }
 
 /* Only a try that ran to its end may show that they no longer hold. */
