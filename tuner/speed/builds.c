@@ -148,6 +148,11 @@ bool builds_time(struct builds *builds, struct build *build, double seconds, dou
                     &build->time, err);
 }
 
+double builds_likely_time(const struct build *build)
+{
+    return ratio_likely(build->estimate, build->time).value;
+}
+
 bool builds_are_same(const struct build *one, const struct build *other)
 {
     return one->linked.size == other->linked.size &&

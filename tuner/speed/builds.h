@@ -52,6 +52,8 @@ bool builds_estimate(struct builds *builds, struct build *build, struct err *err
 /* Against the plain build. */
 bool builds_time(struct builds *builds, struct build *build, double seconds, double threshold,
                  struct err *err);
+/* Over the plain build's, by what has been measured, or 0. */
+double builds_likely_time(const struct build *build);
 bool builds_are_same(const struct build *one, const struct build *other);
 void builds_keep(struct builds *builds, struct build *build);
 /* It may be NULL. */

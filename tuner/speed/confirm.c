@@ -5,17 +5,19 @@
 
 #include <inttypes.h>
 
+/* A gain that a noisy clock cannot show is lost, so it gets more rounds than a bound does. */
 static double race_seconds(const struct speed *speed)
 {
-    return 3 * descent_race_seconds(&speed->descent);
+    return (speed->aims.is_for_speed ? 12 : 3) * descent_race_seconds(&speed->descent);
 }
 
 uint64_t speed_reserve_ms(const struct speed *speed)
 {
     enum { RUNS_PER_COUNT = 15, FEWEST_RUNS = 12 };
     const double run = speed->runs.plain_seconds;
+    const double races = speed->aims.is_for_speed ? 1 : 1.5;
     const double by_clock =
-        RUNS_PER_COUNT * run + 1.5 * fmax(race_seconds(speed), FEWEST_RUNS * run);
+        RUNS_PER_COUNT * run + races * fmax(race_seconds(speed), FEWEST_RUNS * run);
     return (uint64_t)(1000 * (speed->runs.is_exact ? 3 * run : by_clock));
 }
 
@@ -26,11 +28,11 @@ static bool take_time(struct speed *speed, struct build *build, struct err *err)
            builds_time(&speed->builds, build, race_seconds(speed), 0, err);
 }
 
-/* Where the count is over the bound, the clock has to be sure. */
 static bool keeps_bound(const struct speed *speed, const struct build *build)
 {
     const double most = speed->aims.most_time;
-    return ratio_at(build->time, build->estimate > most ? INTERVAL_ERRORS : -1) <= most;
+    return ratio_at(build->time, -1) <= most &&
+           (build->estimate <= most || builds_likely_time(build) <= most);
 }
 
 bool speed_check_start(struct speed *speed, struct err *err)

@@ -45,33 +45,60 @@ static bool judge_in_time(const struct descent *descent, struct build *build, bo
     if ((is_over || is_in_doubt || build->estimate == 0) &&
         !builds_time(descent->builds, build, descent_race_seconds(descent), most_time, err))
         return false;
-    *fits =
-        !build->time.rounds || ratio_at(build->time, is_over ? INTERVAL_ERRORS : 0) <= most_time;
+    *fits = builds_likely_time(build) <= most_time;
     return true;
 }
 
-/* Fewer instructions may take longer, so a gain that is to be claimed has to show on the timer. */
+/* Its count over that of the best, or 0 if there are none. */
+static bool count_against(struct builds *builds, const struct build *best, struct build *build,
+                          double *counted, struct err *err)
+{
+    bool ok = builds_estimate(builds, build, err);
+    *counted = ok && best->estimate > 0 ? build->estimate / best->estimate : 0;
+    return ok;
+}
+
+/* A quiet clock decides, and a noisy one leaves it to the count. */
 static bool judge_faster(const struct descent *descent, const struct build *best,
                          struct build *build, bool *is_faster, struct err *err)
 {
-    const double least_gain = descent->aims.is_for_speed ? 0.999 : 0.98;
+    const double least_gain = descent->aims.is_for_speed ? 0.999 : 0.98, least_timed_gain = 0.995,
+                 hopeless = 1.03;
     struct builds *builds = descent->builds;
-    struct ratio ratio;
+    struct ratio timed;
+    double counted;
     *is_faster = false;
     if ((double)build->size > descent->aims.most_size * (double)builds->items[0]->size ||
         builds_are_same(build, best))
         return true;
-    if (builds->runs->is_exact || (!descent->aims.is_for_speed && builds->runs->counts.all > 0)) {
-        bool ok = builds_estimate(builds, build, err);
-        *is_faster = ok && build->estimate < least_gain * best->estimate;
-        return ok;
+    if (!count_against(builds, best, build, &counted, err))
+        return false;
+    if (builds->runs->is_exact || counted > hopeless ||
+        (!descent->aims.is_for_speed && counted > 0)) {
+        *is_faster = counted < least_gain;
+        return true;
     }
     if (!race_run(builds->runs,
                   (struct race){&build->linked, &best->linked, descent_race_seconds(descent), 1},
-                  &ratio, err))
+                  &timed, err))
         return false;
-    *is_faster = ratio_at(ratio, INTERVAL_ERRORS) < 1;
+    *is_faster = counted > 0 ? ratio_at(ratio_likely(counted, timed), 0.5) < least_timed_gain
+                             : ratio_at(timed, INTERVAL_ERRORS) < 1;
     return true;
+}
+
+/* Repairs take many builds, so a change for speed has to show first that it has something to give.
+ */
+static bool is_worth_repair(const struct descent *descent, const struct line *line,
+                            struct build *build)
+{
+    const double least_gain = 0.99;
+    const struct runs *runs = descent->builds->runs;
+    double counted;
+    return line->changes.current.setting->saving > 0 || line->changes.repairs ||
+           runs->counts.all == 0 || runs_may_use_board(runs) ||
+           !count_against(descent->builds, line->best, build, &counted, &(struct err){""}) ||
+           counted < least_gain;
 }
 
 static bool judge(const struct descent *descent, const struct line *line, struct build *build)
@@ -94,23 +121,18 @@ static bool judge(const struct descent *descent, const struct line *line, struct
     return ok && is_better;
 }
 
-static double time_of(const struct build *build)
-{
-    return fmax(build->estimate, build->time.rounds ? build->time.value : 0);
-}
-
 static bool trim(const struct descent *descent, struct line *line, const struct build *build,
                  struct snapshot *const *snapshots)
 {
     const size_t count = line->changes.module_count;
     if (line->changes.current.setting->saving == 0 || build->counts.all == 0 ||
-        time_of(build) <= limit_of(descent))
+        builds_likely_time(build) <= limit_of(descent))
         return false;
     struct outturn before = {places_of(line->snapshots, count, &line->best->counts),
                              line->best->estimate};
     struct outturn after = {places_of(snapshots, count, &build->counts), build->estimate};
-    bool tries_again =
-        changes_trim(&line->changes, &before, &after, time_of(build) - limit_of(descent));
+    bool tries_again = changes_trim(&line->changes, &before, &after,
+                                    builds_likely_time(build) - limit_of(descent));
     places_free(&before.places);
     places_free(&after.places);
     return tries_again;
@@ -124,10 +146,10 @@ static void take(const struct descent *descent, struct line *line, struct snapsh
     struct objection objection = {0};
     bool is_safe = build && builds_guard(builds, build, snapshots, &objection);
     bool is_kept = is_safe && judge(descent, line, build);
-    double excess = is_safe && !is_kept ? time_of(build) - line->best->estimate : 0;
+    double excess = is_safe && !is_kept ? builds_likely_time(build) - line->best->estimate : 0;
     bool tries_again =
         is_safe ? !is_kept && trim(descent, line, build, snapshots)
-                : objection.blamed.count &&
+                : objection.blamed.count && is_worth_repair(descent, line, build) &&
                       changes_repair(&line->changes, line->snapshots, snapshots, &objection);
     if (is_kept) {
         builds_keep(builds, line->best = build);
@@ -142,7 +164,8 @@ static void take(const struct descent *descent, struct line *line, struct snapsh
         line->changes.current.setting == &use_profile)
         changes_free(&line->changes);
     else if (!tries_again)
-        changes_end(&line->changes, is_kept, limit_of(descent) - time_of(line->best), excess);
+        changes_end(&line->changes, is_kept, limit_of(descent) - builds_likely_time(line->best),
+                    excess);
     objection_free(&objection);
 }
 

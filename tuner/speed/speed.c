@@ -129,7 +129,7 @@ static void compare_levels(struct speed *speed)
     }
 }
 
-/* They pass no guard, so what may be a board never gets them. */
+/* They pass no guard. */
 static bool may_compare_levels(const struct speed *speed)
 {
     const double most_part = 0.1, runs = 24;
@@ -138,8 +138,7 @@ static bool may_compare_levels(const struct speed *speed)
     for (size_t i = 0; i < tuner->workload->module_count; i++)
         millis += tuner->tally.plains[i] ? (double)tuner->tally.plains[i]->millis : 0;
     return millis < most_part * budget_left_ms(&tuner->budget) &&
-           (speed->runs.timer == BY_COUNT || !speed->runs.emulator.is_foreign) &&
-           !tuner->budget.most_trials;
+           !runs_may_use_board(&speed->runs) && !tuner->budget.most_trials;
 }
 
 static bool still_holds(struct speed *speed, struct build *build, struct snapshot *const *snapshots,
@@ -153,14 +152,13 @@ static bool still_holds(struct speed *speed, struct build *build, struct snapsho
         return FAIL(why, "they fail a guard");
     if ((double)build->size > speed->aims.most_size * (double)builds->items[0]->size)
         return FAIL(why, "they make it too large");
-    if (speed->aims.is_for_speed)
-        return builds_time(builds, build, descent_race_seconds(&speed->descent), 1, why) &&
-               (build->time.value < 1 || FAIL(why, "they make it no faster"));
-    const double most = speed->aims.most_time;
+    const bool is_for_speed = speed->aims.is_for_speed;
+    const double most = is_for_speed ? nextafter(1, 0) : speed->aims.most_time;
     return builds_estimate(builds, build, why) &&
-           (build->estimate <= most ||
+           ((!is_for_speed && build->estimate <= most) ||
             (builds_time(builds, build, descent_race_seconds(&speed->descent), most, why) &&
-             (build->time.value <= most || FAIL(why, "they make it too slow"))));
+             (builds_likely_time(build) <= most ||
+              FAIL(why, "they make it %s", is_for_speed ? "no faster" : "too slow"))));
 }
 
 /* Only a try that ran to its end may show that they no longer hold. */

@@ -5,11 +5,25 @@
 #include <math.h>
 #include <string.h>
 
-enum { FEWEST_ROUNDS = 6, MOST_ROUNDS = 200 };
+enum { FEWEST_ROUNDS = 6, MOST_ROUNDS = 400 };
 
 double ratio_at(struct ratio ratio, double errors)
 {
     return ratio.value * exp(errors * ratio.error);
+}
+
+/* Time can move where instructions do not, and may follow them only in part. */
+struct ratio ratio_likely(double counted, struct ratio timed)
+{
+    const double least_doubt = 0.015, part_in_doubt = 0.3;
+    if (counted == 0)
+        return timed;
+    const double doubt = least_doubt + part_in_doubt * fabs(log(counted));
+    if (!timed.rounds)
+        return (struct ratio){0, counted, doubt};
+    const double say = doubt * doubt / (doubt * doubt + timed.error * timed.error);
+    return (struct ratio){timed.rounds, counted * pow(timed.value / counted, say),
+                          timed.error * sqrt(say)};
 }
 
 /* The noise is taken from the rounds themselves, in a way that a few slow ones do not move. */
@@ -26,11 +40,11 @@ static struct ratio ratio_of(const double *ratios, size_t count)
 
 static bool is_over(const struct race *race, struct ratio ratio, uint64_t started_ms)
 {
-    const double errors_to_end = 3;
+    const double errors_to_end = race->threshold > 0 ? 3 : 15, least_error = 0.002;
+    const double apart = log(ratio.value / (race->threshold > 0 ? race->threshold : 1));
     return ratio.rounds >= FEWEST_ROUNDS && ratio.rounds % 2 == 0 &&
            ((double)(clock_millis() - started_ms) > 1000 * race->seconds ||
-            (race->threshold > 0 &&
-             fabs(log(ratio.value / race->threshold)) > errors_to_end * ratio.error));
+            fabs(apart) > errors_to_end * ratio.error || ratio.error < least_error);
 }
 
 bool race_run(struct runs *runs, struct race race, struct ratio *ratio, struct err *err)

@@ -223,6 +223,11 @@ bool runs_compare_with(struct runs *runs, const struct buf *linked, struct err *
     return ok;
 }
 
+bool runs_may_use_board(const struct runs *runs)
+{
+    return runs->timer != BY_COUNT && runs->emulator.is_foreign;
+}
+
 void runs_free(struct runs *runs)
 {
     emulator_close(&runs->emulator);

@@ -40,6 +40,8 @@ bool runs_begin(struct runs *runs, const struct buf *linked, const char *dir, st
 
 /* After that: from now on, times are over those of this build. */
 bool runs_compare_with(struct runs *runs, const struct buf *linked, struct err *err);
+/* If so, it must get no build that has not passed the guards. */
+bool runs_may_use_board(const struct runs *runs);
 
 /* All of these fail if a command does, or prints what the plain build did not. */
 
