@@ -18,7 +18,8 @@
     ROW(kind_gcc_gate) \
     ROW(kind_level) \
     ROW(kind_profile) \
-    ROW(kind_speed_options)
+    ROW(kind_speed_options) \
+    ROW(kind_gcc_profile)
 /* clang-format on */
 
 #define DECLARE(name) extern const struct kind name;

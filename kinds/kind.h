@@ -40,6 +40,7 @@ struct additions {
     struct strv llvm_options, options, linker_options, environment;
     struct strv backend_options; /* for gcc's compiler proper, and not its driver */
     bool needs_plugin;
+    int gcc_profile; /* one of enum profile_choice */
 };
 
 /* A function that gcc generates code for. */
@@ -53,7 +54,7 @@ struct gcc_function {
 /* The command that the launcher asks about. */
 struct site {
     unsigned stages;
-    bool links;
+    bool links, takes_gcc_profile;
     /* The user's options, and the same with those for the linker as it gets them. */
     struct strv words, link_words;
     /* Takes out the options that the compiler refuses. clang's are those for -mllvm. */

@@ -1,5 +1,7 @@
-/* llvm-profile: whether a function is optimised by the profile that tune has collected, or counts
- * its branches for one. The safe advice is neither. */
+/* llvm-profile and gcc-profile: whether a function, or for gcc a command's sources, are optimised
+ * by the profile that tune has collected, or count their branches for one. The safe advice is
+ * neither. */
+#include "base/text.h"
 #include "kinds/kind.h"
 #include "kinds/level_menu.h"
 
@@ -30,3 +32,43 @@ const struct kind kind_profile = {.name = "llvm-profile",
                                   .risk_of = risk_of,
                                   .choice_name = choice_name,
                                   .is_for_speed = true};
+
+static bool ask_for_gcc(struct hookup *hookup, struct additions *additions, struct err *err)
+{
+    struct site *site = hookup->site;
+    int64_t advice;
+    if (!(site->stages & STAGE_GCC) || !site->takes_gcc_profile)
+        return true;
+    hookup->is_for_link = site->links;
+    if (!kind_ask(hookup, "", PROFILE_SUBJECT_NAME, NAMES("values"), (int64_t[]){PROFILE_CHOICES},
+                  &advice, err))
+        return false;
+    additions->gcc_profile = advice > 0 && advice < PROFILE_CHOICES ? (int)advice : PROFILE_LEAVE;
+    return true;
+}
+
+static bool bind_all(struct binding *binding, const struct log_header *header, struct err *err)
+{
+    (void)header, (void)err;
+    *binding = (struct binding){.choices = PROFILE_CHOICES, .high = PROFILE_CHOICES - 1};
+    return true;
+}
+
+static double allow_all(struct binding *binding, char *observation, uint8_t *legal)
+{
+    (void)observation;
+    memset(legal, 1, binding->choices);
+    return PROFILE_LEAVE;
+}
+
+const struct kind kind_gcc_profile = {.name = "gcc-profile",
+                                      .advice_name = "unit_profile",
+                                      .advice_type = CCGYM_INT64,
+                                      .safe_is_default = true,
+                                      .asker = ASKER_LAUNCHER | ASKER_LINK,
+                                      .enable = ask_for_gcc,
+                                      .bind = bind_all,
+                                      .observe = allow_all,
+                                      .risk_of = risk_of,
+                                      .choice_name = choice_name,
+                                      .is_for_speed = true};

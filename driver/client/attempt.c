@@ -81,6 +81,27 @@ static void supervise(struct watch *watch, pid_t pid, const struct compile *comp
     }
 }
 
+static void see_out(struct watch *watch, pid_t pid, const struct compile *compile,
+                    const struct advised *advised)
+{
+    struct attempt *attempt = watch->attempt;
+    supervise(watch, pid, compile);
+    if (compile->is_attended && !watch->has_exited) {
+        kill(pid, SIGINT);
+        attempt->status = signals_wait_for(watch->signals, pid);
+        watch->has_exited = true;
+    }
+    /* A driver that was killed leaves its compilers running. One that exits may mean to leave a
+     * server. */
+    if (!watch->has_exited || WIFSIGNALED(attempt->status))
+        process_end_children(0);
+    if (!watch->has_exited)
+        attempt->status = SIGTERM;
+    held_read_last(&attempt->held);
+    if (advised->tidy)
+        advised->tidy(&attempt->held.bytes[HELD_ERRORS]);
+}
+
 static bool run_compiler(struct watch *watch, const struct compile *compile,
                          const struct job_grant *grant)
 {
@@ -104,28 +125,12 @@ static bool run_compiler(struct watch *watch, const struct compile *compile,
     }
     if (input > 0)
         close(input);
-    void (*tidy)(struct buf *) = advised.tidy;
     watch->doubt = advised.doubt;
-    advised_free(&advised);
     held_detach(&attempt->held);
-    if (pid < 0)
-        return false;
-    supervise(watch, pid, compile);
-    if (compile->is_attended && !watch->has_exited) {
-        kill(pid, SIGINT);
-        attempt->status = signals_wait_for(watch->signals, pid);
-        watch->has_exited = true;
-    }
-    /* A driver that was killed leaves its compilers running. One that exits may mean to leave a
-     * server. */
-    if (!watch->has_exited || WIFSIGNALED(attempt->status))
-        process_end_children(0);
-    if (!watch->has_exited)
-        attempt->status = SIGTERM;
-    held_read_last(&attempt->held);
-    if (tidy)
-        tidy(&attempt->held.bytes[HELD_ERRORS]);
-    return true;
+    if (pid >= 0)
+        see_out(watch, pid, compile, &advised);
+    advised_free(&advised);
+    return pid >= 0;
 }
 
 static void add_artifact(struct buf *out, const char *label, const struct buf *bytes, size_t most)

@@ -1,6 +1,7 @@
 #include "driver/client/profile.h"
 
 #include "base/file.h"
+#include "base/text.h"
 #include "kinds/level_menu.h"
 
 #include <inttypes.h>
@@ -68,7 +69,7 @@ bool profile_provide(const json_t *status, struct strv *environment, struct err 
         const json_t *one = json_array_get(all, i);
         const char *path = json_get_text(one, "file", NULL);
         if (path && !strcmp(json_get_text(one, "policy", ""), "replay") &&
-            !strcmp(json_get_text(one, "kind", ""), "llvm-profile"))
+            text_ends(json_get_text(one, "kind", ""), "-profile"))
             return provide_for(path, environment, err);
     }
     return true;

@@ -161,6 +161,9 @@ void advised_free(struct advised *advised)
     for (size_t i = 0; i < COUNT(advised->inherited); i++)
         if (advised->inherited[i])
             close(advised->inherited[i]);
+    if (advised->scratch)
+        file_remove(AT_FDCWD, advised->scratch);
+    free(advised->scratch);
     *advised = (struct advised){0};
 }
 

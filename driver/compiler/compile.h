@@ -23,6 +23,13 @@ struct compile {
     char *const *environment;           /* NAME=VALUE to add, or NULL */
     /* In a trial: the flags that the user gave to it, or to the compiles before a link. Or NULL. */
     const struct strv *user_flags;
+    /* In a trial of gcc's: the user's own source and flags, of which either may be NULL, and the
+     * folder for its side files. */
+    struct original {
+        const char *source;
+        const struct strv *flags;
+    } original;
+    const char *side_dir;
     bool stays_plain;   /* in a trial, it takes only the safe advice */
     const char *module; /* its name in a corpus, or NULL */
     bool needs_plugin;  /* whichever kinds it asks about */

@@ -23,6 +23,7 @@ struct reading {
 struct advised {
     struct strv argv, environment;
     int inherited[3];                 /* descriptors that it needs, or 0 */
+    char *scratch;                    /* a folder to remove once it has run, or NULL */
     void (*tidy)(struct buf *errors); /* optional: takes out what only the advice made it say */
     struct err doubt; /* why it has less advice than it should, unless the source is at fault */
 };

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "driver/compiler/gcc_profile.h"
 #include "driver/compiler/gcc_risks.h"
 #include "driver/compiler/gnu_options.h"
 
@@ -67,6 +68,16 @@ static struct strv sorted(const struct strv *options)
     return copy;
 }
 
+/* ccache would not see the profile. */
+static bool add_profile(const struct compile *compile, int choice, struct advised *advised,
+                        struct err *err)
+{
+    const char *dir =
+        compile->side_dir ? compile->side_dir : (advised->scratch = file_make_temp_dir(err));
+    strv_add(&advised->environment, "CCACHE_DISABLE=1");
+    return dir && gcc_add_profile(compile, choice, dir, &advised->argv, err);
+}
+
 static bool advise(const struct compile *compile, const struct additions *additions,
                    struct advised *advised, struct err *err)
 {
@@ -81,7 +92,9 @@ static bool advise(const struct compile *compile, const struct additions *additi
     strv_extend(&advised->argv, options.items);
     if (line.size <= LONGEST_WITHOUT_SPEC)
         strv_extend(&advised->argv, gates.items);
-    bool ok = line.size <= LONGEST_WITHOUT_SPEC || add_spec(line.data, advised, err);
+    bool ok =
+        (line.size <= LONGEST_WITHOUT_SPEC || add_spec(line.data, advised, err)) &&
+        (!additions->gcc_profile || add_profile(compile, additions->gcc_profile, advised, err));
     advised->tidy = gates.count ? drop_notes : NULL;
     /* gcc runs itself again in an LTO link, and may find a launcher under its own name. */
     strv_add(&advised->environment, "CCGYM_JOURNAL=");

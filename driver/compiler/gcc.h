@@ -8,6 +8,11 @@ enum {
     FIRST_GCC_WITH_DUMPDIR = 11, /* before it, a link's sources leave their graphs in its folder */
 };
 
+/* Patterns for the options that write side files, or name them. */
+#define GCC_SIDE_FILE_FLAGS                                                                        \
+    "-f@(stack-usage|dump-*|callgraph-info*|save-optimization-record|test-coverage)|-gsplit-"      \
+    "dwarf|?(-)-save-temps*|-dump@(dir|base)"
+
 /* Adds the words, less the output and all that writes other files or makes a warning an error. */
 void gcc_add_harmless(struct strv *argv, const struct strv *words);
 /* Has gcc leave its call graphs, dumps and temporary files in `dir`, and speak English. */

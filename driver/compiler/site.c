@@ -5,6 +5,7 @@
 #include "base/list.h"
 #include "base/text.h"
 #include "driver/compiler/gcc.h"
+#include "driver/compiler/gcc_profile.h"
 #include "driver/compiler/lto_inputs.h"
 #include "driver/system/cache.h"
 #include "driver/system/elf.h"
@@ -115,6 +116,8 @@ static bool compile_once(struct compile_site *site, const struct additions *addi
     strv_extend(&environment, compile->environment);
     strv_add(&environment, "CCGYM_JOURNAL=");
     gcc_add_graph_options(&compile->compiler, dir, &argv, &environment);
+    bool ok = !additions->gcc_profile ||
+              gcc_add_profile(compile, additions->gcc_profile, dir, &argv, err);
     STRV_ADD(&argv, "-w", "-o", output.text);
     const struct process_setup setup = {argv.items,
                                         compile->compiler.path,
@@ -123,7 +126,7 @@ static bool compile_once(struct compile_site *site, const struct additions *addi
                                         compile_open_input(compile, err),
                                         .own_group = true,
                                         .cancel = signals_open_requests()};
-    bool ok = setup.input >= 0 && process_run(setup, SURVEY_TIMEOUT_MS, &said, err);
+    ok = ok && setup.input >= 0 && process_run(setup, SURVEY_TIMEOUT_MS, &said, err);
     ok = call_graph_read(&site->graph, dir, &site->site.words, err) &&
          (ok || (site->graph.count && strstr(buf_text(&said), "ld returned")));
     read_sizes(&site->graph, output.text);
@@ -231,10 +234,10 @@ void site_open(struct compile_site *site, const struct compile *compile)
 {
     const struct family *family = compile->family;
     struct strv all = words_for_link(&compile->words);
-    *site =
-        (struct compile_site){{family->stages ? family->stages(compile) : 0, compile->reading.links,
-                               .sift = sift, .survey = survey, .stages_at_risk = stages_at_risk},
-                              .compile = compile};
+    *site = (struct compile_site){{family->stages ? family->stages(compile) : 0,
+                                   compile->reading.links, gcc_takes_profile(compile), .sift = sift,
+                                   .survey = survey, .stages_at_risk = stages_at_risk},
+                                  .compile = compile};
     if (compile->user_flags)
         strv_extend(&all, compile->user_flags->items);
     if (site->site.stages & STAGE_GCC_LINK)

@@ -2,6 +2,7 @@
 #include "base/ratio.h"
 #include "base/hash.h"
 #include "tests/unit/unit.h"
+#include "tuner/timing/race.h"
 
 #include <math.h>
 
@@ -39,4 +40,14 @@ TEST(a_race_tells_gains_from_luck_on_a_noisy_clock)
     ck_assert_double_ge(gains(0.75, 0.25), 0.85);
     ck_assert_double_le(gains(1.03, 0.03), 0.05);
     ck_assert_double_ge(gains(0.95, 0.03), 0.85);
+}
+
+TEST(a_quiet_clock_overrules_a_count_and_a_noisy_one_does_not)
+{
+    ck_assert_double_lt(ratio_likely(1.08, (struct ratio){20, 1, 0.005}).value, 1.005);
+    ck_assert_double_gt(ratio_likely(1.08, (struct ratio){20, 1, 0.1}).value, 1.06);
+    ck_assert_double_gt(ratio_likely(1, (struct ratio){20, 1.1, 0.005}).value, 1.08);
+    ck_assert_double_lt(ratio_likely(1, (struct ratio){20, 1.1, 0.1}).value, 1.005);
+    ck_assert_double_eq(ratio_likely(0, (struct ratio){20, 1.1, 0.1}).value, 1.1);
+    ck_assert_double_eq(ratio_likely(1.08, (struct ratio){0}).value, 1.08);
 }

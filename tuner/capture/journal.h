@@ -24,7 +24,7 @@ struct note {
     struct strv sources;
     struct strv wholes; /* or one with its headers in it, if the build made the working directory */
     struct strv generated; /* those of its sources that the build wrote, as its jobs name them */
-    struct strv flags;     /* the user's options that say what code to make */
+    struct strv flags;     /* the user's options that say what code or side files to make */
     struct strv archives;  /* that an archiver was given */
 
     /* Only for a link. */

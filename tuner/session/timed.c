@@ -6,6 +6,7 @@
 #include "tuner/session/filing.h"
 #include "tuner/session/result.h"
 #include "tuner/session/session.h"
+#include "tuner/speed/profile.h"
 
 static bool take_commands(struct tuning *tuning, const struct advice_target *filed, struct err *err)
 {
@@ -103,7 +104,7 @@ bool session_take_runs(struct session *session, const struct advice_target *file
 
 static bool uses_profile(const struct session *session, struct snapshot *const *snapshots)
 {
-    const struct kind *kind = kind_named("llvm-profile");
+    const struct kind *kind = kind_named(profiler_for(&session->work.workload)->use.kind);
     for (size_t i = 0; session->profile && i < session->work.workload.module_count; i++)
         for (uint32_t k = 0; snapshots[i] && k < snapshots[i]->step_count; k++)
             if (snapshots[i]->steps[k].kind == kind && snapshots[i]->steps[k].advice)

@@ -161,7 +161,7 @@ static void take(const struct descent *descent, struct line *line, struct snapsh
     }
     /* Without its profile, this line would only repeat the other. */
     if (!tries_again && !is_kept && !descent->aims.is_for_speed &&
-        line->changes.current.setting == &use_profile)
+        line->changes.current.setting == descent->profile)
         changes_free(&line->changes);
     else if (!tries_again)
         changes_end(&line->changes, is_kept, limit_of(descent) - builds_likely_time(line->best),
@@ -186,7 +186,7 @@ static void plan_line(const struct descent *descent, struct changes *changes, bo
          aims->is_for_speed && isfinite(aims->most_size) && one->kind; one++)
         plan(changes, one, 0, false);
     if (uses_profile)
-        plan(changes, &use_profile, 0, true);
+        plan(changes, descent->profile, 0, true);
     for (const struct setting *one = aims->is_for_speed ? faster_settings : smaller_settings;
          one->kind; one++)
         plan(changes, one, aims->is_for_speed ? cold : 1, aims->is_for_speed);
@@ -215,14 +215,14 @@ struct build *descent_run(const struct descent *descent, struct build *start,
 {
     struct builds *builds = descent->builds;
     struct tuner *tuner = builds->tuner;
-    const size_t count = descent->has_profile && !descent->aims.is_for_speed ? MOST_LINES : 1;
+    const size_t count = descent->profile && !descent->aims.is_for_speed ? MOST_LINES : 1;
     struct line lines[MOST_LINES];
     for (size_t i = 0; i < count; i++) {
         lines[i] = (struct line){{descent->places, tuner->workload->module_count},
                                  start,
                                  builds_hold(builds, snapshots),
                                  builds_new_rules(builds)};
-        plan_line(descent, &lines[i].changes, descent->has_profile && i + 1 == count);
+        plan_line(descent, &lines[i].changes, descent->profile && i + 1 == count);
     }
     uint64_t started_ms = clock_millis(), rounds = 0, next_progress_ms = 0;
     for (uint64_t now = started_ms;

@@ -13,7 +13,7 @@ struct descent {
     struct builds *builds;
     const struct places *places;
     struct aims aims;
-    bool has_profile;
+    const struct setting *profile; /* that uses the one which has been collected, or NULL */
     uint64_t deadline_ms;
 };
 

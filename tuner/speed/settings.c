@@ -5,9 +5,6 @@
 #define LEVEL(choice) "llvm-level", LEVEL_SUBJECT_NAME, choice
 #define OPTION(name, choice) "speed-options", name, choice
 
-const struct setting use_profile = {"llvm-profile", PROFILE_SUBJECT_NAME, "use"};
-const struct setting count_for_profile = {"llvm-profile", PROFILE_SUBJECT_NAME, "count"};
-
 static const struct setting somewhat_smaller = {LEVEL("Os"), 0.2};
 const struct setting smaller_settings[] = {
     {LEVEL("Oz"), 0.35, &somewhat_smaller},

@@ -4,6 +4,5 @@
 
 #include "tuner/speed/changes.h"
 
-extern const struct setting use_profile, count_for_profile;
 /* Each ends with a zeroed row. The plain levels are only for comparison. */
 extern const struct setting smaller_settings[], faster_settings[], plain_levels[];

@@ -81,16 +81,17 @@ bool speed_open(struct speed *speed, struct tuner *tuner, const char *dir, struc
 
 static void collect_profile(struct speed *speed, struct target *target)
 {
+    const struct profiler *profiler = profiler_for(tuner_of(speed)->workload);
     struct err err;
     if (!speed->profile || speed->runs.emulator.is_foreign ||
-        !workload_asks(tuner_of(speed)->workload, kind_named(use_profile.kind)))
+        !workload_asks(tuner_of(speed)->workload, kind_named(profiler->use.kind)))
         return;
     say_progress("collecting a profile");
-    target->link_option = PROFILE_LINK_OPTION;
-    speed->descent.has_profile =
-        profile_collect(&speed->builds, &speed->places, speed->profile, &err);
+    target->link_option = profiler->link_option;
+    if (profile_collect(&speed->builds, &speed->places, speed->profile, &err))
+        speed->descent.profile = &profiler->use;
     target->link_option = NULL;
-    if (!speed->descent.has_profile && may_go_on(speed))
+    if (!speed->descent.profile && may_go_on(speed))
         say("warning: going on without a profile: %s", err.text);
 }
 

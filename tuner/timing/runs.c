@@ -85,11 +85,10 @@ static bool end_stand_in(const struct runs *runs, struct stand_in *stand_in, boo
 }
 
 static bool run_all(struct runs *runs, const struct buf *linked, const struct emulator *emulator,
-                    const char *variable, struct outcome *outcome, struct err *err)
+                    char *const *variables, struct outcome *outcome, struct err *err)
 {
     struct stand_in stand_in = {0};
-    char *const *variables =
-        emulator ? emulator->environment.items : (char *const *)NAMES(variable);
+    variables = emulator ? emulator->environment.items : variables;
     bool ok = !linked || stand_in_begin(&stand_in, runs->target, linked,
                                         emulator ? emulator->wrapper : NULL, err);
     *outcome = (struct outcome){0};
@@ -101,9 +100,10 @@ static bool run_all(struct runs *runs, const struct buf *linked, const struct em
     return end_stand_in(runs, &stand_in, ok, err);
 }
 
-bool runs_check(struct runs *runs, const struct buf *linked, const char *variable, struct err *err)
+bool runs_check(struct runs *runs, const struct buf *linked, char *const *variables,
+                struct err *err)
 {
-    return run_all(runs, linked, NULL, variable, &(struct outcome){0}, err);
+    return run_all(runs, linked, NULL, variables, &(struct outcome){0}, err);
 }
 
 bool runs_count(struct runs *runs, const struct buf *linked, struct counts *counts, struct err *err)

@@ -45,8 +45,9 @@ bool runs_may_use_board(const struct runs *runs);
 
 /* All of these fail if a command does, or prints what the plain build did not. */
 
-/* With a NULL `linked`, on the target as it is. `variable` is NAME=VALUE, or NULL. */
-bool runs_check(struct runs *runs, const struct buf *linked, const char *variable, struct err *err);
+/* With a NULL `linked`, on the target as it is. `variables` are NAME=VALUE, or NULL. */
+bool runs_check(struct runs *runs, const struct buf *linked, char *const *variables,
+                struct err *err);
 /* Only if the plain build has counts. Free their map. */
 bool runs_count(struct runs *runs, const struct buf *linked, struct counts *counts,
                 struct err *err);

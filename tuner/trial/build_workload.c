@@ -93,7 +93,7 @@ static bool link_with_gcc(struct build_workload *work, const struct relink *reli
     const struct gcc_job job = {&work->link.compiler, relink->argv.items,
                                 relink->directory,    work->target->link->environment.items,
                                 &work->history,       &work->user_flags,
-                                work->is_link_plain};
+                                work->is_link_plain,  {.flags = &work->target->link->flags}};
     bool ok = gcc_job_run(&job, trial, runner, work->unit_count, NULL) &&
               relink_collect(relink, work->target, buf_text(&runner->said), &trial->snapshot->bytes,
                              &trial->failure) &&

@@ -171,6 +171,8 @@ static void open_command(struct command *command, const struct gcc_job *job, con
     compile->environment = command->environment.items;
     compile->user_flags = job->user_flags;
     compile->stays_plain = job->stays_plain;
+    compile->original = job->original;
+    compile->side_dir = dir;
 }
 
 static void close_command(struct command *command)

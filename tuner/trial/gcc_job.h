@@ -17,8 +17,9 @@ struct gcc_job {
     const char *directory;
     char *const *environment; /* to add, or NULL */
     struct gcc_history *history;
-    const struct strv *user_flags; /* these two are as a compile has them */
+    const struct strv *user_flags; /* these three are as a compile has them */
     bool stays_plain;
+    struct original original;
     const char *built_as; /* the object's name in the build's command, or NULL for a link */
 };
 

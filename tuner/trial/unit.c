@@ -136,9 +136,14 @@ static bool run_clang(const struct unit *unit, uint32_t number, struct trial *pa
 static bool compile_anew(struct unit *unit, uint32_t number, struct trial *part,
                          struct runner *runner)
 {
-    const struct gcc_job job = {&unit->compiler,           unit->argv.items,
-                                directory_of(unit),        .built_as = unit->built_as,
-                                .history = &unit->history, .stays_plain = unit->stays_plain};
+    const struct gcc_job job = {
+        &unit->compiler,
+        unit->argv.items,
+        directory_of(unit),
+        .built_as = unit->built_as,
+        .history = &unit->history,
+        .stays_plain = unit->stays_plain,
+        .original = {unit->piece->frontend.source, &unit->piece->note->flags}};
     uint64_t started_ms = clock_millis();
     bool ok = unit->compiler.gcc ? gcc_job_run(&job, part, runner, number, &part->snapshot->bytes)
                                  : run_clang(unit, number, part, runner);

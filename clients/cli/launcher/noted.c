@@ -119,7 +119,8 @@ static void note_jobs(struct writer *writer, struct compile *compile)
 {
     struct err why = compile->obstacle;
     for (size_t i = compile->head; i < compile->words.count; i++)
-        if (!fnmatch("-@(f*|m!(llvm)|Ofast)", compile->words.items[i], FNM_EXTMATCH))
+        if (!fnmatch("@(-f*|-m!(llvm)|-Ofast|" GCC_SIDE_FILE_FLAGS ")", compile->words.items[i],
+                     FNM_EXTMATCH))
             STRV_ADD(&writer->fields, "flag", compile->words.items[i]);
     if (compile->reads_stdin)
         err_set(&why, "its source comes from stdin");
