@@ -14,7 +14,7 @@
 #include "base/strv.h"
 #include "proto/message.h"
 
-enum { JOB_MOST_PAIRS = 12, JOB_MOST_STREAMS = 33 };
+enum { JOB_MOST_PAIRS = 16, JOB_MOST_STREAMS = 33 };
 
 /* In a daemon's folder. Its content changes whenever the advice may have. */
 #define CACHE_KEY_FILE "ccgym.key"

@@ -43,13 +43,15 @@ EntryAnswers askOnEntry(llvm::Module &module, const Risks &risks, const EntryQue
         census.add(function);
         census.appendTo(observation);
         observation.insert(observation.end(), mask.begin(), mask.end());
-        llvm::json::Object details = detailsOf(risks.ofOptimising(function, ""));
+        llvm::json::Object details = detailsOf(risks.ofRetuning(function));
         details["subject"] = question.subject;
         channel->setContext(lastingName(function), std::move(details));
         const auto answer = size_t(channel->ask(observation));
         if (answer && answer < mask.size() && mask[answer])
             answers.emplace_back(&function, answer);
     }
+    for (const auto &[function, answer] : answers)
+        risks.keepWipe(*function);
     return answers;
 }
 

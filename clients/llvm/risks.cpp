@@ -259,6 +259,31 @@ risk Risks::ofOptimising(const llvm::Function &function, llvm::StringRef pass) c
     return gravestOf(note.risks);
 }
 
+static bool isInlinedAtAnySize(const llvm::Function &function)
+{
+    return (function.hasLocalLinkage() && function.hasOneUse()) ||
+           function.hasFnAttribute(llvm::Attribute::AlwaysInline);
+}
+
+// The passes stay the same, so a wipe is lost only if the wiper shrinks and is then inlined. One
+// that is not small can be barred from that at little cost.
+risk Risks::ofRetuning(const llvm::Function &function) const
+{
+    enum { SMALLEST = 100 };
+    auto risks = noteOn(function).risks;
+    if (risks[RISK_WIPE] &&
+        (isInlinedAtAnySize(function) || function.getInstructionCount() >= SMALLEST))
+        risks.reset(RISK_WIPE).set(RISK_SWEEPING);
+    return gravestOf(risks);
+}
+
+void Risks::keepWipe(llvm::Function &function) const
+{
+    if (noteOn(function).risks[RISK_WIPE] && !isInlinedAtAnySize(function) &&
+        mayBeInlined(function, function.getInstructionCount()))
+        function.addFnAttr(llvm::Attribute::NoInline);
+}
+
 risk Risks::ofFinishing(const llvm::Function &function, llvm::StringRef pass)
 {
     auto [found, isNew] = finishing.try_emplace(function.getName(), RISK_NONE);

@@ -21,6 +21,9 @@ class Risks
     risk ofCall(const llvm::CallBase &call, bool isInlinedByDefault) const;
     // In the usual pipeline.
     risk ofOptimising(const llvm::Function &function, llvm::StringRef pass) const;
+    // Of another level or a profile. Whoever takes it calls `keepWipe`.
+    risk ofRetuning(const llvm::Function &function) const;
+    void keepWipe(llvm::Function &function) const;
     // After it: added passes, and the code generator. `pass` may be empty.
     risk ofFinishing(const llvm::Function &function, llvm::StringRef pass);
 

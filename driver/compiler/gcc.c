@@ -7,6 +7,7 @@
 #include "driver/compiler/gcc_profile.h"
 #include "driver/compiler/gcc_risks.h"
 #include "driver/compiler/gnu_options.h"
+#include "kinds/level_menu.h"
 
 #include <regex.h>
 
@@ -66,6 +67,16 @@ static struct strv sorted(const struct strv *options)
     strv_extend(&copy, options->items);
     strv_sort(&copy);
     return copy;
+}
+
+bool gcc_takes_profile(const struct compile *compile)
+{
+    const char *path = getenv(PROFILE_VARIABLE);
+    return compile->compiler.gcc >= FIRST_GCC_WITH_DUMPDIR && path && *path &&
+           compile->reading.sources.count &&
+           !kind_is_ruled_out(GCC_SIDE_FILE_FLAGS
+                              "|-f?(auto-)profile*|-fbranch-probabilities|--coverage",
+                              compile->original.flags ? compile->original.flags : &compile->words);
 }
 
 /* ccache would not see the profile. */

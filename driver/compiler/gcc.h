@@ -25,3 +25,5 @@ const char *gcc_preprocessed_language(const char *language);
 /* gcc finds a profile, and the static functions in it, by the name that it gives its side files. A
  * compile with the graph's options has another name, so it goes without the profile. */
 bool gcc_reads_profile(char *const *argv);
+/* Whether ccgym has a profile, and the command has no side files of its own, which would move. */
+bool gcc_takes_profile(const struct compile *compile);

@@ -3,7 +3,6 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/text.h"
-#include "driver/compiler/gcc.h"
 #include "kinds/level_menu.h"
 
 #include <fcntl.h>
@@ -14,16 +13,6 @@
 
 /* A name is a hash of the first source's name, a hash of its text, and what gcc adds. */
 enum { HASH_DIGITS = 16, NAME_DIGITS = 2 * HASH_DIGITS };
-
-bool gcc_takes_profile(const struct compile *compile)
-{
-    const char *path = getenv(PROFILE_VARIABLE);
-    return compile->compiler.gcc >= FIRST_GCC_WITH_DUMPDIR && path && *path &&
-           compile->reading.sources.count &&
-           !kind_is_ruled_out(GCC_SIDE_FILE_FLAGS
-                              "|-f?(auto-)profile*|-fbranch-probabilities|--coverage",
-                              compile->original.flags ? compile->original.flags : &compile->words);
-}
 
 static char *name_of(const struct compile *compile)
 {

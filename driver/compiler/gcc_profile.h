@@ -4,8 +4,6 @@
 
 #include "driver/compiler/compile.h"
 
-/* Whether there is one, and the command has no side files of its own, which would move. */
-bool gcc_takes_profile(const struct compile *compile);
 /* Adds the options for any enum profile_choice but the first. The side files then go to `dir`, with
  * the command's part of the profile. */
 bool gcc_add_profile(const struct compile *compile, int choice, const char *dir, struct strv *argv,

@@ -151,7 +151,8 @@ static void add_body(struct reach *reach, const struct routine *routine, struct 
 static bool is_runtime(const char *name)
 {
     return (text_starts(name, "__") && !strchr(name, '.')) ||
-           text_among(name, NAMES("memset", "memcpy", "memmove", "memcmp", "bcmp", "strlen"));
+           text_among(name, NAMES("memset", "memcpy", "memmove", "memcmp", "bcmp", "strlen",
+                                  "malloc", "calloc"));
 }
 
 /* Whether the other side may have inlined the callee. */

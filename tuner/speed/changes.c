@@ -56,12 +56,12 @@ bool changes_apply(const struct changes *changes, size_t module, const struct sn
                 *map_at(rules, step->keys[level]) = (uint64_t)step->advice;
         if (step->subject != subject || !step->kind->is_for_speed || step->is_fixed ||
             !step_allows(step, choice) || step->advice == choice ||
-            (setting->saving > 0 && step->advice))
+            (setting->saving > 0 && step->advice && !(change->is_retry && setting->milder)))
             continue;
         const struct place *place = ranking_find(ranking, places_key(module, step));
         if (!place || place < ranking->items + change->from ||
             place >= ranking->items + change->to ||
-            map_find(&changes->refused, refusal_of(setting, place->key)))
+            map_get(&changes->refused, refusal_of(setting, place->key)))
             continue;
         *map_at(rules, step->keys[LEVEL_FUNCTION]) = (uint64_t)choice;
         has_any = true;
@@ -78,6 +78,10 @@ static bool take_worthiest(struct changes *changes)
         return false;
     changes->current = changes->waiting[best];
     changes->waiting[best] = changes->waiting[--changes->count];
+    const struct change *change = &changes->current;
+    const struct ranking *ranking = setting_ranking(change->setting, changes->places);
+    for (uint32_t i = change->from; change->is_retry && i < change->to; i++)
+        *map_at(&changes->refused, refusal_of(change->setting, ranking->items[i].key)) = 0;
     return true;
 }
 
@@ -97,35 +101,66 @@ bool changes_next(struct changes *changes, struct snapshot *const *base, struct 
     return false;
 }
 
-void changes_refuse(struct changes *changes, uint64_t place)
+void changes_refuse(struct changes *changes, uint64_t place, enum refusal why)
 {
-    map_at(&changes->refused, refusal_of(changes->current.setting, place));
+    uint64_t *refusal = map_at(&changes->refused, refusal_of(changes->current.setting, place));
+    changes->refusals += !*refusal;
+    *refusal = *refusal ? *refusal : why;
 }
 
 /* Code that is built for size is about this much slower. */
 static const double usual_slowdown = 0.15;
 
+static double least_worth(const struct ranking *ranking)
+{
+    const double least_part = 0.001;
+    double all = 0;
+    for (uint32_t i = 0; i < ranking->count; i++)
+        all += ranking->items[i].bytes;
+    return least_part * all;
+}
+
+static double worth_of(const struct setting *setting, double bytes, double share, double slack)
+{
+    return setting->saving * bytes / (1 + usual_slowdown * share / fmax(slack, 1e-3));
+}
+
 /* With `was_kept`, only the places that were left out of that one count. */
 static void offer(struct changes *changes, struct change change, const struct setting *was_kept,
                   double slack)
 {
-    const double least_part = 0.001;
     const struct ranking *ranking = setting_ranking(change.setting, changes->places);
-    double bytes = 0, all = 0, share = 0;
-    for (uint32_t i = 0; i < ranking->count; i++) {
-        const struct place *place = &ranking->items[i];
-        all += place->bytes;
-        if (i < change.from || i >= change.to ||
-            map_find(&changes->refused, refusal_of(change.setting, place->key)) ||
-            (was_kept && !map_find(&changes->refused, refusal_of(was_kept, place->key))))
+    double bytes = 0, share = 0;
+    for (const struct place *place = ranking->items + change.from;
+         place < ranking->items + change.to; place++) {
+        if (map_get(&changes->refused, refusal_of(change.setting, place->key)) ||
+            (was_kept && !map_get(&changes->refused, refusal_of(was_kept, place->key))))
             continue;
         bytes += place->bytes;
         share += place->share;
     }
-    change.worth =
-        change.setting->saving * bytes / (1 + usual_slowdown * share / fmax(slack, 1e-3));
-    if (change.worth > least_part * all)
+    change.worth = worth_of(change.setting, bytes, share, slack);
+    if (change.worth > least_worth(ranking))
         MEM_PUSH(changes->waiting, changes->count) = change;
+}
+
+static void offer_retries(struct changes *changes, struct change change, double slack)
+{
+    const double chances[] = {[REFUSED_WITH_OTHERS] = 0.7, [REFUSED_ALONE] = 0.2};
+    const struct ranking *ranking = setting_ranking(change.setting, changes->places);
+    const double least = least_worth(ranking);
+    for (uint32_t i = change.from; i < change.to; i++) {
+        const struct place *place = &ranking->items[i];
+        struct change retry = {change.setting, i, i + 1, .is_retry = true};
+        retry.worth = chances[map_get(&changes->refused, refusal_of(change.setting, place->key))] *
+                      worth_of(change.setting, place->bytes, place->share, slack);
+        if (retry.worth <= least)
+            continue;
+        while (retry.from > 0 && place->heat > 0 &&
+               ranking->items[retry.from - 1].heat == place->heat)
+            retry.from--;
+        MEM_PUSH(changes->waiting, changes->count) = retry;
+    }
 }
 
 /* Where to part a range so that its colder side has about that share. `from` if it is one place,
@@ -175,16 +210,25 @@ static void split_for_speed(struct changes *changes, struct change change)
                 (struct change){change.setting, i, i + 1, ranking->items[i].share};
 }
 
-void changes_end(struct changes *changes, bool is_kept, double slack, double excess)
+static void follow_up(struct changes *changes, struct change change, bool is_kept, double slack,
+                      double excess)
 {
-    const struct change change = changes->current;
     if (is_kept && change.setting->milder)
         offer(changes, (struct change){change.setting->milder, change.from, change.to},
               change.setting, slack);
-    else if (!is_kept && change.setting->saving > 0)
+    if (is_kept)
+        offer_retries(changes, change, slack);
+    else if (change.setting->saving > 0)
         split_for_size(changes, change, slack, excess);
-    else if (!is_kept)
+    else
         split_for_speed(changes, change);
+}
+
+void changes_end(struct changes *changes, bool is_kept, double slack, double excess)
+{
+    const struct change change = changes->current;
+    if (!change.is_retry)
+        follow_up(changes, change, is_kept, slack, excess);
     changes->current = (struct change){0};
     changes->repairs = 0;
     map_free(&changes->blames);

@@ -15,7 +15,14 @@ struct setting {
 struct change {
     const struct setting *setting;
     uint32_t from, to;
-    double worth; /* the most is tried first */
+    double worth;  /* the most is tried first */
+    bool is_retry; /* for one place that was left out, with what is inlined into it */
+};
+
+/* Why a place is left out. */
+enum refusal {
+    REFUSED_WITH_OTHERS = 1, /* so it may well pass by itself */
+    REFUSED_ALONE
 };
 
 struct changes {
@@ -26,11 +33,11 @@ struct changes {
     /* For this file and repair.c. */
     struct change *waiting;
     size_t count;
-    unsigned repairs;
+    unsigned repairs, refusals;
     struct map blames; /* how often each function has failed a guard under the current change */
     struct map
         held; /* the calls that any change must leave as they are, by a hash of caller and callee */
-    struct map refused; /* the places that a setting must leave out, by a hash of both */
+    struct map refused; /* from a hash of a setting and a place to an enum refusal, or 0 */
 };
 
 /* The places that it is for. */
@@ -46,11 +53,12 @@ bool changes_next(struct changes *changes, struct snapshot *const *base, struct 
 bool changes_apply(const struct changes *changes, size_t module, const struct snapshot *base,
                    struct map *rules);
 /* From now on, the current setting leaves that place out. */
-void changes_refuse(struct changes *changes, uint64_t place);
+void changes_refuse(struct changes *changes, uint64_t place, enum refusal why);
 /* From now on, every change leaves the calls between those two functions as they are. */
 void changes_hold(struct changes *changes, const struct step *call);
 /* Ends the current change. `slack` is the share of the time that is left under the bound. If it is
- * not kept, its parts are tried, and `excess` is the share of time that it added, or 0. */
+ * kept, the places that it left out are tried singly. If not, its parts are tried, and `excess` is
+ * the share of time that it added, or 0. */
 void changes_end(struct changes *changes, bool is_kept, double slack, double excess);
 /* Leaves it with nothing to try. */
 void changes_free(struct changes *changes);

@@ -2,7 +2,11 @@
 
 #include <math.h>
 
-enum { MOST_REPAIRS = 16 };
+static bool may_repair(struct changes *changes)
+{
+    enum { MOST_REPAIRS = 16, MOST_FOR_RETRY = 2 };
+    return ++changes->repairs <= (changes->current.is_retry ? MOST_FOR_RETRY : MOST_REPAIRS);
+}
 
 /* What is done about a function, by how often it has been blamed. Each adds to the last. Most
  * faults come of other inlining, and nearly any call that is new in a recursion deepens the stack.
@@ -31,7 +35,8 @@ static void hold_calls(struct changes *changes, struct snapshot *const *base,
     }
 }
 
-static void leave_out(struct changes *changes, const struct map *functions)
+static void leave_out(struct changes *changes, const struct map *functions,
+                      const struct map *blamed)
 {
     const struct places *places = changes->places;
     const bool is_for_units = setting_ranking(changes->current.setting, places) == &places->units;
@@ -40,7 +45,9 @@ static void leave_out(struct changes *changes, const struct map *functions)
         const struct place *function =
             slot->key ? ranking_find(&places->functions, slot->key) : NULL;
         if (function)
-            changes_refuse(changes, is_for_units ? function->unit : function->key);
+            changes_refuse(changes, is_for_units ? function->unit : function->key,
+                           map_get(blamed, slot->key) == BLAME_WHOLE ? REFUSED_ALONE
+                                                                     : REFUSED_WITH_OTHERS);
     }
 }
 
@@ -56,7 +63,7 @@ static void apply_remedy(struct changes *changes, struct snapshot *const *base,
     if (!causes.count)
         return;
     if (remedy == LEAVE_OUT)
-        leave_out(changes, &causes);
+        leave_out(changes, &causes, blamed);
     spread_to_callees(&causes, base, changes->module_count,
                       remedy >= LEAVE_OUT_CALLEES ? remedy - HOLD_OTHER_CALLERS
                                                   : remedy == HOLD_OTHER_CALLERS);
@@ -68,8 +75,8 @@ static void apply_remedy(struct changes *changes, struct snapshot *const *base,
     hold_calls(changes, base, &causes,
                remedy == HOLD_RECURSIVE_CALLS ? &objection->recursive : NULL);
     if (remedy > LEAVE_OUT) {
-        leave_out(changes, &causes);
-        changes_refuse(changes, changes->places->link);
+        leave_out(changes, &causes, blamed);
+        changes_refuse(changes, changes->places->link, REFUSED_ALONE);
     }
     map_free(&causes);
 }
@@ -136,7 +143,7 @@ bool changes_repair(struct changes *changes, struct snapshot *const *base,
         for (enum remedy remedy = HOLD_RECURSIVE_CALLS; remedy <= LAST_REMEDY; remedy++)
             apply_remedy(changes, base, objection, remedy);
     } while (would_repeat(changes, base, failed));
-    return ++changes->repairs <= MOST_REPAIRS;
+    return may_repair(changes);
 }
 
 /* Places of one heat, such as a function and those that are inlined into it. Time and bytes move
@@ -168,7 +175,7 @@ bool changes_trim(struct changes *changes, const struct outturn *before,
     const double margin = 0.001, least_cost = 0.0001;
     const struct change *change = &changes->current;
     const struct ranking *ranking = setting_ranking(change->setting, changes->places);
-    const size_t refused = changes->refused.count;
+    const unsigned refused = changes->refusals;
     struct tier *tiers = mem_alloc(ranking->count * sizeof *tiers);
     size_t count = 0;
     for (uint32_t i = change->from; i < change->to; i++) {
@@ -181,15 +188,15 @@ bool changes_trim(struct changes *changes, const struct outturn *before,
     qsort(tiers, count, sizeof *tiers, by_cost_per_byte);
     excess += margin;
     for (const struct tier *tier = tiers; tier < tiers + count && excess > 0; tier++) {
-        const size_t so_far = changes->refused.count;
+        const unsigned so_far = changes->refusals;
         for (uint32_t i = tier->from; tier->cost > least_cost && i < tier->to; i++) {
             const struct place *now = ranking_find(setting_ranking(change->setting, &after->places),
                                                    ranking->items[i].key);
             if (now && now->heat > 0)
-                changes_refuse(changes, now->key);
+                changes_refuse(changes, now->key, REFUSED_WITH_OTHERS);
         }
-        excess -= changes->refused.count > so_far ? tier->cost : 0;
+        excess -= changes->refusals > so_far ? tier->cost : 0;
     }
     free(tiers);
-    return changes->refused.count > refused && ++changes->repairs <= MOST_REPAIRS;
+    return changes->refusals > refused && may_repair(changes);
 }

@@ -59,6 +59,12 @@ OPTIONS += -std=c++03 -I. -I$(PROJECTS)/gperf.source/lib $(shell touch config.h)
 LINK = $(CXX)
 WORK := seq 1500 | sed 's/.*/key&/' | ./app | cksum
 OTHER := grep -oh 'mbedtls_[a-z0-9_]*' $(PROJECTS)/mbedtls.source/library/*.c | LC_ALL=C sort -u | head -n 900 | ./app | cksum
+else ifeq ($(PROGRAM),zopfli)
+VPATH := $(PROJECTS)/zopfli.source/src/zopfli
+UNITS := $(call all_but,$(VPATH)/*.c)
+LIBRARIES := -lm
+WORK := ./app -c $(PROJECTS)/lua5.4.source/src/lvm.c | cksum
+OTHER := ./app -c $(PROJECTS)/mbedtls.source/library/bignum.c | cksum
 else ifeq ($(PROGRAM),vim)
 VIM := $(PROJECTS)/vim.source/src
 VPATH := $(VIM) $(VIM)/auto $(VIM)/xdiff
