@@ -50,8 +50,8 @@ UNITS := scheme
 OPTIONS += -DUSE_MATH=1
 LIBRARIES := -lm
 WORK := TINYSCHEMEINIT=$(VPATH)/init.scm ./app -c '(define (f n) (if (< n 2) n (+ (f (- n 1)) (f (- n 2))))) (display (f 25))'
-OTHER := TINYSCHEMEINIT=$(VPATH)/init.scm ./app -c '(define (digits n) (map char->integer (string->list (number->string n)))) \
-	(do ((i 0 (+ i 1)) (sum 0 (+ sum (apply + (reverse (digits i)))))) ((= i 12000) (display sum)))'
+OTHER := TINYSCHEMEINIT=$(VPATH)/init.scm ./app -c '(define (parts n) (map (lambda (k) (modulo n k)) (list 3 5 7 11))) \
+	(do ((i 0 (+ i 1)) (sum 0 (+ sum (apply + (reverse (parts i)))))) ((= i 8000) (display sum)))'
 else ifeq ($(PROGRAM),gperf)
 VPATH := $(addprefix $(PROJECTS)/gperf.source/,src lib)
 UNITS := $(call all_but,$(addsuffix /*.cc,$(VPATH)))
