@@ -154,6 +154,21 @@ double kind_observe_masked(struct binding *binding, char *observation, uint8_t *
     return 0;
 }
 
+bool kind_bind_values(struct binding *binding, const struct log_header *header, size_t most,
+                      struct err *err)
+{
+    *binding = (struct binding){
+        .choices = most, .high = (double)(most - 1), .features = {kind_feature(header, "values")}};
+    return binding->features[0].count || FAIL(err, "an option needs the feature \"values\"");
+}
+
+double kind_observe_values(struct binding *binding, char *observation, uint8_t *legal)
+{
+    for (size_t i = 0; i < binding->choices; i++)
+        legal[i] = !i || (double)i < ccgym_value(&binding->features[0], observation, 0);
+    return 0;
+}
+
 bool kind_bind_gate(struct binding *binding, const struct log_header *header, struct err *err)
 {
     *binding = (struct binding){

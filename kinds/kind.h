@@ -181,6 +181,10 @@ bool kind_enable_plugin(struct hookup *hookup, struct additions *additions, stru
 /* `bind` and `observe`, where "mask" says which choices are legal, and 0 always is and is safe. */
 bool kind_bind_masked(struct binding *binding, const struct log_header *header, struct err *err);
 double kind_observe_masked(struct binding *binding, char *observation, uint8_t *legal);
+/* The same where "values" says how many of the `most` choices are legal. */
+bool kind_bind_values(struct binding *binding, const struct log_header *header, size_t most,
+                      struct err *err);
+double kind_observe_values(struct binding *binding, char *observation, uint8_t *legal);
 /* The same where a pass is run or skipped. The second gives its number, or else `count`. */
 bool kind_bind_gate(struct binding *binding, const struct log_header *header, struct err *err);
 size_t kind_observe_gate(const struct binding *binding, const char *observation, uint8_t *legal,

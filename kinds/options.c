@@ -5,7 +5,6 @@
 #include "kinds/option_menu.h"
 
 enum { MOST_VALUES = OPTION_MOST_VALUES };
-enum { VALUES };
 
 static const struct option *option_named(const char *name)
 {
@@ -123,17 +122,7 @@ static bool enable(struct hookup *hookup, struct additions *additions, struct er
 
 static bool bind(struct binding *binding, const struct log_header *header, struct err *err)
 {
-    *binding = (struct binding){.choices = MOST_VALUES,
-                                .high = MOST_VALUES - 1,
-                                .features = {[VALUES] = kind_feature(header, "values")}};
-    return binding->features[VALUES].count || FAIL(err, "an option needs the feature \"values\"");
-}
-
-static double observe(struct binding *binding, char *observation, uint8_t *legal)
-{
-    for (size_t i = 0; i < MOST_VALUES; i++)
-        legal[i] = !i || (double)i < ccgym_value(&binding->features[VALUES], observation, 0);
-    return 0;
+    return kind_bind_values(binding, header, MOST_VALUES, err);
 }
 
 static enum risk risk_of(const struct choice *choice, const struct strv *words)
@@ -153,7 +142,7 @@ static const char *choice_name(const char *subject, size_t choice)
 
 #define ON_A_MENU                                                                                  \
     .advice_type = CCGYM_INT64, .safe_is_default = true, .asker = ASKER_LAUNCHER | ASKER_LINK,     \
-    .enable = enable, .bind = bind, .observe = observe, .risk_of = risk_of,                        \
+    .enable = enable, .bind = bind, .observe = kind_observe_values, .risk_of = risk_of,            \
     .choice_name = choice_name, .spell = spell, .noted = {"option", "values"}
 
 const struct kind kind_options = {"options", "option_value", ON_A_MENU};

@@ -47,18 +47,9 @@ static bool ask_for_gcc(struct hookup *hookup, struct additions *additions, stru
     return true;
 }
 
-static bool bind_all(struct binding *binding, const struct log_header *header, struct err *err)
+static bool bind_for_gcc(struct binding *binding, const struct log_header *header, struct err *err)
 {
-    (void)header, (void)err;
-    *binding = (struct binding){.choices = PROFILE_CHOICES, .high = PROFILE_CHOICES - 1};
-    return true;
-}
-
-static double allow_all(struct binding *binding, char *observation, uint8_t *legal)
-{
-    (void)observation;
-    memset(legal, 1, binding->choices);
-    return PROFILE_LEAVE;
+    return kind_bind_values(binding, header, PROFILE_CHOICES, err);
 }
 
 const struct kind kind_gcc_profile = {.name = "gcc-profile",
@@ -67,8 +58,8 @@ const struct kind kind_gcc_profile = {.name = "gcc-profile",
                                       .safe_is_default = true,
                                       .asker = ASKER_LAUNCHER | ASKER_LINK,
                                       .enable = ask_for_gcc,
-                                      .bind = bind_all,
-                                      .observe = allow_all,
+                                      .bind = bind_for_gcc,
+                                      .observe = kind_observe_values,
                                       .risk_of = risk_of,
                                       .choice_name = choice_name,
                                       .is_for_speed = true};
