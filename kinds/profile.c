@@ -12,7 +12,7 @@ static const char *choice_name(const char *subject, size_t choice)
                                                                               : NULL;
 }
 
-/* A profile in one function also changes which calls seem cold in the others. */
+/* A profile also changes the inlining, and so the functions that this one calls. */
 static enum risk risk_of(const struct choice *choice, const struct strv *words)
 {
     return !choice->value                                                  ? RISK_NONE

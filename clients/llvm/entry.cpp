@@ -2,8 +2,6 @@
 
 #include "clients/llvm/census.hpp"
 
-#include <llvm/IR/InstIterator.h>
-
 namespace ccgym
 {
 namespace
@@ -63,18 +61,6 @@ void runOnEntry(llvm::PassBuilder &builder, const char *variable, const EntrySte
                 if (level != llvm::OptimizationLevel::O0)
                     passes.addPass(EntryPass{{}, step, level});
             });
-}
-
-void setThreshold(llvm::Function &function, const Risks &risks, int threshold,
-                  bool (*suits)(risk reason))
-{
-    for (llvm::Instruction &instruction : llvm::instructions(function)) {
-        auto *call = llvm::dyn_cast<llvm::CallBase>(&instruction);
-        const llvm::Function *callee = call ? call->getCalledFunction() : nullptr;
-        if (callee && !callee->isDeclaration() && suits(risks.ofCall(*call, false)))
-            call->addFnAttr(llvm::Attribute::get(function.getContext(), "function-inline-threshold",
-                                                 std::to_string(threshold)));
-    }
 }
 
 } // namespace ccgym

@@ -22,8 +22,4 @@ using EntryStep = std::function<bool(llvm::Module &module, llvm::ModuleAnalysisM
 // Does nothing unless the variable names a pair.
 void runOnEntry(llvm::PassBuilder &builder, const char *variable, const EntryStep &step);
 
-// Gives the inliner's threshold to those of a function's calls that `suits`, by their risk.
-void setThreshold(llvm::Function &function, const Risks &risks, int threshold,
-                  bool (*suits)(risk reason));
-
 } // namespace ccgym

@@ -2,6 +2,7 @@
 // it also says which call it is asking about. Unlike that one, it works in a full LTO link.
 #include "clients/llvm/channel.hpp"
 #include "clients/llvm/kinds.hpp"
+#include "clients/llvm/speed_advisor.hpp"
 #include "clients/llvm/traits.hpp"
 
 #include <llvm/Analysis/InlineModelFeatureMaps.h>
@@ -101,28 +102,6 @@ void appendMoreFeatures(const llvm::CallBase &call, std::vector<int64_t> &observ
                         canLeave, int64_t(callee.arg_size()), instructions, calls,
                         llvm::isa<llvm::InvokeInst>(call)});
 }
-
-// The stock advisor, but for what goes with llvm-level.
-class LevelAdvisor : public llvm::InlineAdvisor
-{
-  public:
-    LevelAdvisor(llvm::Module &module, llvm::FunctionAnalysisManager &analyses,
-                 std::unique_ptr<llvm::InlineAdvisor> stock, const Risks &risks)
-        : InlineAdvisor(module, analyses), stock(std::move(stock)), risks(risks)
-    {
-    }
-
-  private:
-    std::unique_ptr<llvm::InlineAdvice> getAdviceImpl(llvm::CallBase &call) override
-    {
-        if (!crossesLevels(call) || risks.ofCall(call, true))
-            return stock->getAdvice(call);
-        return std::make_unique<llvm::InlineAdvice>(this, call, getCallerORE(call), false);
-    }
-
-    std::unique_ptr<llvm::InlineAdvisor> stock;
-    const Risks &risks;
-};
 
 // For a call in a block that cannot be reached, which the advisor's features do not count.
 class UncountedAdvice : public llvm::InlineAdvice
@@ -244,8 +223,8 @@ llvm::InlineAdvisor *makeAdvisor(llvm::Module &module, llvm::FunctionAnalysisMan
     // That one runs before profiling, and a profile fits only the code that it left.
     if (context.Pass == llvm::InlinePass::EarlyInliner)
         return stock.release();
-    if (hasLevels())
-        stock = std::make_unique<LevelAdvisor>(module, analyses, std::move(stock), *moduleRisks);
+    if (hasLevels() || hasProfiles())
+        stock = makeSpeedAdvisor(module, analyses, parameters, context, *moduleRisks);
     if (!std::getenv(inlineVariable))
         return stock.release();
     return new Advisor(module, *moduleAnalyses, std::move(stock), *moduleRisks);
@@ -263,7 +242,7 @@ void limitGrowth()
 void registerInliner(llvm::PassBuilder &builder, const std::shared_ptr<Pipeline> &pipeline)
 {
     static std::once_flag once;
-    if (!std::getenv(inlineVariable) && !hasLevels())
+    if (!std::getenv(inlineVariable) && !hasLevels() && !hasProfiles())
         return;
     std::call_once(once, limitGrowth);
     builder.registerAnalysisRegistrationCallback([=](llvm::ModuleAnalysisManager &analyses) {

@@ -36,10 +36,10 @@ void watchCodeGenerator(const llvm::Module &module, const std::shared_ptr<Pipeli
 // Takes away the body of each function that a paused compile's fork is not to generate.
 void dropUnfocused(llvm::Module &module, const llvm::Function &current);
 
-// Whether llvm-level is asked about, in this command or for the compiles of this link.
+// Whether llvm-level or llvm-profile is asked about, in this command or for the compiles of this
+// link.
 bool hasLevels();
-// Whether inlining would take a large function out of the level that advice has left it at.
-bool crossesLevels(const llvm::CallBase &call);
+bool hasProfiles();
 
 void registerPause(llvm::PassBuilder &builder, const std::shared_ptr<Pipeline> &pipeline);
 void registerGate(llvm::PassBuilder &builder, const std::shared_ptr<Pipeline> &pipeline);

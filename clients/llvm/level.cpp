@@ -1,8 +1,7 @@
 // llvm-level. A level is a function's attributes, which last into an LTO link.
 #include "clients/llvm/entry.hpp"
+#include "clients/llvm/speed_advisor.hpp"
 #include "kinds/level_menu.h"
-
-#include <llvm/Analysis/InlineCost.h>
 
 namespace ccgym
 {
@@ -10,7 +9,6 @@ namespace
 {
 
 const char *const levelVariable = "CCGYM_CHANNEL_FUNCTION_LEVEL";
-const char *const changedMark = "ccgym-level";
 
 level_choice levelOf(const llvm::Function &function)
 {
@@ -32,14 +30,10 @@ std::vector<int64_t> levelsFor(const llvm::Function &function, llvm::Optimizatio
     return mask;
 }
 
-// The attributes can only lower the pipeline's threshold for inlining.
-void setLevel(llvm::Function &function, size_t level, const Risks &risks)
+void setLevel(llvm::Function &function, size_t level)
 {
     if (level < levelOf(function))
-        setThreshold(function, risks,
-                     level == LEVEL_O2 ? llvm::getInlineParams().DefaultThreshold
-                                       : llvm::InlineConstants::OptSizeThreshold,
-                     [](risk reason) { return !reason; });
+        function.addFnAttr(raisedMark);
     function.addFnAttr(changedMark);
     function.removeFnAttr(llvm::Attribute::MinSize);
     function.removeFnAttr(llvm::Attribute::OptimizeForSize);
@@ -56,17 +50,6 @@ bool hasLevels()
     return std::getenv(levelVariable);
 }
 
-// The stock inliner takes in a function of any size at its last call.
-bool crossesLevels(const llvm::CallBase &call)
-{
-    enum { LARGEST = 150 };
-    const llvm::Function &caller = *call.getCaller(), &callee = *call.getCalledFunction();
-    return (caller.hasFnAttribute(changedMark) || callee.hasFnAttribute(changedMark)) &&
-           levelOf(caller) != levelOf(callee) &&
-           !callee.hasFnAttribute(llvm::Attribute::AlwaysInline) &&
-           callee.getInstructionCount() > LARGEST;
-}
-
 void registerLevel(llvm::PassBuilder &builder, const std::shared_ptr<Pipeline> &pipeline)
 {
     runOnEntry(builder, levelVariable, [=](llvm::Module &module, auto &, auto level) {
@@ -75,7 +58,7 @@ void registerLevel(llvm::PassBuilder &builder, const std::shared_ptr<Pipeline> &
             {levelVariable, "function_level", LEVEL_SUBJECT_NAME,
              [=](const llvm::Function &function) { return levelsFor(function, level); }});
         for (auto [function, answer] : answers)
-            setLevel(*function, answer, pipeline->risks);
+            setLevel(*function, answer);
         return !answers.empty();
     });
 }

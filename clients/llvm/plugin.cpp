@@ -19,9 +19,11 @@
 #include "clients/llvm/risks.cpp"
 #include "clients/llvm/settings.cpp"
 #include "clients/llvm/shake.cpp"
+#include "clients/llvm/speed_advisor.cpp"
 #include "clients/llvm/survey.cpp"
 #include "clients/llvm/traits.cpp"
 #include "clients/llvm/views.cpp"
+#include "clients/llvm/weights.cpp"
 #include "clients/llvm/wipes.cpp"
 // NOLINTEND(bugprone-suspicious-include)
 

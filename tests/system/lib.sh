@@ -44,6 +44,7 @@ has() { # FILE PATTERN
 # FILE must be readable. If it is <(COMMAND), the command must succeed.
 lacks() { # FILE PATTERN
     local producer=${!:-} found status=0
+    [[ $2 != *'\|'* ]] || fail "/$2/ is an extended pattern, so its alternatives need a bare |"
     found=$(grep -Ea -- "$2" "$1" | tr -d '\0'; exit "${PIPESTATUS[0]}") || status=$?
     ((status != 0)) || fail "$1 has /$2/: ${found:0:2000}"
     ((status == 1)) || fail "cannot search $1 for /$2/"
