@@ -8,5 +8,5 @@
 struct block_count {
     uint64_t address;
     uint64_t code_start; /* where the program's code was loaded, or 0 for a whole machine */
-    uint64_t instructions;
+    uint64_t length, instructions; /* of the block, and of all of its runs */
 };

@@ -34,7 +34,6 @@ EXPORTED int qemu_plugin_install(plugin_id id, const void *info, int count, char
 
 struct block {
     struct block_count count;
-    uint64_t length;
     struct block *next;
 };
 
@@ -58,9 +57,9 @@ static void run_block(unsigned cpu, void *data)
     (void)cpu;
     struct block *block = data;
     if (has_threads)
-        __atomic_fetch_add(&block->count.instructions, block->length, __ATOMIC_RELAXED);
+        __atomic_fetch_add(&block->count.instructions, block->count.length, __ATOMIC_RELAXED);
     else
-        block->count.instructions += block->length;
+        block->count.instructions += block->count.length;
 }
 
 static void add_block(plugin_id id, struct translation *code)
@@ -69,14 +68,14 @@ static void add_block(plugin_id id, struct translation *code)
     struct block *block = malloc(sizeof *block);
     if (!block)
         abort();
-    *block = (struct block){
-        {qemu_plugin_tb_vaddr(code), qemu_plugin_start_code ? qemu_plugin_start_code() : 0},
-        qemu_plugin_tb_n_insns(code)};
+    *block = (struct block){{qemu_plugin_tb_vaddr(code),
+                             qemu_plugin_start_code ? qemu_plugin_start_code() : 0,
+                             qemu_plugin_tb_n_insns(code)}};
     block->next = atomic_exchange(&blocks, block);
     /* This is faster, where QEMU still has it. Code is translated again once there are threads. */
     if (qemu_plugin_register_vcpu_tb_exec_inline && !has_threads)
         qemu_plugin_register_vcpu_tb_exec_inline(code, 0, &block->count.instructions,
-                                                 block->length);
+                                                 block->count.length);
     else
         qemu_plugin_register_vcpu_tb_exec_cb(code, run_block, 0, block);
 }

@@ -2,6 +2,7 @@
 #include "base/hash.h"
 #include "base/mem.h"
 #include "tests/unit/unit.h"
+#include "tuner/speed/repair.h"
 #include "tuner/speed/settings.h"
 
 #include <stdio.h>
@@ -50,7 +51,7 @@ TEST(what_is_inlined_into_hot_code_is_as_hot)
     ck_assert_uint_eq(ranking_cut(functions, 0, 0), 1);
     ck_assert_uint_eq(ranking_cut(functions, 0, 0.5), 2);
     places_free(&places);
-    map_free(&counts.functions);
+    counts_free(&counts);
     snapshot_release(snapshot);
 }
 
@@ -87,7 +88,85 @@ TEST(splitting_finds_the_one_function_that_must_stay)
         places_free(&places);
         map_free(&rules);
         map_free(&kept);
-        map_free(&counts.functions);
+        counts_free(&counts);
         snapshot_release(snapshot);
     }
+}
+
+static uint64_t key_of_call(const char *caller, const char *callee)
+{
+    return advice_named_key(kind_named("llvm-inline"), callee, caller, 0);
+}
+
+/* `loop` inlines `helper`, and calls `often` and `seldom`. `start` calls `often` too. */
+static struct snapshot *loop_with_calls(struct counts *counts)
+{
+    struct snapshot *snapshot = snapshot_new();
+    add_function(snapshot, counts, "loop", 300, 60000);
+    add_function(snapshot, counts, "helper", 0, 0);
+    add_function(snapshot, counts, "often", 100, 30000);
+    add_function(snapshot, counts, "seldom", 100, 9990);
+    add_function(snapshot, counts, "start", 900, 10);
+    *map_at(&counts->entries, stem_hash("often")) = 1000;
+    *map_at(&counts->entries, stem_hash("seldom")) = 3;
+    add_step(snapshot, "llvm-inline", "loop", "helper", 1);
+    add_step(snapshot, "llvm-inline", "loop", "often", 0);
+    add_step(snapshot, "llvm-inline", "loop", "seldom", 0);
+    add_step(snapshot, "llvm-inline", "start", "often", 0);
+    snapshot_settle(snapshot);
+    return snapshot;
+}
+
+TEST(a_function_that_is_called_often_is_inlined_into_hot_code_only)
+{
+    struct counts counts = {0};
+    struct snapshot *snapshot = loop_with_calls(&counts);
+    struct places places = places_of(&snapshot, 1, &counts);
+    struct setting *settings = inlining_settings(&places);
+    ck_assert_str_eq(settings[0].subject, "often");
+    ck_assert_ptr_null(settings[1].kind);
+    struct changes changes = {&places, 1};
+    struct map rules = {0};
+    changes_add(&changes, settings, ranking_cut(&places.functions, 0, 0.003),
+                places.functions.count);
+    ck_assert(changes_next(&changes, &snapshot, &rules));
+    ck_assert_uint_eq(map_get(&rules, key_of_call("loop", "often")), 1);
+    ck_assert_uint_eq(map_get(&rules, key_of_call("loop", "helper")), 1);
+    ck_assert_ptr_null(map_find(&rules, key_of_call("loop", "seldom")));
+    ck_assert_ptr_null(map_find(&rules, key_of_call("start", "often")));
+    free(settings);
+    map_free(&rules);
+    changes_free(&changes);
+    places_free(&places);
+    counts_free(&counts);
+    snapshot_release(snapshot);
+}
+
+TEST(a_level_that_is_too_slow_first_gets_its_hot_calls_inlined_again)
+{
+    struct counts counts = {0}, slower = {0};
+    struct snapshot *snapshot = loop_with_calls(&counts), *tried = loop_with_calls(&slower);
+    add_function(tried, &slower, "helper", 20, 8000);
+    *map_at(&slower.entries, stem_hash("helper")) = 1000;
+    struct outturn before = {places_of(&snapshot, 1, &counts), 1},
+                   after = {places_of(&tried, 1, &slower), 1.08};
+    struct changes changes = {&before.places, 1};
+    struct map rules = {0};
+    changes_add(&changes, smaller_settings, 0, before.places.functions.count);
+    ck_assert(changes_next(&changes, &snapshot, &rules));
+    const size_t levels = rules.count;
+    ck_assert_ptr_null(map_find(&rules, key_of_call("loop", "helper")));
+    ck_assert(changes_trim(&changes, &snapshot, &before, &after, 0.07));
+    ck_assert(changes_next(&changes, &snapshot, &rules));
+    ck_assert_uint_eq(map_get(&rules, key_of_call("loop", "helper")), 1);
+    ck_assert_uint_gt(rules.count, levels);
+    ck_assert_uint_eq(changes.refusals, 0);
+    map_free(&rules);
+    changes_free(&changes);
+    places_free(&before.places);
+    places_free(&after.places);
+    counts_free(&counts);
+    counts_free(&slower);
+    snapshot_release(snapshot);
+    snapshot_release(tried);
 }

@@ -171,7 +171,7 @@ void builds_drop(const struct builds *builds, struct build *build)
         return;
     builds_free_rules(builds, build->rules);
     buf_free(&build->linked);
-    map_free(&build->counts.functions);
+    counts_free(&build->counts);
     free(build);
 }
 

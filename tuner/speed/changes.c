@@ -6,7 +6,12 @@
 
 const struct ranking *setting_ranking(const struct setting *setting, const struct places *places)
 {
-    return kind_named(setting->kind)->asker == ASKER_PLUGIN ? &places->functions : &places->units;
+    return kind_named(setting->kind)->asker & ASKER_PLUGIN ? &places->functions : &places->units;
+}
+
+bool setting_inlines(const struct setting *setting)
+{
+    return kind_named(setting->kind)->is_about_calls;
 }
 
 static uint64_t refusal_of(const struct setting *setting, uint64_t place)
@@ -40,6 +45,24 @@ static int32_t choice_of(const struct setting *setting)
     return (int32_t)choice;
 }
 
+/* Code that is to get faster also keeps the calls that it inlines, or its stack would get deeper.
+ */
+static struct map find_held(const struct changes *changes, const struct snapshot *base)
+{
+    struct map held = map_copy(&changes->held);
+    for (const struct step *step = base->steps; step < base->steps + base->step_count; step++)
+        if (step->kind->is_about_calls && step->advice && changes->current.setting->saving == 0)
+            map_at(&held, call_of(step));
+    return held;
+}
+
+static void decide(struct map *rules, const struct step *step, int32_t advice)
+{
+    *map_at(rules, step->keys[LEVEL_FUNCTION]) = (uint64_t)advice;
+    if (step->kind->is_about_calls)
+        *map_at(rules, step->keys[LEVEL_ORDINAL]) = (uint64_t)advice;
+}
+
 bool changes_apply(const struct changes *changes, size_t module, const struct snapshot *base,
                    struct map *rules)
 {
@@ -48,24 +71,27 @@ bool changes_apply(const struct changes *changes, size_t module, const struct sn
     const struct ranking *ranking = setting_ranking(setting, changes->places);
     const char *subject = intern(setting->subject);
     const int32_t choice = choice_of(setting);
+    const bool inlines = setting_inlines(setting);
+    struct map held = find_held(changes, base);
     bool has_any = false;
     for (const struct step *step = base->steps; step < base->steps + base->step_count; step++) {
-        if (step->kind->is_about_calls && step->by_name && changes->held.count &&
-            map_find(&changes->held, call_of(step)))
-            for (int level = LEVEL_FUNCTION; level <= LEVEL_ORDINAL; level++)
-                *map_at(rules, step->keys[level]) = (uint64_t)step->advice;
-        if (step->subject != subject || !step->kind->is_for_speed || step->is_fixed ||
-            !step_allows(step, choice) || step->advice == choice ||
-            (setting->saving > 0 && step->advice && !(change->is_retry && setting->milder)))
+        if (step->kind->is_about_calls && step->by_name && held.count &&
+            map_find(&held, call_of(step)))
+            decide(rules, step, step->advice);
+        if (step->subject != subject || step->is_fixed || !step_allows(step, choice) ||
+            (inlines ? !step->kind->is_about_calls || !step->by_name || step->context == subject
+                     : !step->kind->is_for_speed) ||
+            step->advice == choice || (setting->saving > 0 && step->advice && !setting->milder))
             continue;
         const struct place *place = ranking_find(ranking, places_key(module, step));
         if (!place || place < ranking->items + change->from ||
             place >= ranking->items + change->to ||
             map_get(&changes->refused, refusal_of(setting, place->key)))
             continue;
-        *map_at(rules, step->keys[LEVEL_FUNCTION]) = (uint64_t)choice;
+        decide(rules, step, choice);
         has_any = true;
     }
+    map_free(&held);
     return has_any;
 }
 
@@ -229,6 +255,8 @@ void changes_end(struct changes *changes, bool is_kept, double slack, double exc
     const struct change change = changes->current;
     if (!change.is_retry)
         follow_up(changes, change, is_kept, slack, excess);
+    if (change.setting->saving == 0)
+        map_free(&changes->held);
     changes->current = (struct change){0};
     changes->repairs = 0;
     map_free(&changes->blames);

@@ -42,6 +42,8 @@ struct changes {
 
 /* The places that it is for. */
 const struct ranking *setting_ranking(const struct setting *setting, const struct places *places);
+/* Whether its subject is a function, which it inlines into each place. */
+bool setting_inlines(const struct setting *setting);
 /* For the places from one index up to another. These are tried in order, and before any that follow
  * from them. */
 void changes_add(struct changes *changes, const struct setting *setting, uint32_t from,

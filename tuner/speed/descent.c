@@ -8,6 +8,7 @@ enum { MOST_LINES = 2 };
 
 /* Below this share of the time, a count is trusted without the clock. */
 static const double least_hot_share = 0.02;
+static const double least_timed_gain = 0.997;
 
 struct line {
     struct changes changes;
@@ -25,8 +26,13 @@ double descent_race_seconds(const struct descent *descent)
 /* The rest of the bound is for the search that follows, and for inputs that it has not seen. */
 static double limit_of(const struct descent *descent)
 {
-    const double used = 0.8, for_cold_code = 1.002;
+    const double used = descent->builds->runs->is_exact ? 0.8 : 0.5, for_cold_code = 1.002;
     return descent->aims.is_for_speed ? for_cold_code : 1 + used * (descent->aims.most_time - 1);
+}
+
+double descent_slack(const struct descent *descent, const struct build *build)
+{
+    return limit_of(descent) - builds_likely_time(build);
 }
 
 /* With `is_in_doubt`, the timer has to agree. Fails if it does not run as the plain build does. */
@@ -59,11 +65,13 @@ static bool count_against(struct builds *builds, const struct build *best, struc
 }
 
 /* A quiet clock decides, and a noisy one leaves it to the count. */
-static bool judge_faster(const struct descent *descent, const struct build *best,
+static bool judge_faster(const struct descent *descent, const struct line *line,
                          struct build *build, bool *is_faster, struct err *err)
 {
-    const double least_gain = descent->aims.is_for_speed ? 0.999 : 0.98, least_timed_gain = 0.995,
-                 hopeless = 1.03;
+    const struct build *best = line->best;
+    const double least_gain = descent->aims.is_for_speed ? 0.999 : 0.98,
+                 hopeless =
+                     setting_inlines(line->changes.current.setting) ? least_timed_gain : 1.03;
     struct builds *builds = descent->builds;
     struct ratio timed;
     double counted;
@@ -82,7 +90,8 @@ static bool judge_faster(const struct descent *descent, const struct build *best
                   (struct race){&build->linked, &best->linked, descent_race_seconds(descent), 1},
                   &timed, err))
         return false;
-    *is_faster = counted > 0 ? ratio_at(ratio_likely(counted, timed), 0.5) < least_timed_gain
+    const double errors = counted < least_timed_gain ? 0 : 0.5;
+    *is_faster = counted > 0 ? ratio_at(ratio_likely(counted, timed), errors) < least_timed_gain
                              : ratio_at(timed, INTERVAL_ERRORS) < 1;
     return true;
 }
@@ -92,7 +101,8 @@ static bool judge_faster(const struct descent *descent, const struct build *best
 static bool is_worth_repair(const struct descent *descent, const struct line *line,
                             struct build *build)
 {
-    const double least_gain = 0.99;
+    const double least_gain =
+        setting_inlines(line->changes.current.setting) ? least_timed_gain : 0.99;
     const struct runs *runs = descent->builds->runs;
     double counted;
     return line->changes.current.setting->saving > 0 || line->changes.repairs ||
@@ -109,7 +119,7 @@ static bool judge(const struct descent *descent, const struct line *line, struct
     bool is_better = false;
     bool ok =
         change->setting->saving == 0
-            ? judge_faster(descent, line->best, build, &is_better, &err)
+            ? judge_faster(descent, line, build, &is_better, &err)
             : build->size >= line->best->size ||
                   judge_in_time(descent, build,
                                 ranking_share(ranking, change->from, change->to) > least_hot_share,
@@ -131,7 +141,7 @@ static bool trim(const struct descent *descent, struct line *line, const struct 
     struct outturn before = {places_of(line->snapshots, count, &line->best->counts),
                              line->best->estimate};
     struct outturn after = {places_of(snapshots, count, &build->counts), build->estimate};
-    bool tries_again = changes_trim(&line->changes, &before, &after,
+    bool tries_again = changes_trim(&line->changes, line->snapshots, &before, &after,
                                     builds_likely_time(build) - limit_of(descent));
     places_free(&before.places);
     places_free(&after.places);
@@ -164,32 +174,50 @@ static void take(const struct descent *descent, struct line *line, struct snapsh
         line->changes.current.setting == descent->profile)
         changes_free(&line->changes);
     else if (!tries_again)
-        changes_end(&line->changes, is_kept, limit_of(descent) - builds_likely_time(line->best),
-                    excess);
+        changes_end(&line->changes, is_kept, descent_slack(descent, line->best), excess);
     objection_free(&objection);
 }
 
-/* For the places that are hotter than the coldest `share` of the time, or else for those. */
-static void plan(struct changes *changes, const struct setting *setting, double share,
-                 bool is_for_hot)
+/* For the places that are hotter than the coldest `from` of the time, up to the share `to`. */
+static void plan(struct changes *changes, const struct setting *setting, double from, double to)
 {
     const struct ranking *ranking = setting_ranking(setting, changes->places);
-    const uint32_t cut = share >= 1 ? ranking->count : ranking_cut(ranking, 0, share);
-    changes_add(changes, setting, is_for_hot ? cut : 0, is_for_hot ? ranking->count : cut);
+    changes_add(changes, setting, from < 0 ? 0 : ranking_cut(ranking, 0, from),
+                to >= 1 ? ranking->count : ranking_cut(ranking, 0, to));
 }
 
-static void plan_line(const struct descent *descent, struct changes *changes, bool uses_profile)
+static const double cold = 0.003, never_run = -1;
+
+static void plan_for_speed(const struct descent *descent, const struct setting *inlinings,
+                           struct changes *changes)
 {
-    const double cold = 0.005;
-    const struct aims *aims = &descent->aims;
     for (const struct setting *one = smaller_settings;
-         aims->is_for_speed && isfinite(aims->most_size) && one->kind; one++)
-        plan(changes, one, 0, false);
+         isfinite(descent->aims.most_size) && one->kind; one++)
+        plan(changes, one, never_run, 0);
+    if (descent->profile)
+        plan(changes, descent->profile, cold, 1);
+    for (const struct setting *one = faster_levels; one->kind; one++)
+        plan(changes, one, cold, 1);
+    for (const struct setting *one = inlinings; one->kind; one++)
+        plan(changes, one, cold, 1);
+    for (const struct setting *one = faster_settings; one->kind; one++)
+        plan(changes, one, cold, 1);
+}
+
+/* The smallest level saves little more than the milder one, and takes much more time. On a real
+ * processor it takes more than a count shows, so there the hottest code never gets it. */
+static void plan_for_size(const struct descent *descent, struct changes *changes, bool uses_profile)
+{
+    const double warm = descent->builds->runs->is_exact ? 1 : 0.15;
     if (uses_profile)
-        plan(changes, descent->profile, 0, true);
-    for (const struct setting *one = aims->is_for_speed ? faster_settings : smaller_settings;
-         one->kind; one++)
-        plan(changes, one, aims->is_for_speed ? cold : 1, aims->is_for_speed);
+        plan(changes, descent->profile, cold, 1);
+    for (const struct setting *one = smaller_settings; one->kind; one++) {
+        plan(changes, one, never_run, one->milder ? cold : 1);
+        if (!one->milder)
+            continue;
+        plan(changes, one->milder, cold, 1);
+        plan(changes, one, cold, warm);
+    }
 }
 
 /* Returns false if no line has anything left to try. */
@@ -216,13 +244,17 @@ struct build *descent_run(const struct descent *descent, struct build *start,
     struct builds *builds = descent->builds;
     struct tuner *tuner = builds->tuner;
     const size_t count = descent->profile && !descent->aims.is_for_speed ? MOST_LINES : 1;
+    struct setting *inlinings = inlining_settings(descent->places);
     struct line lines[MOST_LINES];
     for (size_t i = 0; i < count; i++) {
         lines[i] = (struct line){{descent->places, tuner->workload->module_count},
                                  start,
                                  builds_hold(builds, snapshots),
                                  builds_new_rules(builds)};
-        plan_line(descent, &lines[i].changes, descent->profile && i + 1 == count);
+        if (descent->aims.is_for_speed)
+            plan_for_speed(descent, inlinings, &lines[i].changes);
+        else
+            plan_for_size(descent, &lines[i].changes, i > 0);
     }
     uint64_t started_ms = clock_millis(), rounds = 0, next_progress_ms = 0;
     for (uint64_t now = started_ms;
@@ -243,5 +275,6 @@ struct build *descent_run(const struct descent *descent, struct build *start,
         builds_release(builds, line->snapshots);
         builds_free_rules(builds, line->rules);
     }
+    free(inlinings);
     return best;
 }

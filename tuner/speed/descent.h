@@ -20,5 +20,7 @@ struct descent {
 /* Starts from a build that is kept, and keeps each that improves on it. Returns the best. */
 struct build *descent_run(const struct descent *descent, struct build *start,
                           struct snapshot *const *snapshots);
+/* The share of the time that is left to spend, once that build has been chosen. */
+double descent_slack(const struct descent *descent, const struct build *build);
 /* How long one race of the search may take. */
 double descent_race_seconds(const struct descent *descent);

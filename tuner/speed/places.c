@@ -106,7 +106,7 @@ static void add_module(struct places *places, size_t module, const struct snapsh
 static void heat_functions(struct ranking *functions, struct snapshot *const *snapshots,
                            size_t count, const struct counts *counts)
 {
-    const double scale = 1e18;
+    const double scale = 1e18, instructions_per_call = 8;
     struct place *const end = functions->items + functions->count;
     struct map heats = {0};
     double bytes = 1;
@@ -116,6 +116,8 @@ static void heat_functions(struct ranking *functions, struct snapshot *const *sn
         place->share = counts->all > 0
                            ? (double)map_get(&counts->functions, place->key) / counts->all
                            : place->bytes / bytes;
+        place->calls = instructions_per_call * (double)map_get(&counts->entries, place->key) /
+                       fmax(counts->all, 1);
         *map_at(&heats, place->key) =
             counts->all > 0 ? (uint64_t)ceil(scale * place->share / fmax(place->bytes, 1)) : 1;
     }

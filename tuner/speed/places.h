@@ -12,6 +12,7 @@ struct place {
     uint64_t unit;    /* the key of the unit that a function comes from, or 0 */
     double bytes;
     double share; /* of the time. Where nothing was counted, it is that of the bytes. */
+    double calls; /* the share of the time that it takes to call a function and to return */
     double heat;  /* its share for each byte, or that of a function into which it is inlined */
 };
 

@@ -21,6 +21,14 @@ enum remedy {
     LAST_REMEDY = 8
 };
 
+static enum remedy first_remedy(const struct changes *changes, const struct objection *objection,
+                                uint64_t function)
+{
+    if (setting_inlines(changes->current.setting))
+        return LEAVE_OUT;
+    return map_find(&objection->recursive, function) ? HOLD_RECURSIVE_CALLS : HOLD_CALLS;
+}
+
 static void hold_calls(struct changes *changes, struct snapshot *const *base,
                        const struct map *callers, const struct map *callees)
 {
@@ -135,7 +143,7 @@ bool changes_repair(struct changes *changes, struct snapshot *const *base,
             if (!slot->key || slot->key == reprieved)
                 continue;
             uint64_t *times = map_at(&changes->blames, slot->key);
-            *times = *times || map_find(&objection->recursive, slot->key) ? *times + 1 : HOLD_CALLS;
+            *times = *times ? *times + 1 : first_remedy(changes, objection, slot->key);
             has_remedy |= *times <= LAST_REMEDY;
         }
         if (!has_remedy)
@@ -169,9 +177,36 @@ static void add_to_tier(struct tier *tier, const struct setting *setting,
     tier->saving -= place ? sign * place->bytes : 0;
 }
 
-bool changes_trim(struct changes *changes, const struct outturn *before,
-                  const struct outturn *after, double excess)
+/* Much of what size costs in time is in calls to a few small functions. Returns the share of the
+ * time that it may save to inline those as before. */
+static double hold_hot_calls(struct changes *changes, struct snapshot *const *base,
+                             const struct outturn *before, const struct outturn *after)
 {
+    const double least_cost = 0.001;
+    const struct ranking *functions = &after->places.functions;
+    double saving = 0;
+    for (const struct place *now = functions->items; now < functions->items + functions->count;
+         now++) {
+        const struct place *then = ranking_find(&before->places.functions, now->key);
+        const double cost = now->calls * after->time - (then ? then->calls * before->time : 0);
+        if (cost < least_cost)
+            continue;
+        const size_t so_far = changes->held.count;
+        struct map callee = {0};
+        map_at(&callee, now->key);
+        hold_calls(changes, base, NULL, &callee);
+        map_free(&callee);
+        saving += changes->held.count > so_far ? cost : 0;
+    }
+    return saving;
+}
+
+bool changes_trim(struct changes *changes, struct snapshot *const *base,
+                  const struct outturn *before, const struct outturn *after, double excess)
+{
+    const double worth_a_try = 0.2;
+    if (hold_hot_calls(changes, base, before, after) > worth_a_try * excess)
+        return may_repair(changes);
     const double margin = 0.001, least_cost = 0.0001;
     const struct change *change = &changes->current;
     const struct ranking *ranking = setting_ranking(change->setting, changes->places);

@@ -25,7 +25,7 @@ struct outturn {
     struct places places;
     double time;
 };
-/* The current change takes `excess` too much of the time. From now on it leaves out the places that
- * cost most for what they save. False as above. */
-bool changes_trim(struct changes *changes, const struct outturn *before,
-                  const struct outturn *after, double excess);
+/* The current change takes `excess` too much of the time. From now on it keeps hot calls inlined,
+ * or else leaves out the places that cost most for what they save. False as above. */
+bool changes_trim(struct changes *changes, struct snapshot *const *base,
+                  const struct outturn *before, const struct outturn *after, double excess);

@@ -62,8 +62,7 @@ bool speed_open(struct speed *speed, struct tuner *tuner, const char *dir, struc
     given->estimate = 1;
     given->time = (struct ratio){1, 1};
     bool ok = runs_begin(&speed->runs, &given->linked, dir, &lack, err);
-    given->counts = speed->runs.counts;
-    given->counts.functions = map_copy(&speed->runs.counts.functions);
+    given->counts = counts_copy(&speed->runs.counts);
     speed->places = places_of(tuner->tally.plains, tuner->workload->module_count, &given->counts);
     ok = ok && take_given(speed, given, err) && speed_check_start(speed, err);
     speed->chosen = speed->start;
@@ -198,6 +197,7 @@ bool speed_resume(struct speed *speed, const struct map *old, struct target *tar
 /* The search for size then alters only code that takes little of the time. */
 static bool search_cold_code(struct speed *speed, struct workload_target *about, struct err *err)
 {
+    const double most_slowdown = 0.25; /* of what it alters */
     struct tuner *tuner = tuner_of(speed);
     bool ok = tuner_restart(tuner, speed->chosen->rules, err);
     struct snapshot **bases = builds_hold(&speed->builds, tuner->tally.plains);
@@ -206,8 +206,10 @@ static bool search_cold_code(struct speed *speed, struct workload_target *about,
             snapshot_replace(&bases[i], tuner->search.modules[i].plain);
     struct places places = places_of(bases, tuner->search.module_count, &speed->chosen->counts);
     const struct ranking *functions = &places.functions;
-    for (uint32_t i = ranking_cut(functions, 0, (speed->aims.most_time - 1) / 2);
-         i < functions->count; i++)
+    const double bound = speed->aims.most_time - 1,
+                 slack = fmin(descent_slack(&speed->descent, speed->chosen), bound),
+                 cold = fmax(bound / 2, slack / most_slowdown);
+    for (uint32_t i = ranking_cut(functions, 0, cold); i < functions->count; i++)
         map_at(&speed->hot, functions->items[i].key);
     about->hot = tuner->search.spared = &speed->hot;
     places_free(&places);

@@ -122,11 +122,16 @@ static struct block_count block_at(const struct buf *blocks, size_t at)
     return block;
 }
 
-/* The instructions of each routine. */
-static uint64_t *share_out(const struct buf *blocks, const struct binary *binary, uint64_t start)
+struct share {
+    uint64_t instructions, entries;
+};
+
+/* One for each routine. */
+static struct share *share_out(const struct buf *blocks, const struct binary *binary,
+                               uint64_t start)
 {
     const struct routine **defined = mem_alloc(binary->routine_count * sizeof(struct routine *));
-    uint64_t *shares = mem_alloc(binary->routine_count * sizeof *shares);
+    struct share *shares = mem_alloc(binary->routine_count * sizeof *shares);
     size_t count = 0;
     for (uint32_t i = 0; i < binary->routine_count; i++)
         if (binary->routines[i].section_name)
@@ -137,8 +142,12 @@ static uint64_t *share_out(const struct buf *blocks, const struct binary *binary
         uint64_t address = block.address + (block.code_start ? start - block.code_start : 0);
         const struct routine **found =
             bsearch(&address, defined, count, sizeof(struct routine *), by_address);
-        if (found)
-            shares[*found - binary->routines] += block.instructions;
+        if (!found)
+            continue;
+        struct share *share = &shares[*found - binary->routines];
+        share->instructions += block.instructions;
+        if (address == (*found)->address && block.length)
+            share->entries += block.instructions / block.length;
     }
     free(defined);
     return shares;
@@ -155,14 +164,19 @@ struct counts emulator_take(const struct emulator *emulator, const struct buf *l
         counts.all += (double)block_at(&blocks, at).instructions;
     struct binary *binary = linked ? binary_read(linked, 1, "", &ignored) : NULL;
     if (truncate(emulator->counts, 0) == 0 && binary) {
-        uint64_t *shares = share_out(&blocks, binary, code_start_of(linked)), bytes = 1;
+        struct share *shares = share_out(&blocks, binary, code_start_of(linked));
+        uint64_t bytes = 1;
         for (const struct label *label = binary->labels;
-             label < binary->labels + binary->label_count; label++)
-            if (shares[label->routine])
-                *map_at(&counts.functions, stem_hash(label->name)) += shares[label->routine];
+             label < binary->labels + binary->label_count; label++) {
+            const struct share *share = &shares[label->routine];
+            if (!share->instructions)
+                continue;
+            *map_at(&counts.functions, stem_hash(label->name)) += share->instructions;
+            *map_at(&counts.entries, stem_hash(label->name)) += share->entries;
+        }
         for (uint32_t i = 0; i < binary->routine_count; i++) {
-            counts.in_target += (double)shares[i];
-            counts.covered += shares[i] ? (double)binary->routines[i].size : 0;
+            counts.in_target += (double)shares[i].instructions;
+            counts.covered += shares[i].instructions ? (double)binary->routines[i].size : 0;
             bytes += binary->routines[i].size;
         }
         counts.covered /= (double)bytes;
@@ -171,6 +185,20 @@ struct counts emulator_take(const struct emulator *emulator, const struct buf *l
     binary_free(binary);
     buf_free(&blocks);
     return counts;
+}
+
+struct counts counts_copy(const struct counts *counts)
+{
+    struct counts copy = *counts;
+    copy.functions = map_copy(&counts->functions);
+    copy.entries = map_copy(&counts->entries);
+    return copy;
+}
+
+void counts_free(struct counts *counts)
+{
+    map_free(&counts->functions);
+    map_free(&counts->entries);
 }
 
 void emulator_close(struct emulator *emulator)

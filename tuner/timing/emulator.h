@@ -18,9 +18,12 @@ struct emulator {
 struct counts {
     double all; /* with those of libraries */
     double in_target;
-    struct map functions; /* by stem_hash */
-    double covered;       /* the share of the target's code that is in functions which ran */
+    struct map functions, entries; /* by stem_hash: instructions, and how often each was called */
+    double covered; /* the share of the target's code that is in functions which ran */
 };
+
+struct counts counts_copy(const struct counts *counts);
+void counts_free(struct counts *counts);
 
 /* Whether it is an ELF file that can be started, as a library or an object cannot. */
 bool emulator_is_program(const struct buf *linked);

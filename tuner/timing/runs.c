@@ -122,7 +122,7 @@ bool runs_time(struct runs *runs, const struct buf *linked, double *time, struct
     *time = runs->timer == BY_COUNT    ? counts.all
             : runs->timer == BY_FIGURE ? outcome.figure
                                        : outcome.seconds;
-    map_free(&counts.functions);
+    counts_free(&counts);
     return ok && (*time > 0 ||
                   FAIL(err, "--run has not printed \"" FIGURE_MARK " N\" with an N above 0"));
 }
@@ -195,7 +195,7 @@ bool runs_begin(struct runs *runs, const struct buf *linked, const char *dir, st
     if (!can_count || !runs_count(runs, linked, &runs->counts, lack) ||
         !(runs->counts.in_target > 0 ||
           FAIL(lack, "no code ran at the addresses that it is linked for"))) {
-        map_free(&runs->counts.functions);
+        counts_free(&runs->counts);
         runs->counts = (struct counts){0};
         return true;
     }
@@ -219,7 +219,7 @@ bool runs_compare_with(struct runs *runs, const struct buf *linked, struct err *
     bool ok = runs->counts.all == 0 || runs_count(runs, linked, &counts, err);
     runs->counts.all = counts.all;
     runs->plain_time = runs->timer == BY_COUNT ? counts.all : runs->plain_time;
-    map_free(&counts.functions);
+    counts_free(&counts);
     return ok;
 }
 
@@ -231,7 +231,7 @@ bool runs_may_use_board(const struct runs *runs)
 void runs_free(struct runs *runs)
 {
     emulator_close(&runs->emulator);
-    map_free(&runs->counts.functions);
+    counts_free(&runs->counts);
     buf_free(&runs->said);
     free(runs->outputs);
 }
