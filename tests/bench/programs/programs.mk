@@ -20,6 +20,7 @@ VPATH := $(PROJECTS)/mujs.source
 UNITS := $(call all_but,$(VPATH)/*.c,one pp)
 LIBRARIES := -lm
 WORK := ./app $(HERE)work.js
+OTHER := ./app $(HERE)other.js
 else ifeq ($(PROGRAM),bzip2)
 VPATH := $(PROJECTS)/bzip2.source
 UNITS := blocksort huffman crctable randtable compress decompress bzlib bzip2
@@ -31,14 +32,19 @@ UNITS := $(call all_but,$(VPATH)/*.cc,%test %win32 %.in %bench browse)
 LINK = $(CXX)
 WORK := seq 40000 | awk 'BEGIN { print "rule r\n command = cc $$in" } \
 	{ print "build out/" $$1 ": r " ($$1 > 1 ? "out/" int($$1 / 2) : "") }' >build.ninja && ./app -t commands | cksum
+OTHER := seq 30000 | awk 'BEGIN { print "flags = -O2\nrule r\n command = cc $$flags $$in -o $$out" } \
+	{ print "build o/" $$1 % 97 "/f" $$1 ".o: r s/../f" $$1 ".c | h/" $$1 % 53 ".h\n flags = $$flags -DN=" $$1 }' \
+	>other.ninja && ./app -f other.ninja -t compdb r | grep -v directory | cksum
 else ifeq ($(PROGRAM),minisat)
 VPATH := $(addprefix $(PROJECTS)/minisat2.source/minisat/,simp core utils)
 UNITS := Main SimpSolver Solver Options System
 OPTIONS += -std=c++03 -I$(PROJECTS)/minisat2.source
 LIBRARIES := -lz
 LINK = $(CXX)
-WORK := awk 'BEGIN { for (i = 0; i < 900; i++) { for (k = 0; k < 3; k++) { s = (s * 75 + 74) % 65537; \
-	printf "%d ", (s % 211 + 1) * (s % 7 < 3 ? -1 : 1) } print 0 } }' | ./app 2>&1 | grep -e ^conflicts -e SAT | cut -c1-32
+solve = awk 'BEGIN { for (i = 0; i < $(1); i++) { for (k = 0; k < $(2); k++) { s = (s * 75 + 74) % 65537; \
+	printf "%d ", (s % $(3) + 1) * (s % 7 < 3 ? -1 : 1) } print 0 } }' | ./app 2>&1 | grep -e ^conflicts -e SAT | cut -c1-32
+WORK := $(call solve,900,3,211)
+OTHER := $(call solve,760,4,73)
 else ifeq ($(PROGRAM),tinyxml2)
 VPATH := $(PROJECTS)/tinyxml2.source
 UNITS := tinyxml2 xmltest
