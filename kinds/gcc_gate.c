@@ -11,10 +11,12 @@
 
 static const struct pass {
     const char *name, *set_by; /* the second is NULL if it is retired */
+    bool is_of_gcc_5;
 } passes[] = {
 #define ROW(name, flag) {name, "-f" flag "|" RULES_OUT_ALL},
 #define RETIRED(name) {name},
-    GCC_GATE_MENU(ROW, RETIRED)};
+#define OF_GCC_5(name, flag) {name, "-f" flag "|" RULES_OUT_ALL, true},
+    GCC_GATE_MENU(ROW, RETIRED, OF_GCC_5)};
 
 static const struct pass *pass_named(const char *name)
 {
@@ -57,7 +59,8 @@ static size_t find_passes(const struct site *site, int64_t numbers[COUNT(passes)
     site->sift(site, &taken);
     for (size_t i = 0; i < taken.count; i++) {
         const struct pass *pass = pass_named(taken.items[i] + strlen("-fdisable-"));
-        if (!kind_is_ruled_out(pass->set_by, &site->words))
+        if (!kind_is_ruled_out(pass->set_by, &site->words) &&
+            (!pass->is_of_gcc_5 || strv_contains(&taken, "-fdisable-tree-ch")))
             numbers[count++] = pass - passes;
     }
     strv_free(&taken);

@@ -3,11 +3,12 @@
  * number, so rows are only ever appended.
  *
  * ROW(name, the -f flag by which a user asks for it, or "-" if it has none).
- * RETIRED(name) is never asked about. */
+ * RETIRED(name) is never asked about. OF_GCC_5 is a ROW whose name later versions give to an idle
+ * pass. */
 #pragma once
 
 /* clang-format off */
-#define GCC_GATE_MENU(ROW, RETIRED) \
+#define GCC_GATE_MENU(ROW, RETIRED, OF_GCC_5) \
     /* Loads and values are computed again. */ \
     ROW("tree-fre3", "tree-fre") \
     ROW("tree-fre5", "tree-fre") \
@@ -105,5 +106,12 @@
     /* Blocks keep their order. */ \
     ROW("rtl-bbro", "reorder-blocks*") \
     /* Instructions keep their order. */ \
-    ROW("rtl-sched2", "schedule-insns2")
+    ROW("rtl-sched2", "schedule-insns2") \
+    /* The names that older versions have for some of those. */ \
+    ROW("tree-sink", "tree-sink") \
+    ROW("tree-ch", "tree-ch") \
+    OF_GCC_5("tree-fre2", "tree-fre") \
+    OF_GCC_5("tree-dom1", "tree-dominator-opts") \
+    OF_GCC_5("tree-lim1", "tree-loop-im") \
+    OF_GCC_5("tree-lim3", "tree-loop-im")
 /* clang-format on */

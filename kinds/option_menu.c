@@ -4,6 +4,7 @@
 #define LLVM_IR (STAGE_CLANG | STAGE_CLANG_LINK), FOR_LLVM
 #define LLVM_CODE (STAGE_CLANG_CODE | STAGE_CLANG_LINK), FOR_LLVM
 #define GCC STAGE_GCC, FOR_DRIVER
+#define GCC_CODE STAGE_GCC_CODE, FOR_DRIVER
 #define GCC_OFF(flag) "gcc-" flag, GCC, "-f" flag "|-fno-" flag, {{"off", "-fno-" flag}}
 #define GCC_ON(flag) "gcc-" flag, GCC, "-f" flag "|-fno-" flag, {{"on", "-f" flag}}
 #define INLINING_FLAGS "-finline*|-fno-inline*"
@@ -140,6 +141,25 @@ const struct option option_menu[] = {
      {{"keep", "-fno-omit-frame-pointer"}}, .risk = RISK_FRAME},
     /* Instructions are also ordered before they get registers, as -O2 does on Arm and not on x86. */
     {GCC_ON("schedule-insns"), .needs = "-mlittle-endian"},
+
+    /* A target's own. These two save and restore registers in a helper from libgcc. */
+    {"gcc-call-prologues", GCC_CODE, "-m*call-prologues", {{"on", "-mcall-prologues"}}, .risk = RISK_TAIL_CALL},
+    {"gcc-save-restore", GCC_CODE, "-m*save-restore", {{"on", "-msave-restore"}}, .risk = RISK_TAIL_CALL},
+    /* AVR's linker shortens calls and jumps. */
+    {"gcc-relax", STAGE_GCC_LINK, FOR_DRIVER, "-m*relax|-*-relax", {{"on", "-mrelax"}}, true,
+     .risk = RISK_SWEEPING, .needs = "-mcall-prologues"},
+    /* AVR's register X is used only as the hardware can use it. */
+    {"gcc-strict-x", GCC_CODE, "-m*strict-X", {{"on", "-mstrict-X"}}},
+    /* A function on AVR makes room for its calls' arguments once, in its frame. */
+    {"gcc-accumulate-args", GCC_CODE, "-m*accumulate-args", {{"on", "-maccumulate-args"}}, .risk = RISK_FRAME},
+    /* A wide value stays in neighbouring registers. */
+    {GCC_OFF("split-wide-types"), .needs = "-mcall-prologues"},
+    /* RISC-V gets no new base register for the sake of short loads and stores. */
+    {"gcc-shorten-memrefs", GCC_CODE, "-m*shorten-memrefs", {{"off", "-mno-shorten-memrefs"}}},
+    /* RISC-V's instructions are weighed by their size, and not for a processor. */
+    {"gcc-tune", GCC_CODE, "-mtune=*|-mcpu=*", {{"size", "-mtune=size"}}, .needs = "-msave-restore"},
+    /* On Arm, each variable is reached by its own address, and not from that of its neighbours. */
+    {GCC_OFF("section-anchors"), .needs = "-mthumb"},
     {0},
 };
 

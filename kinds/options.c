@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "kinds/option_menu.h"
 
-enum { MOST_VALUES = OPTION_MOST_VALUES };
+enum { MOST_VALUES = OPTION_MOST_VALUES, ANY_GCC = STAGE_GCC | STAGE_GCC_LINK | STAGE_GCC_CODE };
 
 static const struct option *option_named(const char *name)
 {
@@ -47,11 +47,10 @@ static bool is_tried(const struct option *option)
 /* The words of the family's whole menu that the compiler takes, so that it is tried only once. */
 static struct strv words_taken(const struct site *site, const struct option *menu)
 {
-    const unsigned gcc = STAGE_GCC | STAGE_GCC_LINK;
     struct strv words = {0};
     for (const struct option *option = menu; option->name; option++)
         for (size_t i = 0; i + 1 < MOST_VALUES && option->values[i].word; i++)
-            if (is_tried(option) && !(option->stages & gcc) == !(site->stages & gcc))
+            if (is_tried(option) && !(option->stages & ANY_GCC) == !(site->stages & ANY_GCC))
                 STRV_ADD(&words, option->values[i].word, option->needs);
     site->sift(site, &words);
     return words;
@@ -76,9 +75,9 @@ static bool is_wanted(const struct hookup *hookup, const struct option *option)
 /* The first that it bears on. */
 static unsigned stage_of(const struct option *option)
 {
-    return option->stages & (STAGE_GCC | STAGE_GCC_LINK) ? STAGE_GCC
-           : option->stages & STAGE_CLANG                ? STAGE_CLANG
-                                                         : STAGE_CLANG_CODE;
+    return option->stages & ANY_GCC       ? STAGE_GCC
+           : option->stages & STAGE_CLANG ? STAGE_CLANG
+                                          : STAGE_CLANG_CODE;
 }
 
 static bool ask_about(struct hookup *hookup, unsigned stages, bool is_for_link,
@@ -116,8 +115,7 @@ static bool enable(struct hookup *hookup, struct additions *additions, struct er
     unsigned stages = hookup->site->stages;
     return ask_about(hookup, stages & (STAGE_CLANG | STAGE_CLANG_CODE), false, additions, err) &&
            ask_about(hookup, stages & (STAGE_CLANG_LINK | STAGE_LLD), true, additions, err) &&
-           ask_about(hookup, stages & (STAGE_GCC | STAGE_GCC_LINK), hookup->site->links, additions,
-                     err);
+           ask_about(hookup, stages & ANY_GCC, hookup->site->links, additions, err);
 }
 
 static bool bind(struct binding *binding, const struct log_header *header, struct err *err)

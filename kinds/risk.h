@@ -70,6 +70,15 @@ static inline bool risk_is_in_assembly(const char *text)
     return strcasestr(text, "nop") || colon || strstr(text, ".-") || strstr(text, ". -");
 }
 
+/* Whether a loop may have this assembly only to keep it from being dropped, or to take time. That
+ * is not so of one instruction that masks interrupts, waits for one, or reads AVR's flash. */
+static inline bool risk_may_fill_delay(const char *text)
+{
+    return fnmatch("*([[:space:]])@(cli|sei|sleep|wf[ie]|+(?(e)lpm [%]+([!\n;])*([[:space:]]))|"
+                   "@(cpsi[de]|mrs|msr|csr+([a-z]))[[:blank:]]+([!\n;]))*([[:space:]])",
+                   text, FNM_EXTMATCH | FNM_CASEFOLD) != 0;
+}
+
 /* Whether a compiler that works out a call to this function may round it otherwise than libm. */
 static inline bool risk_is_in_rounding(const char *function)
 {

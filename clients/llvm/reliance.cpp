@@ -139,10 +139,12 @@ bool countsCycles(const llvm::Function &function)
     for (auto part = llvm::scc_begin(&function); !part.isAtEnd(); ++part)
         for (const llvm::BasicBlock *block : *part)
             for (const llvm::Instruction &instruction : *block)
-                if (const llvm::InlineAsm *assembly = volatileAssemblyOf(instruction))
-                    if (part.hasCycle() ||
-                        risk_is_in_assembly(std::string(assembly->getAsmString()).c_str()))
+                if (const llvm::InlineAsm *assembly = volatileAssemblyOf(instruction)) {
+                    const std::string text(assembly->getAsmString());
+                    if ((part.hasCycle() && risk_may_fill_delay(text.c_str())) ||
+                        risk_is_in_assembly(text.c_str()))
                         return true;
+                }
     return false;
 }
 

@@ -46,26 +46,39 @@ static const char *without_file(const char *name)
     return strchr(name, ':') ? strrchr(name, ':') + 1 : name;
 }
 
-static void read_edge(struct gcc_function *caller, const char *line, struct map *callers)
+struct reader {
+    struct call_graph *graph;
+    struct map callers;
+    bool has_graphs; /* from gcc. If not, the dumps stand in for them. */
+};
+
+static void add_call(void *owner, const char *caller, const char *callee)
+{
+    struct reader *reader = owner;
+    if (strcmp(callee, caller) != 0)
+        *map_at(&reader->callers, hash_text(0, callee)) = hash_text(0, caller);
+}
+
+static void read_edge(struct reader *reader, struct gcc_function *caller, const char *line)
 {
     static const char start[] = "targetname: \"";
     const char *at = strstr(line, start) ? strstr(line, start) + strlen(start) : "";
     char *callee = mem_copy(at, strcspn(at, "\""));
     caller->calls++;
-    if (strcmp(without_file(callee), caller->name) != 0)
-        *map_at(callers, hash_text(0, without_file(callee))) = hash_text(0, caller->name);
+    add_call(reader, caller->name, without_file(callee));
     free(callee);
 }
 
 /* node: { title: "[FILE:]NAME" label: "TITLE\nPLACE\nN bytes (static)" }, and then an edge for each
  * call. A function that is only called has no size. */
-static void read_lines(struct call_graph *graph, char *text, struct map *callers)
+static void read_lines(struct reader *reader, char *text)
 {
+    struct call_graph *graph = reader->graph;
     static const char start[] = "node: { title: \"", label[] = "\" label: \"";
     for (char *line; (line = text_next_line(&text));) {
         char *name = line + strlen(start), *title = strstr(line, label);
         if (text_starts(line, "edge:") && graph->count)
-            read_edge(&graph->functions[graph->count - 1], line, callers);
+            read_edge(reader, &graph->functions[graph->count - 1], line);
         char *size = text_starts(line, start) && title ? strstr(title, " bytes (") : NULL;
         char *end = size ? strstr(title, "\\n") : NULL;
         if (!end)
@@ -79,17 +92,25 @@ static void read_lines(struct call_graph *graph, char *text, struct map *callers
     }
 }
 
-static void add_risk(void *graph, const char *name, enum risk risk)
+static void add_dumped(void *owner, const struct gcc_function *function)
 {
-    append(graph, (struct gcc_function){mem_string(name), mem_string(""), .risk = risk});
+    const struct reader *reader = owner;
+    if (function->risk || !reader->has_graphs)
+        append(reader->graph,
+               (struct gcc_function){mem_string(function->name),
+                                     mem_string(reader->has_graphs ? "" : function->title),
+                                     .calls = reader->has_graphs ? 0 : function->calls,
+                                     .risk = function->risk});
 }
 
 bool call_graph_read(struct call_graph *graph, const char *dir, const struct strv *words,
                      struct err *err)
 {
     struct strv names = {0};
-    struct map callers = {0};
+    struct reader reader = {graph};
     bool ok = file_list(AT_FDCWD, dir, &names) || FAIL_SYSTEM(err, "cannot read %s", dir);
+    for (size_t i = 0; i < names.count; i++)
+        reader.has_graphs |= text_ends(names.items[i], ".ci");
     for (size_t i = 0; ok && i < names.count; i++) {
         struct buf text = {0};
         struct path path = file_in(dir, names.items[i]);
@@ -97,15 +118,17 @@ bool call_graph_read(struct call_graph *graph, const char *dir, const struct str
         if (is_dump || text_ends(path.text, ".ci"))
             ok = file_read(path.text, SIZE_MAX / 2, &text, err);
         if (text.size && is_dump)
-            gcc_risks_read(text.data, kind_has_loose_floats(words), add_risk, graph);
+            gcc_risks_read(text.data, kind_has_loose_floats(words),
+                           &(struct gcc_risks_visitor){add_dumped, add_call, &reader});
         else if (text.size)
-            read_lines(graph, text.data, &callers);
+            read_lines(&reader, text.data);
         buf_free(&text);
     }
     put_in_order(graph);
     for (size_t i = 0; i < graph->count; i++)
-        graph->functions[i].caller = map_get(&callers, hash_text(0, graph->functions[i].name));
-    map_free(&callers);
+        graph->functions[i].caller =
+            map_get(&reader.callers, hash_text(0, graph->functions[i].name));
+    map_free(&reader.callers);
     strv_free(&names);
     return ok;
 }

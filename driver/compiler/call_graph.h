@@ -1,4 +1,5 @@
-/* The functions that gcc has generated code for, as -fcallgraph-info lists them. */
+/* The functions that gcc has generated code for, as -fcallgraph-info or else its dumps list them.
+ */
 #pragma once
 
 #include "kinds/kind.h"

@@ -19,10 +19,8 @@ static unsigned stages_of(const struct compile *compile)
     /* A link with no level takes that of its objects. */
     if (!reading->compiles || (level ? text_among(level, NAMES("-O0", "-Og")) : has_sources))
         return 0;
-    bool has_graph =
-        compile->compiler.gcc >=
-            (has_sources && reading->links ? FIRST_GCC_WITH_DUMPDIR : FIRST_GCC_WITH_CALL_GRAPH) &&
-        (reading->links || reading->sources.count == 1);
+    bool has_graph = compile->compiler.gcc >= FIRST_GCC_WITH_GATES &&
+                     (reading->links || reading->sources.count == 1);
     return (has_sources ? STAGE_GCC : 0) | (reading->is_lto ? STAGE_GCC_LINK : 0) |
            (has_graph && (reading->links || !reading->is_for_lto) ? STAGE_GCC_CODE : 0);
 }
@@ -168,7 +166,7 @@ void gcc_add_graph_options(const struct compiler *compiler, const char *dir, str
 {
     if (gcc_reads_profile(argv->items) && strv_contains(argv, "-c"))
         strv_add(argv, "-fno-branch-probabilities");
-    if (compiler->gcc >= FIRST_GCC_WITH_CALL_GRAPH)
+    if (compiler->gcc >= FIRST_GCC_WITH_DUMPDIR)
         strv_add(argv, "-fcallgraph-info=su");
     STRV_ADD(argv, GCC_RISKS_OPTION, "-g0", "-fdiagnostics-color=never", "-dumpdir");
     strv_adopt(argv, mem_format("%s/", dir));

@@ -4,8 +4,9 @@
 #include "driver/compiler/compile.h"
 
 enum {
-    FIRST_GCC_WITH_CALL_GRAPH = 10,
-    FIRST_GCC_WITH_DUMPDIR = 11, /* before it, a link's sources leave their graphs in its folder */
+    FIRST_GCC_WITH_GATES = 5,
+    FIRST_GCC_WITH_DUMPDIR =
+        11, /* before it, that option moves only dumps, and no other side file */
 };
 
 /* Patterns for the options that write side files, or name them. */

@@ -3,9 +3,11 @@
 #include "base/text.h"
 
 struct reading_of_function {
-    const char *name;
+    const struct gcc_risks_visitor *visitor;
+    char *name, *title;
     enum risk risk;
-    bool is_in_assembly, is_in_loop, has_loop, has_call, has_choice;
+    int64_t calls;
+    bool is_in_assembly, is_in_loop, has_loop, has_choice;
 };
 
 static bool has_any(const char *line, const char *const *parts)
@@ -54,13 +56,28 @@ static enum risk risk_of_statement(const struct reading_of_function *function, c
 /* Its text is in quotes, and may run over several lines. */
 static enum risk risk_of_assembly(struct reading_of_function *function, const char *text)
 {
+    text = function->is_in_assembly || !strchr(text, '"') ? text : strchr(text, '"') + 1;
     const char *end = strstr(text, "\" :");
     end = end ? end : strstr(text, "\");");
     char *own = mem_copy(text, end ? (size_t)(end - text) : strlen(text));
-    bool is_timed = function->is_in_loop || risk_is_in_assembly(own);
+    const bool is_rest = function->is_in_assembly && !own[strspn(own, " \t")];
+    bool is_timed =
+        (function->is_in_loop && !is_rest && risk_may_fill_delay(own)) || risk_is_in_assembly(own);
     free(own);
     function->is_in_assembly = !end;
     return is_timed ? RISK_ASSEMBLY : RISK_NONE;
+}
+
+static void read_call(struct reading_of_function *function, const char *line)
+{
+    const char *end = strstr(line, " ("), *start = end;
+    while (start > line && start[-1] != ' ')
+        start--;
+    char *callee = mem_copy(start, (size_t)(end - start));
+    function->calls++;
+    if (function->name)
+        function->visitor->call(function->visitor->owner, function->name, callee);
+    free(callee);
 }
 
 static void read_line(struct reading_of_function *function, const char *line, bool has_loose_floats)
@@ -75,7 +92,8 @@ static void read_line(struct reading_of_function *function, const char *line, bo
     } else if (*line == ' ') {
         bool is_choice = text_starts(line, "  if (") || has_any(line, NAMES("_EXPR <", " ? "));
         function->has_choice |= is_choice;
-        function->has_call |= !is_choice && !fnmatch("*[A-Za-z0-9_)] (*);*", line, 0);
+        if (!is_choice && !fnmatch("*[A-Za-z0-9_)] (*);*", line, 0))
+            read_call(function, line);
         risk = risk_of_statement(function, line, has_loose_floats);
     }
     /* Only assembly holds a function's code as it is, whatever else holds its gates. */
@@ -85,29 +103,37 @@ static void read_line(struct reading_of_function *function, const char *line, bo
 }
 
 /* ;; Function TITLE (NAME, funcdef_no=... */
-static const char *name_in(char *line)
+static bool read_heading(struct reading_of_function *function, char *line)
 {
-    char *end = text_starts(line, ";; Function ") ? strstr(line, ", funcdef_no=") : NULL;
-    if (!end)
-        return NULL;
-    *end = '\0';
-    const char *name = strrchr(line, '(');
-    return name ? name + 1 + (name[1] == '*') : NULL;
+    static const char start[] = ";; Function ";
+    char *end = text_starts(line, start) ? strstr(line, ", funcdef_no=") : NULL;
+    char *name = end ? memrchr(line, '(', (size_t)(end - line)) : NULL;
+    if (!name)
+        return false;
+    *end = name[-1] = '\0';
+    *function = (struct reading_of_function){function->visitor, name + 1 + (name[1] == '*'),
+                                             line + strlen(start)};
+    /* gcc 5 shows no attributes, but AVR's interrupt handlers have such names. */
+    function->risk = text_starts(function->name, "__vector_") ? RISK_ATTRIBUTE : RISK_NONE;
+    return true;
 }
 
-void gcc_risks_read(char *dump, bool has_loose_floats,
-                    void (*visit)(void *owner, const char *name, enum risk risk), void *owner)
+void gcc_risks_read(char *dump, bool has_loose_floats, const struct gcc_risks_visitor *visitor)
 {
-    struct reading_of_function function = {0};
+    struct reading_of_function function = {visitor};
     for (char *line; (line = text_next_line(&dump));) {
-        const char *name = name_in(line);
-        if (name)
-            function = (struct reading_of_function){name};
-        else if (strcmp(line, "}") != 0)
+        if (read_heading(&function, line))
+            continue;
+        if (strcmp(line, "}") != 0) {
             read_line(&function, line, has_loose_floats);
-        else if (function.name && function.risk)
-            visit(owner, function.name, function.risk);
-        else if (function.name && function.has_choice && !function.has_loop && !function.has_call)
-            visit(owner, function.name, RISK_BRANCH);
+            continue;
+        }
+        if (!function.risk && function.has_choice && !function.has_loop && !function.calls)
+            function.risk = RISK_BRANCH;
+        if (function.name)
+            visitor->function(visitor->owner, &(struct gcc_function){function.name, function.title,
+                                                                     .calls = function.calls,
+                                                                     .risk = function.risk});
+        function.name = NULL;
     }
 }

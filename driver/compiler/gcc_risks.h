@@ -1,13 +1,18 @@
-/* What gcc's dump of its optimised code shows that a function relies on. No I/O. */
+/* What gcc's dump of its optimised code shows of a function: what it relies on, and what it calls.
+ * No I/O. */
 #pragma once
 
-#include "kinds/risk.h"
+#include "kinds/kind.h"
 
-#include <stdbool.h>
-
-#define GCC_RISKS_OPTION "-fdump-tree-optimized-blocks"
+#define GCC_RISKS_OPTION "-fdump-tree-optimized-blocks-asmname"
 #define GCC_RISKS_SUFFIX ".optimized"
 
-/* Visits each function that has a risk, by its assembler name. It changes the text. */
-void gcc_risks_read(char *dump, bool has_loose_floats,
-                    void (*visit)(void *owner, const char *name, enum risk risk), void *owner);
+struct gcc_risks_visitor {
+    /* Its names lie in the dump. */
+    void (*function)(void *owner, const struct gcc_function *function);
+    void (*call)(void *owner, const char *caller, const char *callee);
+    void *owner;
+};
+
+/* Functions go by their assembler names. It changes the text. */
+void gcc_risks_read(char *dump, bool has_loose_floats, const struct gcc_risks_visitor *visitor);

@@ -44,8 +44,8 @@ bool compile_can_ask(const struct compile *compile, const struct kind *kind, str
         err_set(lack, "only clang and lld ask about %s", kind->name);
     else if (askers == ASKER_PLUGIN && !compiler->plugin)
         plugin_explain_lack(compiler, lack);
-    else if (askers == ASKER_GCC && compiler->gcc < FIRST_GCC_WITH_CALL_GRAPH)
-        err_set(lack, "%s needs gcc %d or later", kind->name, FIRST_GCC_WITH_CALL_GRAPH);
+    else if (askers == ASKER_GCC && compiler->gcc < FIRST_GCC_WITH_GATES)
+        err_set(lack, "%s needs gcc %d or later", kind->name, FIRST_GCC_WITH_GATES);
     else if (askers & (ASKER_LAUNCHER | ASKER_GCC) || (askers && compiler->gcc))
         compiler_takes_options(compiler, lack);
     return askers && !*lack->text;

@@ -153,6 +153,10 @@ void spin(unsigned n)
     __asm__ volatile("1: dec %0\n\tjnz 1b" : "+r"(n));
 #elif defined __aarch64__
     __asm__ volatile("1: subs %w0, %w0, #1\n\tbne 1b" : "+r"(n) : : "cc");
+#elif defined __riscv
+    __asm__ volatile("1: addi %0, %0, -1\n\tbnez %0, 1b" : "+r"(n));
+#elif defined __AVR__
+    __asm__ volatile("1: sbiw %0, 1\n\tbrne 1b" : "+w"(n));
 #else
     __asm__ volatile("1: subs %0, #1\n\tbne 1b" : "+r"(n) : : "cc");
 #endif

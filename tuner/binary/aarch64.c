@@ -202,17 +202,16 @@ static void describe(const cs_insn *decoded, struct instruction *out)
 }
 
 /* Capstone 4 is older than retaa and retab, which check a signed return address and return. */
-static bool rescue(const uint8_t *code, struct instruction *instruction)
+static bool rescue(const struct instruction_set *set, const uint8_t *code, size_t size,
+                   struct instruction *instruction)
 {
+    (void)set;
+    const uint32_t word = instruction_word(code, size, 0, 4);
     instruction->size = 4;
     instruction->flow = FLOW_RETURN;
-    return !memcmp(code, "\xff\x0b\x5f\xd6", 4) || !memcmp(code, "\xff\x0f\x5f\xd6", 4);
+    return word == 0xd65f0bff || word == 0xd65f0fff;
 }
 
-const struct instruction_set set_aarch64 = {EM_AARCH64,
-                                            true,
-                                            CS_ARCH_ARM64,
-                                            CS_MODE_ARM,
-                                            .preserved = 0x3ff80000,
-                                            .describe = describe,
-                                            .rescue = rescue};
+const struct instruction_set set_aarch64 = {
+    EM_AARCH64,           true,          CS_ARCH_ARM64, CS_MODE_ARM, .preserved = 0x3ff80000,
+    .describe = describe, .read = rescue};

@@ -122,13 +122,14 @@ static void note_pointer(void *owner, uint64_t pointer)
     struct reader *reader = owner;
     bool is_thumb = reader->image.set->short_mode && pointer % 2;
     const struct image_stretch *stretch = image_stretch_at(&reader->image, pointer);
-    struct routine *routine = routine_at(reader->binary, pointer - is_thumb);
-    if (!routine || routine->address != pointer - is_thumb ||
+    const uint64_t address = image_code_address(&reader->image, pointer);
+    struct routine *routine = routine_at(reader->binary, address);
+    if (!routine || routine->address != address ||
         (reader->binary->is_linked && stretch && is_thumb != (stretch->sort == 't')))
         return;
-    /* Only the code that starts a program calls these. */
-    bool is_start =
-        routine->address == (reader->image.entry & ~1ULL) || !strcmp(routine->name, "main");
+    /* Only the code that starts a program calls these, or on AVR an interrupt. */
+    bool is_start = routine->address == (reader->image.entry & ~1ULL) ||
+                    !strcmp(routine->name, "main") || text_starts(routine->name, "__vector_");
     *(is_start ? &routine->is_exported : &routine->is_pointed_at) = true;
 }
 
@@ -162,11 +163,13 @@ static void resolve(struct reader *reader, struct routine *routine)
     for (const struct reference *one = routine->references; routine->reference_count--; one++) {
         const struct image_section *section = image_section_at(&reader->image, one->address);
         const struct image_symbol *symbol = image_symbol_at(&reader->image, one->address);
-        note_pointer(reader, one->address);
-        if (section && !section->is_writable && !(symbol && symbol->is_function))
+        if (!one->is_helper)
+            note_pointer(reader, one->address);
+        if (one->is_helper ||
+            (section && !section->is_writable && !(symbol && symbol->is_function)))
             routine->references[references++] =
                 (struct reference){one->address, symbol ? lasting_hash(symbol->name) : 0,
-                                   section_name_at(reader, one->address)};
+                                   section ? section_name_at(reader, one->address) : ".text"};
     }
     routine->reference_count = references;
 }
@@ -224,6 +227,7 @@ static void take_in_parts(const struct binary *binary, struct routine *routine)
                                 own.size,
                                 own.is_exported,
                                 own.is_pointed_at,
+                                .is_naked = own.is_naked,
                                 .has_landing = own.has_landing,
                                 .signs_return = own.signs_return};
     take_in(binary, routine, &own, (struct call){.is_tail = true}, 0, &cold_parts);
@@ -276,9 +280,8 @@ bool binary_can_be_checked(const struct binary *binary, struct err *err)
     bool has_symbols = !binary->is_linked;
     for (uint32_t i = 0; i < binary->routine_count; i++)
         has_symbols |= binary->routines[i].section_name != NULL;
-    return (binary->is_known ||
-            FAIL(err,
-                 "the guards read only x86, AArch64, Arm and Thumb, and only little-endian")) &&
+    return (binary->is_known || FAIL(err, "the guards read only x86, AArch64, Arm, RISC-V and AVR, "
+                                          "and only little-endian")) &&
            ((has_symbols && !binary->lacks_symbols) ||
             FAIL(err, "it is stripped, and the guards need its symbols"));
 }

@@ -82,11 +82,12 @@ static void add_symbols(struct image *image, const struct image_member *member)
         if (!symbol.is_local &&
             (!symbol.is_weak || !map_find(&image->globals, hash_text(0, symbol.name))))
             *map_at(&image->globals, hash_text(0, symbol.name)) = address;
-        image->has_inner_names |=
-            symbol.type == STT_NOTYPE
-                ? *symbol.name != '$' &&
-                      elf_section(&member->elf, symbol.section).sh_flags & SHF_EXECINSTR
-                : symbol.type == STT_FUNC && symbol.is_local;
+        const bool is_label = symbol.type == STT_NOTYPE && *symbol.name != '$' &&
+                              elf_section(&member->elf, symbol.section).sh_flags & SHF_EXECINSTR;
+        image->has_inner_names |= is_label || (symbol.type == STT_FUNC && symbol.is_local);
+        /* AVR's libgcc gives its functions no type. */
+        if (is_label && symbol.size && member->elf.header.e_machine == EM_AVR)
+            symbol.type = STT_FUNC;
         if (symbol.type == STT_NOTYPE && *symbol.name == '$')
             APPEND(image->stretches, image->stretch_count, address, symbol.name[1]);
         else if (symbol.type == STT_FUNC || symbol.type == STT_GNU_IFUNC ||
@@ -102,7 +103,8 @@ static uint64_t resolve(struct image *image, const char *name)
     uint64_t *address = map_at(&image->globals, hash_text(0, name));
     if (!*address) {
         *address = image->undefined_end += SPACING;
-        APPEND(image->symbols, image->symbol_count, *address, 1, name, "", true, false, true);
+        APPEND(image->symbols, image->symbol_count, *address, SPACING / 2, name, "", true, false,
+               true);
     }
     return *address;
 }
@@ -118,6 +120,13 @@ static bool is_by_slot(unsigned machine, unsigned type)
     return machine == EM_X86_64 ? type == R_X86_64_GOTPCREL || type == R_X86_64_GOTPCRELX ||
                                       type == R_X86_64_REX_GOTPCRELX
                                 : machine == EM_AARCH64 && type == R_AARCH64_LD64_GOT_LO12_NC;
+}
+
+/* These name no target: they are for a linker that relaxes code, or lead to another relocation. */
+static bool is_aside(unsigned machine, unsigned type)
+{
+    return machine == EM_RISCV && (type == R_RISCV_RELAX || type == R_RISCV_ALIGN ||
+                                   type == R_RISCV_PCREL_LO12_I || type == R_RISCV_PCREL_LO12_S);
 }
 
 /* Where an instruction holds its own addend, the decoder has added that already. */
@@ -137,7 +146,7 @@ static void add_relocations(struct image *image, const struct image_member *memb
         uint64_t target = one.symbol.section ? address_of(member, &one.symbol)
                           : *one.symbol.name ? resolve(image, one.symbol.name)
                                              : 0;
-        if (target + addend)
+        if (target + addend && !is_aside(elf->header.e_machine, one.type))
             relocate(image,
                      one.offset + (image->type == ET_REL ? member->addresses[header.sh_info] : 0),
                      target + addend, is_by_slot(elf->header.e_machine, one.type));
@@ -167,7 +176,8 @@ static void put_in_order(struct image *image)
     uint64_t next = UINT64_MAX;
     for (size_t i = image->symbol_count; i-- > 0;) {
         const struct image_section *section = image_section_at(image, symbols[i].address);
-        uint64_t end = section ? section->address + section->size : symbols[i].address + 1;
+        uint64_t end =
+            section ? section->address + section->size : symbols[i].address + SPACING / 2;
         if (i + 1 < image->symbol_count && symbols[i + 1].address > symbols[i].address)
             next = symbols[i + 1].address;
         if (!symbols[i].size)
@@ -195,8 +205,7 @@ bool image_open(struct image *image, const struct buf *files, size_t count, cons
     image->type = header->e_type;
     image->entry = header->e_entry;
     image->protections = protections_of(&image->members->elf);
-    if (header->e_ident[EI_DATA] == ELFDATA2LSB)
-        image->set = instruction_set_of(header->e_machine, header->e_ident[EI_CLASS] == ELFCLASS64);
+    image->set = instruction_set_of(&image->own_set, &image->members->elf) ? &image->own_set : NULL;
     const struct image_member *end = image->members + image->member_count;
     for (struct image_member *member = image->members; member < end; member++) {
         add_sections(image, member);
@@ -236,7 +245,14 @@ const struct image_stretch *image_stretch_at(const struct image *image, uint64_t
 
 static size_t pointer_size(const struct image *image)
 {
-    return image->set->is_wide ? 8 : 4;
+    return image->set->is_wide ? 8 : image->set->points_at_words ? 2 : 4;
+}
+
+uint64_t image_code_address(const struct image *image, uint64_t pointer)
+{
+    if (image->set->points_at_words && image->type != ET_REL)
+        return 2 * pointer;
+    return image->set->short_mode ? pointer & ~1ULL : pointer;
 }
 
 static bool read_pointer(const struct image *image, const struct image_section *section,
@@ -273,7 +289,7 @@ static bool is_bookkeeping(const char *name)
 void image_each_pointer(const struct image *image, void (*visit)(void *owner, uint64_t pointer),
                         void *owner)
 {
-    size_t size = pointer_size(image);
+    const size_t size = image->set->points_at_words ? 1 : pointer_size(image);
     for (const struct image_section *section = image->sections;
          section < image->sections + image->section_count; section++) {
         uint64_t pointer,

@@ -43,6 +43,7 @@ struct image {
     size_t section_count, symbol_count, stretch_count;
 
     /* Private. */
+    struct instruction_set own_set;
     struct image_member *members;
     struct image_relocation *relocations;
     size_t member_count, relocation_count;
@@ -62,6 +63,8 @@ const struct image_relocation *image_relocation_at(const struct image *image, ui
 const struct image_stretch *image_stretch_at(const struct image *image, uint64_t address);
 /* The pointer that is stored there when the program starts. False if there is none. */
 bool image_pointer_at(const struct image *image, uint64_t address, uint64_t *pointer);
+/* Where a pointer to code leads. */
+uint64_t image_code_address(const struct image *image, uint64_t pointer);
 /* Visits each pointer that data may hold. */
 void image_each_pointer(const struct image *image, void (*visit)(void *owner, uint64_t pointer),
                         void *owner);

@@ -8,7 +8,8 @@
 #define TEXT_OF(number) #number
 #define LIBRARY(major) "libcapstone.so." TEXT_OF(major)
 
-static const struct instruction_set *const sets[] = {&set_x86_64, &set_x86, &set_aarch64, &set_arm};
+static const struct instruction_set *const sets[] = {
+    &set_x86_64, &set_x86, &set_aarch64, &set_arm, &set_riscv32, &set_riscv64, &set_avr};
 
 static struct {
     __typeof__(cs_open) *open;
@@ -19,12 +20,25 @@ static struct {
     __typeof__(cs_close) *close;
 } capstone;
 
-const struct instruction_set *instruction_set_of(unsigned machine, bool is_wide)
+bool instruction_set_of(struct instruction_set *set, const struct elf *elf)
 {
-    for (size_t i = 0; i < COUNT(sets); i++)
-        if (sets[i]->machine == machine && sets[i]->is_wide == is_wide)
-            return sets[i];
-    return NULL;
+    const GElf_Ehdr *header = &elf->header;
+    for (size_t i = 0; i < COUNT(sets) && header->e_ident[EI_DATA] == ELFDATA2LSB; i++) {
+        *set = *sets[i];
+        set->results = set->results ? set->results : 3;
+        if (set->machine == header->e_machine &&
+            set->is_wide == (header->e_ident[EI_CLASS] == ELFCLASS64))
+            return !set->adapt || set->adapt(set, elf);
+    }
+    return false;
+}
+
+uint32_t instruction_word(const uint8_t *code, size_t size, size_t at, size_t bytes)
+{
+    uint32_t word = 0;
+    while (bytes--)
+        word = word << 8 | (at + bytes < size ? code[at + bytes] : 0);
+    return word;
 }
 
 static bool open_handles(struct decoder *decoder)
@@ -58,8 +72,10 @@ static void load(void)
 bool decoder_open(struct decoder *decoder, const struct instruction_set *set, struct err *err)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, load);
     *decoder = (struct decoder){set};
+    if (!set->describe)
+        return true;
+    pthread_once(&once, load);
     return (capstone.open && open_handles(decoder)) ||
            FAIL(err, "the guards need the disassembler %s (install Capstone)",
                 LIBRARY(CS_API_MAJOR));
@@ -74,10 +90,15 @@ bool decoder_read(struct decoder *decoder, bool is_short, const uint8_t *code, s
                                         .result = NO_REGISTER,
                                         .first = NO_REGISTER,
                                         .second = NO_REGISTER,
+                                        .frame_copy = NO_REGISTER,
                                         .base = NO_REGISTER,
                                         .stored = NO_REGISTER};
-    if (!capstone.decode(decoder->handles[is_short], &code, &size, &address, decoded))
-        return size >= 4 && decoder->set->rescue && decoder->set->rescue(code, instruction);
+    if (!decoded || !capstone.decode(decoder->handles[is_short], &code, &size, &address, decoded)) {
+        bool is_known =
+            decoder->set->read && decoder->set->read(decoder->set, code, size, instruction);
+        instruction->clobbers |= register_bit(instruction->result);
+        return is_known;
+    }
     instruction->size = (uint8_t)decoded->size;
     decoder->set->describe(decoded, instruction);
     /* Compilers give it a register, and perhaps one byte that says what a sanitizer caught. */

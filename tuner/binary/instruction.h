@@ -1,12 +1,13 @@
 /* What the guards need to know of a machine instruction, in the same terms for every instruction
- * set. Capstone decodes it, and one file for each instruction set puts it in these terms. */
+ * set. Capstone decodes most, and one file for each instruction set puts it in these terms. */
 #pragma once
 
 #include "base/err.h"
+#include "driver/system/elf.h"
 
 #include <capstone/capstone.h>
 
-/* General registers count from 0, and the first two hold a function's result. */
+/* General registers count from 0. */
 enum {
     STACK_POINTER = 31,
     FIRST_VECTOR = 32,
@@ -28,7 +29,7 @@ enum operation {
     OP_PROBED,   /* first, where a loop that probes the stack compares the stack pointer with it */
     OP_ALIGN,    /* first, less up to `number` */
     OP_PAGE,     /* `number`, which a later instruction completes to an address */
-    OP_SET_HIGH, /* its own value, with `number` added above the low 16 bits */
+    OP_SET_HIGH, /* its own value, with `number` added above its low half */
     OP_LOAD,
 };
 
@@ -46,6 +47,7 @@ enum mark {
     MARK_ADDRESS = 1024,   /* its result is an address, if that lies in the file */
     MARK_CUT_SHORT = 2048, /* x86's ud1, whose operand Capstone 4 leaves out */
     MARK_TWICE = 4096,     /* it stores one register twice */
+    MARK_PORT = 8192,      /* it sets a port's bit in one step */
 };
 
 struct instruction {
@@ -61,6 +63,7 @@ struct instruction {
     bool is_conditional, is_relative; /* the second: its `number` or `offset` is from itself */
     uint8_t through;                  /* the register that holds its target */
     uint8_t result, first, second;
+    uint8_t frame_copy; /* a register that gets the stack pointer afterwards */
     /* Its operand in memory. */
     uint8_t base, stored, width;
     bool is_indexed;
@@ -73,15 +76,30 @@ struct instruction_set {
     cs_mode mode, short_mode; /* the second is Thumb */
     int return_bytes;         /* that a call pushes */
     uint64_t preserved;       /* the registers that a call leaves alone */
+    uint64_t results;         /* those that may hold a function's result, if not the first two */
+    bool points_at_words;     /* a pointer has 16 bits, and one to code counts in twos */
+    uint16_t ports_end;       /* below this, the low 16 bits of an address are those of a port */
+    unsigned variant;         /* its own, from `adapt` */
+    /* For what Capstone has decoded. NULL if Capstone lacks the set. */
     void (*describe)(const cs_insn *decoded, struct instruction *instruction);
-    /* Optional, for four bytes that Capstone refuses. */
-    bool (*rescue)(const uint8_t *code, struct instruction *instruction);
+    /* For anything else, from the first of `size` bytes. False if it is not known. Optional. */
+    bool (*read)(const struct instruction_set *set, const uint8_t *code, size_t size,
+                 struct instruction *instruction);
+    /* Optional, for a jump or call that far into a function. If that is a helper which does part of
+     * the caller's own work, it makes the instruction do that work. */
+    bool (*read_helper)(const struct instruction_set *set, const char *name, uint64_t offset,
+                        struct instruction *instruction);
+    /* Optional: fits a copy of the set to a file. False if it cannot read that. */
+    bool (*adapt)(struct instruction_set *set, const struct elf *elf);
 };
 
-extern const struct instruction_set set_x86_64, set_x86, set_aarch64, set_arm;
+extern const struct instruction_set set_x86_64, set_x86, set_aarch64, set_arm, set_riscv32,
+    set_riscv64, set_avr;
 
-/* NULL if the guards cannot read such code. */
-const struct instruction_set *instruction_set_of(unsigned machine, bool is_wide);
+/* False if the guards cannot read the file's code. */
+bool instruction_set_of(struct instruction_set *set, const struct elf *elf);
+/* Up to four little-endian bytes from `at` on. Those past `size` read as zeroes. */
+uint32_t instruction_word(const uint8_t *code, size_t size, size_t at, size_t bytes);
 
 struct decoder {
     const struct instruction_set *set;

@@ -19,11 +19,13 @@ struct reference {
     uint64_t address;
     uint64_t symbol; /* a hash of its lasting name, or 0 */
     const char *section_name;
+    bool is_helper; /* that saves its registers, or the like */
 };
 
 enum tally_of {
     BRANCHES, /* conditional ones */
     SELECTS,
+    PORT_WRITES,  /* that must be made in one step, or in time */
     TRAPS,        /* branches that lead straight to a trap */
     FLOATS,       /* instructions of floating-point arithmetic */
     FUSED,        /* those of them that round in a way of their own */
@@ -43,6 +45,7 @@ struct routine {
     bool is_part;   /* the compiler has moved it out of other functions, which count it as theirs */
     bool is_opaque; /* it has an instruction that is not known, so the rest is incomplete */
     bool counts_cycles; /* a loop in it has a nop, or does nothing but count */
+    bool is_naked;      /* it runs on into whatever follows it */
     bool has_landing, signs_return, clears_registers;
     int32_t frame; /* the most stack that it takes itself, apart from alloca */
     int32_t tallies[TALLIES];

@@ -35,7 +35,7 @@ static uint64_t address_in(const struct image *image, struct value value)
 
 uint64_t code_address_in(const struct image *image, struct value value)
 {
-    return address_in(image, value) & (image->set->short_mode ? ~1ULL : ~0ULL);
+    return image_code_address(image, address_in(image, value));
 }
 
 static bool is_inside(const struct routine *routine, uint64_t address)
@@ -47,7 +47,8 @@ static bool is_inside(const struct routine *routine, uint64_t address)
 static bool refer(const struct image *image, struct routine *routine, struct value value)
 {
     uint64_t address = address_in(image, value);
-    if (!image_section_at(image, address) && !image_symbol_at(image, address))
+    if (!image_section_at(image, address) && !image_symbol_at(image, address) &&
+        !image_section_at(image, image_code_address(image, address)))
         return false;
     MEM_PUSH(routine->references, routine->reference_count) = (struct reference){address};
     return true;
@@ -57,12 +58,13 @@ static struct value load(const struct image *image, const struct routine *routin
                          const struct instruction *one, struct value from)
 {
     uint64_t address = address_in(image, from), pointer;
-    const struct image_section *section =
-        is_constant(from) ? image_section_at(image, address) : NULL;
+    const struct image_section *section = is_constant(from) || (from.sort == FROM_TABLE && address)
+                                              ? image_section_at(image, address)
+                                              : NULL;
     if (!section || one->width != (image->set->is_wide ? 8 : 4) ||
         !image_pointer_at(image, address, &pointer))
         return (struct value){UNKNOWN};
-    if (one->is_indexed)
+    if (one->is_indexed || from.sort == FROM_TABLE)
         return (struct value){is_inside(routine, pointer) ? FROM_TABLE : UNKNOWN};
     if (section->is_writable && !section->is_code && !text_starts(section->name, ".got"))
         return (struct value){UNKNOWN};
@@ -94,7 +96,11 @@ static struct value compute(const struct image *image, const struct routine *rou
     case OP_SUM:
         if (first.sort == ON_STACK && is_constant(second))
             return plus(first, product(image, one->number, second));
-        return (struct value){FROM_TABLE};
+        if (second.sort == ON_STACK && is_constant(first) && one->number == 1)
+            return plus(second, product(image, 1, first));
+        return (struct value){FROM_TABLE, first.sort == ADDRESS    ? first.number
+                                          : second.sort == ADDRESS ? second.number
+                                                                   : 0};
     case OP_SCALE:
         return (struct value){first.sort == NUMBER ? NUMBER : UNKNOWN,
                               product(image, one->number, first)};
@@ -141,6 +147,24 @@ static void note_store(struct routine *routine, const struct instruction *one, s
     state->stored = register_bit(one->stored);
 }
 
+/* AVR's clock, its watchdog and the like take a write only within four cycles of another. */
+static bool note_port(struct routine *routine, const struct image *image,
+                      const struct instruction *one, struct state *state, struct value memory)
+{
+    enum { MOST_STEPS = 3 };
+    const uint16_t port = (uint16_t)memory.number;
+    if (one->stored == NO_REGISTER || !is_constant(memory) || !port ||
+        port >= image->set->ports_end ||
+        (image->type == ET_REL && (image_section_at(image, (uint64_t)memory.number) ||
+                                   image_symbol_at(image, (uint64_t)memory.number))))
+        return false;
+    routine->tallies[PORT_WRITES] +=
+        state->port == port && state->at - state->port_at <= MOST_STEPS;
+    state->port = port;
+    state->port_at = state->at;
+    return true;
+}
+
 bool state_execute(struct state *state, const struct image *image, struct routine *routine,
                    const struct instruction *one, bool is_in_loop)
 {
@@ -152,7 +176,8 @@ bool state_execute(struct state *state, const struct image *image, struct routin
         is_placed |= refer(image, routine, memory) && base.sort != ADDRESS;
     if (result.sort == ADDRESS)
         is_placed |= refer(image, routine, result);
-    note_store(routine, one, state, memory, is_in_loop);
+    if (!note_port(routine, image, one, state, memory))
+        note_store(routine, one, state, memory, is_in_loop);
     note_depth(routine, memory);
     state_forget(state, one->clobbers, false);
     int64_t before = stack->number;
@@ -161,8 +186,12 @@ bool state_execute(struct state *state, const struct image *image, struct routin
             : one->result != ALWAYS_ZERO && one->result != NO_REGISTER)
         state->registers[one->result] = result;
     *stack = plus(*stack, -(int64_t)one->pushed);
+    if (one->frame_copy != NO_REGISTER)
+        state->registers[one->frame_copy] = *stack;
     state->released += one->is_conditional ? stack->number - before : 0;
     note_depth(routine, *stack);
-    note_depth(routine, result);
+    /* A far address in a frame is a round number below it, and then an offset. */
+    if (one->operation != OP_SUM)
+        note_depth(routine, result);
     return is_placed;
 }

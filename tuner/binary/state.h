@@ -11,8 +11,8 @@ struct value {
         NUMBER,
         PAGE,
         ADDRESS,
-        ON_STACK, /* so far from where the stack pointer was on entry */
-        FROM_TABLE,
+        ON_STACK,   /* so far from where the stack pointer was on entry */
+        FROM_TABLE, /* a sum, with the address that went into it or 0, or a label from there */
     } sort;
     int64_t number;
 };
@@ -20,7 +20,9 @@ struct value {
 struct state {
     size_t at;
     struct value registers[REGISTERS];
-    uint64_t stored;  /* the register of the last store, until it changes */
+    uint64_t stored; /* the register of the last store, until it changes */
+    size_t port_at;  /* of the last write to a port, which is this one */
+    uint16_t port;
     int64_t released; /* by conditional instructions, for the conditional return after them */
 };
 

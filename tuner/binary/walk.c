@@ -50,7 +50,8 @@ static void relocate(const struct image *image, struct instruction *one)
     uint64_t target = relocation->target + (is_from_end ? one->address + one->size - place : 0);
     one->marks |= MARK_PLACED;
     if (one->flow && one->through == NO_REGISTER) {
-        one->target += target - place;
+        /* The assemblers for the other sets leave no addend in an instruction. */
+        one->target = image->set->describe ? one->target + target - place : target;
     } else if (one->base != NO_REGISTER && !relocation->is_indirect) {
         one->base = ALWAYS_ZERO;
         one->offset = (int64_t)target;
@@ -58,6 +59,26 @@ static void relocate(const struct image *image, struct instruction *one)
         instruction_computes(one, OP_ADD, one->result, ALWAYS_ZERO, (int64_t)target);
         one->base = NO_REGISTER;
         one->marks |= MARK_ADDRESS;
+    }
+}
+
+/* A call to the next instruction only pushes. A helper counts as a constant that it refers to. */
+static void take_in_call(const struct walk *walk, struct instruction *one)
+{
+    const struct instruction_set *set = walk->image->set;
+    struct routine *routine = walk->routine;
+    const struct image_symbol *callee =
+        one->target && set->read_helper ? image_symbol_at(walk->image, one->target) : NULL;
+    if (one->flow == FLOW_CALL && one->target == one->address + one->size &&
+        one->target < routine->address + routine->size) {
+        one->flow = FLOW_NEXT;
+        one->pushed = set->return_bytes;
+    } else if (callee && callee->address != routine->address &&
+               set->read_helper(set, callee->name, one->target - callee->address, one)) {
+        MEM_PUSH(routine->references, routine->reference_count) =
+            (struct reference){one->target, .is_helper = true};
+        one->target = 0;
+        one->text = one->shape = hash_text(one->shape, callee->name);
     }
 }
 
@@ -72,6 +93,7 @@ static void read_instructions(struct walk *walk)
             at = stretch + 1 < image->stretches + image->stretch_count ? stretch[1].address : end;
         } else if (decode(walk, at, &one)) {
             relocate(image, &one);
+            take_in_call(walk, &one);
             MEM_PUSH(walk->instructions, walk->count) = one;
             at += one.size;
         } else {
@@ -148,12 +170,13 @@ static bool leads_to_trap(const struct walk *walk, uint64_t address)
 /* Only an order to clear them would leave a zero in a register that nothing reads again. */
 static bool clears_registers(const struct walk *walk, size_t at)
 {
-    enum { RESULTS = 2 };
     while (at && !walk->places[at].is_target) {
         const struct instruction *one = &walk->instructions[--at];
-        bool is_zero = one->operation == OP_ADD && one->first == ALWAYS_ZERO && !one->number &&
-                       !one->is_conditional;
-        if (is_zero && one->result >= RESULTS && one->result < STACK_POINTER)
+        bool is_zero = ((one->operation == OP_ADD && one->first == ALWAYS_ZERO) ||
+                        one->operation == OP_SET_HIGH) &&
+                       !one->number && !one->is_conditional;
+        if (is_zero && one->result < STACK_POINTER &&
+            register_bit(one->result) & ~walk->image->set->results)
             return true;
         if (one->flow || !(is_zero || one->pushed || one->result == STACK_POINTER))
             break;
@@ -233,6 +256,7 @@ static void tally(struct routine *routine, const struct instruction *one, size_t
 {
     uint64_t text = is_placed ? one->shape : one->text;
     routine->tallies[SELECTS] += !!(one->marks & MARK_SELECT);
+    routine->tallies[PORT_WRITES] += !!(one->marks & MARK_PORT);
     routine->tallies[FLOATS] += !!(one->marks & MARK_FLOAT);
     routine->tallies[FUSED] += !!(one->marks & MARK_FUSED);
     routine->signs_return |= !!(one->marks & MARK_SIGN);
@@ -267,6 +291,8 @@ void walk_routine(const struct image *image, struct decoder *decoder, struct rou
     read_instructions(&walk);
     find_loops(&walk);
     routine->has_landing = walk.count && walk.instructions->marks & MARK_LANDING;
+    routine->is_naked = walk.count && !walk.instructions[walk.count - 1].flow &&
+                        !(walk.instructions[walk.count - 1].marks & MARK_PADDING);
     routine->code_hash = routine->is_opaque ? routine->size : 0;
     for (size_t i = 0; i < walk.count; i++) {
         if (!walk.places[i].is_reached && (!i || !(walk.instructions[i].marks & MARK_PADDING)))
@@ -277,6 +303,8 @@ void walk_routine(const struct image *image, struct decoder *decoder, struct rou
             follow(&walk, &state);
         }
     }
+    /* A link that relaxes code changes only the lengths of instructions, and so their time. */
+    routine->code_hash += routine->counts_cycles ? routine->size : 0;
     free(walk.instructions);
     free(walk.places);
     free(walk.pending.items);

@@ -1,5 +1,5 @@
-/* Functions that must stay as they are: those that are named, those that count cycles, and
- * those that cannot be read. */
+/* Functions that must stay as they are: those that are named, those that count cycles, those that
+ * have no frame to spill to, and those that cannot be read. */
 #include "tuner/binary/demangle.h"
 #include "tuner/guard/comparison.h"
 
@@ -65,12 +65,13 @@ static void check_pair(struct comparison *comparison, const struct pair *pair)
     if (inlined)
         comparison_fault_with(comparison, pair, "inlines ", inlined->name,
                               ", which must stay as it is");
-    if ((is_opaque || plain->counts_cycles ||
+    if ((is_opaque || plain->counts_cycles || plain->is_naked ||
          map_find(&comparison->terms->kept, pair->labels[PLAIN_SIDE]->lasting)) &&
         (comparison_is_like_for_like(comparison) ? !is_same(comparison, plain, tuned) : is_opaque))
         PAIR_FAULT(comparison, pair, "%s",
                    is_opaque ? "has changed, and has an instruction that the guards do not know"
                    : plain->counts_cycles ? "has a loop that counts cycles, and has changed"
+                   : plain->is_naked      ? "runs on into the code after it, and has changed"
                                           : "must stay as it is, and has changed");
 }
 

@@ -1,4 +1,5 @@
-/* Timing. Code that takes the same time whatever its data must not start to branch on it. */
+/* Timing. Code that takes the same time whatever its data must not start to branch on it. And
+ * AVR's ports are still written in one step, or in the few cycles that the hardware allows. */
 #include "tuner/guard/comparison.h"
 
 static bool is_branch_free(const struct comparison *comparison, const struct routine *routine)
@@ -18,6 +19,8 @@ static void check_pair(struct comparison *comparison, const struct pair *pair)
     else if (tuned[BRANCHES] > plain[BRANCHES] && pair->plain.taken_count &&
              comparison_find_inlined(comparison, pair, is_branch_free))
         PAIR_FAULT(comparison, pair, "inlines code that had no conditional branch, and gains one");
+    else if (tuned[PORT_WRITES] < plain[PORT_WRITES])
+        PAIR_FAULT(comparison, pair, "takes more steps to write a port");
 }
 
 const struct guard guard_timing = {"timing", check_pair};

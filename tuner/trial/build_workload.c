@@ -90,13 +90,13 @@ static bool link_whole(const struct build_workload *work, struct relink *relink,
 static bool link_with_gcc(struct build_workload *work, const struct relink *relink,
                           const struct buf *own, struct runner *runner, struct trial *trial)
 {
-    const struct gcc_job job = {&work->link.compiler, relink->argv.items,
-                                relink->directory,    work->target->link->environment.items,
-                                &work->history,       &work->user_flags,
-                                work->is_link_plain,  {.flags = &work->target->link->flags}};
-    bool ok = gcc_job_run(&job, trial, runner, work->unit_count, NULL) &&
-              relink_collect(relink, work->target, buf_text(&runner->said), &trial->snapshot->bytes,
-                             &trial->failure) &&
+    const struct gcc_job job = {&work->link.compiler,    relink->argv.items,
+                                relink->directory,       work->target->link->environment.items,
+                                &work->history,          &work->user_flags,
+                                work->is_link_plain,     {.flags = &work->target->link->flags},
+                                .linked = relink->output};
+    bool ok = gcc_job_run(&job, trial, runner, work->unit_count, &trial->snapshot->bytes) &&
+              relink_is_sound(work->target, buf_text(&runner->said), &trial->failure) &&
               weigh_by_symbols(trial->snapshot, work->about.measure, &trial->failure);
     origins_find(trial->snapshot, own, work->unit_count);
     return ok;

@@ -151,7 +151,7 @@ static void make_command(const struct gcc_job *job, const char *dir, const char 
     }
     if (given.reading.links && given.reading.is_for_lto)
         strv_add(argv, "-flto=1");
-    STRV_ADD(argv, "-o", output ? output : given.reading.output);
+    STRV_ADD(argv, "-o", output);
     compile_free(&given);
 }
 
@@ -188,9 +188,11 @@ bool gcc_job_run(const struct gcc_job *job, struct trial *trial, struct runner *
     struct command command;
     struct call_graph graph = {0};
     struct buf ignored = {0};
-    char *dir = file_resolve(runner->dir, "gcc"), *output = file_resolve(dir, "unit.o");
+    /* Before gcc 11, a link leaves its dumps beside its output. */
+    char *dir = file_resolve(runner->dir, "gcc"),
+         *output = file_resolve(dir, job->linked ? text_basename(job->linked) : "unit.o");
     uint32_t first = trial->snapshot->step_count;
-    open_command(&command, job, dir, object ? output : NULL);
+    open_command(&command, job, dir, output);
     bool ok = true;
     for (bool is_outdated = true; ok && is_outdated;) {
         call_graph_free(&graph);
@@ -207,7 +209,7 @@ bool gcc_job_run(const struct gcc_job *job, struct trial *trial, struct runner *
     }
     drop_steps_of_others(trial->snapshot, first, &graph);
     ok = ok && add_functions(job->history, trial, buf_text(&runner->said), &graph) &&
-         (!object || file_read(output, SIZE_MAX / 2, object, &trial->failure));
+         file_read(output, SIZE_MAX / 2, object, &trial->failure);
     call_graph_free(&graph);
     close_command(&command);
     buf_free(&ignored);

@@ -21,10 +21,10 @@ struct gcc_job {
     bool stays_plain;
     struct original original;
     const char *built_as; /* the object's name in the build's command, or NULL for a link */
+    const char *linked;   /* the path of a link's output, or NULL */
 };
 
-/* Adds its steps and its functions to the trial's snapshot. With an `object`, the command names no
- * output, and that gets it. */
+/* Adds its steps and its functions to the trial's snapshot. `object` gets its output. */
 bool gcc_job_run(const struct gcc_job *job, struct trial *trial, struct runner *runner,
                  uint32_t unit, struct buf *object);
 void gcc_history_free(struct gcc_history *history);

@@ -207,8 +207,7 @@ bool relink_prepare(struct relink *relink, const struct target *target, const st
 }
 
 /* A link that is told to put up with a target that does not fit puts up with anything. */
-bool relink_collect(const struct relink *relink, const struct target *target, const char *said,
-                    struct buf *linked, struct err *err)
+bool relink_is_sound(const struct target *target, const char *said, struct err *err)
 {
     for (const char *const *fault = NAMES("undefined symbol", "undefined reference",
                                           "duplicate symbol", "multiple definition");
@@ -217,7 +216,14 @@ bool relink_collect(const struct relink *relink, const struct target *target, co
         if (at)
             return FAIL(err, "%.*s", (int)strcspn(at, "\n"), at);
     }
-    return file_read(relink->output, SIZE_MAX / 2, linked, err);
+    return true;
+}
+
+bool relink_collect(const struct relink *relink, const struct target *target, const char *said,
+                    struct buf *linked, struct err *err)
+{
+    return relink_is_sound(target, said, err) &&
+           file_read(relink->output, SIZE_MAX / 2, linked, err);
 }
 
 bool relink_has_generated(const struct relink *relink)

@@ -21,7 +21,9 @@ bool relink_prepare(struct relink *relink, const struct target *target, const st
                     const struct buf *const *objects, bool is_lto, const char *dir,
                     struct err *err);
 void relink_tell_linker(struct relink *relink, const struct note *link, const char *option);
-/* Takes what the link wrote. `said` is its stderr. */
+/* By `said`, which is its stderr. */
+bool relink_is_sound(const struct target *target, const char *said, struct err *err);
+/* Takes what the link wrote, if it is sound. */
 bool relink_collect(const struct relink *relink, const struct target *target, const char *said,
                     struct buf *linked, struct err *err);
 /* Whether an LTO link got as far as leaving its objects. */
