@@ -40,7 +40,8 @@ $(BUILD)/obj/%.o: %.c Makefile flags.mk | needs
 $(BUILD)/obj/base/%.o $(BUILD)/obj/proto/%.o $(BUILD)/obj/model/%.o: INCLUDES += -fPIC -fvisibility=hidden
 $(BUILD)/obj/model/load.o: models/inline.safetensors
 $(BUILD)/obj/model/small.o: models/small.safetensors
-$(BUILD)/obj/clients/cli/export/script.o: clients/cli/export/launcher.sh
+$(BUILD)/obj/clients/cli/export/make.o: clients/cli/export/launcher.sh
+$(BUILD)/obj/clients/cli/export/cmake.o: clients/cli/export/properties.cmake
 
 # QEMU's plugin goes inside ccgym, so that nothing has to find it.
 $(BUILD)/obj/count.so: clients/qemu/count.c proto/block_count.h Makefile flags.mk

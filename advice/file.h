@@ -6,6 +6,9 @@
 
 enum { ADVICE_FORMAT = 2 };
 
+/* How Arduino's builders name what they link. */
+#define ARDUINO_SUFFIX ".ino.elf"
+
 /* What one run of `ccgym tune` was about. */
 struct advice_target {
     char *name;           /* "" for the units that come before any target */

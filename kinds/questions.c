@@ -86,7 +86,9 @@ static void forbid_risks(struct questions *questions, char *observation, double 
         questions->kind->observe == kind_observe_masked ? &questions->binding.features[0] : NULL;
     for (size_t i = 0; i < questions->binding.choices; i++) {
         enum risk risk = risk_graver(questions->risk, questions->risks[i]);
-        if (!risk || (double)i == safe || (questions->is_guarded && risk_is_guarded(risk)))
+        if (!risk || (double)i == safe || (questions->is_guarded && risk_is_guarded(risk)) ||
+            (risk == RISK_SECTION && questions->is_section_guarded &&
+             !questions->kind->is_about_calls))
             continue;
         questions->legal[i] = 0;
         if (mask)

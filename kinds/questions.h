@@ -12,6 +12,7 @@ struct questions {
     /* Its owner may set these two once it is open. */
     const struct strv *words; /* the user's command, or NULL */
     bool is_guarded;          /* choices are legal whose risk a guard covers */
+    bool is_section_guarded;  /* and so are passes in a function that has a section of its own */
     enum risk risk;           /* of the last decision's function */
 
     /* Private. */

@@ -15,12 +15,12 @@
     FORBIDDEN(RISK_RETIRED, "retired", "use a menu entry that is known to be unsafe") \
     FORBIDDEN(RISK_FLAG, "flag", "undo one of the build's flags") \
     FORBIDDEN(RISK_ATTRIBUTE, "attribute", "undo an attribute or a pragma") \
-    FORBIDDEN(RISK_SECTION, "section", "take code out of its section") \
     FORBIDDEN(RISK_ASSEMBLY, "assembly", "change the timing of inline assembly") \
     FORBIDDEN(RISK_HARDENING, "hardening", "drop a security check") \
     FORBIDDEN(RISK_WIPE, "wipe", "drop the wiping of memory") \
     FORBIDDEN(RISK_ROUNDING, "rounding", "change a floating-point result") \
     FORBIDDEN(RISK_CALLER, "caller", "change the frames that setjmp or __builtin_return_address sees") \
+    FORBIDDEN(RISK_SECTION, "section", "take code out of its section") \
     GUARDED(RISK_TAIL_CALL, "tail-call", "lose a tail call") \
     GUARDED(RISK_FRAME, "frame", "deepen the stack") \
     GUARDED(RISK_BRANCH, "branch", "add a branch to code that has none") \

@@ -144,16 +144,20 @@ void Risks::spreadToCallees(const llvm::Function &function, risk reason)
         });
 }
 
-// What keeps all of its code as it is.
+static risk ofSection(const llvm::Function &function)
+{
+    return (function.hasSection() && function.getSection() != ".text.startup") ||
+                   function.hasFnAttribute("implicit-section-name")
+               ? RISK_SECTION
+               : RISK_NONE;
+}
+
+// What else keeps all of its code as it is.
 risk Risks::ofOwnCode(const llvm::Function &function) const
 {
     std::string target = targetTextOf(function);
     if (countsCycles(function))
         return RISK_ASSEMBLY;
-    if (function.hasSection() && function.getSection() != ".text.startup")
-        return RISK_SECTION;
-    if (function.hasFnAttribute("implicit-section-name"))
-        return RISK_SECTION;
     if (hasPromisingAttribute(function) || (!target.empty() && target != usualTarget))
         return RISK_ATTRIBUTE;
     return function.callsFunctionThatReturnsTwice() ? RISK_CALLER : RISK_NONE;
@@ -166,10 +170,11 @@ void Risks::surveyFunction(const llvm::Function &function)
     risk hardening = hasKnowingCheck(function) || (!zeroing.empty() && zeroing != "skip")
                          ? RISK_HARDENING
                          : RISK_NONE;
-    ofAnything = risk_graver(ofAnything, own == RISK_CALLER ? RISK_NONE : own);
     if (own == RISK_CALLER)
-        mark(function, own);
-    else if (risk reason = risk_graver(own, hardening)) {
+        mark(function, std::exchange(own, RISK_NONE));
+    own = risk_graver(own, ofSection(function));
+    ofAnything = risk_graver(ofAnything, own);
+    if (risk reason = risk_graver(own, hardening)) {
         declared = risk_graver(declared, reason);
         spreadToCallees(function, reason);
         spreadToCallers(function, reason);
@@ -294,9 +299,9 @@ risk Risks::ofFinishing(const llvm::Function &function, llvm::StringRef pass)
                         : noteOn(function).risks[RISK_FRAME] ? RISK_FRAME
                         : mayBeBranchFree(function, true)    ? RISK_BRANCH
                                                              : RISK_NONE;
-    return risk_graver(found->second, preparesTailCalls(pass) && noteOn(function).callsOutLast
-                                          ? RISK_TAIL_CALL
-                                          : RISK_NONE);
+    return risk_graver(risk_graver(found->second, ofSection(function)),
+                       preparesTailCalls(pass) && noteOn(function).callsOutLast ? RISK_TAIL_CALL
+                                                                                : RISK_NONE);
 }
 
 llvm::json::Object detailsOf(risk reason)

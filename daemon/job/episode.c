@@ -143,7 +143,7 @@ struct episode *episode_open(struct seat *seat, const struct kind *kind,
     if (!questions_open(&questions, kind, header, err))
         return NULL;
     questions.words = &seat->job->words;
-    questions.is_guarded = seat->policy->is_replay;
+    questions.is_guarded = questions.is_section_guarded = seat->policy->is_replay;
     LIST_EACH (link, &seat->job->episodes) {
         struct episode *last = OWNER(link, struct episode, link);
         if (last->seat == seat && last->owner == owner)

@@ -169,8 +169,9 @@ static enum ccgym_status decide(void *state, const struct ccgym_decision *decisi
 bool replay_may_risk(void *state, enum risk risk)
 {
     struct player *player = state;
-    if (risk_is_guarded(risk) &&
-        advice_is_guarded(&player->replay->file.targets[player->unit->target]))
+    const struct advice_target *target = &player->replay->file.targets[player->unit->target];
+    if ((risk_is_guarded(risk) || (risk == RISK_SECTION && advice_setting(target, "sections"))) &&
+        advice_is_guarded(target))
         return true;
     map_at(&player->fit->unsafe, player->last_rule);
     player->fit->risk = player->fit->risk ? player->fit->risk : risk;

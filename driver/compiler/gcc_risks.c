@@ -21,8 +21,8 @@ static enum risk risk_of_attributes(const char *line)
 {
     return has_any(line, NAMES("interrupt", "isr", "signal", "naked", "target (", "optimize ("))
                ? RISK_ATTRIBUTE
-           : strstr(line, "section (")           ? RISK_SECTION
            : strstr(line, "zero_call_used_regs") ? RISK_HARDENING
+           : strstr(line, "section (")           ? RISK_SECTION
                                                  : RISK_NONE;
 }
 

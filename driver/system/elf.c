@@ -126,6 +126,14 @@ bool elf_relocation(const struct elf *elf, size_t section, int index,
     return true;
 }
 
+int64_t elf_relaxation(const struct elf *elf, const struct elf_relocation *relocation)
+{
+    return elf->header.e_machine == EM_RISCV && elf->header.e_type == ET_REL &&
+                   (relocation->type == R_RISCV_CALL || relocation->type == R_RISCV_CALL_PLT)
+               ? 4
+               : 0;
+}
+
 static uint64_t place_of_code(const struct elf *elf, uint64_t address)
 {
     for (size_t i = 1; i < elf->section_count; i++) {

@@ -57,6 +57,10 @@ struct elf_relocation {
 bool elf_relocation(const struct elf *elf, size_t section, int index,
                     struct elf_relocation *relocation);
 
+/* How many of the bytes that it stands for a link is likely to take out. RISC-V's shortens calls.
+ */
+int64_t elf_relaxation(const struct elf *elf, const struct elf_relocation *relocation);
+
 /* Gives the size of each entry of .eh_frame, and the relocation that leads to its function. A
  * linked file's has only a place. */
 void elf_each_unwind_entry(const struct elf *elf,

@@ -229,6 +229,8 @@ static void describe(const cs_insn *decoded, struct instruction *out)
         else
             instruction_computes(out, OP_ADD, result, ALWAYS_ZERO, operands[1].imm);
         out->marks |= decoded->id == ARM_INS_MOVW ? MARK_PLACED : 0;
+        /* Thumb-1 has that for a nop. */
+        out->marks |= operands[0].reg == ARM_REG_R8 && out->first == result ? MARK_PADDING : 0;
         break;
     case ARM_INS_LSL:
     case ARM_INS_RSB:

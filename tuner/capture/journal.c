@@ -27,6 +27,11 @@ struct journal_hash journal_hash(const struct buf *bytes)
     return hash;
 }
 
+bool note_is_merge(const struct note *note)
+{
+    return strv_contains(&note->words, "-r") || strv_contains(&note->words, "--relocatable");
+}
+
 bool note_is_probe(const struct note *note)
 {
     const char *output = note->output ? note->output : "";

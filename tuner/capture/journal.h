@@ -47,6 +47,8 @@ void journal_free(struct journal *journal);
 
 /* Whether it only finds out about the compiler, as CMake, Meson and configure do. */
 bool note_is_probe(const struct note *note);
+/* Whether it is a link that makes one object of several, as ld -r does. */
+bool note_is_merge(const struct note *note);
 
 struct journal_hash {
     char text[17];

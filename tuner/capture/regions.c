@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 
+#include <fnmatch.h>
 #include <regex.h>
 #include <string.h>
 #include <unistd.h>
@@ -19,6 +20,9 @@ enum { MOST_SCRIPTS = 64, LARGEST_SCRIPT = 16 << 20 };
     "range overlaps with|overflows end of region|relocation truncated to fit|relocation "          \
     "[^\n]*out "                                                                                   \
     "of range|cannot move location counter backwards|unable to move location counter"
+#define TOO_LARGE                                                                                  \
+    "too (big|large|long)|exceed|overflow|(not|n't) fit|not enough "                               \
+    "(space|room|memory|flash)|(larger|bigger) than"
 #define INCLUDE "INCLUDE[[:space:]]+\"?([^\"[:space:];]+)"
 
 void regions_widen(const char *script, struct buf *out)
@@ -109,12 +113,41 @@ static void find_assertion(void *owner, const char *path, const struct buf *text
     regfree(&assertion);
 }
 
+static bool says(const char *said, const char *pattern)
+{
+    regex_t compiled;
+    regcomp(&compiled, pattern, REG_EXTENDED | REG_NOSUB | REG_ICASE);
+    bool is_there = regexec(&compiled, said, 0, NULL, 0) == 0;
+    regfree(&compiled);
+    return is_there;
+}
+
+static void find_region(void *owner, const char *path, const struct buf *text)
+{
+    (void)path;
+    *(bool *)owner |= says(buf_text(text), LENGTH);
+}
+
+bool regions_are_there(const struct note *link)
+{
+    bool are_there = false;
+    for (size_t i = 1; i < link->words.count; i++)
+        are_there |=
+            !fnmatch("-@(mmcu=*|?(-)specs=*(*/)picolibc*)", link->words.items[i], FNM_EXTMATCH);
+    regions_each_script(link, find_region, &are_there);
+    return are_there;
+}
+
+/* A check of firmware's size may fail without a word. */
+bool regions_fail_check(const struct note *link, const char *said)
+{
+    return says(said, TOO_LARGE) || (regions_are_there(link) &&
+                                     !says(said, "not found|No such file|No rule to make|denied"));
+}
+
 bool regions_overflow(const struct note *link, const char *said)
 {
-    regex_t overflow;
-    regcomp(&overflow, OVERFLOW, REG_EXTENDED | REG_NOSUB);
-    struct complaint complaint = {said, regexec(&overflow, said, 0, NULL, 0) == 0};
-    regfree(&overflow);
+    struct complaint complaint = {said, says(said, OVERFLOW)};
     regions_each_script(link, find_assertion, &complaint);
     return complaint.is_overflow;
 }

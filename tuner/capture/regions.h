@@ -13,3 +13,7 @@ void regions_each_script(const struct note *link,
                          void *owner);
 /* Whether what a build said shows that this link failed for want of room. */
 bool regions_overflow(const struct note *link, const char *said);
+/* The same for a link that has passed, and a check of its size after that. */
+bool regions_fail_check(const struct note *link, const char *said);
+/* Whether the link is for a chip, with memory in regions. */
+bool regions_are_there(const struct note *link);

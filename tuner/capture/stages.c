@@ -122,8 +122,7 @@ const struct note *stages_find(const struct journal *journal, const struct piece
                 pieces->all[i].stands_for == NO_PIECE ? i : pieces->all[i].stands_for;
     struct makeup own = makeup_of(link, pieces, &by_hash);
     for (const struct note *note = journal->notes; note < journal->notes + journal->count; note++) {
-        if (!note->is_link || note == link || note_is_probe(note) ||
-            strv_contains(&note->words, "-r"))
+        if (!note->is_link || note == link || note_is_probe(note) || note_is_merge(note))
             continue;
         struct makeup other = makeup_of(note, pieces, &by_hash);
         bool is_stage = note < link ? are_stages(&other, &own) : are_stages(&own, &other);

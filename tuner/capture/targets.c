@@ -10,6 +10,7 @@
 
 #include <fnmatch.h>
 #include <ftw.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static bool is_same_path(const char *one, const char *other)
@@ -40,7 +41,7 @@ static void list_links(const struct journal *journal, bool has_failed, bool must
 {
     for (const struct note *note = journal->notes; note < journal->notes + journal->count; note++)
         if (note->is_link && note->has_failed == has_failed && !note_is_probe(note) &&
-            (note->inputs.count || note->jobs.count) && !strv_contains(&note->words, "-r") &&
+            (note->inputs.count || note->jobs.count) && !note_is_merge(note) &&
             (!must_exist || access(note->output, F_OK) == 0))
             add_once(paths, note->output);
 }
@@ -153,6 +154,41 @@ static void find_origin(struct target *target, const struct journal *journal,
     buf_free(&linked);
 }
 
+static bool share_stem(const char *one, const char *other)
+{
+    const size_t length = strcspn(one = text_basename(one), ".");
+    return length == strcspn(other = text_basename(other), ".") && !strncmp(one, other, length);
+}
+
+/* An image that is padded, signed or encoded shows nothing of its link. So it is taken to come from
+ * the only link, or else from the only one of its name. NULL if there is no such link. */
+static const struct note *guess_origin(const struct journal *journal, const struct strv *links,
+                                       const char *image)
+{
+    const char *found = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < links->count; i++) {
+        if (links->count > 1 && !share_stem(links->items[i], image))
+            continue;
+        found = links->items[i];
+        count++;
+    }
+    return count == 1 ? last_link_to(journal, found) : NULL;
+}
+
+static void take_link_instead(struct target *target, const struct note *link)
+{
+    say("%s is taken to be made from %s, so that is what counts", text_basename(target->path),
+        text_basename(link->output));
+    mem_replace(&target->path, link->output);
+}
+
+static bool is_after(const char *path, const struct note *link)
+{
+    struct stat status;
+    return link->linked && stat(link->linked, &status) == 0 && file_is_since(path, status.st_mtim);
+}
+
 static bool is_raw(const struct note *link)
 {
     for (size_t i = 1; i < link->words.count; i++)
@@ -162,8 +198,8 @@ static bool is_raw(const struct note *link)
     return false;
 }
 
-static bool take_built(struct target *target, const struct journal *journal, const char *name,
-                       struct err *err)
+static bool take_built(struct target *target, const struct journal *journal,
+                       const struct strv *links, const char *name, struct err *err)
 {
     struct buf bytes = {0};
     target->link = last_link_to(journal, target->path);
@@ -174,11 +210,18 @@ static bool take_built(struct target *target, const struct journal *journal, con
                   SIZE_MAX / 2, &bytes, err);
     if (ok && !target->link && !archive_is(&bytes)) {
         find_origin(target, journal, &bytes);
-        ok = target->link ||
-             FAIL(err,
-                  "%s is not what a link through ccgym wrote, nor a copy or an exact "
-                  "raw image of that (for a padded or encoded image, name its ELF file)",
-                  name);
+        const bool is_encoded = !target->link && target->measure == MEASURE_IMAGE;
+        const struct note *link = is_encoded ? guess_origin(journal, links, target->path) : NULL;
+        if (link && is_after(target->path, link)) {
+            buf_free(&bytes);
+            take_link_instead(target, link);
+            return take_built(target, journal, links, link->output, err);
+        }
+        ok =
+            target->link ||
+            FAIL(err,
+                 "%s is not what a link through ccgym wrote, and is not known to be made from that",
+                 name);
     }
     ok = ok && (target_size(&bytes, target->path, target->measure, &target->plain, err) ||
                 FAIL_WITHIN(err, "cannot tune %s", name));
@@ -186,20 +229,24 @@ static bool take_built(struct target *target, const struct journal *journal, con
     return ok;
 }
 
-/* What the build would make of a link that has failed is not there to look at, so its name must
- * tell. */
-static bool take_unlinked(struct target *target, const struct journal *journal,
-                          const struct strv *failed, struct err *err)
+/* What a build that has failed would make of a link is not there to look at, so its name must tell.
+ */
+static bool take_unmade(struct target *target, const struct journal *journal,
+                        const struct strv *links, struct err *err)
 {
     const char *name = text_basename(target->path);
-    target->link = last_link_to(journal, target->path);
-    target->measure = target->link && !is_raw(target->link) ? MEASURE_LOADED : MEASURE_IMAGE;
-    if (!target->link && failed->count == 1 && !fnmatch("*.@(bin|img|rom|raw)", name, FNM_EXTMATCH))
-        target->link = last_link_to(journal, failed->items[0]);
-    return (target->link && target->link->has_failed) ||
-           FAIL(err,
-                "the link of %s failed, so --target must be that, or its raw image as a .bin file",
-                text_basename(failed->items[0]));
+    const struct note *own = last_link_to(journal, target->path);
+    const struct note *link = own ? own : guess_origin(journal, links, name);
+    if (!link || (own && !own->has_failed))
+        return FAIL(err, "the build stops at %s, so --target must be that, or an image of it",
+                    text_basename(links->items[0]));
+    const bool is_image =
+        link->has_failed && !own && !fnmatch("*.@(bin|img|rom|raw)", name, FNM_EXTMATCH);
+    if (!own && !is_image)
+        take_link_instead(target, link);
+    target->link = link;
+    target->measure = is_image || is_raw(link) ? MEASURE_IMAGE : MEASURE_LOADED;
+    return link->has_failed || take_built(target, journal, links, link->output, err);
 }
 
 static bool explain_none(const struct journal *journal, struct err *err)
@@ -224,7 +271,10 @@ bool target_may_be_too_large(const struct journal *journal, const char *wanted, 
 {
     struct strv failed = candidates_of(journal, true);
     bool may_be = failed.count || (wanted && file_stamp(wanted) && last_link_to(journal, wanted));
-    for (const struct note *note = journal->notes; note < journal->notes + journal->count; note++)
+    const struct note *end = journal->notes + journal->count;
+    for (const struct note *note = journal->notes; note < end; note++)
+        may_be |= note->linked && !note_is_probe(note) && regions_fail_check(note, said);
+    for (const struct note *note = journal->notes; note < end; note++)
         may_be &= !note->has_failed || note_is_probe(note) ||
                   (note->is_link && regions_overflow(note, said));
     strv_free(&failed);
@@ -235,7 +285,9 @@ bool target_choose(struct target *target, const struct journal *journal, const c
                    bool has_build_failed, struct err *err)
 {
     struct strv paths = candidates_of(journal, has_build_failed);
-    bool has_link_failed = has_build_failed && paths.count;
+    const bool has_link_failed = has_build_failed && paths.count;
+    if (has_build_failed && !has_link_failed)
+        paths = candidates_of(journal, false);
     bool ok = paths.count || (wanted && journal->count) || explain_none(journal, err);
     *target = (struct target){0};
     if (ok && !wanted && paths.count > 1) {
@@ -245,8 +297,10 @@ bool target_choose(struct target *target, const struct journal *journal, const c
     if (ok) {
         char *real = past_libtool(wanted ? wanted : paths.items[0]);
         target->path = file_resolve(NULL, real);
-        ok = has_link_failed ? take_unlinked(target, journal, &paths, err)
-                             : take_built(target, journal, real, err);
+        const bool is_unmade =
+            has_link_failed || (has_build_failed && paths.count && !last_link_to(journal, real));
+        ok = is_unmade ? take_unmade(target, journal, &paths, err)
+                       : take_built(target, journal, &paths, real, err);
         if (!ok && wanted && !target->link && paths.count && !has_build_failed)
             say_each(&paths);
         free(real);

@@ -138,6 +138,11 @@ bool tally_check(const struct tally *tally, struct snapshot *const *snapshots,
 
 static bool keeps_constraints(struct tally *tally, struct snapshot *const *snapshots)
 {
+    const struct workload *workload = tally->workload;
+    const struct memory *memory = workload_has_target(workload) ? workload->target->memory : NULL;
+    if (memory && !memory_has_room(memory, workload->mode == WORKLOAD_WHOLE ? &snapshots[0]->bytes
+                                                                            : &tally->linked))
+        return false;
     uint64_t start = clock_millis();
     bool holds = search_allows(tally->search, snapshots,
                                tally->workload->mode == WORKLOAD_COMPILES ? &tally->linked : NULL);

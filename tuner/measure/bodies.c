@@ -13,6 +13,25 @@ struct survey {
     int64_t *entries; /* for each section that functions share, the bytes of its unwind entry */
 };
 
+static bool saves_registers(const char *name)
+{
+    return text_starts(name, "__riscv_save_") || !strcmp(name, "__prologue_saves__");
+}
+
+/* If the link lacks them, the first use brings them in. About half of all functions have a use. */
+static int64_t share_of_helpers(const struct elf *linked)
+{
+    enum { HELPER_BYTES = 280 }; /* with unwind tables, which a script may keep */
+    int64_t count = 2;
+    for (size_t i = 1; i < linked->symbol_count; i++) {
+        const struct elf_symbol symbol = elf_symbol(linked, i);
+        if (saves_registers(symbol.name))
+            return 0;
+        count += symbol.type == STT_FUNC;
+    }
+    return HELPER_BYTES / (count / 2);
+}
+
 struct unwinding unwinding_of(const struct buf *linked)
 {
     struct elf elf;
@@ -20,7 +39,8 @@ struct unwinding unwinding_of(const struct buf *linked)
     if (elf_open(&elf, linked))
         unwinding = (struct unwinding){
             elf_find_section(&elf, ".eh_frame"), elf_find_section(&elf, ".eh_frame_hdr"),
-            elf_find_section(&elf, ".gcc_except_table") || elf_find_section(&elf, ".ARM.extab")};
+            elf_find_section(&elf, ".gcc_except_table") || elf_find_section(&elf, ".ARM.extab"),
+            share_of_helpers(&elf)};
     elf_close(&elf);
     return unwinding;
 }
@@ -134,10 +154,19 @@ static void follow_relocations(const struct survey *survey, uint32_t *uses, bool
         if (!(elf_section(elf, header.sh_info).sh_flags & SHF_EXECINSTR))
             continue;
         for (int i = 0; elf_relocation(elf, section, i, &relocation); i++) {
-            size_t used = relocation.symbol.section;
-            struct body *user = used && is_shared(elf_section_name(elf, used))
+            const size_t used = relocation.symbol.section;
+            const bool shares = used && is_shared(elf_section_name(elf, used));
+            const int64_t relaxed = is_second_round ? elf_relaxation(elf, &relocation) : 0;
+            const bool is_helped = !used && saves_registers(relocation.symbol.name);
+            struct body *user = shares || relaxed || is_helped
                                     ? body_at(survey, elf_place(header.sh_info, relocation.offset))
                                     : NULL;
+            if (user) {
+                user->own -= relaxed;
+                user->helpers = is_helped ? survey->unwinding.helper_bytes : user->helpers;
+            }
+            if (!shares)
+                continue;
             if (user && is_second_round)
                 user->shared +=
                     ((double)elf_section(elf, used).sh_size + (double)survey->entries[used]) /

@@ -7,6 +7,7 @@
 /* Which unwind tables a link keeps. */
 struct unwinding {
     bool has_entries, has_index, has_tables;
+    int64_t helper_bytes; /* for each function that has a helper save its registers */
 };
 
 struct body {
@@ -21,6 +22,7 @@ struct body {
     /* Private. */
     uint64_t place;
     bool is_known;
+    int64_t helpers; /* its part of those that save its registers, which are in no object */
 };
 
 struct unwinding unwinding_of(const struct buf *linked);

@@ -42,6 +42,15 @@ static void weigh(const struct reader *reader, size_t index, bool counts_writabl
         reader->counted_in[index]->data += (int64_t)header.sh_size;
 }
 
+static void relax(const struct reader *reader, size_t index)
+{
+    const size_t code = elf_section(&reader->elf, index).sh_info;
+    struct elf_relocation one;
+    for (int i = 0;
+         code < reader->elf.section_count && elf_relocation(&reader->elf, index, i, &one); i++)
+        reader->counted_in[code]->code -= elf_relaxation(&reader->elf, &one);
+}
+
 static void visit_functions(const struct reader *reader, object_visitor *visit, void *owner)
 {
     bool has_frames = elf_find_section(&reader->elf, ".eh_frame");
@@ -84,7 +93,7 @@ bool object_measure(struct object *object, const struct buf *bytes, struct err *
     return object_survey(object, bytes, false, NULL, NULL, err);
 }
 
-bool object_survey(struct object *object, const struct buf *bytes, bool counts_writable,
+bool object_survey(struct object *object, const struct buf *bytes, bool is_for_target,
                    object_visitor *visit, void *owner, struct err *err)
 {
     struct reader reader = {.object = object};
@@ -100,7 +109,10 @@ bool object_survey(struct object *object, const struct buf *bytes, bool counts_w
             if (elf_section(&reader.elf, i).sh_type == SHT_GROUP)
                 read_group(&reader, i);
         for (size_t i = 1; i < count; i++)
-            weigh(&reader, i, counts_writable);
+            weigh(&reader, i, is_for_target);
+        for (size_t i = 1; is_for_target && reader.elf.header.e_machine == EM_RISCV && i < count;
+             i++)
+            relax(&reader, i);
         elf_each_unwind_entry(&reader.elf, move_unwind_entry, &reader);
         if (visit)
             visit_functions(&reader, visit, owner);

@@ -28,8 +28,9 @@ struct symbol {
 
 typedef void object_visitor(void *owner, const struct symbol *symbol);
 
-/* As object_measure, and visits each function. */
-bool object_survey(struct object *object, const struct buf *bytes, bool counts_writable,
+/* As object_measure, and visits each function. For a target, it also counts writable data, and
+ * not what the link will relax. */
+bool object_survey(struct object *object, const struct buf *bytes, bool is_for_target,
                    object_visitor *visit, void *owner, struct err *err);
 bool object_measure(struct object *object, const struct buf *bytes, struct err *err);
 /* What bytes that could not be measured are instead, to follow "it is". */

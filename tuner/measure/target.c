@@ -13,7 +13,7 @@ static bool is_loaded(const GElf_Shdr *section)
     return section->sh_flags & SHF_ALLOC && section->sh_type != SHT_NOBITS && section->sh_size;
 }
 
-static uint64_t load_address(const struct elf *elf, const GElf_Shdr *section)
+uint64_t target_load_address(const struct elf *elf, const GElf_Shdr *section)
 {
     GElf_Phdr segment;
     for (int i = 0; gelf_getphdr(elf->handle, i, &segment); i++)
@@ -28,8 +28,8 @@ static uint64_t image_start(const struct elf *elf)
     uint64_t start = UINT64_MAX;
     for (size_t i = 1; i < elf->section_count; i++) {
         GElf_Shdr section = elf_section(elf, i);
-        if (is_loaded(&section) && load_address(elf, &section) < start)
-            start = load_address(elf, &section);
+        if (is_loaded(&section) && target_load_address(elf, &section) < start)
+            start = target_load_address(elf, &section);
     }
     return start;
 }
@@ -41,7 +41,7 @@ static int64_t size_of(const struct elf *elf, enum measure measure)
         GElf_Shdr section = elf_section(elf, i);
         if (!is_loaded(&section))
             continue;
-        uint64_t address = load_address(elf, &section);
+        uint64_t address = target_load_address(elf, &section);
         sum += section.sh_size;
         end = address + section.sh_size > end ? address + section.sh_size : end;
     }
@@ -56,7 +56,7 @@ void target_image(const struct buf *linked, struct buf *image)
     for (size_t i = 1; size && i < elf.section_count; i++) {
         GElf_Shdr section = elf_section(&elf, i);
         if (is_loaded(&section) && section.sh_offset + section.sh_size <= linked->size)
-            memcpy(bytes + (load_address(&elf, &section) - image_start(&elf)),
+            memcpy(bytes + (target_load_address(&elf, &section) - image_start(&elf)),
                    linked->data + section.sh_offset, section.sh_size);
     }
     buf_commit(image, size);

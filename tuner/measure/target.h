@@ -1,8 +1,8 @@
 /* The size of the file that a user ships. */
 #pragma once
 
-#include "base/buf.h"
 #include "base/err.h"
+#include "driver/system/elf.h"
 
 enum measure {
     /* Allocated sections that have content, of an ELF file or of each member of a static library.
@@ -19,6 +19,7 @@ extern const char *const measure_names[];
 bool target_size(const struct buf *bytes, const char *path, enum measure measure, int64_t *size,
                  struct err *err);
 bool target_size_of_file(const char *path, enum measure measure, int64_t *size, struct err *err);
+uint64_t target_load_address(const struct elf *elf, const GElf_Shdr *section);
 /* The raw image of a linked file, with zeroes in its gaps. */
 void target_image(const struct buf *linked, struct buf *image);
 /* Whether `other` is the linked file, a stripped copy of it, or its raw image. */

@@ -55,6 +55,11 @@ static const struct prior gcc_gates[] = {
 static const struct prior options[] = {
     {PRIOR_TAKE_BACK, 0, 1},
     {"gcc-lto-partition", 2, 1},
+    {"gcc-relax", 5, 1},
+    {"gcc-call-prologues", 3, 1},
+    {"gcc-save-restore", 3, 1},
+    {"gcc-strict-x", 1, 1},
+    {"gcc-split-wide-types", 1, 1},
     {"gcc-caller-saves", 1.8, 1},
     {"gcc-ira-algorithm", 1.2, 1},
     {"gcc-frame-pointer", 1.9, 1},

@@ -165,6 +165,51 @@ static void put_stack(struct buf *table, struct buf *page, const struct tally *t
     faults_free(&faults);
 }
 
+static void put_regions(struct buf *table, struct buf *page, const struct tally *tally)
+{
+    const struct memory *memory =
+        workload_has_target(tally->workload) ? tally->workload->target->memory : NULL;
+    struct buf linked = {0};
+    if (memory && memory->count && tally_link(tally, tally->bests, &linked, &(struct err){""})) {
+        buf_printf(table, "\n%9s %9s %9s %9s  REGION\n", "PLAIN", "TUNED", "LIMIT", "FREE");
+        buf_puts(page, "<h2>The regions of memory</h2>\n"
+                       "<table><tr><th>plain<th>tuned<th>limit<th>free<th>name\n");
+        for (const struct region *one = memory->regions; one < memory->regions + memory->count;
+             one++) {
+            const int64_t used = region_used(one, &linked),
+                          figures[] = {one->plain, used, one->length, one->length - used};
+            buf_puts(page, "<tr>");
+            for (size_t i = 0; i < COUNT(figures); i++) {
+                buf_printf(table, "%9" PRId64 " ", figures[i]);
+                buf_printf(page, "<td>%" PRId64, figures[i]);
+            }
+            buf_puts(table, " ");
+            text_escape(table, one->name);
+            buf_puts(table, one->is_goal ? " (the goal)\n" : "\n");
+            buf_puts(page, "<td>");
+            page_text(page, one->name);
+        }
+        buf_puts(page, "</table>\n");
+    }
+    buf_free(&linked);
+}
+
+static void put_hints(struct report *report, int64_t plain)
+{
+    const char *const title = "Flags that are yours to add, which no guard has checked";
+    struct row rows[MOST_HINTS];
+    const struct hints *hints = &report->hints;
+    if (!hints->count)
+        return;
+    buf_printf(&report->table, "\n%s:\n", title);
+    for (size_t i = 0; i < hints->count; i++) {
+        rows[i] = (struct row){hints->items[i].flags + 1, plain, plain - hints->items[i].saving};
+        buf_printf(&report->table, "%+9" PRId64 " %+6.1f%%  %s\n", -hints->items[i].saving,
+                   row_percent(&rows[i]), rows[i].name);
+    }
+    page_table(&report->page, title, rows, hints->count, false);
+}
+
 /* Its last two rows make it add up to the whole. */
 static void put_functions(struct buf *page, const struct tally *tally, struct rows *functions)
 {
@@ -200,7 +245,9 @@ void report_make(struct report *report, const struct tally *tally, const struct 
     page_table(&report->page, "The size, as each lever's rules are added", savings.items,
                savings.count, false);
     put_functions(&report->page, tally, &functions);
+    put_regions(&report->table, &report->page, tally);
     put_stack(&report->table, &report->page, tally);
+    put_hints(report, tally->plain.code);
     rows_free(&savings);
     rows_free(&functions);
 }

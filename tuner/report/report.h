@@ -2,8 +2,10 @@
 #pragma once
 
 #include "tuner/speed/speed.h"
+#include "tuner/trial/hints.h"
 
 struct report {
+    struct hints hints; /* to be set first */
     struct err summary;
     struct buf table, page;
 };

@@ -88,7 +88,7 @@ static bool take_settings(struct session *session, struct err *err)
         return false;
     session->build.test = tuning->test;
     if (session->has_plain_failed || user_build_test_plain(&session->build, err))
-        return session_take_runs(session, filed, err);
+        return session_take_runs(session, filed, err) && session_find_regions(session, filed, err);
     say_lines("--test: ", buf_text(&session->build.said));
     return FAIL_WITHIN(err, "--test fails without advice");
 }
@@ -236,6 +236,9 @@ static void tell_guards(struct session *session)
     struct tuning *tuning = session->tuning;
     const struct note *stage = build_workload_align_stages(&session->work, &session->journal);
     session->work.about.keep = &tuning->keep;
+    session->work.about.memory = &session->memory;
+    session->work.about.placed = &session->placed;
+    tuning->tuner.search.spared = session->elsewhere.count ? &session->elsewhere : NULL;
     tuning->guarding.terms.has_loose_floats = kind_has_loose_floats(&session->work.user_flags);
     if (stage)
         say("the links of %s and %s may pass addresses on, so all that they do not share stays "
@@ -282,9 +285,11 @@ static bool search(struct session *session, struct err *err)
         return false;
     warn_of_lack(session);
     tell_guards(session);
+    session_suit_arduino(session);
     if (!open_tuner(session, err) || !can_try_old_rules(session, err) ||
         (tuning->runs.count && !speed_open(speed, tuner, session->scratch.dir, err)))
         return false;
+    session_find_hints(session);
     const bool is_timed = speed_has_aims(speed) && !*tuning->guarding.lack.text;
     const uint64_t proof_ms = session->build.build_ms + session->build.test_ms +
                               (tuning->runs.count ? speed_reserve_ms(speed) : 0);
@@ -325,6 +330,9 @@ bool tune_build(struct tuning *tuning, char *const *command, struct err *err)
     tuner_free(&tuning->tuner);
     speed_free(&session.speed);
     free(session.profile);
+    memory_free(&session.memory);
+    map_free(&session.elsewhere);
+    map_free(&session.placed);
     advice_free(&session.draft);
     build_workload_free(&session.work);
     pieces_free(&session.pieces);

@@ -58,8 +58,8 @@ static bool is_linked(const struct advice_unit *unit, const struct build_workloa
     bool is_there = false;
     for (size_t i = 0; link && i < link->words.count; i++)
         is_there |= !strcmp(text_basename(link->words.items[i]), name);
-    for (const struct input *input = work->pieces->inputs;
-         input < work->pieces->inputs + work->pieces->input_count; input++) {
+    for (const struct input *input = work->pieces->inputs.items;
+         input < work->pieces->inputs.items + work->pieces->inputs.count; input++) {
         char *member = mem_format("%s/", name);
         is_there |= archive_is(&input->bytes) &&
                     memmem(input->bytes.data, input->bytes.size, member, strlen(member));
@@ -81,6 +81,9 @@ const struct advice_unit *filing_untried(const struct advice_file *file, const c
             map_at(&tried, hash_text(0, advice_place(file, path)));
             free(path);
         }
+    for (uint32_t i = 0; i < work->pieces->count; i++)
+        if (work->pieces->all[i].is_spare)
+            map_at(&tried, hash_text(0, advice_place(file, work->pieces->all[i].path)));
     for (const struct advice_unit *unit = file->units; unit < file->units + file->unit_count;
          unit++)
         if (!found && unit->path && unit->rules.count &&

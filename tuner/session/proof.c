@@ -1,5 +1,6 @@
 /* The proof of what a search has found: the user's own build and tests, under its advice. */
 #include "base/file.h"
+#include "base/text.h"
 #include "driver/system/say.h"
 #include "tuner/engine/culprit.h"
 #include "tuner/session/filing.h"
@@ -20,6 +21,11 @@ void session_draft(struct session *session, struct snapshot *const *snapshots, i
     advice_set(&target, "linked", linked);
     advice_set(&target, "test", tuning->test);
     advice_set(&target, "max-stack-growth", tuning->stack_growth);
+    for (size_t i = 0; link && i < link->words.count; i++)
+        if (text_starts(link->words.items[i], "-mmcu=") && text_ends(link->output, ARDUINO_SUFFIX))
+            advice_set(&target, "chip", link->words.items[i] + strlen("-mmcu="));
+    advice_set(&target, "region", tuning->region);
+    advice_set(&target, "sections", session->placed.count ? "guarded" : NULL);
     for (size_t i = 0; i < tuning->keep.count; i++)
         STRV_ADD(&target.settings, "keep", tuning->keep.items[i]);
     session_file_runs(session, snapshots, &target);

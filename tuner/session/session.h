@@ -18,6 +18,11 @@ struct session {
     bool had_profile;   /* the file's advice for this target has one */
     char *name;         /* the target's, in the advice file */
 
+    struct memory memory;
+    /* By stem_hash: the functions outside the regions that are the goal, and those within that have
+     * a section of their own in the target. */
+    struct map elsewhere, placed;
+
     bool has_plain_failed; /* as a target that does not fit makes it */
 
     struct advice_file draft;
@@ -30,6 +35,14 @@ void session_draft(struct session *session, struct snapshot *const *snapshots, i
 bool session_prove(struct session *session, struct err *err);
 /* Whether the build has failed under the advice, as it did without. */
 bool session_overflows(const struct session *session);
+
+/* Settles --region, given what the file has for the target. Fails if tuning cannot help there. */
+bool session_find_regions(struct session *session, const struct advice_target *filed,
+                          struct err *err);
+/* For firmware, once the tuner is open. */
+void session_find_hints(struct session *session);
+/* Before it is. A sketch's compiles stay plain, so that all of its advice can be exported. */
+void session_suit_arduino(struct session *session);
 
 /* Settles --run and its goal, given what the file has for the target, and runs the plain build. */
 bool session_take_runs(struct session *session, const struct advice_target *filed, struct err *err);

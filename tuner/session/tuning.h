@@ -11,7 +11,7 @@
 struct tuning {
     /* As they were typed, or NULL. */
     const char *output, *page_path, *model_path, *link, *data_weight, *compiler, *target, *test,
-        *stack_growth, *goal, *slowdown, *growth;
+        *stack_growth, *goal, *slowdown, *growth, *region;
     struct strv keep, runs;
     bool has_levers; /* the user chose them */
     const struct lever *levers[JOB_MOST_PAIRS + 1];

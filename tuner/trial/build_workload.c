@@ -13,8 +13,6 @@
 #include "tuner/trial/relink.h"
 #include "tuner/trial/weighing.h"
 
-enum { LINK_TIMEOUT_MS = 3600 * 1000 };
-
 static struct build_workload *owner_of(const struct workload *workload)
 {
     return OWNER(workload, struct build_workload, workload);
@@ -44,15 +42,9 @@ static bool link_apart(const struct workload *workload, struct snapshot *const *
     for (size_t i = 0; i < work->unit_count; i++)
         objects[piece_of(work, i)] = snapshots[i] ? &snapshots[i]->bytes : NULL;
     bool ok = !link
-                  ? relink_input(work->pieces->inputs, objects, linked, err)
+                  ? relink_library(work->pieces, objects, dir, linked, err)
                   : relink_prepare(&relink, work->target, work->pieces, objects, false, dir, err) &&
-                        process_run((struct process_setup){.argv = relink.argv.items,
-                                                           .directory = relink.directory,
-                                                           .environment = link->environment.items,
-                                                           .own_group = true,
-                                                           .cancel = cancel},
-                                    LINK_TIMEOUT_MS, &said, err) &&
-                        relink_collect(&relink, work->target, buf_text(&said), linked, err);
+                        relink_run(&relink, work->target, cancel, &said, linked, err);
     relink_free(&relink);
     buf_free(&said);
     free(objects);
@@ -227,8 +219,8 @@ static uint64_t digest(const struct workload *workload, size_t module)
     uint64_t hash = strv_hash(0, &work->target->link->words);
     for (uint32_t i = 0; i < work->unit_count; i++)
         hash += unit_digest(&work->units[i]) * (2 * i + 1);
-    for (const struct input *input = work->pieces->inputs;
-         input < work->pieces->inputs + work->pieces->input_count; input++)
+    for (const struct input *input = work->pieces->inputs.items;
+         input < work->pieces->inputs.items + work->pieces->inputs.count; input++)
         hash = hash_bytes(hash, input->bytes.data, input->bytes.size);
     return hash;
 }

@@ -27,8 +27,8 @@ static const struct buf *swap_member(void *owner, const struct buf *member)
     return piece != NO_PIECE && swapping->objects[piece] ? swapping->objects[piece] : member;
 }
 
-bool relink_input(const struct input *input, const struct buf *const *objects, struct buf *out,
-                  struct err *err)
+static bool relink_input(const struct input *input, const struct buf *const *objects,
+                         struct buf *out, struct err *err)
 {
     struct swapping swapping = {input->pieces, objects};
     if (archive_is(&input->bytes))
@@ -117,7 +117,7 @@ void relink_tell_linker(struct relink *relink, const struct note *link, const ch
     strv_add(&relink->argv, option);
 }
 
-static void add_word(struct relink *relink, struct mirror *mirror, const struct pieces *pieces,
+static void add_word(struct relink *relink, struct mirror *mirror, const struct inputs *inputs,
                      const struct strv *copies, char *const *at)
 {
     if (!strcmp(at[-1], "-L")) {
@@ -128,10 +128,10 @@ static void add_word(struct relink *relink, struct mirror *mirror, const struct 
         free(copy);
         return;
     }
-    for (size_t i = 0; i < pieces->input_count; i++) {
-        if (strcmp(pieces->inputs[i].word, *at) != 0 || !*copies->items[i])
+    for (size_t i = 0; i < inputs->count; i++) {
+        if (strcmp(inputs->items[i].word, *at) != 0 || !*copies->items[i])
             continue;
-        if (!pieces->inputs[i].bytes.size)
+        if (!inputs->items[i].bytes.size)
             STRV_ADD(&relink->argv, "-x", "none");
         strv_adopt(&relink->argv, spelling_of(relink, *at, mem_string(copies->items[i])));
         return;
@@ -139,7 +139,7 @@ static void add_word(struct relink *relink, struct mirror *mirror, const struct 
     strv_add(&relink->argv, *at);
 }
 
-static void make_command(struct relink *relink, struct mirror *mirror, const struct pieces *pieces,
+static void make_command(struct relink *relink, struct mirror *mirror, const struct inputs *inputs,
                          const struct strv *copies, const char *link_option, bool is_lto)
 {
     const struct note *link = mirror->link;
@@ -154,7 +154,7 @@ static void make_command(struct relink *relink, struct mirror *mirror, const str
         /* A value is no option, whatever it looks like. */
         if (gnu_takes_value(words->items[i]) && i + 1 < words->count)
             strv_add(&relink->argv, words->items[i++]);
-        add_word(relink, mirror, pieces, copies, &words->items[i]);
+        add_word(relink, mirror, inputs, copies, &words->items[i]);
     }
     STRV_ADD(&relink->argv, link_option);
     strv_add(&relink->argv, "-o");
@@ -175,7 +175,7 @@ static void make_command(struct relink *relink, struct mirror *mirror, const str
     }
 }
 
-bool relink_prepare(struct relink *relink, const struct target *target, const struct pieces *pieces,
+static bool prepare(struct relink *relink, const struct target *target, const struct inputs *inputs,
                     const struct buf *const *objects, bool is_lto, const char *dir, struct err *err)
 {
     struct mirror mirror = {target->link, file_resolve(dir, "mirror")};
@@ -187,8 +187,12 @@ bool relink_prepare(struct relink *relink, const struct target *target, const st
                               .objects = file_resolve(dir, "generated")};
     file_remove(AT_FDCWD, relink->objects);
     bool ok = file_make_dirs(relink->objects, 0700, err) && put_file(relink->output, &bytes, err);
-    for (size_t i = 0; ok && i < pieces->input_count; i++, buf_clear(&bytes)) {
-        const struct input *input = &pieces->inputs[i];
+    for (size_t i = 0; ok && i < inputs->count; i++, buf_clear(&bytes)) {
+        const struct input *input = &inputs->items[i];
+        if (input->is_widened && target->has_own_regions) {
+            strv_add(&copies, "");
+            continue;
+        }
         ok = relink_input(input, objects, &bytes, err);
         strv_adopt(&copies, input->bytes.size ? mirror_file(&mirror, input->word)
                             : bytes.size
@@ -198,11 +202,85 @@ bool relink_prepare(struct relink *relink, const struct target *target, const st
     }
     fill_mirror(&mirror);
     if (ok)
-        make_command(relink, &mirror, pieces, &copies, target->link_option, is_lto);
+        make_command(relink, &mirror, inputs, &copies, target->link_option, is_lto);
     buf_free(&bytes);
     strv_free(&copies);
     strv_free(&mirror.dirs);
     free(mirror.root);
+    return ok;
+}
+
+bool relink_run(const struct relink *relink, const struct target *target, int cancel,
+                struct buf *said, struct buf *linked, struct err *err)
+{
+    enum { TIMEOUT_MS = 3600 * 1000 };
+    return process_run((struct process_setup){.argv = relink->argv.items,
+                                              .directory = relink->directory,
+                                              .environment = target->link->environment.items,
+                                              .own_group = true,
+                                              .cancel = cancel},
+                       TIMEOUT_MS, said, err) &&
+           relink_collect(relink, target, buf_text(said), linked, err);
+}
+
+/* The objects of a build's pieces, and after them those of its merges. */
+struct merged {
+    const struct buf **objects;
+    struct buf *own;
+    uint32_t count;
+};
+
+static bool merge_all(struct merged *merged, const struct pieces *pieces,
+                      const struct buf *const *objects, const char *dir, struct err *err)
+{
+    *merged = (struct merged){
+        mem_alloc(((size_t)pieces->count + pieces->merge_count) * sizeof(struct buf *)),
+        mem_alloc(pieces->merge_count * sizeof *merged->own), pieces->merge_count};
+    bool ok = true;
+    for (uint32_t i = 0; objects && i < pieces->count; i++)
+        merged->objects[i] = objects[i];
+    for (uint32_t i = 0; ok && objects && i < pieces->merge_count; i++) {
+        const struct merge *merge = &pieces->merges[i];
+        const struct target target = {.link = merge->link};
+        struct relink relink;
+        struct buf said = {0};
+        char *own_dir = mem_format("%s/merge-%u", dir, i);
+        ok = prepare(&relink, &target, &merge->inputs, merged->objects, false, own_dir, err) &&
+             relink_run(&relink, &target, 0, &said, &merged->own[i], err);
+        merged->objects[pieces->count + i] = &merged->own[i];
+        relink_free(&relink);
+        buf_free(&said);
+        free(own_dir);
+    }
+    return ok;
+}
+
+static void merged_free(struct merged *merged)
+{
+    while (merged->count)
+        buf_free(&merged->own[--merged->count]);
+    free(merged->own);
+    free(merged->objects);
+}
+
+bool relink_prepare(struct relink *relink, const struct target *target, const struct pieces *pieces,
+                    const struct buf *const *objects, bool is_lto, const char *dir, struct err *err)
+{
+    struct merged merged;
+    *relink = (struct relink){0};
+    bool ok = merge_all(&merged, pieces, objects, dir, err) &&
+              prepare(relink, target, &pieces->inputs, merged.objects, is_lto, dir, err);
+    merged_free(&merged);
+    return ok;
+}
+
+bool relink_library(const struct pieces *pieces, const struct buf *const *objects, const char *dir,
+                    struct buf *out, struct err *err)
+{
+    struct merged merged;
+    bool ok = merge_all(&merged, pieces, objects, dir, err) &&
+              relink_input(pieces->inputs.items, merged.objects, out, err);
+    merged_free(&merged);
     return ok;
 }
 

@@ -15,12 +15,15 @@ struct relink {
     char *objects; /* the folder where an LTO link leaves the objects that it generates */
 };
 
-/* `objects` has one for each piece of the build, or NULL for the user's own. `dir` may be used
- * again for the same target. Free it whether or not this succeeds. */
+/* `objects` has one for each piece of the build, or NULL for the user's own, and may itself be
+ * NULL. `dir` may be used again for the same target. Free it whether or not this succeeds. */
 bool relink_prepare(struct relink *relink, const struct target *target, const struct pieces *pieces,
                     const struct buf *const *objects, bool is_lto, const char *dir,
                     struct err *err);
 void relink_tell_linker(struct relink *relink, const struct note *link, const char *option);
+/* Runs it as it stands, and takes what it wrote. It gives up once `cancel` is readable. */
+bool relink_run(const struct relink *relink, const struct target *target, int cancel,
+                struct buf *said, struct buf *linked, struct err *err);
 /* By `said`, which is its stderr. */
 bool relink_is_sound(const struct target *target, const char *said, struct err *err);
 /* Takes what the link wrote, if it is sound. */
@@ -34,6 +37,6 @@ bool relink_weigh(struct trial *trial, const struct buf *own, size_t own_count,
                   const char *generated, struct unwinding unwinding, enum measure measure);
 void relink_free(struct relink *relink);
 
-/* Fills an empty `out` with an input, as it is with those objects. */
-bool relink_input(const struct input *input, const struct buf *const *objects, struct buf *out,
-                  struct err *err);
+/* Fills an empty `out` with a target that is a static library, as it is with those objects. */
+bool relink_library(const struct pieces *pieces, const struct buf *const *objects, const char *dir,
+                    struct buf *out, struct err *err);

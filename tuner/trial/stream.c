@@ -127,6 +127,9 @@ static bool answer(struct stream *stream)
     struct snapshot *snapshot = stream->trial->snapshot;
     if (!stream->keyer.kind)
         begin_episode(stream);
+    const struct map *placed = stream->trial->target ? stream->trial->target->placed : NULL;
+    stream->questions.is_section_guarded =
+        placed && placed->count && map_find(placed, stem_hash(stream->context));
     const struct ccgym_decision decision = questions_pose(&stream->questions, &stream->reader);
     if (stream->kind->is_about_calls && !snapshot->call_count++)
         snapshot->mark = advice_mark_of(&stream->keyer, decision.observation);

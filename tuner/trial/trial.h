@@ -4,6 +4,7 @@
 
 #include "driver/compiler/compile.h"
 #include "model/models.h"
+#include "tuner/measure/memory.h"
 #include "tuner/measure/target.h"
 #include "tuner/trial/child.h"
 #include "tuner/trial/snapshot.h"
@@ -84,6 +85,9 @@ struct workload_target {
     /* Under a bound on time, the stem_hash of each function that the search must not alter. Or
      * NULL. */
     const struct map *hot;
+    const struct memory *memory; /* or NULL */
+    /* The same for those whose section the guards can see, so that they may get passes. Or NULL. */
+    const struct map *placed;
 };
 
 enum workload_mode {

@@ -19,7 +19,7 @@ static struct strv options_without_lto(const struct frontend *frontend)
 }
 
 /* The journal has all that a compile read in a sandbox that the build has removed. */
-static const char *directory_of(const struct unit *unit)
+const char *unit_directory(const struct unit *unit)
 {
     return file_stamp(unit->piece->note->directory) ? unit->piece->note->directory : "/";
 }
@@ -29,7 +29,7 @@ static const char *directory_of(const struct unit *unit)
 static bool try_bitcode(struct unit *unit, struct frontend *frontend, const char *path)
 {
     const struct piece *piece = unit->piece;
-    const char *directory = directory_of(unit), *compiler = unit->compiler.path;
+    const char *directory = unit_directory(unit), *compiler = unit->compiler.path;
     struct frontend parser = piece->frontend;
     struct buf bitcode = {0}, object = {0};
     struct err err = {""};
@@ -86,7 +86,7 @@ uint64_t unit_digest(const struct unit *unit)
 {
     uint64_t hash = strv_hash(hash_text(0, unit->compiler.version), &unit->piece->note->flags);
     return file_digest(hash_text(hash, unit->piece->hash),
-                       file_in(directory_of(unit), unit->argv.items[unit->argv.count - 1]).text);
+                       file_in(unit_directory(unit), unit->argv.items[unit->argv.count - 1]).text);
 }
 
 static void forget_kept(struct unit *unit)
@@ -118,7 +118,7 @@ static bool run_clang(const struct unit *unit, uint32_t number, struct trial *pa
     strv_extend(&argv, unit->argv.items);
     if (!unit->compiler.plugin && unit->compiler.asks)
         STRV_ADD(&argv, "-opt-record-file", path.text, "-opt-record-passes", "inline-ml");
-    compile_read_as(&compile, &family_clang, argv.items, directory_of(unit));
+    compile_read_as(&compile, &family_clang, argv.items, unit_directory(unit));
     compile_borrow(&compile, &unit->compiler);
     compile.user_flags = &unit->piece->note->flags;
     compile.stays_plain = unit->stays_plain;
@@ -139,7 +139,7 @@ static bool compile_anew(struct unit *unit, uint32_t number, struct trial *part,
     const struct gcc_job job = {
         &unit->compiler,
         unit->argv.items,
-        directory_of(unit),
+        unit_directory(unit),
         .built_as = unit->built_as,
         .history = &unit->history,
         .stays_plain = unit->stays_plain,

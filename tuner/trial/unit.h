@@ -25,6 +25,8 @@ struct unit {
 
 /* Needs `piece`. It may leave a file at `bitcode`, which spares trials the parsing. */
 void unit_prepare(struct unit *unit, const char *bitcode);
+/* Where its command runs. */
+const char *unit_directory(const struct unit *unit);
 void unit_fix(struct unit *unit, const struct map *rules);
 /* Of its compiler, its options and its source. */
 uint64_t unit_digest(const struct unit *unit);

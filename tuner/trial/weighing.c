@@ -55,6 +55,9 @@ bool weigh_object(struct snapshot *snapshot, struct unwinding unwinding, struct 
         struct function *function = add_body(snapshot, &bodies[i]);
         function->group = map_get(&groups, function->hash);
         function->is_apart = bodies[i].is_apart;
+        function->weight.code += bodies[i].helpers;
+        function->own_bytes += bodies[i].helpers;
+        snapshot->object.own.code += bodies[i].helpers;
     }
     free(bodies);
     elf_close(&elf);

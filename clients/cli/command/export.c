@@ -1,36 +1,45 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "clients/cli/command/commands.h"
-#include "clients/cli/export/hooks.h"
-#include "clients/cli/export/script.h"
+#include "clients/cli/export/systems.h"
 #include "driver/system/say.h"
 
 #include <inttypes.h>
 #include <sys/stat.h>
 
 static const char usage[] =
-    "usage: ccgym export FILE --for make|cmake [-o OUTPUT]\n"
+    "usage: ccgym export FILE --for make|cmake|arduino [-o OUTPUT]\n"
     "\n"
     "Writes a file to include in a build, which applies the advice in FILE with no ccgym on the\n"
     "machine. For gcc that is all of the advice. For clang it is the part that is plain options.\n"
     "\n"
-    "  --for SYSTEM   make or cmake\n"
-    "  -o OUTPUT      where it goes (FILE.mk or FILE.cmake), or - for stdout\n";
+    "  --for SYSTEM   make, cmake or arduino\n"
+    "  -o OUTPUT      where it goes (FILE.mk, FILE.cmake or FILE.txt), or - for stdout\n";
 
 enum { LARGEST_FILE = 256 << 20 };
 
-static const struct hook *hook_or_exit(const char *name)
+static const struct system {
+    const char *name, *suffix;
+    const char *before, *after; /* the file's name, in what the user is told to do with it */
+    exporter *write;
+} systems[] = {{"make", ".mk", "add `include ", "` to the makefile", export_for_make},
+               {"cmake", ".cmake", "add `include(", ")` to CMakeLists.txt", export_for_cmake},
+               {"arduino", ".txt", "copy ",
+                " to platform.local.txt, beside the board's platform.txt", export_for_arduino},
+               {0}};
+
+static const struct system *system_or_exit(const char *name)
 {
     struct strv names = {0};
-    for (const struct hook *hook = hooks; hook->name; hook++) {
-        if (name && !strcmp(hook->name, name)) {
+    for (const struct system *system = systems; system->name; system++) {
+        if (name && !strcmp(system->name, name)) {
             strv_free(&names);
-            return hook;
+            return system;
         }
-        strv_add(&names, hook->name);
+        strv_add(&names, system->name);
     }
     if (!name)
-        exit_with_usage("say which build system it is for, with --for make or --for cmake");
+        exit_with_usage("say which build system it is for, with --for make, cmake or arduino");
     exit_with_usage("unknown build system \"%s\"%s", name,
                     text_hint(name, (const char *const *)names.items).text);
 }
@@ -103,7 +112,7 @@ static bool may_replace(const char *path, struct err *err)
     struct buf old = {0};
     bool ok = stat(path, &status) < 0 || !S_ISREG(status.st_mode) || !status.st_size ||
               (file_read(path, LARGEST_FILE, &old, err) &&
-               (strstr(buf_text(&old), HOOK_MARK) ||
+               (strstr(buf_text(&old), EXPORT_MARK) ||
                 FAIL(err, "%s is not an earlier export, so it stays (choose another -o)", path)));
     buf_free(&old);
     return ok;
@@ -126,10 +135,12 @@ static char *way_between(const char *from, const char *to)
     return buf_take(&way);
 }
 
-static bool export(const char *path, const struct hook *hook, const char *output, struct err *err)
+static bool export(const char *path, const struct system *system, const char *output,
+                   struct err *err)
 {
     struct advice_file file = {0};
-    struct buf text = {0}, script = {0}, names = {0}, result = {0};
+    struct buf text = {0}, result = {0};
+    struct parcels parcels = {0};
     bool ok = file_read(path, LARGEST_FILE, &text, err) &&
               (advice_parse(&file, buf_text(&text), text.size, err) ||
                FAIL(err, "%s:%s", path, err->text)) &&
@@ -145,33 +156,33 @@ static bool export(const char *path, const struct hook *hook, const char *output
     if (!is_all)
         say("to tune for options alone, run ccgym tune --levers options with a new -o");
     char *home = way_between(strcmp(output, "-") != 0 ? output : path, path);
-    ok = ok && (script_write(&script, &names, &file, home, err) || FAIL_WITHIN(err, "%s", path));
-    if (ok)
-        hook->write(&result, script.data, buf_text(&names));
+    ok = ok &&
+         ((parcels_read(&parcels, &file, err) && system->write(&result, &parcels, home, err)) ||
+          FAIL_WITHIN(err, "%s", path));
     if (ok && !strcmp(output, "-"))
         print_buf(&result);
     else if (ok &&
              (ok = may_replace(output, err) && file_replace(output, result.data, result.size, err)))
-        say("wrote %s: %s%s%s, and build from clean", output, hook->before, output, hook->after);
+        say("wrote %s: %s%s%s, and build from clean", output, system->before, output,
+            system->after);
     free(home);
     advice_free(&file);
     buf_free(&text);
-    buf_free(&script);
-    buf_free(&names);
+    parcels_free(&parcels);
     buf_free(&result);
     return ok;
 }
 
 int export_main(char **args)
 {
-    const char *system = NULL, *output = NULL;
-    const struct flag flags[] = {{"--for", .value = &system}, {"-o", .value = &output}, {0}};
+    const char *name = NULL, *output = NULL;
+    const struct flag flags[] = {{"--for", .value = &name}, {"-o", .value = &output}, {0}};
     struct command_line line = {.usage = usage, .flags = flags};
     struct err err;
     parse_or_exit(&line, args, 1, 1);
-    const struct hook *hook = hook_or_exit(system);
-    char *beside = mem_format("%s%s", line.operands.items[0], hook->suffix);
-    bool ok = export(line.operands.items[0], hook, output ? output : beside, &err);
+    const struct system *system = system_or_exit(name);
+    char *beside = mem_format("%s%s", line.operands.items[0], system->suffix);
+    bool ok = export(line.operands.items[0], system, output ? output : beside, &err);
     free(beside);
     strv_free(&line.operands);
     return ok ? 0 : say_failure(&err);

@@ -33,6 +33,7 @@ static const char usage[] =
     "  --seed N           for its random choices\n"
     "\nFor a build:\n"
     "  --target PATH      the file that you ship, where the build makes several\n"
+    "  --region NAME      shrink this memory region of the linker script (any that overflows)\n"
     "  --test COMMAND     your tests, which sh runs. Advice that fails them is dropped.\n"
     "  --run COMMAND      a typical use of the target, which sh runs and tune times. It must "
     "print\n"
@@ -72,6 +73,7 @@ static void refuse_misplaced(const struct tuning *tuning, const struct command_l
         const char *name, *value;
         bool is_for_build;
     } options[] = {{"--target", tuning->target, true},
+                   {"--region", tuning->region, true},
                    {"--test", tuning->test, true},
                    {"--max-stack-growth", tuning->stack_growth, true},
                    {"--keep", tuning->keep.count ? "" : NULL, true},
@@ -111,6 +113,7 @@ int tune_main(char **args)
                                  {"--levers", .value = &lever_list},
                                  {"--link", .value = &tuning.link},
                                  {"--target", .value = &tuning.target},
+                                 {"--region", .value = &tuning.region},
                                  {"--test", .value = &tuning.test},
                                  {"--max-stack-growth", .value = &tuning.stack_growth},
                                  {"--keep", .values = &tuning.keep},

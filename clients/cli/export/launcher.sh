@@ -21,19 +21,14 @@ whole_path() { # PATH
 }
 
 # The tuned source's path starts from the advice file's folder, or from the nearest one above that
-# has such a file. An SDK may be anywhere, and so may what CMake generates.
+# has such a file. An SDK may be anywhere.
 # shellcheck disable=SC2317
 is_tuned() { # GIVEN TUNED
     tuned=$(printf %b "$2")
-    folder=${ccgym_origin:-$(dirname -- "$0")}/$(printf %b "$ccgym_home")
+    folder=$(dirname -- "$0")/$(printf %b "$ccgym_home")
     until [ -e "$folder/$tuned" ] || [ "$folder" -ef / ] || [ ! -d "$folder" ]; do folder=$folder/..; done
     if [ "$1" -ef "$folder/$tuned" ] || { [ -n "$watches" ] && [ ! -e "$1" ]; }; then return 0; fi
-    whole=$(whole_path "$1")
-    case $whole in
-    "${ccgym_generated:-//}"/*)
-        top=${tuned%"${whole#"$ccgym_generated"/}"}
-        if [ ! -e "$folder/$tuned" ] || [ -e "$folder/${top}CMakeCache.txt" ]; then return 0; fi
-        ;;
+    case $(whole_path "$1") in
     */"${tuned#"${tuned%/*/*/*}"/}") case $tuned in */*/*) [ -e "$folder/$tuned" ] || return 0 ;; esac ;;
     esac
     [ -n "$watches" ] || printf '%s: %s gets no advice, which is for another file of its name\n' "$me" "${1##*/}" >&2
