@@ -24,7 +24,7 @@ _ccgym() {
     case $before:$word in
     --policy:*) choices="default random replay: sequence: script: small model onnx: anneal example" ;;
     --env:*) choices=$("${command[@]}" --help 2>/dev/null | sed -n '/^Kinds/{n;p}') ;;
-    --for:*) choices="make cmake" ;;
+    --for:*) choices="make cmake arduino" ;;
     --log-level:*) choices="error warning info debug" ;;
     *:-*) choices=$("${command[@]}" --help 2>/dev/null | grep -oE -- '--[a-z][a-z-]*') ;;
     *ccgym:* | --strict:* | doctor:*)
