@@ -59,7 +59,7 @@ APART static void sort(int *items, int count, int order)
 
 PLACE APART static void obey(const char *line, int count)
 {
-    for (int command; (command = *line++);) {
+    for (int command; (command = (unsigned char)*line++);) {
         if (command == 's') {
             for (int i = 0; i < count && *line != ';'; i++)
                 cells[i] += scan(&line);

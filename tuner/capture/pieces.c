@@ -154,13 +154,13 @@ static bool match_object(void *owner, const struct buf *object, struct err *err)
         all[found].is_spare = true;
         found = NO_PIECE;
     }
-    use(finder, found == NO_PIECE ? find_merge(finder, hash.text) : found);
     for (uint32_t i = 0; found == NO_PIECE && i < finder->pieces->count; i++)
         if (all[i].obstacle && !strcmp(all[i].hash, hash.text))
             leave_out(finder, all[i].path, all[i].obstacle);
     for (uint32_t i = 0; found != NO_PIECE && !is_certain && i < finder->pieces->count; i++)
-        if (all[i].stands_for == NO_PIECE && !strcmp(all[i].hash, hash.text))
+        if (i != found && all[i].stands_for == NO_PIECE && !strcmp(all[i].hash, hash.text))
             all[i].stands_for = found;
+    use(finder, found == NO_PIECE ? find_merge(finder, hash.text) : found);
     free(path);
     return true;
 }

@@ -138,11 +138,24 @@ bool regions_are_there(const struct note *link)
     return are_there;
 }
 
-/* A check of firmware's size may fail without a word. */
+bool regions_are_blamed(const char *said)
+{
+    return says(said, TOO_LARGE) || says(said, OVERFLOW);
+}
+
+/* A check of firmware's size may fail without a word. The last line, but for the build tool's own,
+ * is then a command that it or an earlier step has run. */
 bool regions_fail_check(const struct note *link, const char *said)
 {
-    return says(said, TOO_LARGE) || (regions_are_there(link) &&
-                                     !says(said, "not found|No such file|No rule to make|denied"));
+    char *text = mem_string(said), *rest = text;
+    const char *last = "";
+    for (char *line; (line = text_next_line(&rest));)
+        last = *line && !says(line, "^(g?make|ninja|scons)(\\[[0-9]+\\])?: ") ? line : last;
+    const bool is_quiet =
+        says(last, "^$|size|bytes|flash|stat |wc |ccgym|objcopy|linking|\\.elf") &&
+        !says(last, "not found|No such file|denied");
+    free(text);
+    return regions_are_blamed(said) || (is_quiet && regions_are_there(link));
 }
 
 bool regions_overflow(const struct note *link, const char *said)

@@ -17,3 +17,5 @@ bool regions_overflow(const struct note *link, const char *said);
 bool regions_fail_check(const struct note *link, const char *said);
 /* Whether the link is for a chip, with memory in regions. */
 bool regions_are_there(const struct note *link);
+/* Whether what a build said is in so many words about room. */
+bool regions_are_blamed(const char *said);

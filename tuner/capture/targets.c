@@ -180,7 +180,8 @@ static void take_link_instead(struct target *target, const struct note *link)
 {
     say("%s is taken to be made from %s, so that is what counts", text_basename(target->path),
         text_basename(link->output));
-    mem_replace(&target->path, link->output);
+    target->image = target->path;
+    target->path = mem_string(link->output);
 }
 
 static bool is_after(const char *path, const struct note *link)

@@ -5,7 +5,8 @@
 #include "tuner/measure/target.h"
 
 struct target {
-    char *path; /* absolute */
+    char *path;  /* absolute */
+    char *image; /* the file that the user named, if `path` stands for that, or NULL */
     enum measure measure;
     int64_t plain;           /* its size, or 0 if its link failed */
     const struct note *link; /* NULL for a static library */

@@ -26,26 +26,26 @@ void memory_read_usage(struct memory *memory, const char *said)
 {
     const char *table = strstr(said, "Memory region ");
     char *text = mem_string(table ? table : ""), *rest = text;
+    struct map seen = {0};
     for (char *line; (line = text_next_line(&rest));) {
         char *at = strchr(line += strspn(line, " "), ':');
         if (!at || memchr(line, ' ', (size_t)(at - line)))
             continue;
         *at++ = '\0';
         const int64_t used = read_bytes(&at), length = read_bytes(&at);
-        if (used >= 0 && length >= 0)
+        /* lld lists a region again for each of its aliases. */
+        if (used >= 0 && length >= 0 && !(*map_at(&seen, hash_text(0, line)))++)
             MEM_PUSH(memory->regions, memory->count) =
                 (struct region){mem_string(line), .length = length, .plain = used};
     }
+    map_free(&seen);
     free(text);
 }
 
-struct strv memory_origin_options(const struct memory *memory)
+void memory_ask_origins(const struct memory *memory, struct buf *script)
 {
-    struct strv options = {0};
     for (size_t i = 0; i < memory->count; i++)
-        strv_adopt(&options, mem_format("--defsym=" ORIGIN_SYMBOL "%zu=ORIGIN(%s)", i,
-                                        memory->regions[i].name));
-    return options;
+        buf_printf(script, ORIGIN_SYMBOL "%zu = ORIGIN(%s);\n", i, memory->regions[i].name);
 }
 
 /* False if it takes no room in that way. */
@@ -88,8 +88,12 @@ void memory_locate(struct memory *memory, const struct buf *linked)
         }
     }
     elf_close(&elf);
-    for (struct region *one = memory->regions; one < memory->regions + memory->count; one++)
-        one->beyond = one->plain - region_used(one, linked);
+    for (struct region *one = memory->regions; one < memory->regions + memory->count; one++) {
+        /* A linker counts less where code has run over something at the region's end. */
+        const int64_t span = region_used(one, linked);
+        one->plain = span > one->plain ? span : one->plain;
+        one->beyond = one->plain - span;
+    }
 }
 
 static uint64_t ways_of(const struct region *region, const struct elf *elf, size_t section)

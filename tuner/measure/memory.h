@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/map.h"
-#include "base/strv.h"
 #include "driver/system/elf.h"
 
 struct region {
@@ -26,9 +25,9 @@ struct memory {
 
 /* From what a linker has printed under that option. */
 void memory_read_usage(struct memory *memory, const char *said);
-/* The linker's options by which a linked file tells the origins. */
-struct strv memory_origin_options(const struct memory *memory);
-/* Learns which sections are where, from a plain link with those options. */
+/* A script to add to a link, by which its output tells the origins. */
+void memory_ask_origins(const struct memory *memory, struct buf *script);
+/* Learns which sections are where, from a plain link with that script. */
 void memory_locate(struct memory *memory, const struct buf *linked);
 int64_t region_used(const struct region *region, const struct buf *linked);
 /* Whether a region that is a goal has not grown, and any other has not grown past its length. */

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "driver/system/say.h"
 #include "driver/system/signals.h"
+#include "tuner/capture/regions.h"
 #include "tuner/session/filing.h"
 #include "tuner/session/result.h"
 #include "tuner/session/session.h"
@@ -50,6 +51,8 @@ static bool watch(struct session *session, struct err *err)
          note < session->journal.notes + session->journal.count; note++)
         build->is_strict &= !is_built || (!note->obstacle && (!note->cannot_ask || note->is_gcc));
     session->name = filing_name(&session->tuning->file, session->target.path);
+    if (session->target.link)
+        filing_rename(&session->tuning->file, session->target.link->output, session->name);
     bool ok = pieces_find(&session->pieces, &session->journal, &session->target, err);
     say_left_out(&session->pieces.left_out);
     return ok;
@@ -141,7 +144,12 @@ static bool conclude(struct session *session, struct err *err)
     const char *name = session->work.about.name;
     return tuning_write(session->tuning, &session->draft, err) &&
            (!session_overflows(session) ||
-            FAIL(err, "%s does not fit even so (tuning again goes on from here)", name)) &&
+            FAIL(err,
+                 regions_are_blamed(buf_text(&session->build.said))
+                     ? "%s does not fit even so (tuning again goes on from here)"
+                     : "the build still fails (if that is because %s is too large, tuning again "
+                       "goes on from here)",
+                 name)) &&
            (tuner->tally.best.code <= tuner->tally.plain.code || session->speed.aims.is_for_speed ||
             !session->work.about.has_fixed_rules ||
             FAIL(err,
@@ -242,8 +250,8 @@ static void tell_guards(struct session *session)
     tuning->guarding.terms.has_loose_floats = kind_has_loose_floats(&session->work.user_flags);
     if (stage)
         say("the links of %s and %s may pass addresses on, so all that they do not share stays "
-            "plain",
-            text_basename(stage->output), session->work.about.name);
+            "plain (if they are separate programs, give a build of %s alone)",
+            text_basename(stage->output), session->work.about.name, session->work.about.name);
 }
 
 /* Only a trial may show that a rule does not pay. */
@@ -340,6 +348,7 @@ bool tune_build(struct tuning *tuning, char *const *command, struct err *err)
     scratch_close(&session.scratch);
     user_build_free(&session.build);
     free(session.target.path);
+    free(session.target.image);
     free(session.name);
     return ok;
 }

@@ -173,3 +173,14 @@ void filing_store(struct advice_file *file, const struct build_workload *work,
     move_last_target(file, place);
     list_others(file, pieces, journal);
 }
+
+void filing_rename(struct advice_file *file, const char *linked, const char *name)
+{
+    char *place = filing_name(file, linked);
+    for (size_t i = 0; i < file->target_count && !filing_find(file, name); i++) {
+        const char *filed = advice_setting(&file->targets[i], "linked");
+        if (filed && !strcmp(filed, place))
+            mem_replace(&file->targets[i].name, name);
+    }
+    free(place);
+}

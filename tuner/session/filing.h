@@ -21,3 +21,5 @@ const struct advice_unit *filing_untried(const struct advice_file *file, const c
 void filing_store(struct advice_file *file, const struct build_workload *work,
                   const struct journal *journal, struct snapshot *const *snapshots,
                   struct advice_target target);
+/* A link's output and its images are one target, under the name that it was last tuned by. */
+void filing_rename(struct advice_file *file, const char *linked, const char *name);

@@ -11,14 +11,13 @@
 
 #include <inttypes.h>
 
-static bool link_with(struct session *session, const struct target *target, char *const *options,
+static bool link_with(struct session *session, const struct target *target, const char *option,
                       struct buf *said, struct buf *linked, struct err *err)
 {
     struct relink relink;
     const struct path dir = file_in(session->scratch.dir, target->has_own_regions ? "own" : "wide");
     bool ok = relink_prepare(&relink, target, &session->pieces, NULL, false, dir.text, err);
-    for (; ok && *options; options++)
-        relink_tell_linker(&relink, target->link, *options);
+    relink_tell_linker(&relink, target->link, option);
     ok = ok && relink_run(&relink, target, session->build.cancel, said, linked, err);
     relink_free(&relink);
     return ok;
@@ -29,22 +28,24 @@ static bool read_memory(struct session *session, struct buf *linked, struct err 
 {
     struct memory *memory = &session->memory;
     struct target own = session->target;
-    struct buf said = {0};
+    struct buf said = {0}, script = {0};
+    const struct path path = file_in(session->scratch.dir, "origins.ld");
     own.has_own_regions = true;
     if (own.link)
-        link_with(session, &own, (char *const *)NAMES(MEMORY_USAGE_OPTION), &said, linked, err);
+        link_with(session, &own, MEMORY_USAGE_OPTION, &said, linked, err);
     memory_read_usage(memory, buf_text(&said));
-    struct strv options = memory_origin_options(memory);
+    memory_ask_origins(memory, &script);
     buf_clear(linked);
     bool ok = memory->count
-                  ? link_with(session, &session->target, options.items, &said, linked, err)
+                  ? file_replace(path.text, script.data, script.size, err) &&
+                        link_with(session, &session->target, path.text, &said, linked, err)
                   : FAIL(err, "its linker names no region of memory (that takes a script "
                               "with MEMORY, and GNU ld 2.26 or lld 17)");
     if (ok)
         memory_locate(memory, linked);
     else
         memory_free(memory);
-    strv_free(&options);
+    buf_free(&script);
     buf_free(&said);
     return ok;
 }
@@ -67,7 +68,6 @@ static bool choose_goals(struct memory *memory, const char *named, struct err *e
 }
 
 struct census {
-    struct session *session;
     struct row *rows; /* of the symbols in the region */
     size_t count;
     int64_t code;
@@ -83,8 +83,12 @@ static void count_symbol(void *owner, const struct resident *symbol, bool is_wit
         return;
     census->code += is_within ? symbol->size : 0;
     *map_at(census->inside, stem_hash(symbol->name)) |= is_within;
-    if (is_within && !text_starts(symbol->section, ".text"))
-        map_at(&census->session->placed, stem_hash(symbol->name));
+}
+
+static void note_placed(void *placed, const struct resident *symbol, bool is_within)
+{
+    if (is_within && symbol->is_function && !text_starts(symbol->section, ".text"))
+        map_at(placed, stem_hash(symbol->name));
 }
 
 static void say_largest(const struct region *region, struct row *rows, size_t count)
@@ -101,10 +105,10 @@ static void say_largest(const struct region *region, struct row *rows, size_t co
 }
 
 /* Adds whether each function is in the region. */
-static bool can_shrink(struct session *session, const struct region *region,
-                       const struct buf *linked, struct map *inside, struct err *err)
+static bool can_shrink(const struct region *region, const struct buf *linked, struct map *inside,
+                       struct err *err)
 {
-    struct census census = {session, .inside = inside};
+    struct census census = {.inside = inside};
     const int64_t excess = region->plain - region->length;
     region_each_symbol(region, linked, count_symbol, &census);
     bool can = census.code > 0 && census.code > excess;
@@ -126,8 +130,7 @@ static bool aim_at_goals(struct session *session, const struct buf *linked, stru
     struct map inside = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < memory->count; i++)
-        ok = !memory->regions[i].is_goal ||
-             can_shrink(session, &memory->regions[i], linked, &inside, err);
+        ok = !memory->regions[i].is_goal || can_shrink(&memory->regions[i], linked, &inside, err);
     for (size_t i = 0; i < inside.capacity; i++)
         if (inside.slots[i].key && !inside.slots[i].value)
             map_at(&session->elsewhere, inside.slots[i].key);
@@ -153,6 +156,10 @@ bool session_find_regions(struct session *session, const struct advice_target *f
                   ? choose_goals(&session->memory, tuning->region, err) &&
                         aim_at_goals(session, &linked, err)
                   : !tuning->region || FAIL_WITHIN(err, "--region %s", tuning->region);
+    /* Rules that an earlier goal has brought stay in play. */
+    for (size_t i = 0; i < session->memory.count; i++)
+        if (session->memory.regions[i].is_goal || advice_setting(filed, "sections"))
+            region_each_symbol(&session->memory.regions[i], &linked, note_placed, &session->placed);
     buf_free(&linked);
     return ok;
 }
@@ -164,7 +171,8 @@ void session_find_hints(struct session *session)
     const double builds =
         budget_left_ms(&tuner->budget) / BUDGET_PER_HINTS / (double)(session->build.build_ms + 1);
     const struct path dir = file_in(session->scratch.dir, "hints");
-    if (!session->memory.count || builds < 1 || !file_make_dirs(dir.text, 0700, &(struct err){""}))
+    if (!session->target.link || !regions_are_there(session->target.link) || builds < 1 ||
+        !file_make_dirs(dir.text, 0700, &(struct err){""}))
         return;
     say_progress("measuring what other flags would save");
     session->tuning->report.hints =

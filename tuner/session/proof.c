@@ -153,8 +153,14 @@ static bool take_rebuilt_size(struct session *session, struct err *err)
     struct tally *tally = &session->tuning->tuner.tally;
     int64_t size =
         session->build.sizes[filing_find(&session->draft, session->name) - session->draft.targets];
-    if (!session->target.plain && !file_stamp(session->target.path))
-        return FAIL(err, "the build now passes, but has not made %s", session->target.path);
+    const char *named = session->target.image ? session->target.image : session->target.path;
+    int64_t length = 0;
+    if (session->has_plain_failed && !file_stamp(named))
+        return FAIL(err, "the build now passes, but has not made %s", named);
+    if (session->has_plain_failed && session->target.measure == MEASURE_IMAGE &&
+        target_size_of_file(named, MEASURE_IMAGE, &length, err) && length > size)
+        say("%s is padded to %" PRId64 " bytes, which the figures leave out", text_basename(named),
+            length);
     if (size >= 0 && size != tally->best.code) {
         say("warning: the search made %s %" PRId64 " bytes, and the build %" PRId64
             " (is the build repeatable?)",

@@ -147,7 +147,8 @@ static bool export(const char *path, const struct system *system, const char *ou
               is_safe(&file, path, err);
     bool is_all = true;
     for (size_t i = 0; ok && i < file.target_count; i++)
-        is_all &= say_share(&file, i);
+        is_all &= say_share(&file, i) || advice_setting(&file.targets[i], "goal") ||
+                  advice_setting(&file.targets[i], "max-slowdown");
     size_t rules = 0;
     for (size_t i = 0; i < file.unit_count; i++)
         rules += file.units[i].plain_count;
