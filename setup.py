@@ -36,7 +36,7 @@ class Wheel(bdist_wheel):
             build_programs()
             self.distribution.data_files = [
                 ("bin", [str(BUILD / "ccgym"), str(BUILD / "ccgymd")]),
-                ("include", ["proto/ccgym_policy.h"]),
+                ("include", ["proto/ccgym_policy.h", "proto/ccgym_heuristic.h"]),
                 ("lib/ccgym/policies", [str(path) for path in BUILD.glob("policies/*")]),
                 ("lib/ccgym/llvm", [str(path) for path in BUILD.glob("llvm/*.so")]),
                 *halide_source(),

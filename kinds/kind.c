@@ -19,7 +19,8 @@
     ROW(kind_level) \
     ROW(kind_profile) \
     ROW(kind_speed_options) \
-    ROW(kind_gcc_profile)
+    ROW(kind_gcc_profile) \
+    ROW(kind_classic)
 /* clang-format on */
 
 #define DECLARE(name) extern const struct kind name;
@@ -50,6 +51,17 @@ const struct kind *kind_named(const char *name)
     while (*kind && strcmp((*kind)->name, name) != 0)
         kind++;
     return *kind;
+}
+
+double kind_choice_named(const char *kind_name, const char *subject, const char *name)
+{
+    const struct kind *kind = kind_named(kind_name);
+    const char *known;
+    name += *name == '-'; /* as opt once had it */
+    for (size_t i = 0; kind && kind->choice_name && (known = kind->choice_name(subject, i)); i++)
+        if (!strcmp(known, name))
+            return (double)i;
+    return -1;
 }
 
 const struct kind *kind_of(const struct log_header *header, struct err *err)

@@ -125,6 +125,7 @@ struct kind {
     enum ccgym_type advice_type;
     /* Whether the safe advice is just what the compiler does when it is not asked. */
     bool safe_is_default;
+    bool is_only_for_corpus; /* as its advice can break a program */
 
     unsigned asker; /* any of enum asker */
     /* Adds what makes the compiler ask. Under ASKER_LAUNCHER it asks, and adds the outcome. */
@@ -164,6 +165,8 @@ extern const size_t kind_count;
 const char *const *kind_names(void);
 /* NULL if there is none. */
 const struct kind *kind_named(const char *name);
+/* The choice that has this name, or -1. */
+double kind_choice_named(const char *kind, const char *subject, const char *name);
 /* The kind whose advice the header asks for, or NULL. */
 const struct kind *kind_of(const struct log_header *header, struct err *err);
 bool kind_allows(const struct binding *binding, const uint8_t *legal, double advice);

@@ -92,6 +92,10 @@ struct ccgym_host {
 
     /* It keeps blocks for the next episode, so that a steady build allocates nothing. */
     const struct ccgym_allocator *allocator;
+
+    /* The advice that has this name, such as "sroa" or "skip", for a decision's subject. It is -1
+     * if there is none. */
+    double (*advice_named)(const char *kind, const char *subject, const char *name);
 };
 
 /* One scalar under `policy:` in the config. A list repeats its key, nested keys are joined with

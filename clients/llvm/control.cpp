@@ -151,6 +151,9 @@ void serve(int)
             branch(given);
         } else if (*request == 'V') {
             show({request + 1, size_t(size - 1)});
+        } else if (*request == 'P' && course.append) {
+            const std::string problem = course.append({request + 1, size_t(size - 1)});
+            reply(problem.empty() ? 'K' : 'E', 0, problem);
         } else if (*request == 'S') {
             stopAsking();
             reply('K', 0);
@@ -178,7 +181,11 @@ struct OptimiserEnd {
 
     ~OptimiserEnd()
     {
-        const char *request = std::getenv("CCGYM_EMIT");
+        const char *request = std::getenv("CCGYM_EMIT"), *tally = std::getenv("CCGYM_TALLY");
+        if (std::error_code error; tally && watched) {
+            llvm::raw_fd_ostream out(tally, error);
+            writeView(out, *watched, "instructions", "");
+        }
         if (!request || !watched)
             return;
         auto [view, function] = llvm::StringRef(request).split(' ');
@@ -199,7 +206,8 @@ void registerControl(llvm::PassBuilder &builder)
 {
     llvm::PassInstrumentationCallbacks *callbacks = builder.getPassInstrumentationCallbacks();
     const char *control = std::getenv("CCGYM_CONTROL");
-    if (!callbacks || isLink() || !(control || std::getenv("CCGYM_EMIT")))
+    if (!callbacks || isLink() ||
+        !(control || std::getenv("CCGYM_EMIT") || std::getenv("CCGYM_TALLY")))
         return;
     callbacks->registerBeforeNonSkippedPassCallback(
         [end = std::make_shared<OptimiserEnd>()](llvm::StringRef, const llvm::Any &unit) {

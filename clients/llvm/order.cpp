@@ -1,16 +1,17 @@
 // llvm-order. It adds passes to each function after the usual pipeline. With
-// CCGYM_ORDER_SCOPE=module it orders passes for the whole module, in that pipeline's place.
+// CCGYM_ORDER_SCOPE=module it orders passes for the whole module, in that pipeline's place, as
+// llvm-classic always does.
 #include "clients/llvm/census.hpp"
 #include "clients/llvm/kinds.hpp"
 #include "clients/llvm/traits.hpp"
+#include "clients/llvm/views.hpp"
+#include "kinds/classic_menu.h"
 #include "kinds/order_menu.h"
 
 namespace ccgym
 {
 namespace
 {
-
-const char *const orderVariable = "CCGYM_CHANNEL_NEXT_PASS";
 
 struct OrderEntry {
     const char *spellings;
@@ -21,7 +22,26 @@ struct OrderEntry {
 #define FOR_MODULE(name, text) {text, true, false},
 #define FOR_SETTING(name, text) {text, false, true},
 #define FOR_RETIRED(name) {"", false, false},
-const OrderEntry orderMenu[] = {ORDER_MENU(FOR_FUNCTION, FOR_MODULE, FOR_SETTING, FOR_RETIRED)};
+const OrderEntry orderEntries[] = {ORDER_MENU(FOR_FUNCTION, FOR_MODULE, FOR_SETTING, FOR_RETIRED)};
+const OrderEntry classicEntries[] = {CLASSIC_MENU(FOR_FUNCTION, FOR_MODULE)};
+
+struct Menu {
+    const char *variable, *advice;
+    llvm::ArrayRef<OrderEntry> entries;
+    size_t stop;
+    // What a module gets in the end. The code generator cannot lower coroutines.
+    const char *finish;
+    bool heedsRisks;
+};
+
+const Menu orderMenu = {"CCGYM_CHANNEL_NEXT_PASS",
+                        "next_pass",
+                        orderEntries,
+                        0,
+                        "always-inline,coro-early,cgscc(coro-split),coro-cleanup",
+                        true};
+const Menu classicMenu = {"CCGYM_CHANNEL_CLASSIC_PASS",  "classic_pass", classicEntries,
+                          std::size(classicEntries) - 1, "no-op-module", false};
 
 // A policy that never stops, or that keeps unrolling, is stopped here.
 enum { MOST_STEPS_FOR_FUNCTION = 64, MOST_STEPS_FOR_MODULE = 1000, MOST_GROWTH = 10 };
@@ -44,11 +64,17 @@ template <typename Unit> class Orderer
     static constexpr bool isWhole = std::is_same_v<Unit, llvm::Module>;
 
   public:
-    Orderer(llvm::PassBuilder &builder, const llvm::Module &module, Settings &settings)
-        : builder(builder), settings(settings), channel(*Channel::ofThread(orderVariable))
+    Orderer(const Menu &menu, llvm::PassBuilder &builder, const llvm::Module &module,
+            Settings &settings)
+        : menu(menu), builder(builder), settings(settings),
+          channel(*Channel::ofThread(menu.variable))
     {
-        for (size_t action = 0; action < std::size(orderMenu); action++)
-            mask.push_back(!action || (!orderMenu[action].isSetting && parse(action)));
+        for (size_t action = 0; action < menu.entries.size(); action++) {
+            texts.push_back(action == menu.stop ? menu.finish : textOf(menu.entries[action]));
+            mask.push_back(!texts.back().empty());
+        }
+        if (isWhole)
+            course.menu = llvm::join(texts, "\n");
         std::vector<Feature> features = {{"step"}, {"last_changed"}, {"fingerprint"}};
         Census::addFeatures(features);
         if (isWhole) // so a model that was trained on modules is refused for functions
@@ -56,7 +82,7 @@ template <typename Unit> class Orderer
         else
             Traits::addFeatures(features);
         features.push_back({"mask", int64_t(mask.size())});
-        channel.beginEpisode(module, features, "next_pass");
+        channel.beginEpisode(module, features, menu.advice);
     }
 
     // Returns whether any pass ran.
@@ -86,15 +112,17 @@ template <typename Unit> class Orderer
             }
             observation.insert(observation.end(), mask.begin(), mask.end());
             auto action = size_t(channel.ask(observation));
-            if (!action || action >= mask.size() || !mask[action])
+            if (action == menu.stop || action >= mask.size() || !mask[action])
                 break;
             // Some passes keep state from one run to the next, so each run gets a new one.
-            if (orderMenu[action].isSetting) {
+            if (menu.entries[action].isSetting) {
                 if constexpr (!isWhole)
-                    settings.choose(unit, orderMenu[action].spellings);
+                    settings.choose(unit, menu.entries[action].spellings);
                 analyses.invalidate(unit, llvm::PreservedAnalyses::none());
-            } else if (auto passes = parse(action)) {
+            } else if (auto passes = parse(texts[action])) {
                 isSurveyed = passes->run(unit, analyses).areAllPreserved();
+                if (isWhole)
+                    course.taken.push_back(texts[action]);
             }
         }
         return step;
@@ -104,24 +132,31 @@ template <typename Unit> class Orderer
     void maskSettings(const llvm::Function &function)
     {
         for (size_t action = 0; action < mask.size(); action++)
-            if (orderMenu[action].isSetting)
-                mask[action] = settings.suits(function, orderMenu[action].spellings);
+            if (menu.entries[action].isSetting)
+                mask[action] = settings.suits(function, menu.entries[action].spellings);
     }
 
-    std::optional<llvm::PassManager<Unit>> parse(size_t action)
+    std::optional<llvm::PassManager<Unit>> parse(llvm::StringRef text)
     {
-        const OrderEntry &entry = orderMenu[action];
+        llvm::PassManager<Unit> passes;
+        if (llvm::errorToBool(builder.parsePassPipeline(passes, text)))
+            return std::nullopt;
+        return passes;
+    }
+
+    // Empty unless it is a pass that this LLVM can run here.
+    std::string textOf(const OrderEntry &entry)
+    {
         llvm::SmallVector<llvm::StringRef> spellings;
-        if (*entry.spellings && (isWhole || !entry.needsModule))
+        if (*entry.spellings && !entry.isSetting && (isWhole || !entry.needsModule))
             llvm::StringRef(entry.spellings).split(spellings, '|');
         for (llvm::StringRef spelling : spellings) {
-            llvm::PassManager<Unit> passes;
             std::string text =
                 isWhole && !entry.needsModule ? "function(" + spelling.str() + ")" : spelling.str();
-            if (!llvm::errorToBool(builder.parsePassPipeline(passes, text)))
-                return passes;
+            if (parse(text))
+                return text;
         }
-        return std::nullopt;
+        return "";
     }
 
     static uint64_t survey(const llvm::Function &function, Census &census)
@@ -139,13 +174,16 @@ template <typename Unit> class Orderer
         return fingerprint;
     }
 
+    const Menu &menu;
     llvm::PassBuilder &builder;
     Settings &settings;
     Channel &channel;
+    std::vector<std::string> texts;
     std::vector<int64_t> mask;
 };
 
 struct OrderPass : llvm::PassInfoMixin<OrderPass> {
+    const Menu *menu;
     llvm::PassBuilder *builder;
     std::shared_ptr<Pipeline> pipeline;
     bool isWhole;
@@ -154,7 +192,7 @@ struct OrderPass : llvm::PassInfoMixin<OrderPass> {
     {
         auto &forFunctions =
             analyses.getResult<llvm::FunctionAnalysisManagerModuleProxy>(module).getManager();
-        Orderer<llvm::Function> orderer(*builder, module, pipeline->settings);
+        Orderer<llvm::Function> orderer(*menu, *builder, module, pipeline->settings);
         bool hasRun = false;
         for (llvm::Function &function : module)
             if (canOptimise(function) && !function.hasAvailableExternallyLinkage() &&
@@ -165,18 +203,24 @@ struct OrderPass : llvm::PassInfoMixin<OrderPass> {
         return hasRun;
     }
 
-    // The usual pipeline is also what lowers coroutines, which the code generator cannot do. A
-    // module that declares something which rests on that pipeline keeps it.
+    // A module that declares something which rests on the usual pipeline keeps it.
     bool orderModule(llvm::Module &module, llvm::ModuleAnalysisManager &analyses) const
     {
-        llvm::ModulePassManager needed;
-        Orderer<llvm::Module>(*builder, module, pipeline->settings)
-            .run(module, "", pipeline->risks.declared, analyses);
-        if (pipeline->risks.declared)
+        const risk declared = menu->heedsRisks ? pipeline->risks.declared : RISK_NONE;
+        llvm::ModulePassManager last;
+        course.isOwn = !declared;
+        course.append = [&](llvm::StringRef text) {
+            return llvm::toString(builder->parsePassPipeline(last, text));
+        };
+        Orderer<llvm::Module>(*menu, *builder, module, pipeline->settings)
+            .run(module, "", declared, analyses);
+        course.append = nullptr;
+        if (declared && last.isEmpty())
             return false;
-        llvm::cantFail(builder->parsePassPipeline(
-            needed, "always-inline,coro-early,cgscc(coro-split),coro-cleanup"));
-        needed.run(module, analyses);
+        llvm::cantFail(builder->parsePassPipeline(last, menu->finish));
+        course.taken.emplace_back(menu->finish);
+        pipeline->isAddingPasses = false;
+        last.run(module, analyses);
         return pipeline->isReplaced = true;
     }
 
@@ -186,7 +230,7 @@ struct OrderPass : llvm::PassInfoMixin<OrderPass> {
         watchCodeGenerator(module, pipeline);
         if (llvm::none_of(module, canOptimise))
             return llvm::PreservedAnalyses::all();
-        pipeline->isAddingPasses = true;
+        pipeline->isAddingPasses = menu->heedsRisks;
         bool hasRun = isWhole ? orderModule(module, analyses) : orderFunctions(module, analyses);
         pipeline->isAddingPasses = false;
         return hasRun ? llvm::PreservedAnalyses::none() : llvm::PreservedAnalyses::all();
@@ -209,12 +253,15 @@ void registerOrder(llvm::PassBuilder &builder, const std::shared_ptr<Pipeline> &
 {
     llvm::PassInstrumentationCallbacks *callbacks = builder.getPassInstrumentationCallbacks();
     const char *scope = std::getenv("CCGYM_ORDER_SCOPE");
-    bool isWhole = scope && llvm::StringRef(scope) == "module" && callbacks && !isLink();
-    if (!std::getenv(orderVariable))
+    const Menu *menu = std::getenv(classicMenu.variable) ? &classicMenu : &orderMenu;
+    bool isWhole = (menu == &classicMenu || (scope && llvm::StringRef(scope) == "module")) &&
+                   callbacks && !isLink();
+    if (!std::getenv(menu->variable))
         return;
-    auto add = [pass = OrderPass{{}, &builder, pipeline, isWhole}](
+    // An agent's own text may hold the usual pipeline, which must not ask again.
+    auto add = [pass = OrderPass{{}, menu, &builder, pipeline, isWhole}](
                    llvm::ModulePassManager &passes, llvm::OptimizationLevel level, auto...) {
-        if (level != llvm::OptimizationLevel::O0)
+        if (level != llvm::OptimizationLevel::O0 && !course.append)
             passes.addPass(OrderPass(pass));
     };
     if (isWhole) {

@@ -53,6 +53,12 @@ std::string writeView(llvm::raw_ostream &out, const llvm::Module &module, llvm::
         writeAutophase(out, functions);
     else if (view == "graph")
         writeGraph(out, functions);
+    else if (view == "pipeline" && !course.isOwn)
+        return "the module keeps the usual pipeline, for a promise that rests on it";
+    else if (view == "pipeline")
+        out << llvm::join(course.taken, ",");
+    else if (view == "menu")
+        out << course.menu;
     else
         return "there is no view " + view.str() + (function.empty() ? "" : " of one function");
     return "";

@@ -18,7 +18,7 @@ struct agent {
     struct list link;
     uint64_t number;
     uid_t uid;
-    char *environment;
+    struct strv environments;
     struct attachment wishes; /* without its strings */
     struct policy *policy;    /* whose last user frees the agent */
     struct peer *peer;        /* NULL once it has gone */
@@ -118,7 +118,7 @@ static void end(void *state, const struct ccgym_outcome *outcome)
 static void destroy(void *instance)
 {
     struct agent *agent = instance;
-    free(agent->environment);
+    strv_free(&agent->environments);
     free(agent);
 }
 
@@ -140,17 +140,38 @@ static struct environment *find_environment(const struct attachment *wishes, str
     return NULL;
 }
 
+/* The kind may be several, between commas. Returns the first one's environment. */
+static const struct environment *find_environments(struct attachment wishes, struct strv *names,
+                                                   struct err *err)
+{
+    const struct environment *first = NULL, *found;
+    char *list = mem_string(wishes.kind), *rest = list;
+    do {
+        wishes.kind = strsep(&rest, ",");
+        found = find_environment(&wishes, err);
+        first = first ? first : found;
+        if (found && !strv_contains(names, found->name))
+            strv_add(names, found->name);
+    } while (found && rest);
+    free(list);
+    if (!found)
+        strv_free(names);
+    return found ? first : NULL;
+}
+
 struct agent *agent_open(struct peer *peer, uid_t uid, const struct message *message,
                          struct err *err)
 {
     struct attachment wishes;
+    struct strv names = {0};
     const struct environment *environment;
-    if (!attachment_read(&wishes, message, err) || !(environment = find_environment(&wishes, err)))
+    if (!attachment_read(&wishes, message, err) ||
+        !(environment = find_environments(wishes, &names, err)))
         return NULL;
     struct agent *agent = mem_alloc(sizeof *agent);
     *agent = (struct agent){.number = ++last_number,
                             .uid = uid,
-                            .environment = mem_string(environment->name),
+                            .environments = names,
                             .wishes = wishes,
                             .policy = policy_hold(mem_alloc(sizeof(struct policy))),
                             .peer = peer};
@@ -220,15 +241,19 @@ void agent_close(struct agent *agent)
     uv_close((uv_handle_t *)&agent->sender, on_sender_closed);
 }
 
-struct agent *agent_named(uint64_t number, uid_t uid, struct environment **environment,
-                          struct err *err)
+struct agent *agent_named(uint64_t number, uid_t uid, struct route *route, struct err *err)
 {
+    route->count = 0;
     LIST_EACH (link, &agents) {
         struct agent *agent = OWNER(link, struct agent, link);
-        if (agent->number == number && agent->uid == uid)
-            return (*environment = environment_find(setup_current(), agent->environment, err))
-                       ? agent
-                       : NULL;
+        if (agent->number != number || agent->uid != uid)
+            continue;
+        for (size_t i = 0; i < agent->environments.count; i++)
+            if (!(route->environments[i] =
+                      environment_find(setup_current(), agent->environments.items[i], err)))
+                return NULL;
+        route->count = agent->environments.count;
+        return agent;
     }
     err_set(err, "agent %" PRIu64 " (from CCGYM_AGENT) has gone, or is not yours", number);
     return NULL;
@@ -240,7 +265,7 @@ struct agent *agent_for(const struct environment *environment, uid_t uid)
     LIST_EACH (link, &agents) {
         struct agent *agent = OWNER(link, struct agent, link);
         if (agent->wishes.is_private || agent->peer->out.size > BACKLOG ||
-            strcmp(agent->environment, environment->name) != 0 ||
+            !strv_contains(&agent->environments, environment->name) ||
             (agent->uid != uid && !users_include(&environment->trusted_agents, agent->uid)))
             continue;
         /* A user's own agent comes before one that serves everybody. */

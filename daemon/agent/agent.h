@@ -19,9 +19,8 @@ bool agent_take(struct agent *agent, const struct message *message);
 /* Its peer has gone. Its episodes run on safe advice from here on. */
 void agent_close(struct agent *agent);
 
-/* The agent with that number, if it is this user's, and its environment in the current config. */
-struct agent *agent_named(uint64_t number, uid_t uid, struct environment **environment,
-                          struct err *err);
+/* The agent with that number, if it is this user's, and its environments in the current config. */
+struct agent *agent_named(uint64_t number, uid_t uid, struct route *route, struct err *err);
 /* The least busy agent that may have this user's job and is keeping up, or NULL. */
 struct agent *agent_for(const struct environment *environment, uid_t uid);
 /* What stands for it in a job. */

@@ -99,6 +99,8 @@ static struct advice check(struct episode *episode, double value)
     if (kind_allows(&episode->questions.binding, episode->questions.legal, value) ||
         value == episode->decision.safe_advice)
         return conclude(episode, value);
+    episode->seat->environment->metrics->masked +=
+        value >= 0 && value < (double)episode->view.choices && value == floor(value);
     if (!episode->replaced) {
         struct err detail;
         err_set(&detail, " (first %g, at decision %" PRIu64 "%s%s)", value, episode->decision.index,

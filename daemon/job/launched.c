@@ -323,7 +323,7 @@ struct launched *launched_open(struct peer *peer, uid_t uid, int jobs_dir,
     struct agent *agent = NULL;
     follow_policies(&route);
     if (request.agent)
-        route.count = (agent = agent_named(request.agent, uid, route.environments, &err)) != NULL;
+        agent = agent_named(request.agent, uid, &route, &err);
     unsigned link_askers = link_askers_of(&route, &request);
     job_totals.unmatched += !route.count && !request.is_link;
     const char *lack = keep_what_it_asks(&route, &request);

@@ -88,20 +88,21 @@ json_t *metrics_to_json(const struct metrics *metrics)
 
 json_t *metrics_totals_to_json(void)
 {
-    uint64_t decisions = 0, departures = 0, replaced = 0;
+    uint64_t decisions = 0, departures = 0, masked = 0, replaced = 0;
     LIST_EACH (link, &all) {
         const struct metrics *metrics = OWNER(link, struct metrics, link);
         decisions += metrics->decisions;
         departures += metrics->departures;
+        masked += metrics->masked;
         for (size_t i = 0; i < REPLACED_COUNT; i++)
             replaced += metrics->replaced[i];
     }
     return json_pack(
-        "{so so so so so so so so so so}", "unsafe_rules", json_count(advice_totals.unsafe_rules),
-        "departures", json_count(departures), "filed_rules", json_count(advice_totals.filed_rules),
-        "decisions", json_count(decisions), "replaced", json_count(replaced), "fresh_modules",
-        json_count(advice_totals.fresh_modules), "stale_modules",
-        json_count(advice_totals.stale_modules), "unknown_modules",
+        "{so so so so so so so so so so so}", "masked", json_count(masked), "unsafe_rules",
+        json_count(advice_totals.unsafe_rules), "departures", json_count(departures), "filed_rules",
+        json_count(advice_totals.filed_rules), "decisions", json_count(decisions), "replaced",
+        json_count(replaced), "fresh_modules", json_count(advice_totals.fresh_modules),
+        "stale_modules", json_count(advice_totals.stale_modules), "unknown_modules",
         json_count(advice_totals.unknown_modules), "rules", json_count(advice_totals.rules),
         "matched_rules", json_count(advice_totals.matched_rules));
 }

@@ -18,6 +18,7 @@ enum { LATENCY_BUCKETS = 4 * 40, RATE_SECONDS = 4 };
 struct metrics {
     uint64_t jobs, running, failures, fallbacks, replaced[REPLACED_COUNT];
     uint64_t departures; /* decisions whose advice was not the safe one */
+    uint64_t masked;     /* illegal ones whose advice was among the kind's choices */
 
     /* Private. */
     struct list link;

@@ -51,7 +51,7 @@ static enum ccgym_status refuse_kind(const struct ccgym_settings *settings,
 {
     struct buf tuned = {0};
     for (const struct kind *const *kind = kinds; *kind; kind++)
-        if ((*kind)->choice_name)
+        if ((*kind)->choice_name && !(*kind)->is_only_for_corpus)
             buf_printf(&tuned, "%s%s", tuned.size ? " or " : "", (*kind)->name);
     enum ccgym_status status = ccgym_wrong_kind(error, "an advice file", tuned.data, settings);
     buf_free(&tuned);

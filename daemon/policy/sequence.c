@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "daemon/policy/builtin.h"
+#include "kinds/kind.h"
 #include "proto/record_format.h"
 
 #include <fnmatch.h>
@@ -19,6 +20,7 @@ struct sequence {
     struct buf ends;   /* a size_t for each section */
     struct buf marks;  /* a uint32_t for each value, or none */
     bool repeat;
+    const struct kind *kind;
 };
 
 struct section {
@@ -52,6 +54,19 @@ static void end_section(struct sequence *sequence)
     buf_append(&sequence->ends, &end, sizeof end);
 }
 
+static bool read_name(const struct kind *kind, const char *word, double *value, struct err *err)
+{
+    if ((*value = kind_choice_named(kind->name, "", word)) >= 0)
+        return true;
+    struct strv names = {0};
+    for (const char *name; kind->choice_name && (name = kind->choice_name("", names.count));)
+        strv_add(&names, name);
+    err_set(err, "\"%.40s\" is not a number, \"default\" or a choice of %s%s", word, kind->name,
+            names.count ? text_hint(word, (const char *const *)names.items).text : "");
+    strv_free(&names);
+    return false;
+}
+
 static bool add_word(struct sequence *sequence, const char *word, struct err *err)
 {
     double value = NAN;
@@ -67,8 +82,9 @@ static bool add_word(struct sequence *sequence, const char *word, struct err *er
     }
     if (text_to_bool(word, &truth))
         value = truth;
-    else if (strcmp(word, "default") != 0 && !text_to_number(word, &value))
-        return FAIL(err, "\"%.40s\" is not a number or \"default\"", word);
+    else if (strcmp(word, "default") != 0 && !text_to_number(word, &value) &&
+             !read_name(sequence->kind, word, &value, err))
+        return false;
     buf_append(&sequence->values, &value, sizeof value);
     return true;
 }
@@ -146,6 +162,7 @@ static enum ccgym_status create(const struct ccgym_host *host,
     if (!ccgym_option(settings, "advice") == !ccgym_option(settings, "file"))
         return ccgym_fail(error, "give it either \"advice\" or a \"file\", as in sequence:FILE");
     struct sequence *sequence = mem_alloc(sizeof *sequence);
+    sequence->kind = kind_named(settings->kind);
     for (size_t i = 0; i < settings->option_count; i++) {
         struct err err;
         if (!add_option(sequence, &settings->options[i], &err)) {

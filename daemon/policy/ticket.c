@@ -2,6 +2,7 @@
 
 #include "base/buf.h"
 #include "daemon/loop/log.h"
+#include "kinds/kind.h"
 #include "model/allocator.h"
 
 #include <pthread.h>
@@ -45,7 +46,8 @@ static void give_up(uint64_t number, const char *message)
 }
 
 const struct ccgym_host ticket_host = {
-    CCGYM_ABI_VERSION, sizeof ticket_host, log_for_policy, answer, give_up, &allocator_caching};
+    CCGYM_ABI_VERSION, sizeof ticket_host, log_for_policy,   answer,
+    give_up,           &allocator_caching, kind_choice_named};
 
 void ticket_deliver(uint64_t number, double advice, const char *failure)
 {

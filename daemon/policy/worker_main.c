@@ -6,6 +6,7 @@
 #include "daemon/policy/instance.h"
 #include "daemon/policy/plugin.h"
 #include "daemon/policy/worker.h"
+#include "kinds/kind.h"
 #include "model/allocator.h"
 #include "proto/policy_message.h"
 
@@ -53,8 +54,9 @@ static void give_up(uint64_t ticket, const char *message)
     send_and_free(&out);
 }
 
-static const struct ccgym_host host = {CCGYM_ABI_VERSION, sizeof host,       log_for_policy, answer,
-                                       give_up,           &allocator_caching};
+static const struct ccgym_host host = {
+    CCGYM_ABI_VERSION, sizeof host,        log_for_policy,   answer,
+    give_up,           &allocator_caching, kind_choice_named};
 
 static bool create(const struct strv *strings, struct ccgym_error *error)
 {

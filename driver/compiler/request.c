@@ -33,7 +33,10 @@ bool compile_can_ask(const struct compile *compile, const struct kind *kind, str
     *lack->text = '\0';
     if (compile->reading.only_links)
         askers &= ASKER_PLUGIN | ASKER_LINK | ASKER_GCC;
-    if (compile->reading.only_links && askers == ASKER_PLUGIN)
+    if (kind->is_only_for_corpus && !compile->module)
+        err_set(lack, "%s can break a program, so it is only for the modules of a corpus",
+                kind->name);
+    else if (compile->reading.only_links && askers == ASKER_PLUGIN)
         *lack = compile->link_lack;
     else if (is_misplaced && !compiler->gcc)
         err_set(lack, "only gcc is asked about %s", kind->name);

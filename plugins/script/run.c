@@ -181,6 +181,15 @@ static void push_info(lua_State *lua, const struct run *run)
     lua_pop(lua, 1);
 }
 
+static double advice_named(lua_State *lua, const struct run *run, const char *name)
+{
+    const char *kind = run->episode->kind;
+    const double advice = run->script->host->advice_named(kind, run->decision->subject, name);
+    if (advice < 0)
+        luaL_error(lua, "decide returned \"%s\", which is no choice of %s", name, kind);
+    return advice;
+}
+
 static int call_decide(lua_State *lua)
 {
     const struct run *run = lua_touserdata(lua, 1);
@@ -193,8 +202,10 @@ static int call_decide(lua_State *lua)
         *run->advice = lua_toboolean(lua, -1);
     else if (lua_type(lua, -1) == LUA_TNUMBER)
         *run->advice = lua_tonumber(lua, -1);
+    else if (lua_type(lua, -1) == LUA_TSTRING)
+        *run->advice = advice_named(lua, run, lua_tostring(lua, -1));
     else if (!lua_isnil(lua, -1))
-        return luaL_error(lua, "decide returned a %s, not a number, a boolean or nil",
+        return luaL_error(lua, "decide returned a %s, not a number, a name, a boolean or nil",
                           luaL_typename(lua, -1));
     return 0;
 }

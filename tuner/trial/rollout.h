@@ -15,9 +15,12 @@ struct rollout {
     bool unlinked; /* the size is the object's own, and not its share in the corpus's link */
     bool counts_instructions; /* as the size, so `view` must be that of instructions */
     const char *remarks;      /* a file for LLVM's remark on each inlining decision, or NULL */
+    const char *all_remarks;  /* the same for every pass, of either compiler */
+    bool makes_assembly;      /* in place of the object */
     /* These need the LLVM plugin, and may be NULL. */
     const char *function; /* the only one to be asked about, whose size the reward goes by */
     const char *view;     /* to make in place of the object */
+    const char *tally;    /* a file for the view of instructions, beside the object */
     const char *control;  /* the descriptor of an agent's socket */
 
     struct buf object;

@@ -1,6 +1,7 @@
 #include "tuner/trial/rollout_job.h"
 
 #include "base/list.h"
+#include "base/text.h"
 #include "driver/client/attempt.h"
 #include "driver/compiler/plugin.h"
 #include "driver/compiler/request.h"
@@ -50,8 +51,10 @@ static bool attempt_module(struct run *run, const struct job_grant *grant,
 
 static struct strv plugin_settings(const struct rollout *rollout)
 {
-    const char *settings[][2] = {
-        {"FUNCTION", rollout->function}, {"EMIT", rollout->view}, {"CONTROL", rollout->control}};
+    const char *settings[][2] = {{"FUNCTION", rollout->function},
+                                 {"EMIT", rollout->view},
+                                 {"CONTROL", rollout->control},
+                                 {"TALLY", rollout->tally}};
     struct strv environment = {0};
     for (size_t i = 0; i < COUNT(settings); i++)
         if (settings[i][1])
@@ -62,12 +65,26 @@ static struct strv plugin_settings(const struct rollout *rollout)
 bool rollout_check(const struct rollout *rollout, struct err *err)
 {
     const struct corpus *corpus = rollout->corpus;
-    if (corpus->compiler.plugin || !(rollout->function || rollout->view || rollout->control))
+    if (corpus->compiler.plugin ||
+        !(rollout->function || rollout->view || rollout->control || rollout->tally))
         return true;
     if (corpus->is_for_gcc)
         return FAIL(err, "the corpus is for gcc, which has no LLVM IR");
     plugin_explain_lack(&corpus->compiler, err);
     return false;
+}
+
+static void ask_for_texts(const struct rollout *rollout, struct strv *argv)
+{
+    for (size_t i = 0; rollout->makes_assembly && i < argv->count; i++)
+        if (text_among(argv->items[i], NAMES("-c", "-emit-obj")))
+            mem_replace(&argv->items[i], "-S");
+    if (rollout->all_remarks && rollout->corpus->is_for_gcc)
+        strv_adopt(argv, mem_format("-fopt-info-optimized-missed=%s", rollout->all_remarks));
+    else if (rollout->all_remarks && strv_contains(argv, "-cc1"))
+        STRV_ADD(argv, "-opt-record-file", rollout->all_remarks);
+    else if (rollout->all_remarks)
+        strv_adopt(argv, mem_format("-foptimization-record-file=%s", rollout->all_remarks));
 }
 
 bool rollout_run(struct rollout *rollout, struct err *err)
@@ -77,6 +94,7 @@ bool rollout_run(struct rollout *rollout, struct err *err)
         strv_free(&argv);
         return false;
     }
+    ask_for_texts(rollout, &argv);
     struct run run = {.rollout = rollout};
     struct connection connection;
     struct job_grant grant;

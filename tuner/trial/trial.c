@@ -8,8 +8,8 @@ void workload_note_kinds(struct workload *workload, const struct compile *compil
     struct err lack;
     for (size_t i = 0; i < kind_count; i++) {
         workload->asks[i] |= compile_can_ask(compile, kinds[i], &lack);
-        if (*lack.text && kinds[i]->choice_name && !*workload->lack.text &&
-            !compile_is_foreign(compile, kinds[i]))
+        if (*lack.text && kinds[i]->choice_name && !kinds[i]->is_only_for_corpus &&
+            !*workload->lack.text && !compile_is_foreign(compile, kinds[i]))
             workload->lack = lack;
     }
 }

@@ -128,7 +128,7 @@ static bool examine_kinds(struct exam *exam, const struct compiler *compiler)
     const struct compile compile = compile_by(compiler);
     bool any = false;
     for (const struct kind *const *kind = kinds; *kind; kind++) {
-        if (!((*kind)->asker & exam->askers))
+        if (!((*kind)->asker & exam->askers) || (*kind)->is_only_for_corpus)
             continue;
         struct err err;
         uint64_t decisions;

@@ -2,7 +2,7 @@
 #include "clients/cli/command/python.h"
 
 static const char usage[] =
-    "usage: ccgym evaluate CORPUS...|DATASET --env KIND --policy NAME [-o FILE] [--json]\n"
+    "usage: ccgym evaluate CORPUS...|DATASET|ARCHIVE --env KIND --policy NAME [-o FILE] [--json]\n"
     "       ccgym evaluate --check FILE [CORPUS...]\n"
     "\n"
     "Plays each module under a policy, and prints its size against the plain compile's, with "
@@ -10,7 +10,9 @@ static const char usage[] =
     "geometric mean. It fails if a compile fails, or a program then prints something else.\n"
     "\n"
     "  --env KIND         a kind such as llvm-order, or an environment such as Order-v0\n"
-    "  --policy NAME      default, random, greedy, search, or a daemon's, such as model:FILE\n"
+    "  --policy NAME      default, random, greedy, search, a heuristic in FILE.c or FILE.lua, or\n"
+    "                     a daemon's policy, such as model:FILE\n"
+    "  --reject-below X   stop after a quarter of the modules if their mean is below this\n"
     "  --split SPLIT      of a dataset (test)\n"
     "  --limit N          only so many modules, evenly spread (all, or 100 of csmith-v1)\n"
     "  --budget TIME      for each module, under greedy or search (30s)\n"

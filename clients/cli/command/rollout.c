@@ -22,7 +22,9 @@ static const char usage[] =
     "  --compiler NAME    instead of the version that made the corpus\n"
     "  -o FILE            keep the object\n"
     "  --remarks FILE     keep LLVM's remark on each inlining decision, as YAML\n"
-    "  --emit VIEW        make the optimised ir or bitcode in place of the object, with no reward\n"
+    "  --all-remarks FILE keep the remarks of every pass\n"
+    "  --tally FILE       keep the number of optimised IR instructions\n"
+    "  --emit VIEW        make the ir, bitcode or assembly in place of the object, with no reward\n"
     "  --plain            compile without advice, and print the size of each function\n"
     "  --score FILE       compile nothing, and print the reward of this object\n"
     "  --name NAME        what its record calls the module\n"
@@ -53,6 +55,8 @@ static void choose_reward(struct rollout *rollout, const char *name)
             text_hint(name, NAMES("size", "object-size", "instructions", "command", "none")).text);
     if (rollout->view && rollout->reward)
         exit_with_usage("--emit makes no object, so it has no reward");
+    if ((rollout->makes_assembly = rollout->view && !strcmp(rollout->view, "assembly")))
+        rollout->view = NULL;
     if (rollout->counts_instructions)
         rollout->view = VIEW_OF_INSTRUCTIONS;
 }
@@ -75,7 +79,8 @@ int rollout_main(char **args)
         {"--remarks", .value = &rollout.remarks}, {"--emit", .value = &rollout.view},
         {"--plain", .present = &is_plain},        {"--score", .value = &scored},
         {"--name", .value = &rollout.name},       {"--control", .value = &rollout.control},
-        {"--leash", .present = &has_leash},       {0}};
+        {"--leash", .present = &has_leash},       {"--all-remarks", .value = &rollout.all_remarks},
+        {"--tally", .value = &rollout.tally},     {0}};
     struct command_line line = {.usage = usage, .flags = flags};
     parse_or_exit(&line, args, 2, 2);
     if (is_plain + !!scored + !!rollout.view > 1)

@@ -13,7 +13,7 @@ from ccgym.envs import halide
 from ccgym.envs.env import CompilerEnv, State
 from ccgym.envs.halide import HalideEnv
 from ccgym.envs.live import Batch, LiveBuild
-from ccgym.envs.task import ENVIRONMENTS
+from ccgym.envs.task import ENVIRONMENTS, STEP_LIMITS
 from ccgym.envs.vector import CompilerVectorEnv
 from ccgym.evaluation import check_result, evaluate
 from ccgym.evaluation.result import Evaluation
@@ -66,6 +66,7 @@ for _name, _options in ENVIRONMENTS.items():
         vector_entry_point="ccgym.envs.vector:CompilerVectorEnv",
         order_enforce=False,  # it would refuse a step after set_state, and step checks for itself
         disable_env_checker=True,
+        max_episode_steps=STEP_LIMITS.get(_name),
         kwargs=_options,
     )
 gymnasium.register(

@@ -3,15 +3,20 @@
 import json
 import os
 import shlex
+import shutil
+import tarfile
 import warnings
-from collections.abc import Sequence
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from ccgym import programs
 from ccgym.programs import Error, StrPath
 
 DESCRIPTION = "corpus_description.json"
+_IR = (".bc", ".ll")
 
 Flags = str | Sequence[str] | None
 
@@ -81,16 +86,53 @@ def _captured(folder: str, options: list[str], flags: list[str]) -> str:
     return str(made)
 
 
+def _members(path: str) -> Iterator[tuple[str, IO[bytes]]]:
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as zipped:
+            yield from ((name, zipped.open(name)) for name in zipped.namelist())
+        return
+    with tarfile.open(path) as tar:
+        yield from (
+            (one.name, file) for one in tar if one.isfile() and (file := tar.extractfile(one))
+        )
+
+
+def _unpacked(path: str) -> str:
+    """A folder in the cache with the archive's bitcode, or with the file if it is bitcode."""
+    facts = os.stat(path)
+    top = programs.cache("unpacked", programs.digest(path, facts.st_size, facts.st_mtime_ns))
+    with programs.making(top):
+        if not top.exists():
+            shutil.rmtree(draft := top.with_suffix(".part").resolve(), ignore_errors=True)
+            draft.mkdir()
+            if path.endswith(_IR):
+                shutil.copy(path, draft)
+            try:
+                for name, file in () if path.endswith(_IR) else _members(path):
+                    if not (place := (draft / name).resolve()).is_relative_to(draft):
+                        raise Error(f"{path} has a file outside its folder")
+                    if name.endswith(_IR):
+                        place.parent.mkdir(parents=True, exist_ok=True)
+                        place.write_bytes(file.read())
+            except (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError):
+                raise Error(f"{path} is no folder, and no whole tar or zip archive") from None
+            if not holds_ir(draft):
+                raise Error(f"{path} has no .bc or .ll file")
+            draft.rename(top)
+    return str(top)
+
+
 def holds_ir(folder: StrPath) -> bool:
     """Whether it is no corpus and no build's folder, but has .bc or .ll files."""
     path = Path(folder)
     if any((path / name).exists() for name in (DESCRIPTION, "compile_commands.json")):
         return False
-    return any(file.suffix in (".bc", ".ll") for file in path.rglob("*"))
+    return any(file.suffix in _IR for file in path.rglob("*"))
 
 
 class Corpus(Source):
-    """The modules of a folder that `ccgym corpus` or MLGO's tools wrote, or of .bc and .ll files.
+    """The modules of a folder that `ccgym corpus` or MLGO's tools wrote, or a folder or archive of
+    .bc and .ll files.
 
     With `sizes`, it compiles each module once without advice, caches the result, and leaves out
     those that do not compile. `flags` sets the level of optimisation.
@@ -106,6 +148,8 @@ class Corpus(Source):
         flags: Flags = None,
     ) -> None:
         self.dir = self.title = os.path.abspath(folder)
+        if os.path.isfile(folder):
+            self.dir = folder = _unpacked(self.dir)
         if not os.path.isdir(folder):
             raise Error(f"{folder} is not a corpus: there is no such folder")
         options = [f"--compiler={compiler}"] * bool(compiler)

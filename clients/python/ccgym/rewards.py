@@ -1,8 +1,9 @@
-"""The choice of a reward. The C side measures it."""
+"""The choice of a reward."""
 
 import dataclasses
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from pathlib import Path
 
 from ccgym.programs import Error, check_among
 
@@ -66,17 +67,19 @@ def run_time(
     return CommandReward(f"{enter}exec >/dev/null\n{run}", repeats, timeout, build=build)
 
 
-Reward = str | CommandReward
-# These run the object, and so may give another number on another machine.
-RUN_REWARDS = ("command", "run-time")
+# A function gets the path of an object, and returns a number that is better the lower it is.
+Reward = str | CommandReward | Callable[[Path], float]
+# These may give another number on another machine.
+RUN_REWARDS = ("command", "function", "run-time")
 
 
 def reward_settings(reward: Reward, names: Sequence[str]) -> tuple[str, dict[str, str]]:
     """The reward's name, and the variables that go with it."""
     if isinstance(reward, CommandReward):
         return "command", reward.variables()
+    if callable(reward):
+        return "function", {}
     if reward not in names:
-        raise Error(
-            f"unknown reward {reward!r} (choose from {', '.join(names)} or a CommandReward)"
-        )
+        known = f"{', '.join(names)}, a function or a CommandReward"
+        raise Error(f"unknown reward {reward!r} (choose from {known})")
     return reward, {}

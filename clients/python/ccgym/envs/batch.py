@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ccgym.envs import pipelines
 from ccgym.envs.rollout import Rollout
 from ccgym.envs.task import Task
 from ccgym.programs import Error
@@ -23,7 +24,20 @@ class Scores(NamedTuple):
     illegal: NDArray[np.bool_]  # whether one of its actions gave way to the safe advice
 
 
+def _actions_for(task: Task, fork: Rollout, text: str) -> list[str]:
+    """A pipeline that no actions spell goes to LLVM as it is."""
+    try:
+        return task.actions_in(fork, text)
+    except Error:
+        if not (task.compiles.is_whole and fork.control):
+            raise
+    fork.control.append(pipelines.passes_in(text))
+    return []
+
+
 def score(task: Task, start: Rollout, sequences: Iterable[Iterable[Any]], width: int) -> Scores:
+    if isinstance(sequences, str):
+        raise Error(f"score takes a list, such as [{sequences!r}]")
     compiles, paid = task.compiles.aside(), task.earned(start)
     waiting = enumerate(sequences)
     running: dict[Rollout, tuple[int, Iterator[Any]]] = {}
@@ -34,8 +48,13 @@ def score(task: Task, start: Rollout, sequences: Iterable[Iterable[Any]], width:
             while len(running) < width and (entry := next(waiting, None)):
                 if not isinstance(entry[1], Iterable):
                     raise Error(f"score takes a list of sequences, such as [[{entry[1]!r}], ...]")
-                actions = iter(entry[1])
-                running[compiles.copy(start)] = entry[0], actions
+                running[fork := compiles.copy(start)] = entry[0], iter(entry[1])
+                if isinstance(entry[1], str):
+                    try:
+                        running[fork] = entry[0], iter(_actions_for(task, fork, entry[1]))
+                    except Error as error:
+                        results[running.pop(fork)[0]] = {"error": str(error)}
+                        compiles.abandon(fork)
             if not running:
                 break
             compiles.wait(list(running), for_any=True)

@@ -90,6 +90,7 @@ class Codec:
         self.view_names: list[str] = []
         self.hidden = [self.hidden] if isinstance(self.hidden, str) else self.hidden
         self.offered: list[int] | None = None  # the advice for each action, unless that is itself
+        self.advice_named: Callable[[str, Decision], float] | None = None
         self.lowest_reward = 0.0  # of the episodes that have finished
         self._has_altered: bool | None = None  # whether action_fn has, once it has been called
 
@@ -107,6 +108,9 @@ class Codec:
         programs.check_among("action", codec.action, ACTIONS)
         return codec
 
+    def _choices_of(self, episode: Episode) -> int:
+        return len(self.offered) if self.offered else episode.choices
+
     def bind(self, first: Decision) -> tuple[spaces.Space[Any], spaces.Space[Any]]:
         """Returns the observation and action spaces for a compiler's header."""
         episode: Episode = first.episode
@@ -115,7 +119,7 @@ class Codec:
             programs.check_among("feature", name, names)
         fields = {name: episode.dtype[name] for name in names if name not in self.hidden}
         self.dtype = episode.dtype
-        self.choices = len(self.offered) if self.offered else episode.choices
+        self.choices = self._choices_of(episode)
         self._shown_choices = np.array(self.offered or [], np.intp)
         if self.action != "advice" and episode.choices != (2 if self.action == "flip" else 0):
             raise Error(f"action={self.action!r} does not suit {episode.kind}")
@@ -187,13 +191,15 @@ class Codec:
         if self.action_fn:
             given, action = action, self.action_fn(action, decision)
             self._has_altered = self._has_altered or not _is_same(given, action)
+        if isinstance(action, str) and self.advice_named:
+            return self.advice_named(action, decision)
         try:
             number = float(np.asarray(action).item() if isinstance(action, _LISTS) else action)
         except ValueError:
-            way_out = " (`action_names.index` gives a name's)" * isinstance(action, str)
-            raise ValueError(f"an action is one number, and not {action!r}{way_out}") from None
+            raise ValueError(f"an action is one number, and not {action!r}") from None
         if self.passes is not None and self.offered and not self.action_fn:
-            return self.offered[int(number)] if number in range(self.choices) else -1
+            beyond = number if number == decision.default else -1
+            return self.offered[int(number)] if number in range(self.choices) else beyond
         return number if self.action == "advice" else advice_for(self.action, number, decision)
 
     def default(self, decision: Decision) -> Any:

@@ -8,66 +8,59 @@ daemon records, each episode is a compile of its own, and a copy has to be given
 import contextlib
 import errno
 import functools
-import json
 import os
 import tempfile
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from ccgym import programs
-from ccgym.corpus import Source
-from ccgym.envs import workloads
+from ccgym.envs.meter import Meter
 from ccgym.envs.rollout import Result, Rollout, Runner
 from ccgym.programs import CompileError, Error
-from ccgym.rewards import RUN_REWARDS, Reward, reward_settings
+from ccgym.rewards import RUN_REWARDS
 from ccgym.wire.control import Control
 from ccgym.wire.job import open_job
 
-REWARDS = ("size", "object-size", "instructions", "run-time", "none")
 _BITCODE_EACH = 1 << 20  # for each of `warm`. In memory it is ten to twenty times as large.
 
 
+def _is_listening(rollout: Rollout) -> bool:
+    """The launcher asks its own questions before the compiler starts."""
+    return bool(rollout.decision and rollout.decision.episode.kind.startswith("llvm-"))
+
+
 class Compiles(Runner):
-    """With `is_whole`, llvm-order replaces the usual pipeline. `warm` is how many roots to keep."""
+    """The kind may be several, between commas. With `is_whole`, llvm-order replaces the usual
+    pipeline. `warm` is how many roots to keep."""
 
     def __init__(
-        self,
-        kind: str,
-        source: Source,
-        *,
-        reward: Reward = "size",
-        is_whole: bool = False,
-        warm: int = 16,
-        **options: Any,
+        self, kind: str, meter: Meter, *, is_whole: bool = False, warm: int = 16, **options: Any
     ) -> None:
-        self.reward, self._variables = reward_settings(reward, REWARDS)
-        self.maximises = self._variables.get("CCGYM_REWARD_MAXIMISE") == "1"
-        self._variables["CCGYM_ORDER_SCOPE"] = "module" if is_whole else "function"
+        self.meter, self.reward, source = meter, meter.reward, meter.source
+        self.kinds, self.is_classic = kind.split(","), kind == "llvm-classic"
+        meter.variables["CCGYM_ORDER_SCOPE"] = "module" if is_whole else "function"
         self.changes_ir = kind not in ("llvm-evict", "llvm-priority")
         if self.reward == "instructions" and not self.changes_ir:
             raise Error(f"{kind} changes no IR, so choose another reward than instructions")
         if source.lacks_plugin and (
-            self.reward == "instructions" or kind in ("llvm-gate", "llvm-order")
+            self.reward == "instructions"
+            or {*self.kinds} & {"llvm-gate", "llvm-order", "llvm-classic"}
         ):
             raise Error(f"{source.title} cannot serve this environment: {source.lacks_plugin}")
-        if self.reward == "run-time":
-            workloads.runnable(source)
-        self._workloads: dict[str, dict[str, str]] = {}  # the variables for each module's reward
         self.source, self.is_whole, self._warm = source, is_whole, warm
-        self._has_control = kind.startswith("llvm-") and not source.lacks_plugin
+        self._has_control = "llvm-" in kind and not source.lacks_plugin
         self._is_seen = bool(options.get("daemon") or options.get("record"))
-        self._forks = self._has_control and not self._is_seen
+        self._forks = self._has_control and not self._is_seen and not self.kinds[1:]
         # Pass order asks about one function after another, so a fork can pass over the others.
         self._shares_roots = self._forks and kind == "llvm-order"
         self._roots: dict[tuple[str, str | None], Rollout] = {}  # the last to be used comes last
         self._unborn: list[Rollout] = []  # whose root has yet to ask
-        self._plain: dict[tuple[str, str], Result] = {}
         self._aside: Compiles | None = None
         shared = {key: options[key] for key in ("growth", "timeout") if key in options}
         self._make_aside = functools.partial(
-            Compiles, kind, source, reward=reward, is_whole=is_whole, warm=warm, **shared
+            Compiles, kind, meter, is_whole=is_whole, warm=warm, **shared
         )
         super().__init__(kind, **options)
 
@@ -82,27 +75,12 @@ class Compiles(Runner):
             self._aside = self._make_aside()
         return self._aside or self
 
-    def _command(self, module: str, function: str | None, *options: str) -> list[str]:
-        folder, name = self.source.locate(module)
-        options += (f"--compiler={self.source.compiler}",)
-        options += (f"--function={function}",) * bool(function)
-        return ["rollout", "--leash", *options, folder, f"./{name}"]
-
     def _run(self, rollout: Rollout, *options: str, passed: Sequence[int] = ()) -> None:
-        variables = self._variables
-        if "--reward=run-time" in options:
-            options += ("--reward=command",)  # the last one counts
-            variables = variables | self._workload_of(rollout.module)
-        command = self._command(rollout.module, rollout.function, *options)
-        self.launch(rollout, [programs.path("ccgym"), *command], variables, passed)
-
-    def _workload_of(self, module: str) -> dict[str, str]:
-        if module not in self._workloads:
-            if len(self._workloads) > 4096:  # a dataset may be endless
-                self._workloads.clear()
-            reward = workloads.reward_for(self.source, module, self.plain_object)
-            self._workloads[module] = reward.variables()
-        return self._workloads[module]
+        if "--reward=function" in options:
+            rollout.object = tempfile.NamedTemporaryFile(prefix="ccgym-")  # noqa: SIM115
+            options += ("--reward=none", "-o", rollout.object.name)
+        words, variables = self.meter.command(rollout.module, rollout.function, *options)
+        self.launch(rollout, [programs.path("ccgym"), *words], variables, passed)
 
     def _launch(self, module: str, function: str | None, *options: str) -> Rollout:
         self.source.locate(module)  # which may fail, or take long
@@ -197,6 +175,9 @@ class Compiles(Runner):
         super().wait(rollouts, for_any=for_any)
         while self._shares_roots and [one for one in rollouts if self._pass_over(one)]:
             super().wait(rollouts, for_any=for_any)
+        for one in rollouts if self.is_classic else ():
+            if one.decision and not one.advice:
+                self.meter.unoptimised[one.module] = int(one.decision.features["instructions"][0])
 
     def _pass_over(self, rollout: Rollout) -> bool:
         """Answers a question about another function than the episode's, as no step of it."""
@@ -231,34 +212,36 @@ class Compiles(Runner):
         elif self.reward == "none":
             self._end(rollout, {})
         elif self.reward == "instructions":
-            self._end(rollout, self._score_count(rollout, int(output.partition(b"\n")[0])))
+            count = int(output.partition(b"\n")[0])
+            self._end(rollout, self.meter.of_count(rollout.module, rollout.function, count))
+        elif self.reward == "function":
+            self._end(rollout, self._by_function(rollout, output))
         else:
             with open(os.memfd_create("object"), "wb", buffering=0) as file:
                 file.write(output)
                 options = f"--reward={self.reward}", f"--score=/proc/self/fd/{file.fileno()}"
                 self._run(rollout, *options, passed=[file.fileno()])
 
+    def _by_function(self, rollout: Rollout, content: bytes) -> Result:
+        try:
+            return self.meter.of_object(rollout.module, content, "function")
+        except CompileError as error:
+            return {"error": str(error)}
+
+    def _scaled(self, rollout: Rollout, score: Result) -> Result:
+        is_known = rollout.module in self.meter.unoptimised
+        if self.reward != "instructions" or not is_known or "value" not in score:
+            return score
+        own, plain = self.meter.gains(rollout.module, score["value"], score["baseline"])
+        return score | {"reward": own / plain}
+
     def _end(self, rollout: Rollout, result: Result) -> None:
+        if rollout.object and "error" not in result:
+            result = result | self._by_function(rollout, Path(rollout.object.name).read_bytes())
+        result = self._scaled(rollout, result)
         super()._end(
             rollout, result | {"decisions": len(rollout.advice)} if rollout.root else result
         )
-
-    def plain(self, module: str, reward: str | None = None) -> Result:
-        """The "total" of its plain compile, and the size of each of its "functions"."""
-        unit = "instructions" if (reward or self.reward) == "instructions" else "object-size"
-        if (module, unit) not in self._plain:
-            command = self._command(module, None, "--plain", f"--reward={unit}")
-            if len(self._plain) > 4096:  # a dataset may be endless
-                self._plain.clear()
-            self._plain[module, unit] = json.loads(programs.run(*command))
-        return self._plain[module, unit]
-
-    def _score_count(self, rollout: Rollout, instructions: int) -> Result:
-        """As `ccgym rollout` has it, without the cost of a process for each step."""
-        plain = self.plain(rollout.module)
-        saved = plain["total"] - instructions
-        baseline = float(plain["functions"].get(rollout.function, plain["total"]))
-        return {"reward": saved / max(baseline, 1), "value": baseline - saved, "baseline": baseline}
 
     def replay(self, rollout: Rollout, advice: Sequence[float]) -> Rollout:
         """Gives it that advice, as far as it asks for it."""
@@ -282,7 +265,7 @@ class Compiles(Runner):
     def answer_the_rest(self, rollout: Rollout) -> None:
         """Gives the safe advice, and where it can has the compiler go on so without asking."""
         assert rollout.decision
-        if rollout.control and self.changes_ir and not self.is_whole:
+        if _is_listening(rollout) and rollout.control and self.changes_ir and not self.is_whole:
             with contextlib.suppress(Error):  # a compiler that has gone gets its result in `wait`
                 rollout.control.stop_asking()
         self.answer(rollout, rollout.decision.default)
@@ -305,7 +288,8 @@ class Compiles(Runner):
             return rollout.score
         if self.is_whole and self.reward == "instructions":
             count = int(rollout.decision.features["instructions"][0])
-            rollout.score = self._score_count(rollout, count)
+            score = self.meter.of_count(rollout.module, rollout.function, count)
+            rollout.score = self._scaled(rollout, score)
         else:
             aside = self.aside()
             if "error" not in (result := aside.finish(aside.copy(rollout))):
@@ -328,36 +312,22 @@ class Compiles(Runner):
         return rollout.score
 
     def compile_again(
-        self, module: str, function: str | None, advice: Sequence[float], option: str
+        self, module: str, function: str | None, advice: Sequence[float], *options: str
     ) -> tuple[Result, bytes]:
-        """The result and output of a new compile under that option of `ccgym rollout`. It gets the
-        safe advice once that advice has run out."""
+        """The result and output of a new compile under those options of `ccgym rollout`. It gets
+        the safe advice once that advice has run out."""
         aside = self.aside()
         with tempfile.NamedTemporaryFile(prefix="ccgym-") as file:
-            again = aside._launch(module, function, option, "-o", file.name)
+            again = aside._launch(module, function, *options, "-o", file.name)
             if "error" in (result := aside.finish(again, advice)):
                 raise CompileError(result["error"])
             return result, Path(file.name).read_bytes()
-
-    def plain_object(self, module: str) -> bytes:
-        with tempfile.NamedTemporaryFile(prefix="ccgym-") as file:
-            programs.run(*self._command(module, None, "--plain", "-o", file.name))
-            return Path(file.name).read_bytes()
-
-    def advice_from(
-        self, daemon: str, module: str, most_steps: int | None, meanwhile: Callable[[], None]
-    ) -> None:
-        """Compiles it under the policy of the daemon in that folder."""
-        command = self._command(module, None, "--reward=none")
-        variables = self._variables | {"CCGYM_DIR": daemon, "CCGYM_AGENT": ""}
-        variables |= {"CCGYM_ORDER_STEPS": str(most_steps)} if most_steps and self.is_whole else {}
-        programs.run(*command, variables=variables, meanwhile=meanwhile)
 
     def view(self, rollout: Rollout, request: str) -> bytes:
         """Of the code as it is, or where no compiler waits, as the optimiser leaves it."""
         if self.source.lacks_plugin:
             raise Error(f"there is no IR to observe: {self.source.lacks_plugin}")
-        if rollout.decision and rollout.control:
+        if _is_listening(rollout) and rollout.control:
             return rollout.control.view(request)
         place = rollout.module, rollout.function, rollout.advice
         return self.compile_again(*place, f"--emit={request}")[1]

@@ -27,7 +27,7 @@ class Drawing:
 
     def _function_in(self, module: str, place: float) -> str | None:
         """None for one that asks nothing."""
-        functions = sorted(self._compiles.plain(module)["functions"])
+        functions = sorted(self._compiles.meter.plain(module)["functions"])
         quiet = self._quiet_functions.get(module, set())
         if len(quiet) == len(functions):
             self._quiet.add(module)

@@ -20,6 +20,7 @@ class CompilerEnv(RolloutEnv):
     """An episode is the compile of one module. docs/python.md has the options."""
 
     _reset_options = ("module", "function")
+    _is_whole_job = True
 
     def __init__(
         self,
@@ -80,7 +81,8 @@ class CompilerEnv(RolloutEnv):
 
     def observe(self, view: str, function: str | None = None, *, named: bool = False) -> Any:
         """The module as it is now, or one function of it: "ir", "bitcode", "instructions",
-        "counts", "autophase" or "graph". "object" is what the safe advice from here on gives.
+        "counts", "autophase" or "graph". "object", "assembly" and "remarks" are what the safe
+        advice from here on gives.
 
         With `named`, counts come as a dictionary, and a graph has its tokens' `names`.
         """
@@ -88,11 +90,37 @@ class CompilerEnv(RolloutEnv):
         with self.compiles.lock:
             return self._task.observe(self._rollout, view, function, named)
 
+    def commandline(self) -> str:
+        """An `opt` command that gives the module as it is now."""
+        self._check_begun()
+        with self.compiles.lock:
+            return self._task.command_for(self._rollout)
+
+    def play(self, actions: str | Iterable[Any]) -> tuple[Any, float, bool, bool, Info]:
+        """Takes several steps, or those of a pipeline's text, until the episode ends. Returns as
+        the last one does, with the sum of their rewards."""
+        self._check_begun()
+        with self.compiles.lock:
+            if isinstance(actions, str):
+                actions = self._task.actions_in(self._rollout, actions)
+            last, total, is_illegal = (
+                (self._shown()[0], 0.0, False, False, self._info()),
+                0.0,
+                False,
+            )
+            for action in actions:
+                last = self.step(action)
+                total, is_illegal = total + last[1], is_illegal or last[4]["illegal"]
+                if last[2] or last[3]:
+                    break
+        return last[0], total, last[2], last[3], last[4] | {"illegal": is_illegal}
+
     def score(
-        self, sequences: Iterable[Iterable[Any]], *, width: int | None = None
+        self, sequences: Iterable[str | Iterable[Any]], *, width: int | None = None
     ) -> batch.Scores:
-        """What each sequence of actions would come to from here, with the safe advice after it.
-        This environment does not move. `width` of them run at once, or one for each core."""
+        """What each sequence of actions, or pipeline's text, would come to from here, with the safe
+        advice after it. This environment does not move.
+        `width` of them run at once, or one for each core."""
         self._check_open()
         if not self._is_under_way:
             raise gymnasium.error.ResetNeeded("the episode is over, so call reset()")

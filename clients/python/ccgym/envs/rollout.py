@@ -11,7 +11,7 @@ import threading
 import time
 import weakref
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import IO, Any
 
 from ccgym import programs
 from ccgym.programs import Error, StrPath
@@ -41,6 +41,7 @@ class Rollout:
         self.control: Control | None = None
         self.is_asking = False
         self.output = b""
+        self.object: IO[bytes] | None = None  # where its process leaves that, if it is wanted
 
         # For a fork: the compile that it descends from, which must outlast it.
         self.root: Rollout | None = None
@@ -50,10 +51,10 @@ class Rollout:
         self.weight = 0  # of a root: the bytes of its bitcode
 
     def hang_up(self) -> None:
-        for line in self.control, self.job:
+        for line in self.control, self.job, self.object:
             if line:
                 line.close()
-        self.control = self.job = None
+        self.control = self.job = self.object = None
 
 
 def _reap(process: "subprocess.Popen[bytes]") -> None:

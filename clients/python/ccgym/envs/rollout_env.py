@@ -74,6 +74,7 @@ class RolloutEnv(Remade, gymnasium.Env[Any, Any]):
 
     metadata: dict[str, Any] = {"render_modes": []}  # noqa: RUF012
     _reset_options: tuple[str, ...] = ("module",)
+    _is_whole_job = False  # an episode is all of a job's streams
 
     def __init__(self, runner: Runner, codec: Codec, *, ends_with_pay: bool = True) -> None:
         """`ends_with_pay` says that an episode which is cut short must still be finished."""
@@ -162,7 +163,9 @@ class RolloutEnv(Remade, gymnasium.Env[Any, Any]):
         if rollout.decision:
             self._runner.answer(rollout, advice)
         self._runner.wait((rollout,))
-        if not rollout.decision or rollout.decision.episode is not self._last.episode:
+        if not rollout.decision or (
+            rollout.decision.episode is not self._last.episode and not self._is_whole_job
+        ):
             return None
         self._last = rollout.decision
         self._is_under_way = True

@@ -3,17 +3,21 @@
 import functools
 import inspect
 import os
+import tempfile
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from ccgym import programs
 from ccgym.corpus import Corpora, Corpus, Flags, Source, split_flags
-from ccgym.datasets import Dataset
-from ccgym.envs import views
+from ccgym.datasets import NAMES, Dataset
+from ccgym.envs import mixed, pipelines, views
 from ccgym.envs.codec import Codec, refuse_rendering
 from ccgym.envs.compiles import Compiles
 from ccgym.envs.drawing import Drawing
+from ccgym.envs.meter import Meter
 from ccgym.envs.rollout import Rollout, Runner
+from ccgym.model import advice_for
 from ccgym.programs import Error, StrPath
 from ccgym.rewards import Reward
 from ccgym.wire.agent import Decision
@@ -28,29 +32,48 @@ ENVIRONMENTS: dict[str, dict[str, Any]] = {
     "ccgym/Gate-v0": {"kind": "llvm-gate", "reward": "object-size"},
     "ccgym/Options-v0": {"kind": "options", "reward": "object-size"},
     "ccgym/GccGate-v0": {"kind": "gcc-gate", "reward": "object-size"},
+    "ccgym/Classic-v0": {
+        "kind": "llvm-classic",
+        "start": "unoptimised",
+        "reward": "instructions",
+        "observation": "autophase",
+    },
+    "ccgym/Mixed-v0": {"kind": "mixed", "reward": "object-size"},
 }
+STEP_LIMITS = {"ccgym/Classic-v0": 45}
 
 # The first rows of llvm-order's menu. The rest are settings, which need a function.
 _MODULE_ACTIONS = 78
+_FLIPS = ("follow", "flip")
+
+
+def is_path(dataset: object) -> bool:
+    """Whether it is a folder or an archive, and not one of the named datasets."""
+    is_text = isinstance(dataset, str) and dataset not in NAMES
+    return isinstance(dataset, os.PathLike) or (
+        is_text and (os.path.exists(str(dataset)) or "/" in str(dataset))
+    )
 
 
 def open_source(
     kind: str,
     corpus: Folders = None,
-    dataset: str | Dataset | None = None,
+    dataset: StrPath | Dataset | None = None,
     split: str | None = None,
     compiler: StrPath | None = None,
     modules: Sequence[str] | None = None,
     flags: Flags = None,
     sizes: bool = False,
 ) -> Source:
+    if corpus is None and is_path(dataset):
+        corpus, dataset = str(dataset), None
     if corpus is None:
         # Line tables give each call its location, and change no code.
-        flags = ["-gline-tables-only"] * (kind == "llvm-inline") + split_flags(flags)
-        compiler = compiler or ("gcc" if kind == "gcc-gate" else None)
+        flags = ["-gline-tables-only"] * ("llvm-inline" in kind) + split_flags(flags)
+        compiler = compiler or ("gcc" if "gcc-gate" in kind else None)
         if isinstance(dataset, Dataset):
             raise Error(f"give a dataset by its name, as in dataset={dataset.name!r}")
-        name = "mini-v1" if dataset is None else dataset
+        name = "mini-v1" if dataset is None else str(dataset)
         return Dataset(name, split or "train", compiler, modules, sizes=sizes, flags=flags)
     if dataset is not None or split:
         raise Error("a corpus takes the place of `dataset` and `split` (`modules` chooses a part)")
@@ -65,13 +88,15 @@ def _choice_names(kind: str, subject: str) -> list[str]:
 
 
 def _offered(kind: str, passes: Sequence[str] | None, is_whole: bool) -> list[int] | None:
-    """The advice for each action. The first is always to stop."""
-    if passes is None:
-        return [*range(_MODULE_ACTIONS)] if is_whole else None
-    if kind != "llvm-order":
-        raise Error("`passes` is only for Order-v0")
-    names = _choice_names(kind, "")[: _MODULE_ACTIONS if is_whole else None]
-    wanted = dict.fromkeys(["stop", *([passes] if isinstance(passes, str) else passes)])
+    """The advice for each action. In Order-v0 the first is always to stop."""
+    if passes is None and not is_whole:
+        return None
+    if kind not in ("llvm-order", "llvm-classic"):
+        raise Error("`passes` is only for Order-v0 and Classic-v0")
+    names = _choice_names(kind, "")
+    names = names[: -1 if kind == "llvm-classic" else _MODULE_ACTIONS if is_whole else None]
+    listed = names if passes is None else [passes] if isinstance(passes, str) else passes
+    wanted = dict.fromkeys(["stop"] * ("stop" in names) + [name.lstrip("-") for name in listed])
     for name in wanted:
         programs.check_among("pass", name, names)
     return [names.index(name) for name in wanted]
@@ -79,6 +104,19 @@ def _offered(kind: str, passes: Sequence[str] | None, is_whole: bool) -> list[in
 
 def _names_of(*functions: Any) -> list[str]:
     return [name for function in functions for name in inspect.signature(function).parameters]
+
+
+def _names_at(decision: Decision) -> list[str]:
+    return _choice_names(decision.episode.kind, "" if decision.callee else decision.subject)
+
+
+def _advice_named(action: str, offered: list[int] | None, name: str, decision: Decision) -> float:
+    if action == "flip" and name in _FLIPS:
+        return advice_for(action, _FLIPS.index(name), decision)
+    names, name = _names_at(decision), name.lstrip("-")
+    known = [names[at] for at in {*offered, int(decision.default)}] if offered else names
+    programs.check_among("action", name, known)
+    return names.index(name)
 
 
 class Task:
@@ -93,14 +131,17 @@ class Task:
         episode: str = "module",
         start: str = "optimised",
         warm: int = 16,
+        kinds: str | Sequence[str] | None = None,
         **options: Any,
     ) -> None:
         refuse_rendering(render_mode)
         programs.check_among("episode", episode, ["module", "function"])
         programs.check_among("start", start, ["unoptimised", "optimised"])
         is_whole = start == "unoptimised"
-        if is_whole and kind != "llvm-order":
-            raise Error('only pass order can have start="unoptimised"')
+        if is_whole != (kind == "llvm-classic") and kind != "llvm-order":
+            raise Error("only Order-v0 has a choice of `start`")
+        if not (is_mixed := kind == "mixed") and kinds is not None:
+            raise Error("`kinds` is only for Mixed-v0")
         if episode == "function" and (is_whole or kind not in ("llvm-gate", "llvm-order")):
             raise Error('episode="function" is for Gate-v0, and Order-v0 with start="optimised"')
         if is_whole:
@@ -111,15 +152,22 @@ class Task:
                 raise TypeError(f"unknown option {name!r}{programs.hint(name, known)}")
         shaping = {*_names_of(Codec)} - {"reward_fn", "failure_reward"}
         self.agent_options = {"start": start} | {key: options[key] for key in shaping & {*options}}
-        self.codec = Codec.take_from(options)
-        self.codec.offered = _offered(kind, self.codec.passes, is_whole)
+        if is_mixed:
+            kind = self.agent_options["kinds"] = mixed.joined(
+                mixed.KINDS[:4] if kinds is None else kinds
+            )
+        self.codec = (mixed.MixedCodec if is_mixed else Codec).take_from(options)
+        self.codec.offered = offered = _offered(kind, self.codec.passes, is_whole)
+        if kind not in ("llvm-evict", "llvm-priority"):
+            self.codec.advice_named = functools.partial(_advice_named, self.codec.action, offered)
         self.pays_at_end = not is_whole if reward_at_end is None else reward_at_end
         chosen = {name: options.pop(name) for name in _names_of(open_source) if name in options}
         source = open_source(kind, corpus, sizes=reward == "size", **chosen)
-        self.compiles = Compiles(
-            kind, source, reward=reward, is_whole=is_whole, warm=warm, **options
-        )
+        meter = Meter(source, reward)
+        self.compiles = Compiles(kind, meter, is_whole=is_whole, warm=warm, **options)
         self.drawing = Drawing(self.compiles, episode == "function")
+        if isinstance(self.codec, mixed.MixedCodec):
+            self.codec.firsts = mixed.first_questions(self.compiles, self.drawing)
 
     def check_choice(self, module: str | None, function: str | None) -> None:
         """Raises if `reset` may not take these."""
@@ -129,7 +177,7 @@ class Task:
             return
         if not self.drawing.by_function or module is None:
             raise Error('`function` needs a `module`, and an environment with episode="function"')
-        if function not in (functions := self.compiles.plain(module)["functions"]):
+        if function not in (functions := self.compiles.meter.plain(module)["functions"]):
             way_out = programs.hint(function, functions)
             raise Error(f"the plain compile of {module} has no function {function!r}{way_out}")
 
@@ -140,11 +188,35 @@ class Task:
             decision.view = views.decode(view, content)
             self.codec.view_names = self.codec.view_names or views.names_in(content)
 
+    def _output(self, rollout: Rollout, view: str) -> bytes | str:
+        again = functools.partial(
+            self.compiles.compile_again, rollout.module, rollout.function, rollout.advice
+        )
+        if view == "object":
+            return again("--reward=none")[1]
+        if view == "assembly":
+            return again("--emit=assembly")[1].decode(errors="backslashreplace")
+        with tempfile.NamedTemporaryFile(prefix="ccgym-") as file:
+            again("--reward=none", f"--all-remarks={file.name}")
+            return views.remarks_in(Path(file.name).read_text(errors="backslashreplace"))
+
+    def _text(self, rollout: Rollout, view: str) -> str:
+        if not self.compiles.is_whole:
+            raise Error("only the order of a whole module's passes is a pipeline of opt's")
+        return self.compiles.view(rollout, view).decode()
+
+    def command_for(self, rollout: Rollout) -> str:
+        pipeline = self._text(rollout, "pipeline")
+        return pipelines.command_for(self.compiles.source, rollout.module, pipeline)
+
+    def actions_in(self, rollout: Rollout, text: str) -> list[str]:
+        texts = self._text(rollout, "menu").split("\n")
+        return pipelines.names_for(text, _choice_names(self.compiles.kinds[0], ""), texts)
+
     def observe(self, rollout: Rollout, view: str, function: str | None, named: bool) -> Any:
         request = views.request_for(view, function)
-        if view == "object":
-            place = rollout.module, rollout.function, rollout.advice
-            return self.compiles.compile_again(*place, "--reward=none")[1]
+        if view in views.OF_OUTPUT:
+            return self._output(rollout, view)
         content = self.compiles.view(rollout, request)
         seen = views.decode(view, content)
         if named and view in views.VECTORS:
@@ -154,16 +226,17 @@ class Task:
     def action_names(self, decision: Decision) -> list[str]:
         kind = decision.episode.kind
         if self.codec.action == "flip":
-            return ["follow", "flip"]
+            return [*_FLIPS]
         if not self.compiles.changes_ir:
             raise AttributeError(f"the actions of {kind} have no names")
-        subject = "" if decision.callee else decision.subject
-        names = _choice_names(kind, subject)
+        names = _names_at(decision)
         return [names[at] for at in self.codec.offered or range(len(names))]
 
     def facts_of(self, rollout: Rollout) -> dict[str, Any]:
         """What a step's info says beyond the decision."""
         facts = {"function": rollout.function} if rollout.function else {}
+        if rollout.decision and isinstance(self.codec, mixed.MixedCodec):
+            facts["kind"] = rollout.decision.episode.kind
         if not self.pays_at_end:
             score = self.compiles.measure(rollout)
             return facts | {

@@ -1,5 +1,6 @@
 """Several compiles in lockstep, over one connection."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import gymnasium
@@ -33,7 +34,8 @@ class CompilerVectorEnv(Remade, VectorEnv[Any, Any, Any]):
         self._seen: list[Rollout] = []  # those that the last observations are of
         # For the slots whose episode has ended: a seed, and the module if it is not free to choose.
         self._starting: dict[int, tuple[int, str | None]] = {}
-        self._dice: list[np.random.Generator] = []
+        self._dice = [np.random.default_rng() for _ in range(num_envs)]
+        self._unused: dict[int, int] = {}  # seeds that were drawn ahead, for an episode not played
         self._last: list[Decision] = []
         try:
             probe = self._drawing.settle(self._drawing.draw(0), 0)
@@ -49,16 +51,17 @@ class CompilerVectorEnv(Remade, VectorEnv[Any, Any, Any]):
         self.action_space = batch_space(self.single_action_space, num_envs)
         self.feature_names = self._codec.feature_names
         self.corpus: Any = self._runner.source
-        self._has_facts = self._drawing.by_function or not task.pays_at_end
+        self._has_facts = self._drawing.by_function or not task.pays_at_end or kind == "mixed"
 
     def _draw(self, slot: int, only: str | None = None) -> Rollout:
-        self._starting[slot] = int(self._dice[slot].integers(1 << 62)), only
-        return self._drawing.draw(*self._starting[slot])
+        seed = self._unused.pop(slot, None) or int(self._dice[slot].integers(1 << 62))
+        self._starting[slot] = seed, only
+        return self._drawing.draw(seed, only)
 
-    def _settle(self) -> None:
-        for slot, choice in self._starting.items():
-            self._slots[slot] = self._drawing.settle(self._slots[slot], *choice)
-        self._starting = {}
+    def _settle(self, slots: Sequence[int]) -> None:
+        for slot in slots:
+            if choice := self._starting.pop(slot, None):
+                self._slots[slot] = self._drawing.settle(self._slots[slot], *choice)
 
     def _info(self) -> Info:
         lasts, codec = self._last, self._codec
@@ -66,33 +69,42 @@ class CompilerVectorEnv(Remade, VectorEnv[Any, Any, Any]):
             defaults = np.array([last.default for last in lasts]).astype(np.int64)
         else:
             defaults = np.array([codec.default(last) for last in lasts])
-        masks = np.frombuffer(bytearray().join([last.legal for last in lasts]), np.int8)
-        masks = masks.reshape(self.num_envs, lasts[0].episode.choices)[:, : codec.choices]
-        if codec.action == "flip":
+        if codec.action == "flip" or codec.passes is not None or self._runner.kinds[1:]:
             masks = np.array([codec.mask(last) for last in lasts])
+        else:
+            masks = np.frombuffer(bytearray().join([last.legal for last in lasts]), np.int8)
+            masks = masks.reshape(self.num_envs, lasts[0].episode.choices)[:, : codec.choices]
         info: Info = {
-            "module": np.array([rollout.module for rollout in self._slots], object),
+            "module": np.array([rollout.module for rollout in self._seen], object),
             "default": defaults,
             "action_mask": masks,
         }
         info["_module"] = info["_default"] = info["_action_mask"] = np.ones(self.num_envs, np.bool_)
-        for slot, rollout in enumerate(self._slots if self._has_facts or codec.view else ()):
+        for slot, rollout in enumerate(self._seen if self._has_facts or codec.view else ()):
             self._task.look(rollout, lasts[slot])
             info = self._add_info(info, self._task.facts_of(rollout), slot)
         return info
 
-    def _shown(self) -> tuple[Any, Info]:
-        self._runner.wait(self._slots)
-        for rollout in self._slots:
-            if not rollout.decision:
-                raise Error((rollout.result or {}).get("error", f"{rollout.module} asks nothing"))
-        self._last = [rollout.decision for rollout in self._slots if rollout.decision]
-        self._seen = self._slots.copy()
-        info = self._info()
-        return self._codec.observe_all(self._last), info
+    def _seeds_in(self, seed: int | Sequence[int | None] | None) -> Sequence[int | None]:
+        if seed is None or isinstance(seed, int | np.integer):
+            return [None if seed is None else int(seed) + slot for slot in range(self.num_envs)]
+        if len(seed) != self.num_envs:
+            raise ValueError(f"{len(seed)} seeds for {self.num_envs} environments")
+        return [None if one is None else int(one) for one in seed]
+
+    def _chosen_by(self, mask: Any) -> NDArray[np.bool_]:
+        if mask is None:
+            return np.ones(self.num_envs, np.bool_)
+        if not isinstance(mask, np.ndarray) or mask.dtype != np.bool_:
+            raise TypeError("reset_mask must be a NumPy array of booleans")
+        if mask.shape != (self.num_envs,) or not mask.any():
+            raise ValueError(f"reset_mask must have {self.num_envs} flags, and one that is true")
+        if not self._last and not mask.all():
+            raise gymnasium.error.ResetNeeded("reset every environment first")
+        return mask
 
     def reset(
-        self, *, seed: int | list[int] | None = None, options: Info | None = None
+        self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
     ) -> tuple[Any, Info]:
         """Slot N plays the episodes that a single environment would with `seed + N`.
 
@@ -102,29 +114,35 @@ class CompilerVectorEnv(Remade, VectorEnv[Any, Any, Any]):
         named, function = options.get("module"), options.get("function")
         self._task.check_choice(named, function)
         is_chosen = named and (function or not self._drawing.by_function)
-        super().reset(seed=seed[0] if isinstance(seed, list) else seed)
-        if seed is not None or not self._dice:
-            seeds = (
-                seed
-                if isinstance(seed, list)
-                else [None if seed is None else seed + slot for slot in range(self.num_envs)]
-            )
-            self._dice = [np.random.default_rng(one) for one in seeds]
-        kept = dict(enumerate(self._slots))
-        chosen = options.get("reset_mask") if kept else None
+        seeds, mask = self._seeds_in(seed), self._chosen_by(options.get("reset_mask"))
+        super().reset(seed=seeds[0])
+        chosen: list[int] = np.flatnonzero(mask).tolist()
+        slots, seen = dict(enumerate(self._slots)), dict(enumerate(self._seen))
+        lasts = dict(enumerate(self._last))
         self._last = []
-        for slot in range(self.num_envs):
-            if chosen is not None and not chosen[slot]:
-                continue
-            if slot in kept:
-                self._runner.abandon(kept[slot])
-            self._starting.pop(slot, None)
-            kept[slot] = (
+        for slot in chosen:
+            if slot in slots:
+                self._runner.abandon(slots[slot])
+            if drawn := self._starting.pop(slot, None):
+                self._unused[slot] = drawn[0]
+            if seeds[slot] is not None:
+                self._dice[slot] = np.random.default_rng(seeds[slot])
+                self._unused.pop(slot, None)
+            slots[slot] = (
                 self._runner.start(str(named), function) if is_chosen else self._draw(slot, named)
             )
-        self._slots = list(kept.values())
-        self._settle()
-        return self._shown()
+        self._slots = list(slots.values())
+        self._settle(chosen)
+        self._runner.wait([self._slots[slot] for slot in chosen])
+        for slot in chosen:
+            seen[slot] = rollout = self._slots[slot]
+            if not rollout.decision:
+                raise Error((rollout.result or {}).get("error", f"{rollout.module} asks nothing"))
+            lasts[slot] = rollout.decision
+        self._seen, self._last = list(seen.values()), list(lasts.values())
+        info = self._info()
+        info |= {key: flags & mask for key, flags in info.items() if key.startswith("_")}
+        return self._codec.observe_all(self._last), info
 
     def _at_limit(self, moving: list[int]) -> list[int]:
         """Safe advice finishes those, as in a single environment."""
@@ -142,8 +160,10 @@ class CompilerVectorEnv(Remade, VectorEnv[Any, Any, Any]):
             raise gymnasium.error.ResetNeeded("call reset() first")
         self._runner.check_process()
         codec, slots = self._codec, self._slots
-        if isinstance(actions, list) or (isinstance(actions, np.ndarray) and actions.ndim == 1):
-            each = actions if isinstance(actions, list) else actions.tolist()
+        if isinstance(actions, list | tuple) or (
+            isinstance(actions, np.ndarray) and actions.ndim == 1
+        ):
+            each = actions.tolist() if isinstance(actions, np.ndarray) else list(actions)
         else:
             each = list(iterate(self.action_space, actions))
         if len(each) != self.num_envs:
@@ -157,7 +177,7 @@ class CompilerVectorEnv(Remade, VectorEnv[Any, Any, Any]):
         self._runner.answer_all([(slots[at], advice[at]) for at in moving])
         self._runner.wait([slots[slot] for slot in moving])
         cut = self._at_limit(moving)
-        self._settle()
+        self._settle([*self._starting])
         self._seen = slots.copy()
         self._last = [
             rollout.decision or last for rollout, last in zip(slots, self._last, strict=True)
@@ -211,10 +231,12 @@ class CompilerVectorEnv(Remade, VectorEnv[Any, Any, Any]):
 
     def _saved(self) -> Info:
         slots = [(one.module, one.function, one.advice) for one in self._slots if self._last]
-        return {"slots": slots, "starting": self._starting, "dice": self._dice, "spec": self.spec}
+        drawn = {"starting": self._starting, "dice": self._dice, "unused": self._unused}
+        return {"slots": slots, "spec": self.spec} | drawn
 
     def __setstate__(self, saved: Info) -> None:
-        self._starting, self._dice, self.spec = saved["starting"], saved["dice"], saved["spec"]
+        self._starting, self.spec = saved["starting"], saved["spec"]
+        self._dice, self._unused = saved["dice"] or self._dice, saved.get("unused", {})
         self._slots = [
             self._runner.replay(self._runner.start(module, function), advice)
             for module, function, advice in saved["slots"]

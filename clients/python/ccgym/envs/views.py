@@ -1,5 +1,6 @@
 """What `observe` gives, from the bytes that the LLVM plugin writes."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -9,14 +10,15 @@ from ccgym import programs
 from ccgym.programs import Error
 
 VECTORS = ("counts", "autophase")
-NAMES = ("ir", "bitcode", "instructions", *VECTORS, "graph", "object")
+OF_OUTPUT = ("object", "assembly", "remarks")  # which the safe advice from here on would give
+NAMES = ("ir", "bitcode", "instructions", *VECTORS, "graph", *OF_OUTPUT)
 
 _FLOWS = 3  # control, data and calls
 
 
 def request_for(view: str, function: str | None) -> str:
     programs.check_among("observation", view, NAMES)
-    if view in ("bitcode", "object") and function:
+    if view in ("bitcode", *OF_OUTPUT) and function:
         raise Error(f'the {view} is of a whole module, and "ir" shows one function')
     return f"{view} {function}" if function else view
 
@@ -37,6 +39,27 @@ def _graph(names: list[str], numbers: NDArray[np.int64]) -> dict[str, NDArray[An
         "token": token,
         "function": function,
     }
+
+
+def _scalar(text: str) -> str:
+    """One of YAML's, as LLVM writes it."""
+    if text.startswith("'"):
+        return text[1:-1].replace("''", "'")
+    return text.strip('"').replace("\\n", " ")
+
+
+def remarks_in(content: str) -> str:
+    """A line for each of LLVM's remarks that says what was or was not done. gcc's are lines."""
+    if not content.startswith("--- !"):
+        return content
+    lines = []
+    for sort, body in re.findall(r"^--- !(Passed|Missed)\n(.*?)^\.\.\.$", content, re.M | re.S):
+        head = {key: _scalar(value) for key, value in re.findall(r"^(\w+): +(.*)", body, re.M)}
+        # LLVM's advisor lists all of its features after the callee.
+        key = "Callee" if head["Pass"] == "inline-ml" else r"\w+"
+        said = "".join(map(_scalar, re.findall(rf"^  - {key}: +(.*)", body, re.M)))
+        lines.append(f"{head['Function']}: {head['Pass']}: {sort.lower()}: {said}\n")
+    return "".join(lines)
 
 
 def names_in(content: bytes) -> list[str]:

@@ -1,6 +1,8 @@
 """Scoring a policy on a dataset or corpus, and checking somebody else's result."""
 
 import contextlib
+import dataclasses
+import os
 import re
 import shlex
 import shutil
@@ -13,16 +15,18 @@ import gymnasium
 from ccgym import programs
 from ccgym.corpus import Flags, split_flags
 from ccgym.datasets import ENDLESS, Dataset
-from ccgym.envs.task import ENVIRONMENTS, Folders
+from ccgym.envs.task import ENVIRONMENTS, Folders, is_path
 from ccgym.evaluation import policies, running
+from ccgym.evaluation.hosted import Hosted
 from ccgym.evaluation.policies import Env, core_of
-from ccgym.evaluation.result import Evaluation, Row
+from ccgym.evaluation.result import GAIN, Evaluation, Row
 from ccgym.model import Model
 from ccgym.programs import Error, StrPath
 from ccgym.rewards import RUN_REWARDS
 
 _OF_ENDLESS = 100
 _DAEMONS_GROWTH = 10
+_FIRST_STAGE = 4  # one module in so many
 # A result may come from anywhere, and these flags neither run a program nor name a file.
 _HARMLESS = re.compile(
     r"-O\w*|-g(\d|line-tables-only)?|-[DU]\w+(=\w*)?|-m(thumb|32|64)"
@@ -72,13 +76,16 @@ def evaluate(
     seed: int = 0,
     width: int | None = None,
     test: str | None = None,
+    reject_below: float | None = None,
     **options: Any,
 ) -> Evaluation:
     """Plays each module once. docs/evaluation.md has the details.
 
-    `policy` is a function of (observation, info), an agent with `predict`, a `Model`, or a name.
-    Other options go to `gymnasium.make`, and `split` is "test" unless it is given.
+    `policy` is a function of (observation, info), an agent with `predict`, a `Model`, a name, or
+    the path of a .c or .lua file. Other options go to `gymnasium.make`, and `split` is "test"
+    unless it is given.
     """
+    policy = os.fspath(policy) if isinstance(policy, os.PathLike) else policy
     name, player = environment_id(environment), policies.player_for(policy, seed, budget)
     is_named, options = isinstance(policy, str), policies.options_of(policy) | options
     if is_named and policy != "random" and "action_fn" in options:
@@ -87,7 +94,7 @@ def evaluate(
         raise Error("an evaluation is of whole modules, which a policy for functions can play too")
     if (limit is not None and limit < 1) or (width is not None and width < 1):
         raise Error("`limit` and `width` must be 1 or more")
-    if options.get("corpus") is None:
+    if options.get("corpus") is None and not is_path(options.get("dataset")):
         options.setdefault("split", "test")
     if is_named or isinstance(policy, Model):
         options["action"] = "advice"
@@ -95,28 +102,53 @@ def evaluate(
         options.pop("passes", None)
     if is_named and policy not in policies.OWN:
         options.setdefault("growth", _DAEMONS_GROWTH)
-    with _environments(name, width or (programs.cores() if is_named else 1), options) as envs:
+    width = width or (programs.cores() if is_named else 1)
+    hosted = player if isinstance(player, Hosted) else None
+    with contextlib.ExitStack() as held:
+        envs = held.enter_context(_environments(name, 1 if hosted else width, options))
         compiles = core_of(envs[0]).compiles
-        source, measures = compiles.source, running.measures_of(compiles)
+        source, kind = compiles.source, ",".join(compiles.kinds)
         dataset = source if isinstance(source, Dataset) else None
-        is_endless = bool(dataset and dataset.name == ENDLESS and options.get("modules") is None)
+        is_chosen = options.get("modules") is not None
+        is_endless = bool(dataset and dataset.name == ENDLESS and not is_chosen)
+        stored: dict[str, Any] = {
+            "flags": split_flags(options.get("flags")),
+            "growth": options.get("growth", 0),
+            "start": "unoptimised" if compiles.is_whole else "optimised",
+            "seed": seed,
+            "budget": budget,
+            "max_episode_steps": policies.most_steps(envs[0]),
+        } | ({"kinds": kind} if name == "ccgym/Mixed-v0" else {})
+        empty = Evaluation(
+            name,
+            policy if is_named else getattr(policy, "__name__", type(policy).__name__),
+            running.measures_of(compiles),
+            source.compiler_version,
+            {key: getattr(dataset, key) for key in ("name", "split", "version")}
+            if dataset
+            else None,
+            stored,
+            programs.run("--version").decode().split()[-1],
+            [],
+        )
+
+        def result_of(rows: list[Row]) -> Evaluation:
+            choice = len(rows) if len(rows) < len(source.modules) else "all"
+            chosen = {"modules": "named" if is_chosen else choice}
+            return dataclasses.replace(empty, rows=rows, options=stored | chosen)
+
         modules = _spread(source.modules, limit, is_endless)
-        choice: str | int = len(modules) if len(modules) < len(source.modules) else "all"
-        choice = "named" if options.get("modules") is not None else choice
-        rows = running.run_all(envs, player, modules, measures, test)
-    replayed = {"flags": split_flags(options.get("flags")), "growth": options.get("growth", 0)}
-    noted: dict[str, Any] = {"modules": choice, "seed": seed, "budget": budget}
-    noted["max_episode_steps"] = options.get("max_episode_steps")
-    return Evaluation(
-        name,
-        policy if is_named else getattr(policy, "__name__", type(policy).__name__),
-        measures,
-        source.compiler_version,
-        {key: getattr(dataset, key) for key in ("name", "split", "version")} if dataset else None,
-        replayed | {"start": "unoptimised" if compiles.is_whole else "optimised"} | noted,
-        programs.run("--version").decode().split()[-1],
-        rows,
-    )
+        if hosted and (failure := held.enter_context(hosted.ready(kind))):
+            return result_of([Row(one, None, error=failure, blames_policy=True) for one in modules])
+        run = running.Run(envs, player, empty.measures, width)
+        if reject_below is not None:
+            some = _spread(source.modules, -(-len(modules) // _FIRST_STAGE), is_endless)
+            first = result_of(run.play(some))
+            if first.score is None or first.score < reject_below:
+                return dataclasses.replace(first, rejected=True)
+        result = result_of(run.play(modules))
+        run.run_programs(result.rows, test)
+        return result
 
 
 def _compiler_like(version: str) -> str | None:
@@ -141,7 +173,7 @@ def _options_of(
             else "the result is of a dataset, and takes no corpus"
         )
     options: dict[str, Any] = {
-        key: value for key, value in result.options.items() if key in ("growth", "start")
+        key: value for key, value in result.options.items() if key in ("growth", "start", "kinds")
     }
     options |= {"flags": stored if flags is None else flags, "reward": "none", "compiler": compiler}
     if result.options.get("modules") == "named":
@@ -187,11 +219,13 @@ def check_result(
     if not claimed.has_score():
         return ["it has no score, as its policy failed", *claimed.faults()]
     measures = [measure for measure in claimed.measures if measure not in RUN_REWARDS]
+    is_classic = claimed.environment == "ccgym/Classic-v0"
+    if GAIN in measures and not (is_classic and "instructions" in measures[: measures.index(GAIN)]):
+        return [f"{claimed.environment} has no measure {GAIN}"]
     for measure in measures:
-        programs.check_among("measure", measure, ["instructions", "object-size", "size"])
-    with _environments(
-        environment_id(str(claimed.environment)), width or programs.cores(), options
-    ) as envs:
+        programs.check_among("measure", measure, ["instructions", "object-size", "size", GAIN])
+    width = width or programs.cores()
+    with _environments(environment_id(str(claimed.environment)), width, options) as envs:
         source = core_of(envs[0]).compiles.source
         choice = claimed.options.get("modules")
         is_endless = isinstance(source, Dataset) and source.name == ENDLESS and choice != "named"
@@ -206,9 +240,8 @@ def check_result(
                 warnings.warn(
                     f"the result was made with {theirs}, and this is {ours}", stacklevel=2
                 )
-        rows = running.run_all(
-            envs, lambda _, shown: actions[shown[1]["module"]], list(actions), measures, test
-        )
+        run = running.Run(envs, lambda _, shown: actions[shown[1]["module"]], measures, width)
+        run.run_programs(rows := run.play(list(actions)), test)
     return [
         f"{found.module}: {difference}"
         for row, found in zip(claimed.rows, rows, strict=True)

@@ -1,13 +1,17 @@
 """Whether programs still print the same with advised objects in them."""
 
+import hashlib
 import subprocess
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from ccgym import programs
 from ccgym.datasets import ENDLESS, Dataset, archives
-from ccgym.envs.compiles import Compiles
+from ccgym.envs.meter import Meter
+from ccgym.model import replace_file
 from ccgym.programs import Error, show_progress
 
 Outcome = tuple[int, bytes] | None  # its exit status and output, or None if it did not end
@@ -40,30 +44,55 @@ def _project_outcome(dataset: Dataset, project: str, objects: list[bytes]) -> Ou
         return _run(command, Path(name))
 
 
-def of_dataset(compiles: Compiles, advised: dict[str, bytes]) -> dict[str, bool]:
-    """Each project that can run is linked with all of its advised objects, and the rest plain."""
-    dataset = compiles.source
-    verdicts: dict[str, bool] = {}
+def _digest(outcome: Outcome) -> str:
+    """Empty for a program that cannot be compared with."""
+    return (
+        f"{outcome[0]} {hashlib.sha256(outcome[1]).hexdigest()}"
+        if outcome and outcome[0] >= 0
+        else ""
+    )
+
+
+def _is_same(meter: Meter, project: str, advised: dict[str, bytes]) -> bool | None:
+    dataset = meter.source
     assert isinstance(dataset, Dataset)
-    by_project: dict[str, list[str]] = defaultdict(list)
-    for module in advised:
-        by_project[module.partition("/")[0]].append(module)
-    for project, modules in by_project.items():
-        if dataset.name != ENDLESS:
-            if dataset.projects[project].run is None:
-                continue
-            modules = [f"{project}/{name}" for name in dataset.projects[project].sources]
-        show_progress(f"running {project}")
-        try:
-            plain = {module: compiles.plain_object(module) for module in modules}
-        except Error:  # this compiler cannot build all of it
-            continue
-        wanted = _project_outcome(dataset, project, list(plain.values()))
-        if wanted and wanted[0] >= 0:
-            objects = [advised.get(module, plain[module]) for module in modules]
-            is_same = _project_outcome(dataset, project, objects) == wanted
-            verdicts |= dict.fromkeys(by_project[project], is_same)
-    return verdicts
+    names = (
+        [*advised]
+        if dataset.name == ENDLESS
+        else [f"{project}/{one}" for one in dataset.projects[project].sources]
+    )
+    show_progress(f"running {project}")
+    kept = programs.cache("datasets", "outputs", programs.digest(dataset.locate(names[0])[0]))
+    try:
+        if not kept.exists():
+            wanted = _digest(_project_outcome(dataset, project, [*map(meter.plain_object, names)]))
+            if not wanted:
+                return None
+            with programs.making(kept):
+                replace_file(kept, wanted.encode())
+        objects = [advised.get(module) or meter.plain_object(module) for module in names]
+    except Error:  # this compiler cannot build all of it
+        return None
+    return _digest(_project_outcome(dataset, project, objects)) == kept.read_text()
+
+
+def of_dataset(meter: Meter, advised: dict[str, bytes], width: int) -> dict[str, bool]:
+    """Each project that can run is linked with all of its advised objects, and the rest plain."""
+    dataset = meter.source
+    assert isinstance(dataset, Dataset)
+    parts: dict[str, dict[str, bytes]] = defaultdict(dict)
+    for module, content in advised.items():
+        project = module.partition("/")[0]
+        if dataset.name == ENDLESS or dataset.projects[project].run is not None:
+            parts[project][module] = content
+    with ThreadPoolExecutor(width) as pool:
+        verdicts = pool.map(lambda project: _is_same(meter, project, parts[project]), parts)
+        return {
+            module: verdict
+            for project, verdict in zip(parts, verdicts, strict=True)
+            for module in parts[project]
+            if verdict is not None
+        }
 
 
 def by_command(

@@ -26,8 +26,10 @@ def _source(places: list[str]) -> dict[str, Any]:
         return {"corpus": places}
     if places[0] in NAMES:
         return {"dataset": places[0]}
-    if not os.path.isdir(places[0]):
-        raise Error(f"{places[0]} is no folder and no dataset{programs.hint(places[0], NAMES)}")
+    if not os.path.exists(places[0]):
+        raise Error(
+            f"{places[0]} is no folder, archive or dataset{programs.hint(places[0], NAMES)}"
+        )
     return {"corpus": places[0]}
 
 
@@ -35,7 +37,7 @@ def _evaluate(asked: argparse.Namespace) -> int:
     output = asked.output and os.path.realpath(asked.output)
     if output and (os.path.isdir(output) or not os.access(os.path.dirname(output), os.W_OK)):
         raise Error(f"cannot write {asked.output}")
-    names = "split limit budget reward start flags compiler seed test width"
+    names = "split limit budget reward start flags compiler seed test width reject_below"
     options = {
         key: one for key, one in vars(asked).items() if key in names.split() and one is not None
     }
@@ -48,7 +50,7 @@ def _evaluate(asked: argparse.Namespace) -> int:
         print(result.to_json().rstrip() if asked.json else result, flush=True)
     for fault in result.faults():
         say(fault)
-    return int(bool(result.faults()))
+    return int(bool(result.faults()) or result.rejected)
 
 
 def _check(asked: argparse.Namespace) -> int:
@@ -74,6 +76,7 @@ def main(*words: str) -> int:
     parser.add_argument("--limit", type=commands.count)
     parser.add_argument("--steps", type=commands.count)
     parser.add_argument("--budget", type=_seconds)
+    parser.add_argument("--reject-below", type=float)
     parser.add_argument("--seed", type=int)
     parser.add_argument("-j", dest="width", type=commands.count)
     parser.add_argument("-o", dest="output")

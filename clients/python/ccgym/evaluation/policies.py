@@ -3,44 +3,30 @@
 import contextlib
 import difflib
 import functools
-import json
 import random
 import signal
-import tempfile
 import threading
 import time
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any
 
 import gymnasium
 import numpy as np
 
-from ccgym import programs
 from ccgym.envs.env import CompilerEnv
 from ccgym.evaluation import search
+from ccgym.evaluation.hosted import Hangs, Hosted, PolicyError
 from ccgym.model import Model
-from ccgym.programs import CompileError, Error
-from ccgym.records import read_record
-from ccgym.wire.daemon import Daemon
+from ccgym.programs import Error
 
 OWN = ("default", "random", "greedy", "search")
 _USUAL_BUDGET = 30.0
-_FAULTS = {
-    "illegal": "gives illegal advice",
-    "late": "answers too late",
-    "over_budget": "is past its limit of decisions",
-    "policy_failed": "fails or crashes",
-}
 
 Env = gymnasium.Env[Any, Any]
 Shown = tuple[Any, dict[str, Any]]
 # It gets an environment that has been reset, and what that returned. None is the plain compile.
+# It leaves the number of its actions that were masked in that info.
 Player = Callable[[Env, Shown], Sequence[float] | None]
-
-
-class PolicyError(CompileError):
-    """The policy is at fault, so the module has no score."""
 
 
 def core_of(env: Env) -> CompilerEnv:
@@ -54,7 +40,7 @@ def _in_time(choose: Callable[[], Any], timeout: float) -> Any:
         return choose()
 
     def give_up(*_: object) -> None:
-        raise PolicyError(f"the policy has made no decision for {timeout:g} s")
+        raise Hangs(f"the policy has made no decision for {timeout:g} s")
 
     handler, started = signal.signal(signal.SIGALRM, give_up), time.monotonic()
     left, interval = signal.setitimer(signal.ITIMER_REAL, timeout)
@@ -72,16 +58,21 @@ def _in_time(choose: Callable[[], Any], timeout: float) -> Any:
 def _play(
     env: Env, shown: Shown, choose: Callable[[Any, dict[str, Any]], Any], is_users: bool = False
 ) -> Sequence[float]:
-    (observation, info), is_over = shown, False
+    (observation, info), is_over, core, step = shown, False, core_of(env), 0
     while not is_over:
-        ask = functools.partial(choose, observation, info)
-        action = _in_time(ask, core_of(env).compiles.timeout) if is_users else ask()
+        asked = core.decision
+        ask = functools.partial(
+            choose, observation, info | {"observe": core.observe, "decision": asked}
+        )
+        action = _in_time(ask, core.compiles.timeout) if is_users else ask()
         observation, _, terminated, truncated, info = env.step(action)
         is_over = terminated or truncated
         if info["illegal"]:
-            step = len(core_of(env).get_state().advice)
-            raise PolicyError(f"the policy gives an illegal action at step {step}")
-    return core_of(env).get_state().advice
+            if core.get_state().advice[step] not in range(asked.episode.choices):
+                raise PolicyError(f"the policy gives an illegal action at step {step + 1}")
+            shown[1]["masked"] = shown[1].get("masked", 0) + 1
+        step += 1
+    return core.get_state().advice
 
 
 def _at_random(env: Env, shown: Shown, seed: int) -> Sequence[float]:
@@ -112,48 +103,8 @@ def _greedily(env: Env, shown: Shown, budget: float | None) -> Sequence[float]:
     return _play(env, shown, choose)
 
 
-def _most_steps(env: Env) -> int | None:
+def most_steps(env: Env) -> int | None:
     return env.spec.max_episode_steps if env.spec else None
-
-
-def _status(daemon: Daemon) -> Any:
-    return json.loads(programs.run("status", "--json", variables={"CCGYM_DIR": daemon.dir}))
-
-
-def _watch(daemon: Daemon, timeout: float) -> Callable[[], None]:
-    """Something to call now and then, which raises once no decision has been made for so long."""
-    count, since = 0, time.monotonic()
-
-    def look() -> None:
-        nonlocal count, since
-        if (now := _status(daemon)["totals"]["decisions"]) != count:
-            count, since = now, time.monotonic()
-        if time.monotonic() > since + timeout:
-            raise PolicyError(f"the policy or the compiler has made no decision for {timeout:g} s")
-
-    return look
-
-
-def _check_answers(daemon: Daemon) -> None:
-    for environment in _status(daemon)["environments"]:
-        for cause, count in environment["replaced_by_cause"].items():
-            if count:
-                raise PolicyError(f"the policy {_FAULTS[cause]}, at {count} of its decisions")
-
-
-def _by_daemon(env: Env, shown: Shown, policy: str, seed: int) -> Sequence[float]:
-    core, module = core_of(env), shown[1]["module"]
-    with tempfile.TemporaryDirectory(prefix="ccgym-") as records:
-        kind = core.decision.episode.kind
-        settings = {"env": kind, "policy": policy, "record": records, "log_level": "warning"}
-        with Daemon(seed=seed, **settings) as daemon:
-            watch = _watch(daemon, core.compiles.timeout)
-            core.compiles.advice_from(daemon.dir, module, _most_steps(env), watch)
-            _check_answers(daemon)
-        (facts,) = Path(records).glob("*/record.json")
-        episodes = read_record(facts.parent)
-    columns = [episode.advice.tolist() for episode in episodes if episode.advice is not None]
-    return [one for column in columns for one in column][: _most_steps(env)]
 
 
 def _by_agent(env: Env, shown: Shown, agent: Any) -> Sequence[float]:
@@ -178,7 +129,7 @@ def options_of(policy: Any) -> dict[str, Any]:
     return {}
 
 
-def player_for(policy: Any, seed: int, budget: float | None) -> Player:
+def player_for(policy: Any, seed: int, budget: float | None) -> Player | Hosted:
     if budget is not None and policy not in ("greedy", "search"):
         raise Error("only greedy and search take a budget")
     match policy:
@@ -190,12 +141,12 @@ def player_for(policy: Any, seed: int, budget: float | None) -> Player:
             return lambda env, shown: _greedily(env, shown, budget)
         case "search":
             return lambda env, shown: search.best_order(
-                core_of(env), shown[1]["module"], budget or _USUAL_BUDGET, seed, _most_steps(env)
+                core_of(env), shown[1]["module"], budget or _USUAL_BUDGET, seed, most_steps(env)
             )
         case str() if close := difflib.get_close_matches(policy, OWN, 1, 0.8):
             raise Error(f"unknown policy {policy!r} (did you mean {close[0]!r}?)")
         case str():
-            return lambda env, shown: _by_daemon(env, shown, policy, seed)
+            return Hosted(policy, seed)
         case Model():
             return lambda env, shown: _play(
                 env, shown, lambda *_: policy.predict(core_of(env).decision)

@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,8 @@ from ccgym.model import replace_file
 from ccgym.programs import Error, StrPath
 
 FORMAT = 1
-_TITLES = {"object-size": "object bytes", "size": "linked bytes"}
+GAIN = "gain"  # CompilerGym's reward: the instructions removed, and those that -Oz removes
+_TITLES = {GAIN: "removed", "object-size": "object bytes", "size": "linked bytes"}
 _RESAMPLINGS = 2000
 
 
@@ -31,12 +33,21 @@ class Row:
     error: str | None = None
     maximises: bool | None = None  # a command's number. None in a result that does not say.
     blames_policy: bool = False  # for the error
+    masked: int = 0  # how many of the policy's choices gave way to the safe advice
+
+    def take(self, advice: Sequence[float]) -> list[float]:
+        """As its actions. Advice that is no number is illegal, and so is -1."""
+        finite = [one if math.isfinite(one) else -1 for one in advice]
+        self.actions = [int(one) if one == int(one) else one for one in finite]
+        return self.actions
 
     def ratio(self, measure: str) -> float:
         """More is better. A failed compile is 1, as a build falls back. A failed policy is NaN."""
         if self.blames_policy:
             return math.nan
         value, baseline = self.measures.get(measure, (1, 1))
+        if measure == GAIN:
+            return max(value / baseline, 0)
         if self.maximises and measure == "command":
             value, baseline = baseline, value
         if self.error or value == baseline:
@@ -58,11 +69,24 @@ class Evaluation:
     options: dict[str, Any]  # those that a replay needs
     ccgym: str
     rows: list[Row]
+    rejected: bool = False  # by the first stage, so that the rows are only that stage's
+
+    @property
+    def score(self) -> float | None:
+        """The mean of the first measure. None if the policy failed, or broke a program."""
+        is_right = all(row.prints_the_same is not False for row in self.rows)
+        return self.geomean() if self.has_score() and is_right else None
+
+    @property
+    def error(self) -> str | None:
+        """What went wrong, if anything did."""
+        return "\n".join(self.faults()) or None
 
     def _logarithms(self, measure: str | None) -> Any:
         if measure not in (None, *self.measures):
             raise Error(f"it has no measure {measure!r} (choose from {', '.join(self.measures)})")
-        return np.log([row.ratio(measure or self.measures[0]) for row in self.rows])
+        with np.errstate(divide="ignore"):
+            return np.log([row.ratio(measure or self.measures[0]) for row in self.rows])
 
     def geomean(self, measure: str | None = None) -> float:
         """Of the plain compile's measure over the policy's, so that more is better."""
@@ -79,10 +103,16 @@ class Evaluation:
         return not any(row.blames_policy for row in self.rows)
 
     def faults(self) -> list[str]:
+        """Each once, with the first module that has it."""
+        modules: dict[str, list[str]] = {}
+        for row in self.rows:
+            if row.error or row.prints_the_same is False:
+                modules.setdefault(row.error or "its program prints something else", []).append(
+                    row.module
+                )
         return [
-            f"{row.module}: {row.error or 'its program prints something else'}"
-            for row in self.rows
-            if row.error or row.prints_the_same is False
+            f"{some[0]}{f' and {len(some) - 1} more' * bool(some[1:])}: {fault}"
+            for fault, some in modules.items()
         ]
 
     def __str__(self) -> str:
@@ -104,12 +134,17 @@ class Evaluation:
         ]
         if broken := sum(row.blames_policy for row in self.rows):
             means = [f"no score, as the policy failed on {broken} of {len(self.rows)} modules"]
+        if masked := sum(row.masked for row in self.rows):
+            means.append(f"{masked} of its choices were masked, and gave way to the safe advice")
+        if self.rejected:
+            means.append("the first stage rejected it, so the other modules were not played")
         return "\n".join([commands.columns(table), "", *means])
 
     def to_json(self) -> str:
         """With a line for each module."""
         head = {"ccgym_evaluation": FORMAT, **vars(self)}
         del head["rows"]
+        head |= {"score": self.score, "error": self.error}
         head["summary"] = {
             measure: {"geomean": self.geomean(measure), "interval": self.interval(measure)}
             if self.has_score()
@@ -148,11 +183,13 @@ class Evaluation:
 
 
 def _from_fields(cls: Any, facts: dict[str, Any]) -> Any:
-    return cls(**{field.name: facts[field.name] for field in dataclasses.fields(cls)})
+    """Not every file of this format has the keys that `later` gives."""
+    later = {"maximises": None, "blames_policy": False, "masked": 0, "rejected": False}
+    return cls(**{field.name: (later | facts)[field.name] for field in dataclasses.fields(cls)})
 
 
 def _read_row(facts: dict[str, Any]) -> Row:
-    row: Row = _from_fields(Row, {"maximises": None, "blames_policy": False} | facts)
+    row: Row = _from_fields(Row, facts)
     row.module = str(row.module)
     row.actions = None if row.actions is None else [+action for action in row.actions]
     row.measures = {name: (float(pair[0]), float(pair[1])) for name, pair in row.measures.items()}

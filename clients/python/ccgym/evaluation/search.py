@@ -196,9 +196,9 @@ def best_order(
     env: CompilerEnv, module: str, seconds: float, seed: int, most: int | None
 ) -> Sequence[int]:
     """Of at most so many passes."""
-    if not env.compiles.is_whole or env.compiles.reward == "none":
+    if not env.compiles.is_whole or env.compiles.is_classic or env.compiles.reward == "none":
         raise Error(
-            "search orders a whole module's passes by a reward (ccgym tune searches the rest)"
+            "search is for Order-v0's whole modules, with a reward (ccgym tune searches the rest)"
         )
     search = _Search(env, module, seconds, seed, most)
     try:

@@ -53,7 +53,7 @@ class Control:
 
     def _ask(self, request: bytes, descriptors: Sequence[int] = ()) -> tuple[int, bytes]:
         if len(request) > _LONGEST_REQUEST:
-            raise Error(f"a function's name may have at most {_LONGEST_REQUEST - 32} bytes")
+            raise Error(f"a name or a pipeline may have at most {_LONGEST_REQUEST - 32} bytes")
         tag, number, content = (
             self._exchange(request, descriptors) if self.is_open else ("X", 0, b"")
         )
@@ -68,6 +68,10 @@ class Control:
 
     def view(self, request: str) -> bytes:
         return self._ask(b"V" + request.encode())[1]
+
+    def append(self, pipeline: str) -> None:
+        """Has a module get those passes too, in the words of `opt -passes`, once it has stopped."""
+        self._ask(b"P" + pipeline.encode())
 
     def stop_asking(self) -> None:
         """After the question that is open, the plugin's own kinds take the safe advice."""

@@ -1,11 +1,13 @@
 """A private daemon."""
 
 import os
+import resource
 import shutil
 import socket
 import subprocess
 import tempfile
 import weakref
+from typing import IO
 
 from ccgym import programs
 from ccgym.programs import Error, StrPath
@@ -29,10 +31,11 @@ def _stop(process: "subprocess.Popen[bytes]", leash: socket.socket, folder: str,
 class Daemon:
     """A ccgymd of this process's own. It stops when this process does, however that comes about.
 
-    The keywords are its settings, as in `Daemon(policy="random", seed=7, record="records")`.
+    The keywords are its settings, as in `Daemon(policy="random", seed=7, record="records")`. What
+    it and its policy print goes to `log`, or else to this process's own output.
     """
 
-    def __init__(self, **settings: StrPath | int | None) -> None:
+    def __init__(self, log: IO[bytes] | None = None, **settings: StrPath | int | None) -> None:
         command = [programs.path("ccgymd"), "--log-level=error"]
         for key, value in settings.items():
             if value is not None:
@@ -47,12 +50,20 @@ class Daemon:
                 [*command, f"--dir={self.dir}", f"--owner-fd={theirs.fileno()}"],
                 pass_fds=[theirs.fileno()],
                 stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
                 start_new_session=True,
             )
         self._stop = weakref.finalize(self, _stop, self._process, leash, self.dir, os.getpid())
         if not leash.recv(1):
             self.close()
             raise Error("ccgymd did not start, and has said why on stderr")
+
+    def confine(self, most_bytes: int) -> None:
+        """Limits the memory and the files of the plugins' processes that it starts from now on."""
+        for limit in resource.RLIMIT_DATA, resource.RLIMIT_FSIZE:
+            if not 0 <= resource.getrlimit(limit)[0] <= most_bytes:
+                resource.prlimit(self._process.pid, limit, (most_bytes, most_bytes))
 
     def close(self) -> None:
         """Returns once its records are written."""
