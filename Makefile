@@ -25,7 +25,7 @@ CLI := $(call sources_in,driver tuner clients/cli)
 PLUGINS := example anneal model small $(if $(LUA),script)
 
 .PHONY: all install uninstall deb clean needs
-all: $(BUILD)/ccgymd $(BUILD)/ccgym $(PLUGINS:%=$(BUILD)/policies/%.so)
+all: $(BUILD)/ccgymd $(BUILD)/ccgym $(BUILD)/host.so $(PLUGINS:%=$(BUILD)/policies/%.so)
 	$(if $(LUA),,@echo "note: without Lua 5.4's headers, the script policy is not built")
 
 needs:
@@ -36,8 +36,8 @@ $(BUILD)/obj/%.o: %.c Makefile flags.mk | needs
 	@mkdir -p $(@D)
 	$(COMPILE) $(INCLUDES) -MMD -MP -c $< -o $@
 
-# The model plugins take these in, and export none of them.
-$(BUILD)/obj/base/%.o $(BUILD)/obj/proto/%.o $(BUILD)/obj/model/%.o: INCLUDES += -fPIC -fvisibility=hidden
+# The model plugins and host.so take these in, and export none of them.
+$(foreach folder,base proto kinds model clients/host,$(BUILD)/obj/$(folder)/%.o): INCLUDES += -fPIC -fvisibility=hidden
 $(BUILD)/obj/model/load.o: models/inline.safetensors
 $(BUILD)/obj/model/small.o: models/small.safetensors
 $(BUILD)/obj/clients/cli/export/make.o: clients/cli/export/launcher.sh
@@ -59,6 +59,9 @@ $(BUILD)/ccgymd: $(call objects,$(SHARED) $(DAEMON))
 
 $(BUILD)/ccgym: $(call objects,$(SHARED) $(MODEL) $(CLI))
 	$(LINK) $^ $(call libs_of,$(CLI_NEEDS)) -pthread -lm -ldl -o $@
+
+$(BUILD)/host.so: $(call objects,$(call sources_in,base proto kinds clients/host))
+	$(LINK) -shared $^ $(call libs_of,jansson) -pthread -lm -o $@
 
 $(BUILD)/policies/example.so: $(call objects,plugins/example.c)
 $(BUILD)/policies/anneal.so: $(call objects,plugins/anneal.c)

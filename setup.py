@@ -37,6 +37,7 @@ class Wheel(bdist_wheel):
             self.distribution.data_files = [
                 ("bin", [str(BUILD / "ccgym"), str(BUILD / "ccgymd")]),
                 ("include", ["proto/ccgym_policy.h", "proto/ccgym_heuristic.h"]),
+                ("lib/ccgym", [str(BUILD / "host.so")]),
                 ("lib/ccgym/policies", [str(path) for path in BUILD.glob("policies/*")]),
                 ("lib/ccgym/llvm", [str(path) for path in BUILD.glob("llvm/*.so")]),
                 *halide_source(),

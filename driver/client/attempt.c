@@ -75,7 +75,7 @@ static void supervise(struct watch *watch, pid_t pid, const struct compile *comp
             hear_daemon(watch);
         if (watch->host == HOST_WELL && clock_millis() >= next_tick) {
             next_tick = clock_millis() + CONNECTION_TICK_MS;
-            if (!connection_tick(watch->connection, &attempt->cause))
+            if (watch->connection->fd >= 0 && !connection_tick(watch->connection, &attempt->cause))
                 watch->host = HOST_LOST;
         }
     }
@@ -146,6 +146,8 @@ static bool report(struct watch *watch, const struct compile *compile,
     struct connection *connection = watch->connection;
     struct message reply;
     struct err err;
+    if (connection->fd < 0)
+        return true;
     if (grant->recording) {
         add_artifact(&connection->out, RECORD_STDERR, &watch->attempt->held.bytes[HELD_ERRORS],
                      RECORD_LARGEST_STDERR);

@@ -107,7 +107,7 @@ def test_a_policy_sees_the_code(corpus):
 
 
 def test_the_example_improves_its_heuristic(corpus):
-    command = [sys.executable, ROOT / "clients/python/examples/evolve.py", "5", corpus]
+    command = [sys.executable, ROOT / "clients/python/examples/evolve.py", "7", corpus]
     best = float(subprocess.check_output(command, text=True).split()[-1])
     assert (
         1

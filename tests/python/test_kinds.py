@@ -354,7 +354,7 @@ def test_counterfactuals_are_what_flips_do(make):
         ("Order", {"passes": ["srao"]}, "did you mean 'sroa'"),
         ("Gate", {"passes": ["sroa"]}, "only for Order-v0"),
         ("Order", {"episode": "function"}, 'is for Gate-v0, and Order-v0 with start="optimised"'),
-        ("Gate", {"start": "unoptimised"}, "only pass order"),
+        ("Gate", {"start": "unoptimised"}, "only Order-v0"),
         ("Evict", {"reward": "instructions"}, "changes no IR"),
         ("Evict", {"action": "flip"}, "does not suit llvm-evict"),
         ("Inline", {"action": "flop"}, "did you mean 'flip'"),

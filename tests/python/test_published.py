@@ -41,7 +41,9 @@ def test_the_classic_environment_has_compilergyms_shape_and_reward(make, corpus)
     assert rewards[0] == pytest.approx((first - last["value"]) / max(first - plain, 1))
     Path("passes").write_text("-mem2reg")
     for policy in "sequence:passes", lambda *_: 103:
-        result = ccgym.evaluate(policy, "Classic-v0", corpus=corpus, modules=["sample.o"], flags="-Oz")
+        result = ccgym.evaluate(
+            policy, "Classic-v0", corpus=corpus, modules=["sample.o"], flags="-Oz"
+        )
         assert result.geomean("gain") == pytest.approx(rewards[0])
         assert ccgym.check_result(result, corpus) == []
 

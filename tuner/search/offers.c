@@ -248,6 +248,8 @@ uint32_t offers_make(struct offer *offers, struct experience *experience,
                      (function_cost(&experience->prices, history->module, function).in_target > 0 &&
                       !map_get(&history->busy, function->hash));
     }
+    uint32_t *left_out = mem_alloc(moves->count * sizeof *left_out), left_count = 0;
+    bool is_spent = true;
     for (uint32_t i = 0; i < moves->count; i++) {
         const struct move *move = &moves->items[i];
         if ((experience->is_curious && !move->is_broad) ||
@@ -255,8 +257,20 @@ uint32_t offers_make(struct offer *offers, struct experience *experience,
             continue;
         offers[count] = offer_for(experience, history, move, marks);
         offers[count].move = i;
-        count += offers[count].promise > 0;
+        is_spent &= offers[count].is_spent || offers[count].promise <= 0;
+        if (offers[count].promise > 0)
+            count++;
+        else if (move->scale > 0 && !move->is_sweeping && !move->is_wholesale)
+            left_out[left_count++] = i;
     }
+    /* Another move of its bundle may have hidden what one does, or failed the trial. */
+    for (uint32_t i = 0; count && is_spent && !experience->is_curious &&
+                         experience->ideas.bundles && i < left_count;
+         i++) {
+        offers[count] = (struct offer){.move = left_out[i]};
+        offer_spent(&offers[count++], experience, NULL);
+    }
+    free(left_out);
     qsort(offers, count, sizeof *offers, by_priority);
     free(marks);
     free(is_open);

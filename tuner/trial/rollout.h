@@ -22,6 +22,10 @@ struct rollout {
     const char *view;     /* to make in place of the object */
     const char *tally;    /* a file for the view of instructions, beside the object */
     const char *control;  /* the descriptor of an agent's socket */
+    /* A pair that an agent serves itself, or NULL. It is named after its kind, and its folder is
+     * removed with it. */
+    const char *pair;
+    double growth; /* for that pair */
 
     struct buf object;
     struct score score;

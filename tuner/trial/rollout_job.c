@@ -1,12 +1,16 @@
 #include "tuner/trial/rollout_job.h"
 
+#include "base/file.h"
 #include "base/list.h"
 #include "base/text.h"
 #include "driver/client/attempt.h"
+#include "driver/client/pairs.h"
 #include "driver/compiler/plugin.h"
 #include "driver/compiler/request.h"
 #include "driver/system/process.h"
 #include "tuner/trial/scoring.h"
+
+#include <fcntl.h>
 
 struct run {
     struct compile compile;
@@ -87,6 +91,46 @@ static void ask_for_texts(const struct rollout *rollout, struct strv *argv)
         strv_adopt(argv, mem_format("-foptimization-record-file=%s", rollout->all_remarks));
 }
 
+/* The agent gets the job's request at the start of its stream, which ends when this process does.
+ */
+static bool attempt_with_agent(struct run *run, struct err *err)
+{
+    const char *pair = run->rollout->pair, *name = text_basename(pair);
+    const struct kind *kind = kind_named(name);
+    const struct job_grant grant = {.pair_count = 1, .pairs = {{name, name, run->rollout->growth}}};
+    char *dir = mem_copy(pair, (size_t)(name - pair)), *fifo = mem_format("%s.out", pair);
+    struct connection connection = {.fd = -1,
+                                    .passed = open(dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
+    const int stream = open(fifo, O_RDWR | O_CLOEXEC);
+    bool ok =
+        ((kind && stream >= 0) || FAIL(err, "%s is no pair that is named after a kind", pair)) &&
+        compile_request(&run->compile, &connection.out, err) &&
+        (!*run->compile.obstacle.text || FAIL(err, "%s", run->compile.obstacle.text)) &&
+        (compile_can_ask(&run->compile, kind, err) ||
+         FAIL(err, "%s", *err->text ? err->text : "this compiler has no such decisions")) &&
+        file_write_fd(stream, connection.out.data, connection.out.size) &&
+        attempt_module(run, &grant, &connection, err);
+    if (kind && stream >= 0)
+        pairs_remove(&connection);
+    connection_close(&connection);
+    free(fifo);
+    free(dir);
+    return ok;
+}
+
+static bool attempt_with_daemon(struct run *run, struct err *err)
+{
+    struct connection connection;
+    struct job_grant grant;
+    bool ok = connection_open(&connection, NULL, err) &&
+              compile_request(&run->compile, &connection.out, err) &&
+              connection_expect_grant(&connection, &grant, err) &&
+              (grant.job || FAIL(err, "no rule of the daemon's config matches the module")) &&
+              attempt_module(run, &grant, &connection, err);
+    connection_close(&connection);
+    return ok;
+}
+
 bool rollout_run(struct rollout *rollout, struct err *err)
 {
     struct strv argv = {0};
@@ -96,8 +140,6 @@ bool rollout_run(struct rollout *rollout, struct err *err)
     }
     ask_for_texts(rollout, &argv);
     struct run run = {.rollout = rollout};
-    struct connection connection;
-    struct job_grant grant;
     struct strv environment = plugin_settings(rollout);
     compile_read(&run.compile, argv.items, NULL);
     /* Policies know a module by its source, as they would in a build. */
@@ -110,12 +152,7 @@ bool rollout_run(struct rollout *rollout, struct err *err)
     run.compile.needs_plugin = environment.count;
     run.compile.measure = measure;
     run.compile.output_is_data = run.compile.is_disposable = true;
-    bool ok = connection_open(&connection, NULL, err) &&
-              compile_request(&run.compile, &connection.out, err) &&
-              connection_expect_grant(&connection, &grant, err) &&
-              (grant.job || FAIL(err, "no rule of the daemon's config matches the module")) &&
-              attempt_module(&run, &grant, &connection, err);
-    connection_close(&connection);
+    bool ok = rollout->pair ? attempt_with_agent(&run, err) : attempt_with_daemon(&run, err);
     compile_free(&run.compile);
     strv_free(&environment);
     strv_free(&argv);

@@ -29,6 +29,8 @@ static const char usage[] =
     "  --score FILE       compile nothing, and print the reward of this object\n"
     "  --name NAME        what its record calls the module\n"
     "  --control FD       a socket on which an agent can look at the compiler and fork it\n"
+    "  --pair PATH        ask on this pair, whose name is a kind, and not the daemon\n"
+    "  --growth FACTOR    how far inlining may then grow the module (no limit)\n"
     "  --leash            stop as soon as stdin is closed\n";
 
 static json_t *result_of(const struct rollout *rollout, const struct err *failure)
@@ -69,7 +71,7 @@ static bool score_file(struct rollout *rollout, const char *path, struct err *er
 
 int rollout_main(char **args)
 {
-    const char *reward = NULL, *compiler = NULL, *output = NULL, *scored = NULL;
+    const char *reward = NULL, *compiler = NULL, *output = NULL, *scored = NULL, *growth = "0";
     bool has_leash = false, is_plain = false;
     struct corpus corpus;
     struct rollout rollout = {.corpus = &corpus};
@@ -80,11 +82,14 @@ int rollout_main(char **args)
         {"--plain", .present = &is_plain},        {"--score", .value = &scored},
         {"--name", .value = &rollout.name},       {"--control", .value = &rollout.control},
         {"--leash", .present = &has_leash},       {"--all-remarks", .value = &rollout.all_remarks},
-        {"--tally", .value = &rollout.tally},     {0}};
+        {"--tally", .value = &rollout.tally},     {"--pair", .value = &rollout.pair},
+        {"--growth", .value = &growth},           {0}};
     struct command_line line = {.usage = usage, .flags = flags};
     parse_or_exit(&line, args, 2, 2);
     if (is_plain + !!scored + !!rollout.view > 1)
         exit_with_usage("give only one of --emit, --plain and --score");
+    if (!text_to_number(growth, &rollout.growth))
+        exit_with_usage("--growth takes a number, not \"%s\"", growth);
     choose_reward(&rollout, reward ? reward : rollout.view ? "none" : "size");
     if (has_leash)
         signals_take_leash();

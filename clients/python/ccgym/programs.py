@@ -13,6 +13,7 @@ import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import weakref
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -20,6 +21,7 @@ from typing import IO
 
 StrPath = str | os.PathLike[str]
 
+_IN_MEMORY = "/dev/shm"
 _CLEAR = "\r\x1b[K"
 
 
@@ -53,6 +55,12 @@ def check_among(what: str, word: object, names: Iterable[str]) -> None:
 def cache(*parts: str) -> Path:
     """A place in the cache that the C programs use too."""
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "ccgym", *parts)
+
+
+def folder_in_memory() -> str:
+    """A new one for FIFOs, which take longest to make and remove on a disk."""
+    is_free = not os.environ.get("TMPDIR") and os.access(_IN_MEMORY, os.W_OK)
+    return tempfile.mkdtemp(prefix="ccgym-", dir=_IN_MEMORY if is_free else None)
 
 
 def digest(*facts: object) -> str:

@@ -21,7 +21,6 @@ from ccgym.envs.rollout import Result, Rollout, Runner
 from ccgym.programs import CompileError, Error
 from ccgym.rewards import RUN_REWARDS
 from ccgym.wire.control import Control
-from ccgym.wire.job import open_job
 
 _BITCODE_EACH = 1 << 20  # for each of `warm`. In memory it is ten to twenty times as large.
 
@@ -51,7 +50,9 @@ class Compiles(Runner):
             raise Error(f"{source.title} cannot serve this environment: {source.lacks_plugin}")
         self.source, self.is_whole, self._warm = source, is_whole, warm
         self._has_control = "llvm-" in kind and not source.lacks_plugin
-        self._is_seen = bool(options.get("daemon") or options.get("record"))
+        self._is_seen = bool(
+            options.get("daemon") or options.get("record") or options.get("environment")
+        )
         self._forks = self._has_control and not self._is_seen and not self.kinds[1:]
         # Pass order asks about one function after another, so a fork can pass over the others.
         self._shares_roots = self._forks and kind == "llvm-order"
@@ -128,13 +129,13 @@ class Compiles(Runner):
         return rollout
 
     def _fork(self, parent: Rollout, child: Rollout) -> None:
-        assert parent.control and parent.decision
+        assert parent.control and parent.decision and self._host
         child.root, child.first_index = parent.root or parent, parent.decision.index
         child.advice = parent.advice.copy()
         child.score, child.is_scored = parent.score, parent.is_scored
         try:
             child.control = Control(self.timeout)
-            with open_job(self.agent, child.tag, parent.decision) as (child.job, *pair):
+            with self._host.pair_for_fork(child.tag, parent.decision) as pair:
                 child.pid = parent.control.fork(child.control, *pair)
             self._watch(child, child.control.socket.fileno())
         except BaseException as error:
@@ -143,7 +144,7 @@ class Compiles(Runner):
                 raise
             cause = str(error.strerror)
             if error.errno == errno.EMFILE:
-                cause += " (each fork holds two, so close some or raise `ulimit -n`)"
+                cause += " (each fork holds three, so close some or raise `ulimit -n`)"
             raise Error(f"cannot fork the compiler: {cause}") from None
 
     def _bear(self, rollout: Rollout, may_restart: bool = True) -> None:
@@ -238,10 +239,7 @@ class Compiles(Runner):
     def _end(self, rollout: Rollout, result: Result) -> None:
         if rollout.object and "error" not in result:
             result = result | self._by_function(rollout, Path(rollout.object.name).read_bytes())
-        result = self._scaled(rollout, result)
-        super()._end(
-            rollout, result | {"decisions": len(rollout.advice)} if rollout.root else result
-        )
+        super()._end(rollout, self._scaled(rollout, result))
 
     def replay(self, rollout: Rollout, advice: Sequence[float]) -> Rollout:
         """Gives it that advice, as far as it asks for it."""

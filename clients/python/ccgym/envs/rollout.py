@@ -5,7 +5,6 @@ import json
 import os
 import select
 import signal
-import socket
 import subprocess
 import threading
 import time
@@ -19,6 +18,7 @@ from ccgym.rewards import CommandReward as CommandReward  # where pickles of it 
 from ccgym.wire.agent import Agent, Decision, Ending
 from ccgym.wire.control import Control
 from ccgym.wire.daemon import Daemon
+from ccgym.wire.host import Host
 
 Result = dict[str, Any]
 
@@ -45,16 +45,15 @@ class Rollout:
 
         # For a fork: the compile that it descends from, which must outlast it.
         self.root: Rollout | None = None
-        self.job: socket.socket | None = None
         self.pid = 0
         self.first_index = 0
         self.weight = 0  # of a root: the bytes of its bitcode
 
     def hang_up(self) -> None:
-        for line in self.control, self.job, self.object:
+        for line in self.control, self.object:
             if line:
                 line.close()
-        self.control = self.job = self.object = None
+        self.control = self.object = None
 
 
 def _reap(process: "subprocess.Popen[bytes]") -> None:
@@ -87,7 +86,8 @@ class Runner:
     """Runs programs that stop when their stdin closes and print one line of JSON at their end, and
     is the agent of the jobs that they ask for.
 
-    `daemon` is the folder of a running one, or True to find one as the launcher does.
+    `daemon` is the folder of a running one, or True to find one as the launcher does. With none,
+    and no record, one of LLVM's kinds needs no daemon.
     """
 
     def __init__(
@@ -114,19 +114,28 @@ class Runner:
         self._leaving: list[subprocess.Popen[bytes]] = []
         self._started, self._pid = 0, os.getpid()
         with contextlib.ExitStack() as held:
-            folder = daemon or held.enter_context(Daemon(record=record)).dir
-            self.agent = held.enter_context(
-                Agent(
-                    environment,
-                    kind=kind,
-                    daemon=None if folder is True else folder,
-                    private=True,
-                    window=1 << 16,
-                    deadline=0,
-                    growth=growth,
-                    reward="none",
+            self._growth, self._host = growth, None
+            self.agent: Agent | Host
+            if (
+                kind.startswith("llvm-")
+                and "," not in kind
+                and not (daemon or environment or record)
+            ):
+                self.agent = self._host = held.enter_context(contextlib.closing(Host(kind)))
+            else:
+                folder = daemon or held.enter_context(Daemon(record=record)).dir
+                self.agent = held.enter_context(
+                    Agent(
+                        environment,
+                        kind=kind,
+                        daemon=None if folder is True else folder,
+                        private=True,
+                        window=1 << 16,
+                        deadline=0,
+                        growth=growth,
+                        reward="none",
+                    )
                 )
-            )
             self._poller = held.enter_context(select.epoll())
             self._poller.register(self.agent, select.EPOLLIN)
             self._closer = weakref.finalize(
@@ -167,11 +176,16 @@ class Runner:
         variables: dict[str, str],
         passed: Sequence[int] = (),
     ) -> Rollout:
+        if isinstance(self.agent, Agent):
+            variables = variables | self.agent.variables | {"CCGYM_TAG": rollout.tag}
+        elif not rollout.root:  # for a fork, the command only measures
+            pair = self.agent.open_pair(rollout.tag)
+            command = [*command, f"--pair={pair}", f"--growth={self._growth}"]
         rollout.process = process = subprocess.Popen(
             command,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env={**os.environ, **variables, **self.agent.variables, "CCGYM_TAG": rollout.tag},
+            env={**os.environ, **variables},
             pass_fds=passed,
             start_new_session=True,
         )
@@ -198,10 +212,12 @@ class Runner:
                 self._leaving.append(rollout.process)
             rollout.hang_up()
             rollout.decision = None
+            if self._host:
+                self._host.drop(rollout.tag)
 
     def _end(self, rollout: Rollout, result: Result) -> None:
         self.abandon(rollout)
-        rollout.result = result
+        rollout.result = result | {"decisions": len(rollout.advice)} if self._host else result
 
     def answer(self, rollout: Rollout, advice: float) -> None:
         decision = rollout.decision
@@ -247,13 +263,14 @@ class Runner:
         for event in events:
             if not (owner := self._by_tag.get(event.episode.tag)):
                 continue
-            if not isinstance(event, Decision):
-                owner.ending, owner.is_asking = event, False
-            elif not owner.root:
-                owner.decision, owner.is_asking = event, True
-            elif owner.control:  # the daemon does not hear of a fork's end, so it is polled
+            if isinstance(event, Decision):
                 event.index += owner.first_index
-                owner.decision = event
+                if owner.control or not owner.root:
+                    owner.decision, owner.is_asking = event, True
+            else:
+                owner.ending, owner.is_asking = event, False
+                if self._host and event.ending == "broken":
+                    self._end(owner, {"error": f"its stream broke {event.cause}"})
         return bool(events)
 
     def _pump(self, seconds: float) -> bool:

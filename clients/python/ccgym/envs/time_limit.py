@@ -7,7 +7,8 @@ looks among its callers for the wrapper, and asks a copy of it what it will do.
 """
 
 import copy
-import inspect
+import sys
+from types import FrameType
 from typing import Any
 
 import gymnasium
@@ -21,9 +22,11 @@ class _Endless(gymnasium.Env[Any, Any]):
 
 def is_last_step(env: gymnasium.Env[Any, Any]) -> bool:
     """For `env.step` to call."""
-    frame = inspect.currentframe()
+    frame: FrameType | None = sys._getframe(1)
     while frame := frame and frame.f_back:
-        caller = frame.f_locals.get("self") if frame.f_code.co_name == "step" else None
+        if frame.f_code.co_name != "step":
+            continue
+        caller = frame.f_locals.get("self")
         if isinstance(caller, TimeLimit) and caller.unwrapped is env:
             rehearsal = copy.copy(caller)
             rehearsal.env = _Endless()

@@ -18,8 +18,8 @@ _ERROR, _ATTACH, _READY, _BEGIN, _OBSERVATION, _ADVICE, _END = 1, 20, 21, 22, 23
 _HEAD = struct.Struct("<III")
 _OBSERVATION_HEAD = struct.Struct("=QQQdd")
 _HEAD_SIZE, _OBSERVATION_HEAD_SIZE = _HEAD.size, _OBSERVATION_HEAD.size
-_PAIR = struct.Struct("=Qd")
-_ONE_ADVICE = _HEAD.pack(_ADVICE, 0, _PAIR.size)
+ANSWER = struct.Struct("=Qd")
+_ONE_ADVICE = _HEAD.pack(_ADVICE, 0, ANSWER.size)
 _NO_SIGNAL = int(socket.MSG_NOSIGNAL)  # an enum is slow to look up
 _INT8 = np.dtype(np.int8)
 _BRIEFLY = struct.pack("ll", 0, 50_000)  # a timeval
@@ -190,7 +190,44 @@ def connect(folder: StrPath | None) -> tuple[socket.socket, str]:
     raise Error(f"cannot reach a daemon in {places[-1]}: {problem}")
 
 
-class Agent:
+class Listener:
+    """Turns what a daemon sends an agent into decisions and endings."""
+
+    def __init__(self) -> None:
+        self._unread = b""
+        self._episodes: dict[int, Episode] = {}
+        self._ready: dict[str, Any] = {}
+
+    def _parse(self, data: bytes) -> list[Decision | Ending]:
+        data = self._unread + data
+        events: list[Decision | Ending] = []
+        at, size = 0, len(data)
+        while size - at >= _HEAD_SIZE:
+            kind, json_size, data_size = _HEAD.unpack_from(data, at)
+            start = at + _HEAD_SIZE + json_size
+            if start + data_size > size:
+                break
+            at = start + data_size
+            if kind == _OBSERVATION:
+                events.append(Decision(self._episodes, data, start, at, json_size))
+            elif json_size:
+                self._take(kind, json.loads(data[start - json_size : start]), events)
+        self._unread = data[at:]
+        return events
+
+    def _take(self, kind: int, fields: dict[str, Any], events: list[Decision | Ending]) -> None:
+        if kind == _BEGIN:
+            self._episodes[fields["episode"]] = Episode(fields)
+        elif kind == _END:
+            episode = self._episodes.pop(fields["episode"])
+            events.append(Ending(episode, *(fields.get(key) for key in Ending._fields[1:])))  # type: ignore[arg-type]
+        elif kind == _READY:
+            self._ready = fields
+        elif kind == _ERROR:
+            raise Error(fields["error"])
+
+
+class Agent(Listener):
     """Becomes the policy of an environment, chosen by name or by kind.
 
     A `private` agent gets only the jobs that run with its `variables`. For this user's jobs,
@@ -212,10 +249,8 @@ class Agent:
         self._socket, folder = connect(daemon)
         self._socket.settimeout(None)  # whatever setdefaulttimeout says
         self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVTIMEO, _BRIEFLY)
-        self._unread = b""
-        self._episodes: dict[int, Episode] = {}
+        super().__init__()
         self._early: list[Decision | Ending] = []
-        self._ready: dict[str, Any] = {}
         wishes = {
             "version": 1,
             "environment": environment,
@@ -263,38 +298,13 @@ class Agent:
             data = b""
         if not data:
             raise Error("the daemon has gone")
-        data = self._unread + data
-        events: list[Decision | Ending] = []
-        at, size = 0, len(data)
-        while size - at >= _HEAD_SIZE:
-            kind, json_size, data_size = _HEAD.unpack_from(data, at)
-            start = at + _HEAD_SIZE + json_size
-            if start + data_size > size:
-                break
-            at = start + data_size
-            if kind == _OBSERVATION:
-                events.append(Decision(self._episodes, data, start, at, json_size))
-            elif json_size:
-                self._take(kind, json.loads(data[start - json_size : start]), events)
-        self._unread = data[at:]
-        return events
-
-    def _take(self, kind: int, fields: dict[str, Any], events: list[Decision | Ending]) -> None:
-        if kind == _BEGIN:
-            self._episodes[fields["episode"]] = Episode(fields)
-        elif kind == _END:
-            episode = self._episodes.pop(fields["episode"])
-            events.append(Ending(episode, *(fields.get(key) for key in Ending._fields[1:])))  # type: ignore[arg-type]
-        elif kind == _READY:
-            self._ready = fields
-        elif kind == _ERROR:
-            raise Error(fields["error"])
+        return self._parse(data)
 
     def answer(self, decision: Decision, advice: float) -> None:
-        self._send(_ONE_ADVICE + _PAIR.pack(decision.ticket, advice))
+        self._send(_ONE_ADVICE + ANSWER.pack(decision.ticket, advice))
 
     def answer_all(self, answers: Iterable[tuple[Decision, float]]) -> None:
-        data = b"".join([_PAIR.pack(decision.ticket, advice) for decision, advice in answers])
+        data = b"".join([ANSWER.pack(decision.ticket, advice) for decision, advice in answers])
         if data:
             self._send(_HEAD.pack(_ADVICE, 0, len(data)) + data)
 

@@ -5,14 +5,11 @@ import resource
 import shutil
 import socket
 import subprocess
-import tempfile
 import weakref
 from typing import IO
 
 from ccgym import programs
 from ccgym.programs import Error, StrPath
-
-_IN_MEMORY = "/dev/shm"
 
 
 def _stop(process: "subprocess.Popen[bytes]", leash: socket.socket, folder: str, pid: int) -> None:
@@ -40,9 +37,7 @@ class Daemon:
         for key, value in settings.items():
             if value is not None:
                 command.append(f"--{key.replace('_', '-')}={value}")
-        # Each job makes and removes a folder there, which takes longest on a disk.
-        is_free = not os.environ.get("TMPDIR") and os.access(_IN_MEMORY, os.W_OK)
-        self.dir = tempfile.mkdtemp(prefix="ccgym-", dir=_IN_MEMORY if is_free else None)
+        self.dir = programs.folder_in_memory()
         leash, theirs = socket.socketpair()
         programs.keep_from_forks(leash)
         with theirs:
