@@ -21,8 +21,8 @@ from ccgym.wire.daemon import Daemon
 
 SOURCES = (".c", ".lua")
 _FAULTS = {
-    "policy_failed": "fails or crashes",
     "late": "answers too late",
+    "policy_failed": "fails or crashes",
     "illegal": "gives illegal advice",
     "over_budget": "is past its limit of decisions",
 }
