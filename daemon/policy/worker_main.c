@@ -207,6 +207,7 @@ int worker_main(void)
         fputs("ccgymd: --worker is for the daemon's own use\n", stderr);
         return 2;
     }
+    setvbuf(stdout, NULL, _IOLBF, 0); /* so that a crash does not take the plugin's last lines */
     prctl(PR_SET_NAME, "ccgymd-worker");
     /* These reach the whole process group, and the daemon needs its workers while it drains. */
     signal(SIGINT, SIG_IGN);

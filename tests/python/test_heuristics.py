@@ -56,7 +56,9 @@ def test_a_name_does_what_its_number_does(corpus, make):
     ("text", "message"),
     [
         ("return nothing;", "nothing"),
-        ('puts("last words"); fflush(0); abort();', "last words"),
+        ('puts("last words"); abort();', "last words"),
+        ("if (d->index) return 1;", "return-type"),
+        ("function decide(f) return f.nope end", "features.nope does not exist"),
         ("return *(volatile int *)0;", "Segmentation"),
         ('return feature("cost");', 'no feature "cost"'),
         ("for (;;) memset(malloc(1 << 28) ?: (exit(9), NULL), 1, 1);", "status 9"),
@@ -73,6 +75,24 @@ def test_what_goes_wrong_comes_back_as_text(corpus, text, message):
     said = ccgym_says("evaluate", corpus, *words)
     result = json.loads(said.stdout)
     assert (said.returncode, result["score"]) == (1, None) and message in result["error"]
+
+
+def test_a_heuristics_own_names_are_not_the_c_librarys(corpus):
+    path = in_c("int select_it(void); return step++ < 0 || select_it();")
+    text = path.read_text().replace("double", "int step, error = 1;\ndouble")
+    path.write_text(f"{text}int select_it(void) {{ return error; }}\n")
+    (row,) = ccgym.evaluate(path, "Inline-v0", corpus=corpus, modules=["sample.o"]).rows
+    assert set(row.actions) == {1}
+
+
+def test_a_module_that_fails_earns_nothing(corpus):
+    sizes = iter([1.0])  # for the plain object
+    options = {"corpus": corpus, "modules": ["sample.o"], "reward": lambda _: next(sizes)}
+    result = ccgym.evaluate(
+        in_c('return advice_named("sroa");'), "Classic-v0", flags="-Oz", **options
+    )
+    assert result.score is None and "StopIteration" in result.error
+    assert result.interval("gain") == (0, 0) and result.geomean("instructions") < 1
 
 
 def test_one_hang_ends_the_evaluation(corpus):

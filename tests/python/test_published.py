@@ -38,6 +38,7 @@ def test_the_classic_environment_has_compilergyms_shape_and_reward(make, corpus)
     )  # fmt: skip
     rewards, last = play(env, lambda *_: "-mem2reg")
     assert len(rewards) == 45 and rewards[1:] == [0] * 44
+    assert env.unwrapped.step(0)[2] is False  # the limit has only cut it short
     assert rewards[0] == pytest.approx((first - last["value"]) / max(first - plain, 1))
     Path("passes").write_text("-mem2reg")
     for policy in "sequence:passes", lambda *_: 103:

@@ -32,7 +32,7 @@ class CompilerEnv(RolloutEnv):
         self._task = task = Task(corpus, kind, render_mode=render_mode, **options)
         self.compiles = task.compiles
         self.corpus: Any = task.compiles.source
-        super().__init__(task.compiles, task.codec)
+        super().__init__(task.compiles, task.codec, ends_with_pay=task.ends_with_pay)
 
     def _check_choice(self, module: str | None, function: str | None) -> None:
         self._check_open()

@@ -161,6 +161,8 @@ class Task:
         if kind not in ("llvm-evict", "llvm-priority"):
             self.codec.advice_named = functools.partial(_advice_named, self.codec.action, offered)
         self.pays_at_end = not is_whole if reward_at_end is None else reward_at_end
+        # Whether an episode that a time limit cuts short has to be finished, for its last reward.
+        self.ends_with_pay = self.pays_at_end or kind != "llvm-classic"
         chosen = {name: options.pop(name) for name in _names_of(open_source) if name in options}
         source = open_source(kind, corpus, sizes=reward == "size", **chosen)
         meter = Meter(source, reward)

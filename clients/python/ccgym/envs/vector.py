@@ -148,7 +148,9 @@ class CompilerVectorEnv(Remade, VectorEnv[Any, Any, Any]):
         """Safe advice finishes those, as in a single environment."""
         slots, most = self._slots, self._most_steps
         cut = [slot for slot in moving if len(slots[slot].advice) == most] if most else []
-        while asking := [slots[at] for at in cut if slots[at].decision]:
+        while self._task.ends_with_pay and (
+            asking := [slots[at] for at in cut if slots[at].decision]
+        ):
             self._runner.answer_all([(one, one.decision.default) for one in asking if one.decision])
             self._runner.wait(asking)
         return cut

@@ -17,7 +17,7 @@ from ccgym.corpus import Flags, split_flags
 from ccgym.datasets import ENDLESS, Dataset
 from ccgym.envs.task import ENVIRONMENTS, Folders, is_path
 from ccgym.evaluation import policies, running
-from ccgym.evaluation.hosted import Hosted
+from ccgym.evaluation.hosted import Hosted, is_source
 from ccgym.evaluation.policies import Env, core_of
 from ccgym.evaluation.result import GAIN, Evaluation, Row
 from ccgym.model import Model
@@ -96,6 +96,8 @@ def evaluate(
         raise Error("`limit` and `width` must be 1 or more")
     if options.get("corpus") is None and not is_path(options.get("dataset")):
         options.setdefault("split", "test")
+    if is_source(policy) and options.get("passes") is not None:
+        raise Error("a heuristic chooses among all passes, so leave out `passes`")
     if is_named or isinstance(policy, Model):
         options["action"] = "advice"
     if (is_named or isinstance(policy, Model)) and policy not in ("random", "greedy"):

@@ -29,7 +29,11 @@ _FAULTS = {
 _BUILD_SECONDS = 60
 _MOST_BYTES = 2 << 30
 _LONGEST_TEXT = 4000
-_TO_BUILD = "-shared -fPIC -O2 -Werror=implicit-function-declaration -Wl,--no-undefined"
+# Without -Bsymbolic, a name of its own such as `step` or `select` would mean the C library's.
+_TO_BUILD = (
+    "-shared -fPIC -O2 -Werror=implicit-function-declaration -Werror=return-type"
+    " -Wl,--no-undefined,-Bsymbolic"
+)
 
 
 class PolicyError(CompileError):
@@ -127,6 +131,8 @@ class Hosted:
                 if not is_source(given):
                     raise Error(str(error)) from None
                 failure = str(error)
+                if 'does not export "ccgym_policy"' in failure:
+                    failure = "the policy does not build: it lacks #include <ccgym_heuristic.h>"
             yield failure
 
     def _start(self, log: IO[bytes], record: str | None = None) -> Daemon:
@@ -161,11 +167,18 @@ class Hosted:
                     daemon.confine(_MOST_BYTES)
                 variables["CCGYM_DIR"] = daemon.dir
                 watch = _watch(daemon, compiles.timeout)
-                result = json.loads(programs.run(*words, variables=variables, meanwhile=watch))
+                try:
+                    result = json.loads(programs.run(*words, variables=variables, meanwhile=watch))
+                except PolicyError:
+                    raise
+                except CompileError as error:  # its actions say how to repeat that
+                    result = {"error": str(error)}
                 status = _status(daemon)
-            _check_answers(status, _text_of(log))
+            _check_answers(status, said := _text_of(log))
+            if is_source(self._given) and " does not exist, and is nil" in said:
+                raise PolicyError(said)
             row.masked = status["totals"]["masked"]
-            if not result["decisions"]:
+            if not status["totals"]["decisions"]:
                 return result, True
             (facts,) = Path(records).glob("*/record.json")
             episodes = [one for one in read_record(facts.parent) if len(one)]

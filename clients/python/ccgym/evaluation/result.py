@@ -50,7 +50,7 @@ class Row:
             return max(value / baseline, 0)
         if self.maximises and measure == "command":
             value, baseline = baseline, value
-        if self.error or value == baseline:
+        if value == baseline:
             return 1.0
         if value > 0 and baseline > 0:
             return baseline / value
@@ -73,9 +73,8 @@ class Evaluation:
 
     @property
     def score(self) -> float | None:
-        """The mean of the first measure. None if the policy failed, or broke a program."""
-        is_right = all(row.prints_the_same is not False for row in self.rows)
-        return self.geomean() if self.has_score() and is_right else None
+        """The mean of the first measure. None after any fault, so that none can pay."""
+        return None if self.faults() else self.geomean()
 
     @property
     def error(self) -> str | None:
@@ -96,7 +95,7 @@ class Evaluation:
         """Of 95%, from resampling the modules."""
         logarithms, dice = self._logarithms(measure), np.random.default_rng(0)
         means = [dice.choice(logarithms, len(logarithms)).mean() for _ in range(_RESAMPLINGS)]
-        low, high = np.exp(np.quantile(means, [0.025, 0.975]))
+        low, high = np.quantile(np.exp(means), [0.025, 0.975])
         return float(low), float(high)
 
     def has_score(self) -> bool:

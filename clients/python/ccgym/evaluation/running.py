@@ -53,12 +53,12 @@ class Run:
             shown = env.reset(options={"module": row.module})
             core, started = core_of(env), time.monotonic()
             row.checksum = core.get_state().checksum
+            self._compiles.meter.unoptimised |= core.compiles.meter.unoptimised
             advice = player(env, shown)
             row.seconds, row.masked = (
                 round(time.monotonic() - started, 2),
                 shown[1].get("masked", 0),
             )
-            self._compiles.meter.unoptimised |= core.compiles.meter.unoptimised
             if advice is None:
                 return {}, b""
             return core.compiles.compile_again(row.module, None, row.take(advice), *options)
@@ -75,6 +75,8 @@ class Run:
             self._compiles, row, self._most_steps, [*options, "-o", str(output)]
         )
         row.seconds = round(time.monotonic() - started, 2)
+        if is_all and "error" in result:
+            raise CompileError(result["error"])
         if is_all:
             return result, output.read_bytes()
         with self._compiles.lock:
@@ -118,6 +120,14 @@ class Run:
             row.measures, row.error = {}, str(error)
             row.blames_policy = isinstance(error, PolicyError)
             self._hung = module if isinstance(error, Hangs) else self._hung
+            if not row.blames_policy and module in (meter := self._compiles.meter).unoptimised:
+                # No build could fall back from Classic-v0, so the module stays as it began.
+                pair = (
+                    float(meter.unoptimised[module]),
+                    float(meter.plain(module, "instructions")["total"]),
+                )
+                both = {"instructions": pair, GAIN: meter.gains(module, *pair)}
+                row.measures = {name: both[name] for name in self._measures if name in both}
         return row
 
     def play(self, modules: Sequence[str]) -> list[Row]:
