@@ -281,3 +281,28 @@ TEST(no_trial_starts_from_a_base_that_the_models_of_passes_are_about_to_replace)
     }
     search_free(&search);
 }
+
+TEST(a_small_move_that_showed_nothing_gets_another_try_once_all_are_spent)
+{
+    struct move items[2];
+    struct offer offers[COUNT(items)];
+    for (size_t i = 0; i < COUNT(items); i++)
+        items[i] = (struct move){
+            .id = i + 1, .likely_gain = 1, .likely_odds = 0.1, .scale = 1, .phase = PHASE_MIDDLE};
+    const struct moves moves = {.base = made_up_choose(&varied, 0), .items = items, .count = 2};
+    struct experience experience = {.ideas = {.ordering = true, .bundles = true},
+                                    .prices = *made_up_prices()};
+    struct history history = {0};
+    for (uint32_t i = 0; i < COUNT(items); i++) {
+        ck_assert_uint_eq(offers_make(offers, &experience, &history, &moves), 2 - i);
+        const struct move *move = &items[offers[0].move];
+        offer_note_tried(&offers[0], move, &history);
+        offer_learn(&offers[0], move, (struct outcome){-5.0 * i, -5.0 * i, 1}, &experience,
+                    &history);
+    }
+    ck_assert_uint_eq(offers_make(offers, &experience, &history, &moves), 2);
+    ck_assert(offers[0].is_spent && offers[1].is_spent);
+    history_free(&history);
+    experience_free(&experience);
+    snapshot_release(moves.base);
+}
