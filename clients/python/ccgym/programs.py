@@ -97,7 +97,16 @@ def drop_leashes() -> None:
         leash.close()
 
 
-os.register_at_fork(after_in_child=drop_leashes)
+pid = os.getpid()  # which each step checks, and which costs less to look up than to ask for
+
+
+def _note_fork() -> None:
+    global pid
+    pid = os.getpid()
+    drop_leashes()
+
+
+os.register_at_fork(after_in_child=_note_fork)
 
 
 def _bundled() -> list[Path]:

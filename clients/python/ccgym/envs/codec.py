@@ -91,6 +91,7 @@ class Codec:
         self.hidden = [self.hidden] if isinstance(self.hidden, str) else self.hidden
         self.offered: list[int] | None = None  # the advice for each action, unless that is itself
         self.advice_named: Callable[[str, Decision], float] | None = None
+        self._is_direct = self.action == "advice" and self.passes is None and not self.action_fn
         self.lowest_reward = 0.0  # of the episodes that have finished
         self._has_altered: bool | None = None  # whether action_fn has, once it has been called
 
@@ -188,6 +189,8 @@ class Codec:
         return concatenate(space, observations, empty) if decisions else empty
 
     def advise(self, action: Any, decision: Decision) -> float:
+        if type(action) is int and self._is_direct:
+            return float(action)
         if self.action_fn:
             given, action = action, self.action_fn(action, decision)
             self._has_altered = self._has_altered or not _is_same(given, action)

@@ -32,6 +32,7 @@ class CompilerEnv(RolloutEnv):
         self._task = task = Task(corpus, kind, render_mode=render_mode, **options)
         self.compiles = task.compiles
         self.corpus: Any = task.compiles.source
+        self._is_dense, self._has_facts = not task.pays_at_end, task.has_facts
         super().__init__(task.compiles, task.codec, ends_with_pay=task.ends_with_pay)
 
     def _check_choice(self, module: str | None, function: str | None) -> None:
@@ -62,8 +63,8 @@ class CompilerEnv(RolloutEnv):
     def _earned(self) -> float:
         return self._task.earned(self._rollout)
 
-    def _info(self) -> Info:
-        return super()._info() | self._task.facts_of(self._rollout)
+    def _facts(self) -> Info:
+        return self._task.facts_of(self._rollout)
 
     def model_facts(self) -> dict[str, Any]:
         """What `ccgym.export` needs."""

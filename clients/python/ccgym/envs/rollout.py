@@ -146,7 +146,7 @@ class Runner:
         self._closer()
 
     def check_process(self) -> None:
-        if os.getpid() != self._pid:
+        if programs.pid != self._pid:
             raise Error(
                 "an environment serves only the process that made it (pickle it, or make one here)"
             )
@@ -226,6 +226,14 @@ class Runner:
         rollout.advice.append(advice)
         rollout.is_scored &= advice == decision.default
         rollout.decision = None
+
+    def advance(self, rollout: Rollout, advice: float) -> None:
+        """`answer` and `wait`, by a short way if the next question is the next news."""
+        if rollout.decision:
+            self.answer(rollout, advice)
+            if rollout.is_asking and not rollout.function and self._hear() and rollout.decision:
+                return
+        self.wait((rollout,))
 
     def answer_all(self, answers: Iterable[tuple[Rollout, float]]) -> None:
         pairs = []

@@ -74,6 +74,8 @@ class RolloutEnv(Remade, gymnasium.Env[Any, Any]):
 
     metadata: dict[str, Any] = {"render_modes": []}  # noqa: RUF012
     _reset_options: tuple[str, ...] = ("module",)
+    _is_dense = False  # whether `_earned` can be other than 0
+    _has_facts = False  # beyond the decision's, for a step's info
     _is_whole_job = False  # an episode is all of a job's streams
 
     def __init__(self, runner: Runner, codec: Codec, *, ends_with_pay: bool = True) -> None:
@@ -118,14 +120,19 @@ class RolloutEnv(Remade, gymnasium.Env[Any, Any]):
 
     def _info(self) -> Info:
         last, codec = self._last, self._codec
-        return {
+        info = {
             "module": self._rollout.module,
             "default": codec.default(last),
             "action_mask": codec.mask(last),
         }
+        return info | self._facts() if self._has_facts else info
+
+    def _facts(self) -> Info:
+        return {}
 
     def _shown(self) -> tuple[Any, Info]:
-        self._look()
+        if self._codec.view:
+            self._look()
         return self._codec.observe(self._last), self._info()
 
     def _draw_seed(self) -> int:
@@ -160,9 +167,7 @@ class RolloutEnv(Remade, gymnasium.Env[Any, Any]):
     def _advance(self, advice: float) -> Decision | None:
         rollout = self._rollout
         self._is_under_way = False  # until it is through, in case of Ctrl-C
-        if rollout.decision:
-            self._runner.answer(rollout, advice)
-        self._runner.wait((rollout,))
+        self._runner.advance(rollout, advice)
         if not rollout.decision or (
             rollout.decision.episode is not self._last.episode and not self._is_whole_job
         ):
@@ -184,7 +189,7 @@ class RolloutEnv(Remade, gymnasium.Env[Any, Any]):
         codec, asked = self._codec, self._last
         advice = codec.advise(action, asked)
         with self._runner.lock:
-            before = self._earned()
+            before = self._earned() if self._is_dense else 0.0
             decision = self._advance(advice)
             if decision and self._ends_with_pay and is_last_step(self):
                 while decision:
@@ -193,11 +198,8 @@ class RolloutEnv(Remade, gymnasium.Env[Any, Any]):
             observation, info = self._shown()
         info["illegal"] = not asked.allows(advice)
         if decision:
-            reward, terminated, truncated = (
-                decision.reward + (self._earned() - before),
-                False,
-                False,
-            )
+            reward = decision.reward + (self._earned() - before if self._is_dense else 0.0)
+            terminated = truncated = False
         else:
             reward, truncated = self._conclude(info)
             terminated = not truncated

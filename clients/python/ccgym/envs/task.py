@@ -168,6 +168,7 @@ class Task:
         meter = Meter(source, reward)
         self.compiles = Compiles(kind, meter, is_whole=is_whole, warm=warm, **options)
         self.drawing = Drawing(self.compiles, episode == "function")
+        self.has_facts = episode == "function" or not self.pays_at_end or is_mixed
         if isinstance(self.codec, mixed.MixedCodec):
             self.codec.firsts = mixed.first_questions(self.compiles, self.drawing)
 

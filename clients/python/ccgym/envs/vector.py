@@ -51,7 +51,6 @@ class CompilerVectorEnv(Remade, VectorEnv[Any, Any, Any]):
         self.action_space = batch_space(self.single_action_space, num_envs)
         self.feature_names = self._codec.feature_names
         self.corpus: Any = self._runner.source
-        self._has_facts = self._drawing.by_function or not task.pays_at_end or kind == "mixed"
 
     def _draw(self, slot: int, only: str | None = None) -> Rollout:
         seed = self._unused.pop(slot, None) or int(self._dice[slot].integers(1 << 62))
@@ -80,7 +79,7 @@ class CompilerVectorEnv(Remade, VectorEnv[Any, Any, Any]):
             "action_mask": masks,
         }
         info["_module"] = info["_default"] = info["_action_mask"] = np.ones(self.num_envs, np.bool_)
-        for slot, rollout in enumerate(self._seen if self._has_facts or codec.view else ()):
+        for slot, rollout in enumerate(self._seen if self._task.has_facts or codec.view else ()):
             self._task.look(rollout, lasts[slot])
             info = self._add_info(info, self._task.facts_of(rollout), slot)
         return info
