@@ -22,8 +22,9 @@ struct OrderEntry {
 #define FOR_MODULE(name, text) {text, true, false},
 #define FOR_SETTING(name, text) {text, false, true},
 #define FOR_RETIRED(name) {"", false, false},
-const OrderEntry orderEntries[] = {ORDER_MENU(FOR_FUNCTION, FOR_MODULE, FOR_SETTING, FOR_RETIRED)};
-const OrderEntry classicEntries[] = {CLASSIC_MENU(FOR_FUNCTION, FOR_MODULE)};
+constexpr OrderEntry orderEntries[] = {
+    ORDER_MENU(FOR_FUNCTION, FOR_MODULE, FOR_SETTING, FOR_RETIRED)};
+constexpr OrderEntry classicEntries[] = {CLASSIC_MENU(FOR_FUNCTION, FOR_MODULE)};
 
 struct Menu {
     const char *variable, *advice;
@@ -34,14 +35,14 @@ struct Menu {
     bool heedsRisks;
 };
 
-const Menu orderMenu = {"CCGYM_CHANNEL_NEXT_PASS",
-                        "next_pass",
-                        orderEntries,
-                        0,
-                        "always-inline,coro-early,cgscc(coro-split),coro-cleanup",
-                        true};
-const Menu classicMenu = {"CCGYM_CHANNEL_CLASSIC_PASS",  "classic_pass", classicEntries,
-                          std::size(classicEntries) - 1, "no-op-module", false};
+constexpr Menu orderMenu = {"CCGYM_CHANNEL_NEXT_PASS",
+                            "next_pass",
+                            orderEntries,
+                            0,
+                            "always-inline,coro-early,cgscc(coro-split),coro-cleanup",
+                            true};
+constexpr Menu classicMenu = {"CCGYM_CHANNEL_CLASSIC_PASS",  "classic_pass", classicEntries,
+                              std::size(classicEntries) - 1, "no-op-module", false};
 
 // A policy that never stops, or that keeps unrolling, is stopped here.
 enum { MOST_STEPS_FOR_FUNCTION = 64, MOST_STEPS_FOR_MODULE = 1000, MOST_GROWTH = 10 };
