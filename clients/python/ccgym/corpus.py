@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO, Any
 
-from ccgym import programs
+from ccgym import programs, unpacking
 from ccgym.programs import Error, StrPath
 
 DESCRIPTION = "corpus_description.json"
@@ -90,35 +90,30 @@ def _members(path: str) -> Iterator[tuple[str, IO[bytes]]]:
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as zipped:
             yield from ((name, zipped.open(name)) for name in zipped.namelist())
+    else:
+        yield from unpacking.files_in_tar(path)
+
+
+def _unpack(path: str, top: Path) -> None:
+    if path.endswith(_IR):
+        shutil.copy(path, top)
         return
-    with tarfile.open(path) as tar:
-        yield from (
-            (one.name, file) for one in tar if one.isfile() and (file := tar.extractfile(one))
-        )
+    try:
+        for name, file in _members(path):
+            place = unpacking.place_in(top, name, path)
+            if name.endswith(_IR):
+                unpacking.put(place, file.read())
+    except (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError):
+        raise Error(f"{path} is no folder, and no whole tar or zip archive") from None
+    if not holds_ir(top):
+        raise Error(f"{path} has no .bc or .ll file")
 
 
 def _unpacked(path: str) -> str:
     """A folder in the cache with the archive's bitcode, or with the file if it is bitcode."""
     facts = os.stat(path)
     top = programs.cache("unpacked", programs.digest(path, facts.st_size, facts.st_mtime_ns))
-    with programs.making(top):
-        if not top.exists():
-            shutil.rmtree(draft := top.with_suffix(".part").resolve(), ignore_errors=True)
-            draft.mkdir()
-            if path.endswith(_IR):
-                shutil.copy(path, draft)
-            try:
-                for name, file in () if path.endswith(_IR) else _members(path):
-                    if not (place := (draft / name).resolve()).is_relative_to(draft):
-                        raise Error(f"{path} has a file outside its folder")
-                    if name.endswith(_IR):
-                        place.parent.mkdir(parents=True, exist_ok=True)
-                        place.write_bytes(file.read())
-            except (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError):
-                raise Error(f"{path} is no folder, and no whole tar or zip archive") from None
-            if not holds_ir(draft):
-                raise Error(f"{path} has no .bc or .ll file")
-            draft.rename(top)
+    unpacking.make_once(top, lambda draft: _unpack(path, draft))
     return str(top)
 
 

@@ -7,15 +7,13 @@ import hashlib
 import html.parser
 import http.client
 import re
-import shutil
 import subprocess
 import sys
-import tarfile
 import urllib.parse
 import urllib.request
 from pathlib import Path
 
-from ccgym import programs
+from ccgym import programs, unpacking
 from ccgym.datasets.recipes import Recipe
 from ccgym.programs import Error
 
@@ -104,15 +102,11 @@ def _archive_of(recipe: Recipe) -> Path:
 
 def _unpack(recipe: Recipe, top: Path) -> None:
     def put(path: Path, content: bytes) -> None:
-        if not path.resolve().is_relative_to(top):
-            raise Error(f"{recipe.archive} has a file outside its folder")
-        path.resolve().parent.mkdir(parents=True, exist_ok=True)
-        path.resolve().write_bytes(content)
+        unpacking.put(unpacking.place_in(top, path, recipe.archive), content)
 
-    with tarfile.open(_archive_of(recipe)) as archive:
-        for member in archive:
-            if member.isfile() and (file := archive.extractfile(member)) and "/" in member.name:
-                put(top / member.name.split("/", 1)[1], file.read())
+    for name, file in unpacking.files_in_tar(_archive_of(recipe)):
+        if "/" in name:
+            put(top / name.split("/", 1)[1], file.read())
     for name, other in recipe.copied.items():
         put(top / recipe.folder / name, (top / recipe.folder / other).read_bytes())
     for name, text in recipe.written.items():
@@ -123,10 +117,5 @@ def sources_of(recipe: Recipe) -> Path:
     """The folder in which its compiles run."""
     key = programs.digest(dataclasses.asdict(recipe))
     top = programs.cache("datasets", "sources", f"{recipe.name}-{key}")
-    with programs.making(top):
-        if not top.exists():
-            draft = top.with_suffix(".part").resolve()
-            shutil.rmtree(draft, ignore_errors=True)
-            _unpack(recipe, draft)
-            draft.rename(top)
+    unpacking.make_once(top, functools.partial(_unpack, recipe))
     return top / recipe.folder

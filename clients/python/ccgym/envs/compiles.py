@@ -53,9 +53,6 @@ class Compiles(Runner):
         self._is_seen = bool(
             options.get("daemon") or options.get("record") or options.get("environment")
         )
-        self._forks = self._has_control and not self._is_seen and not self.kinds[1:]
-        # Pass order asks about one function after another, so a fork can pass over the others.
-        self._shares_roots = self._forks and kind == "llvm-order"
         self._roots: dict[tuple[str, str | None], Rollout] = {}  # the last to be used comes last
         self._unborn: list[Rollout] = []  # whose root has yet to ask
         self._aside: Compiles | None = None
@@ -64,6 +61,9 @@ class Compiles(Runner):
             Compiles, kind, meter, is_whole=is_whole, warm=warm, **shared
         )
         super().__init__(kind, **options)
+        self._forks = self._has_control and self._host is not None
+        # Pass order asks about one function after another, so a fork can pass over the others.
+        self._shares_roots = self._forks and kind == "llvm-order"
 
     def close(self) -> None:
         if self._aside:

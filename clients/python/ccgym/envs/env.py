@@ -104,11 +104,8 @@ class CompilerEnv(RolloutEnv):
         with self.compiles.lock:
             if isinstance(actions, str):
                 actions = self._task.actions_in(self._rollout, actions)
-            last, total, is_illegal = (
-                (self._shown()[0], 0.0, False, False, self._info()),
-                0.0,
-                False,
-            )
+            observation, info = self._shown()
+            last, total, is_illegal = (observation, 0.0, False, False, info), 0.0, False
             for action in actions:
                 last = self.step(action)
                 total, is_illegal = total + last[1], is_illegal or last[4]["illegal"]
