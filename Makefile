@@ -25,7 +25,7 @@ CLI := $(call sources_in,driver tuner clients/cli)
 PLUGINS := example anneal model small $(if $(LUA),script)
 
 .PHONY: all install uninstall deb clean needs
-all: $(BUILD)/ccgymd $(BUILD)/ccgym $(BUILD)/host.so $(PLUGINS:%=$(BUILD)/policies/%.so)
+all: $(BUILD)/ccgymd $(BUILD)/ccgym $(BUILD)/host.so $(BUILD)/cmake/ccgymConfig.cmake $(PLUGINS:%=$(BUILD)/policies/%.so)
 	$(if $(LUA),,@echo "note: without Lua 5.4's headers, the script policy is not built")
 
 needs:
@@ -62,6 +62,10 @@ $(BUILD)/ccgym: $(call objects,$(SHARED) $(MODEL) $(CLI))
 
 $(BUILD)/host.so: $(call objects,$(call sources_in,base proto kinds clients/host))
 	$(LINK) -shared $^ $(call libs_of,jansson) -pthread -lm -o $@
+
+# CMake finds it there when the build folder is on PATH.
+$(BUILD)/cmake/ccgymConfig.cmake: clients/halide/ccgymConfig.cmake
+	install -D -m 644 $< $@
 
 $(BUILD)/policies/example.so: $(call objects,plugins/example.c)
 $(BUILD)/policies/anneal.so: $(call objects,plugins/anneal.c)

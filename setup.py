@@ -40,6 +40,7 @@ class Wheel(bdist_wheel):
                 ("lib/ccgym", [str(BUILD / "host.so")]),
                 ("lib/ccgym/policies", [str(path) for path in BUILD.glob("policies/*")]),
                 ("lib/ccgym/llvm", [str(path) for path in BUILD.glob("llvm/*.so")]),
+                ("lib/cmake/ccgym", ["clients/halide/ccgymConfig.cmake"]),
                 *halide_source(),
             ]
         super().run()

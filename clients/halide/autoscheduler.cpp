@@ -1,11 +1,14 @@
-// The autoscheduler "CCGym": it times schedules until its budget is spent, and leaves the best on
-// the generator's pipeline.
-#include "clients/halide/cost/mutation.hpp"
-#include "clients/halide/measure/library.hpp"
+// The autoscheduler "CCGym". Under `ccgym halide` it times schedules for each of the generator's
+// targets, and leaves the best on the pipeline. Otherwise it times nothing.
+#include "clients/halide/measure/remote.hpp"
+#include "clients/halide/pipeline/estimates.hpp"
+#include "clients/halide/search/drop_in.hpp"
 #include "clients/halide/search/report.hpp"
-#include "clients/halide/search/search.hpp"
+#include "clients/halide/search/tuning.hpp"
 #include "clients/halide/support/say.hpp"
 
+#include <fcntl.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 namespace ccgym
@@ -23,182 +26,182 @@ void catch_interrupts()
     signal(SIGPIPE, SIG_IGN);
 }
 
-void check_target(const Target &target)
-{
-    const Target host = get_host_target();
-    if (target.arch != host.arch || target.os != host.os || target.bits != host.bits ||
-        target.has_gpu_feature())
-        throw Failure("schedules are timed on this machine's CPU, and " + target.to_string() +
-                      " is something else");
-}
-
-void check_size(const Graph &graph)
-{
-    if (graph.nodes.size() > TIMER_MOST_PARTS)
-        throw Failure(format("the pipeline has more than %d Funcs", TIMER_MOST_PARTS));
-    for (const Node &node : graph.nodes)
-        if (node.shape.size() > TIMER_MOST_DIMENSIONS)
-            throw Failure(node.function.name() +
-                          format(" has more than %d dimensions", TIMER_MOST_DIMENSIONS));
-}
-
-/// For when no better one works, from the fastest to the plainest.
-std::vector<Schedule> last_resorts(const Graph &graph, const Options &options)
-{
-    return {simple_schedule(graph, options.max_stage_directives), plain_schedule(graph),
-            Schedule(graph.steps.size())};
-}
-
-/// The first guess that works, or failing that the plainest schedule that there is.
-Trial &starting_point(const Graph &graph, const Options &options, Judge &judge,
-                      std::vector<Schedule> guesses)
-{
-    const size_t guess_count = guesses.size();
-    for (const Schedule &schedule : last_resorts(graph, options))
-        guesses.push_back(schedule);
-    for (const Schedule &guess : guesses) {
-        if (&guess == &guesses[guess_count])
-            say("starting from a plain schedule, as the first guess failed: " +
-                judge.trials[0].cause);
-        Trial &trial = judge.measure(guess, options.channel.empty());
-        if (!trial.verdict)
-            return trial;
-        if (interrupted)
-            throw Failure("interrupted before any schedule was timed");
-    }
-    throw Failure("no schedule works: " + judge.trials.back().cause);
-}
-
-void tell_of(const Graph &graph)
-{
-    std::string inlined;
-    for (const Node &node : graph.nodes) {
-        const std::string &name = node.function.name();
-        if (!node.obstacle.empty())
-            say("leaving " + name + " as it is, because " + node.obstacle);
-        if (node.stays_inline && !node.is_unbounded && !node.is_input && node.wraps < 0)
-            inlined += (inlined.empty() ? "" : ", ") + name;
-        if (node.is_output && std::count(node.rounding.begin(), node.rounding.end(), PICKS))
-            say("a rounded number picks an index or a branch for " + name +
-                ", so where values tie it can differ from the unscheduled pipeline (strict_float "
-                "prevents that)");
-    }
-    if (!inlined.empty())
-        say("keeping " + inlined +
-            " inlined, as storing would need more of an input (a boundary condition on the input "
-            "avoids that)");
-}
-
-const Graph *checked(const Graph *graph)
-{
-    check_size(*graph);
-    tell_of(*graph);
-    return graph;
-}
-
-/// It outlives the autoscheduler's call, to check what the generator then writes.
-struct Tuning {
-    Tuning(const Pipeline &pipeline, const Target &target) : graph(pipeline, target)
-    {
-    }
-    void search();
-    /// Returns the source.
-    std::string apply() const;
-    void finish();
-
-    const Options options;
-    const Graph graph;
-    Judge judge{*checked(&graph), options};
-    Choice choice;
-    Comparison comparison;
-};
-
-void Tuning::search()
-{
-    std::vector<Schedule> guesses = first_schedules(graph, options.max_stage_directives);
-    if (std::optional<Schedule> earlier =
-            options.channel.empty() ? read_schedule(options.earlier, graph) : std::nullopt) {
-        say("going on from the schedule in " + options.earlier);
-        guesses.insert(guesses.begin(), *earlier);
-    }
-    Trial &first = starting_point(graph, options, judge, guesses);
-
-    std::vector<Trial *> finalists = options.channel.empty()
-                                         ? search_groups(graph, options, judge, first, guesses)
-                                         : play_episodes(graph, options, judge, first);
-    if (interrupted && !options.quiet)
-        say("interrupted, so the best schedule so far is kept");
-    // So that noise alone cannot displace the first guess.
-    if (!options.once && !std::count(finalists.begin(), finalists.end(), &first))
-        finalists.push_back(&first);
-    std::vector<Schedule> ranked{choose(judge, finalists).schedule};
-    if (!options.once) {
-        for (const Trial *trial : finalists)
-            ranked.push_back(trial->schedule);
-        for (const Schedule &schedule : last_resorts(graph, options))
-            ranked.push_back(schedule);
-    }
-    choice = first_right(graph, judge, ranked);
-
-    if (!interrupted && !options.quiet && options.compare)
-        say("timing it beside Halide's autoschedulers, which can take minutes (Ctrl-C skips that)");
-    if (!interrupted && !options.quiet)
-        comparison = compare(graph, options, judge, choice, first);
-    if (!options.quiet)
-        show_comparison(judge, comparison, choice.rival);
-}
-
-std::string Tuning::apply() const
-{
-    if (!choice.rival.empty())
-        return follow_rival(graph, choice.rival);
-    const Plan plan = plan_for(graph, choice.schedule);
-    std::string source = source_of(graph, plan);
-    follow(graph, plan);
-    return source;
-}
-
-/// `ccgym halide` keeps the outputs only if there is a report.
-void Tuning::finish()
-{
-    if (!options.emitted.empty())
-        check_emitted(judge, choice.subject, options.emitted);
-    if (!options.report.empty())
-        write_report(options.report, judge, comparison, graph, choice);
-}
-
-void or_exit(const std::function<void()> &work)
+template <typename Work> auto or_exit(const Work &work)
 {
     try {
-        work();
+        return work();
     } catch (const Failure &failure) {
         say(std::string("error: ") + failure.what());
         _exit(1);
     }
 }
 
-void tune(const Pipeline &pipeline, const Target &target, AutoSchedulerResults *out)
+/// What the sizes of the images say, where the generator and the user give no estimates.
+std::vector<std::string> estimates_in_images(const Pipeline &pipeline, const Options &options)
 {
-    or_exit([&] {
-        check_target(target);
+    auto is_given = [&](const std::string &name) {
+        return std::any_of(
+            options.estimates.begin(), options.estimates.end(),
+            [&](const std::string &text) { return text.substr(0, text.find('=') + 1) == name; });
+    };
+    std::vector<std::string> texts;
+    std::optional<std::string> leader; // the input whose images give the outputs their size
+    for (const std::string &image : options.images) {
+        const std::string name = file_exists(image) ? "" : image.substr(0, image.find('=') + 1);
+        const bool is_for_input = !name.empty() && !is_given(name) &&
+                                  lacks_estimates(pipeline, name.substr(0, name.size() - 1));
+        const bool is_for_outputs = !is_given("") && !has_output_estimates(pipeline) &&
+                                    (leader = leader.value_or(name)) == name;
+        if (!is_for_input && !is_for_outputs)
+            continue;
+        const Buffer<float> pixels = read_image(image.substr(name.size()));
+        const std::string size =
+            format("%dx%dx%d", pixels.width(), pixels.height(), pixels.channels());
+        if (is_for_input)
+            texts.push_back(name + size);
+        if (is_for_outputs)
+            texts.push_back(size);
+    }
+    return texts;
+}
+
+/// All the targets of one generator.
+class Campaign
+{
+  public:
+    Campaign(const Pipeline &pipeline, Options given) : options(std::move(given))
+    {
         catch_interrupts();
-        auto tuning = std::make_unique<Tuning>(pipeline, target);
-        tuning->search();
-        out->schedule_source = tuning->apply();
-        if (tuning->options.emitted.empty())
-            return tuning->finish();
-        on_exit(
-            [](int status, void *last) {
-                if (!status)
-                    or_exit([&] { static_cast<Tuning *>(last)->finish(); });
-            },
-            tuning.release());
+        for (const std::string &text : estimates_in_images(pipeline, options))
+            options.estimates.push_back(text);
+        if (!options.stored.empty()) {
+            earlier = Stored(options.stored);
+            if (access((options.stored.substr(0, options.stored.rfind('/') + 1) + ".").c_str(),
+                       W_OK) < 0)
+                throw Failure("cannot write " + options.stored + ": " + std::strerror(errno));
+        }
+        try {
+            if (!file_exists(earlier.path))
+                earlier = Stored(options.earlier);
+        } catch (const Failure &failure) {
+            say(std::string("starting afresh, as ") + failure.what());
+        }
+    }
+
+    /// Returns the source.
+    std::string tune(const Pipeline &pipeline, const Target &target)
+    {
+        if (options.estimates.empty() && !has_output_estimates(pipeline))
+            options.estimates = earlier.estimates(target);
+        const auto [machine, can_run] = machine_for(target, options);
+        if (options.targets > 1)
+            say(!can_run      ? "the schedule for " + target.to_string() +
+                                    " is not tuned, as the machine lacks its instructions"
+                : interrupted ? "the schedule for " + target.to_string() +
+                                    " is not tuned, as the search was interrupted"
+                              : "tuning for " + target.to_string());
+        try {
+            if (options.targets == 1 || (can_run && !interrupted)) {
+                auto tuning = std::make_unique<Tuning>(pipeline, target, machine, options);
+                tuning->search(earlier);
+                return tunings.emplace_back(std::move(tuning))->apply();
+            }
+        } catch (const Failure &) {
+            if (!interrupted || tunings.empty())
+                throw;
+        }
+        return schedule_untimed(pipeline, target, options, earlier);
+    }
+
+    /// `ccgym halide` keeps the outputs only if there is a report.
+    void finish()
+    {
+        if (tunings.empty())
+            throw Failure(interrupted ? "interrupted before any schedule was timed"
+                                      : "the machine can run none of the targets");
+        if (!options.emitted.empty())
+            check_emitted(tunings[0]->judge, tunings[0]->choice.subject, options.emitted);
+        if (!options.report.empty())
+            write_report();
+        if (!options.stored.empty())
+            store();
+    }
+
+    Options options;
+
+  private:
+    void add_schedules(Stored stored, json_t *json) const
+    {
+        for (const auto &tuning : tunings)
+            stored.put(tuning->graph, tuning->choice.schedule, options.estimates);
+        stored.add_to(json);
+    }
+
+    void write_report() const
+    {
+        auto report = [](const Tuning &one) {
+            return report_of(one.judge, one.comparison, one.choice);
+        };
+        const Json json(report(*tunings[0]));
+        json_t *others = json_object();
+        for (size_t i = 1; i < tunings.size(); i++)
+            json_object_set_new(others, tunings[i]->graph.target.to_string().c_str(),
+                                report(*tunings[i]));
+        json_object_set_new(json.get(), "other_targets", others);
+        add_schedules(earlier, json.get());
+        buf plot{};
+        plot_search(plot, tunings[0]->judge);
+        save_text(options.report + ".tuning.svg", plot);
+        save_json(options.report + ".tuning.json", json.get());
+    }
+
+    /// It is read again, as another run may have added a target meanwhile.
+    void store() const
+    {
+        const TimingLock turn;
+        const Json json(json_object());
+        add_schedules(Stored(options.stored), json.get());
+        save_json(options.stored, json.get());
+        say("stored the tuning in " + options.stored);
+    }
+
+    Stored earlier;
+    std::vector<std::unique_ptr<Tuning>> tunings;
+};
+
+std::string tune(const Pipeline &pipeline, const Target &target, const Options &options)
+{
+    static Campaign *const campaign = [&] {
+        auto *first = new Campaign(pipeline, options);
+        auto finish = [](int status, void *own) {
+            if (!status)
+                or_exit([&] { static_cast<Campaign *>(own)->finish(); });
+        };
+        if (!options.emitted.empty())
+            on_exit(finish, first);
+        return first;
+    }();
+    std::string source = campaign->tune(pipeline, target);
+    if (options.emitted.empty())
+        campaign->finish();
+    return source;
+}
+
+std::string autoschedule(const Pipeline &pipeline, const Target &target,
+                         const std::map<std::string, std::string> &parameters)
+{
+    return or_exit([&] {
+        if (target.has_gpu_feature())
+            throw Failure("schedules are for CPUs, and " + target.to_string() + " has a GPU");
+        const Options options(parameters);
+        return is_tuning() ? tune(pipeline, target, options)
+                           : schedule_untimed(pipeline, target, options, Stored(options.stored));
     });
 }
 
 __attribute__((constructor)) void enrol()
 {
-    add_autoscheduler("CCGym", tune);
+    add_autoscheduler("CCGym", autoschedule);
 }
 
 } // namespace

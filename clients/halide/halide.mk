@@ -2,7 +2,7 @@
 # make bench-halide [BUDGET=3m]  tunes each of them, and prints the table
 
 ifneq ($(filter halide halide-parts halide-tests bench-halide,$(MAKECMDGOALS)),)
-FOUND := $(shell clients/halide/locate $(HALIDE))
+FOUND := $(shell bash clients/halide/locate $(HALIDE))
 ifeq ($(FOUND),)
 $(error found no Halide: run `pip install halide`, or name its folder with HALIDE=)
 endif
@@ -20,7 +20,8 @@ halide_objects = $(addprefix $(HALIDE_OBJ)/,$(addsuffix .o,$(basename $(1))))
 .PHONY: halide
 .PHONY: halide-parts
 halide: all halide-parts
-halide-parts: $(addprefix $(BUILD)/halide/,tuner-$(MAJOR).so runner-$(MAJOR) pipelines-$(MAJOR) autoscheduler-$(MAJOR).so)
+halide-parts: $(addprefix $(BUILD)/halide/,tuner-$(MAJOR).so runner-$(MAJOR) pipelines-$(MAJOR) autoscheduler-$(MAJOR).so \
+	remote-$(MAJOR).c link-remote-$(MAJOR))
 
 # Halide.h takes seconds to parse, so it is parsed once.
 $(HALIDE_OBJ)/parsed.hpp.gch: clients/halide/support/shim.hpp
@@ -47,8 +48,16 @@ $(BUILD)/halide/autoscheduler-$(MAJOR).so: $(call halide_objects,clients/halide/
 $(HALIDE_OBJ)/runtime.o: | $(BUILD)/halide/pipelines-$(MAJOR)
 	$| -r runtime -o $(@D) -e object target=host
 
-$(BUILD)/halide/runner-$(MAJOR).so: $(call halide_objects,clients/halide/runner/timer runtime)
+$(BUILD)/halide/runner-$(MAJOR).so: $(call halide_objects,clients/halide/runner/timer clients/halide/runner/run runtime)
 	$(CC) $(LDFLAGS) -shared -Wl,-soname,$(@F) $^ -lm -ldl -pthread -o $@
+
+# The user's cross compiler builds this, so it is one file that includes only the C library's.
+$(BUILD)/halide/remote-$(MAJOR).c: $(word 2,$(FOUND))/HalideRuntime.h $(addprefix clients/halide/runner/,timer.h run.c remote.c)
+	@mkdir -p $(@D)
+	sed '/^#include \("clients\|<Halide\)/d' $^ >$@
+
+$(BUILD)/halide/link-remote-$(MAJOR): clients/halide/runner/link-remote
+	install -D -m 644 $< $@
 
 $(HALIDE_OBJ)/RunGenMain.o: $(word 3,$(FOUND))/RunGenMain.cpp
 	@mkdir -p $(@D)
@@ -62,7 +71,7 @@ $(BUILD)/halide/runner-$(MAJOR): $(call halide_objects,RunGenMain clients/halide
 TUNER_OBJECTS = $(call halide_objects,$(filter-out clients/halide/examples/%,$(wildcard clients/halide/*.cpp clients/halide/*/*.cpp)) $(call sources_in,base proto))
 $(BUILD)/halide/tuner-$(MAJOR).so: $(TUNER_OBJECTS)
 	@mkdir -p $(@D)
-	$(CXX) $(LDFLAGS) -shared $^ $(call libs_of,$(HALIDE_NEEDS)) -ldl -o $@
+	$(CXX) $(LDFLAGS) -shared $^ $(call libs_of,$(HALIDE_NEEDS)) -ldl -pthread -o $@
 
 $(BUILD)/halide/pipelines-$(MAJOR): $(call halide_objects,$(wildcard clients/halide/examples/*.cpp))
 	@mkdir -p $(@D)

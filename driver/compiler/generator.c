@@ -124,13 +124,23 @@ static char *outputs_of(char *const *argv)
                       strrchr(name, ':') ? strrchr(name, ':') + 1 : name);
 }
 
-static bool check_target(char *const *argv, struct err *err)
+static size_t count_targets(char *const *argv)
 {
-    while (*argv && !text_starts(*argv, "target="))
-        argv++;
-    return (*argv || FAIL(err, "the generator needs a target, such as target=host")) &&
-           (!strchr(*argv, ',') ||
-            FAIL(err, "a schedule is tuned for one target, so run it once for each"));
+    size_t count = 0;
+    for (; *argv; argv++)
+        if (text_starts(*argv, "target="))
+            for (const char *comma = (count = 0, *argv); comma; comma = strchr(comma + 1, ','))
+                count++;
+    return count;
+}
+
+/* Another autoscheduler's parameters go with it. */
+static bool is_replaced(const char *word, char *const *argv)
+{
+    if (text_starts(word, "autoscheduler."))
+        return !text_among("autoscheduler=CCGym", (const char *const *)argv) &&
+               fnmatch("autoscheduler.@(tuning|estimate)*", word, FNM_EXTMATCH) != 0;
+    return text_starts(word, "autoscheduler=") || text_starts(word, "auto_schedule=");
 }
 
 static bool emits(const char *list, const char *pattern)
@@ -155,24 +165,27 @@ bool generator_command(char *const *given, const char *plugin, struct strv *argv
     if (!version && plugin && text_starts(text_basename(plugin), "autoscheduler-"))
         version = (unsigned)strtoul(text_basename(plugin) + strlen("autoscheduler-"), NULL, 10);
     const char *emitted = value_of(given, "-e"), *plugins = value_of(given, "-p");
-    bool ok = library && check_target(given, err) &&
+    size_t targets = count_targets(given);
+    bool ok = library &&
+              (targets || FAIL(err, "the generator needs a target, such as target=host")) &&
               (value_of(given, "-o") || FAIL(err, "the generator needs -o DIR")) &&
               file_make_dirs(value_of(given, "-o"), 0777, err);
     strv_adopt(argv, path);
     for (char *const *arg = given + 1; ok && *arg; arg++) {
         if (text_among(*arg, NAMES("-e", "-o", "-p", "-s")) && arg[1])
             arg++;
-        else if (!text_starts(*arg, "autoscheduler") && !text_starts(*arg, "auto_schedule="))
+        else if (!is_replaced(*arg, given))
             strv_add(argv, *arg);
     }
     if (ok) {
         emitted = emitted ? emitted : "static_library,c_header,registration";
-        bool has_archive = emits(emitted, "*,static_library,*");
-        *outputs = (struct generated){outputs_of(given), has_archive ? ".a" : ".o",
-                                      !has_archive && !emits(emitted, "*,@(o|object),*")};
+        bool has_archive = emits(emitted, "*,static_library,*"),
+             has_objects = emits(emitted, "*,@(o|object),*");
+        *outputs = (struct generated){outputs_of(given), has_objects && !has_archive ? ".o" : ".a",
+                                      !has_archive && !has_objects, targets};
         strv_add(argv, "-e");
         strv_adopt(argv, mem_format("%s,schedule%s", emitted,
-                                    outputs->is_library_unwanted ? ",object" : ""));
+                                    outputs->is_library_unwanted ? ",static_library" : ""));
         strv_add(argv, "-p");
         strv_adopt(argv, mem_format("%s%s%s", library, plugins ? "," : "", plugins ? plugins : ""));
         if (version && version < FIRST_WITH_NAMED_AUTOSCHEDULERS)

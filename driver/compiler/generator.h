@@ -13,6 +13,7 @@ struct generated {
     char *base;                 /* the path of a generator's outputs without their suffix */
     const char *library_suffix; /* of the one that has the machine code */
     bool is_library_unwanted;   /* it is written only to be checked */
+    size_t targets;
 };
 
 /* Adds `given` with what makes it load the autoscheduler and write its schedule. `plugin` may be

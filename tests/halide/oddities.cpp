@@ -216,6 +216,26 @@ struct Unstable : Example<Unstable> {
     }
 };
 
+/// It has no estimates. An edit adds a stage before the others.
+struct Bare : Example<Bare> {
+    GeneratorParam<bool> edited{"edited", false};
+    Input<Buffer<float>> input{"input", 2};
+    Input<int> taps{"taps"};
+    Output<Buffer<float>> output{"output", 2};
+
+    void generate()
+    {
+        Func edge = BoundaryConditions::repeat_edge(input), first, across, down("down");
+        RDom r(0, taps);
+        first(x, y) = max(edge(x, y), edge(x + 1, y + 1));
+        const Func source = edited ? first : edge;
+        across(x, y) = source(x - 1, y) + source(x, y) * source(x + 1, y);
+        down(x, y) += across(x, y + r);
+        output(x, y) = down(x, y) / 3;
+        finish(output);
+    }
+};
+
 struct Vague : Example<Vague> {
     Output<Buffer<int>> output{"output", 1};
     void generate()
@@ -237,3 +257,4 @@ HALIDE_REGISTER_GENERATOR(examples::Flawed, flawed)
 HALIDE_REGISTER_GENERATOR(examples::Peak, peak)
 HALIDE_REGISTER_GENERATOR(examples::Unstable, unstable)
 HALIDE_REGISTER_GENERATOR(examples::Vague, vague)
+HALIDE_REGISTER_GENERATOR(examples::Bare, bare)

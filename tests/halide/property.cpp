@@ -51,6 +51,17 @@ Schedule random_schedule(const Graph &graph, unsigned seed)
     return schedule;
 }
 
+/// As after an edit, each stage has the directives of a stage of another pipeline.
+Schedule inherited_schedule(const Graph &graph, unsigned seed)
+{
+    const RandomPipeline other(~seed);
+    const Schedule theirs = random_schedule(Graph(Pipeline(other.outputs), other.target), seed);
+    Schedule schedule(graph.steps.size());
+    for (size_t back = 1; back <= schedule.size(); back++)
+        schedule[schedule.size() - back] = theirs[theirs.size() - 1 - (back - 1) % theirs.size()];
+    return schedule;
+}
+
 Library compiled(const RandomPipeline &made, const Target &target, const std::string &name)
 {
     const std::string path = "./" + name;
@@ -194,7 +205,8 @@ void try_seed(unsigned seed, bool shows)
         total.compute_root();
     const RandomPipeline tuned(seed);
     const Graph graph(Pipeline(tuned.outputs), tuned.target);
-    const Plan plan = plan_for(graph, random_schedule(graph, seed));
+    const Plan plan = plan_for(graph, seed % 4 == 3 ? inherited_schedule(graph, seed)
+                                                    : random_schedule(graph, seed));
     if (shows)
         show(graph, plan);
     follow(graph, plan);

@@ -61,7 +61,7 @@ def test_a_stage_keeps_to_its_limit_on_directives(generator):
 
 
 def test_a_generators_error_is_raised(generator):
-    with pytest.raises(ccgym.Error, match="has no estimate"):
+    with pytest.raises(ccgym.Error, match="needs estimates"):
         ccgym.HalideEnv([generator[0], "-g", "vague", "target=host"])
 
 

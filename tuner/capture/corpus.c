@@ -8,9 +8,9 @@
 #include "driver/compiler/gcc.h"
 #include "driver/compiler/gnu_options.h"
 #include "driver/compiler/identify.h"
-#include "driver/system/json_file.h"
 #include "driver/system/output.h"
 #include "driver/system/process.h"
+#include "proto/json_file.h"
 
 #include <inttypes.h>
 #include <unistd.h>

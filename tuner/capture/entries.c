@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "driver/compiler/words.h"
-#include "driver/system/json_file.h"
+#include "proto/json_file.h"
 
 #include <string.h>
 #include <sys/stat.h>

@@ -2,16 +2,16 @@
 #include "base/flags.h"
 #include "base/text.h"
 #include "clients/cli/command/commands.h"
+#include "clients/cli/command/halide_outputs.h"
 #include "driver/client/attempt.h"
 #include "driver/client/private.h"
-#include "driver/compiler/generator.h"
 #include "driver/compiler/request.h"
-#include "driver/system/output.h"
 #include "driver/system/process.h"
 #include "driver/system/say.h"
 #include "driver/system/signals.h"
 #include "kinds/kind.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,7 +22,7 @@ static const char usage[] =
     "usage: ccgym halide [SETTINGS] [--budget 2m] -- GENERATOR ARGS...\n"
     "       ccgym halide [SETTINGS] [--budget 2m] --pipeline NAME -o DIR\n"
     "\n"
-    "Tunes the schedule of a Halide generator that has estimates, and emits its outputs:\n"
+    "Tunes a Halide generator's schedule for each of its targets, and emits its outputs:\n"
     "\n"
     "    ccgym halide -- ./generator -g blur -o out target=host\n"
     "\n"
@@ -30,16 +30,23 @@ static const char usage[] =
     "as --policy, an option for episodes, or a running daemon whose rules give the generator a\n"
     "halide environment. The default policy is anneal.\n"
     "\n"
-    "  --budget TIME              for the search (2m); none for no limit\n"
+    "  --budget TIME              for each target's search (2m); none for no limit\n"
     "  --candidates N             stop after timing this many\n"
     "  --input [NAME=]FILE        a PNG or JPEG to time on; several are averaged\n"
+    "  --estimate [NAME=]VALUE    a size such as 1920x1080x3, or a scalar input's value. Several\n"
+    "                             sizes are tuned together.\n"
+    "  --runner COMMAND           time candidates on another machine. COMMAND PROGRAM must run\n"
+    "                             the program there, with its stdin and stdout.\n"
+    "  --cc COMMAND               the C compiler that links those programs\n"
     "  --seeded-inputs N          how many inputs to make up, without --input (3)\n"
-    "  --link FILE                a shared library with the pipeline's extern functions\n"
+    "  --link FILE                a shared library with the pipeline's extern functions. With\n"
+    "                             --runner, an object or a static library.\n"
     "  --no-compare               do not try Halide's own autoschedulers\n"
     "  --compare-limit TIME       how long they may take (5m)\n"
     "  --max-stage-directives N   the most on a stage (10)\n"
     "  --pipeline NAME, -o DIR    one of ccgym's example pipelines, for the host\n"
     "  --autoscheduler FILE       ccgym's plugin, if it is not where `make halide` put it\n"
+    "  --print-autoscheduler N    print the plugin's path for Halide N, which may build it\n"
     "\n"
     "For episodes:\n"
     "  --once                     play one, and emit the schedule that it ends with\n"
@@ -52,11 +59,19 @@ static const char usage[] =
 
 struct tuning {
     struct daemon_settings settings;
-    const char *budget, *pipeline, *output, *plugin;
+    const char *budget, *pipeline, *output, *plugin, *runner, *cc;
     uint64_t compare_limit, candidates, seeded_inputs, steps, max_stage_directives, max_stages;
-    struct strv images, libraries;
+    struct strv images, libraries, estimates;
     bool once, more_actions, no_compare, reward_at_end, has_leash;
 };
+
+static json_t *texts_of(const struct strv *texts)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < texts->count; i++)
+        json_array_append_new(list, json_text(texts->items[i]));
+    return list;
+}
 
 static json_t *options_for(const struct tuning *tuning)
 {
@@ -64,12 +79,10 @@ static json_t *options_for(const struct tuning *tuning)
     if (strcmp(tuning->budget, "none") != 0 &&
         (!text_to_millis(tuning->budget, &millis) || !millis))
         exit_with_usage("--budget takes a time such as 30s or 2m, not \"%s\"", tuning->budget);
-    json_t *images = json_array();
-    for (size_t i = 0; i < tuning->images.count; i++)
-        json_array_append_new(images, json_text(tuning->images.items[i]));
-    json_t *json = json_pack("{sf so sb sb sb sb}", "budget", (double)millis / 1000, "images",
-                             images, "once", tuning->once, "compare", !tuning->no_compare,
-                             "reward_at_end", tuning->reward_at_end, "quiet", tuning->has_leash);
+    json_t *json = json_pack("{sf so so sb sb sb sb}", "budget", (double)millis / 1000, "images",
+                             texts_of(&tuning->images), "estimates", texts_of(&tuning->estimates),
+                             "once", tuning->once, "compare", !tuning->no_compare, "reward_at_end",
+                             tuning->reward_at_end, "quiet", tuning->has_leash);
     json_t *libraries = json_array();
     for (size_t i = 0; i < tuning->libraries.count; i++) {
         char *path = file_resolve(NULL, tuning->libraries.items[i]);
@@ -92,16 +105,17 @@ static json_t *options_for(const struct tuning *tuning)
     return json;
 }
 
-/* They reach the autoscheduler through the environment, which works in every version of Halide.
- * JSON holds only UTF-8, so the report's path is also there as it is. */
-static void export_options(json_t *json, const char *report)
+/* Returns a folder for the programs that go to the other machine, if there is one. */
+static char *export_runner(const struct tuning *tuning)
 {
-    json_object_set_new(json, "report", json_text(report));
-    setenv("CCGYM_HALIDE_REPORT", report, 1);
-    struct buf text = {0};
-    json_append(&text, json, JSON_COMPACT);
-    setenv("CCGYM_HALIDE", text.data, 1);
-    buf_free(&text);
+    struct err err;
+    char *scratch = tuning->runner ? file_make_temp_dir(&err) : NULL;
+    if (tuning->runner && !scratch)
+        exit(say_failure(&err));
+    setenv("CCGYM_HALIDE_RUNNER", scratch ? tuning->runner : "", 1);
+    setenv("CCGYM_HALIDE_CC", tuning->cc ? tuning->cc : "", 1);
+    setenv("CCGYM_HALIDE_SCRATCH", scratch ? scratch : "", 1);
+    return scratch;
 }
 
 /* The connection is left open only if it has a pair. */
@@ -151,63 +165,6 @@ static bool find_job(struct tuning *tuning, struct compile *compile, struct priv
            ask_for_job(compile, daemon->dir, connection, grant, err);
 }
 
-static char *draft_path(const struct output *output, const struct generated *outputs,
-                        const char *suffix)
-{
-    return mem_format("%s/%s%s", output->drafts, text_basename(outputs->base), suffix);
-}
-
-/* The generator and the autoscheduler both write among the drafts. */
-static bool claim(struct output *output, const struct generated *outputs, struct strv *argv,
-                  json_t *options, struct err *err)
-{
-    char *schedule = mem_format("%s.schedule.h", outputs->base);
-    char *earlier = mem_format("%s.tuning.json", outputs->base);
-    bool ok = output_claim(output, schedule, err);
-    setenv("CCGYM_HALIDE_EARLIER", earlier, 1);
-    free(earlier);
-    free(schedule);
-    if (!ok)
-        return false;
-    char *report = draft_path(output, outputs, "");
-    char *library = draft_path(output, outputs, outputs->library_suffix);
-    export_options(options, report);
-    setenv("CCGYM_HALIDE_EMITTED", library, 1);
-    free(report);
-    free(library);
-    STRV_ADD(argv, "-o", output->drafts);
-    return true;
-}
-
-/* Halide does not check every write, so on a full disk it can cut a file short and still succeed.
- * The sign of that is that nothing more fits. */
-static bool check_room(const struct output *output, struct err *err)
-{
-    static const char name[] = ".room", filler[64 << 10] = {0};
-    bool ok = output_write(output, name, filler, sizeof filler, err) ||
-              FAIL_SYSTEM(err, "cannot write the generator's outputs");
-    unlink(file_in(output->drafts, name).text);
-    return ok;
-}
-
-/* The autoscheduler writes its report last, as the generator exits. */
-static bool keep_outputs(const struct output *output, const struct generated *outputs,
-                         struct err *err)
-{
-    char *report = draft_path(output, outputs, ".tuning.json");
-    char *library = draft_path(output, outputs, outputs->library_suffix);
-    if (outputs->is_library_unwanted)
-        unlink(library);
-    bool ok = check_room(output, err) &&
-              (access(report, F_OK) == 0 ||
-               FAIL(err, "the generator never called the autoscheduler, or ended with _exit before "
-                         "its library could be checked")) &&
-              output_commit(output, err);
-    free(report);
-    free(library);
-    return ok;
-}
-
 static void do_nothing(int number)
 {
     (void)number;
@@ -237,12 +194,15 @@ static _Noreturn void tune(struct tuning *tuning, char *const *command)
     struct err err = {""}, problem;
     struct generated outputs = {0};
     json_t *options = options_for(tuning);
+    char *scratch = export_runner(tuning);
     if (generator_command(command, tuning->plugin, &argv, &outputs, &err) &&
-        claim(&output, &outputs, &argv, options, &err)) {
+        halide_claim(&output, &outputs, &argv, options, &err)) {
         compile_read_as(&compile, &family_generator, argv.items, NULL);
         compile.is_disposable = tuning->has_leash;
         compile.is_attended = !tuning->has_leash;
-        if (find_job(tuning, &compile, &daemon, &connection, &grant, &err)) {
+        if (find_job(tuning, &compile, &daemon, &connection, &grant, &err) &&
+            (!grant.pair_count || outputs.targets == 1 ||
+             FAIL(&err, "a policy schedules one target, so run it once for each"))) {
             outlast_interrupts();
             if (grant.pair_count) {
                 attempt_run(&attempt, &compile, &grant, &connection);
@@ -256,11 +216,13 @@ static _Noreturn void tune(struct tuning *tuning, char *const *command)
             err = attempt.verdict == VERDICT_VOID ? attempt.cause : (struct err){""};
         }
     }
-    if (!attempt.status && !keep_outputs(&output, &outputs, &problem)) {
+    if (!attempt.status && !halide_keep_outputs(&output, &outputs, &problem)) {
         err = problem;
         attempt.status = W_EXITCODE(1, 0);
     }
     output_release(&output);
+    if (scratch)
+        file_remove(AT_FDCWD, scratch);
     json_decref(options);
     daemon.is_unresponsive = attempt.verdict == VERDICT_VOID;
     private_stop(&daemon);
@@ -276,9 +238,21 @@ static _Noreturn void tune(struct tuning *tuning, char *const *command)
     process_exit_as(attempt.status);
 }
 
+static int print_autoscheduler(unsigned version)
+{
+    struct err err;
+    char *path = generator_find("autoscheduler", ".so", &version, &err);
+    if (!path)
+        return say_failure(&err);
+    puts(path);
+    free(path);
+    return 0;
+}
+
 int halide_main(char **args)
 {
     struct tuning tuning = {.budget = "2m", .compare_limit = 5 * 60000};
+    uint64_t wanted_version = 0;
     const struct flag flags[] = {
         DAEMON_FLAGS(tuning.settings),
         {"--candidates", .count = &tuning.candidates, .least = 1},
@@ -288,6 +262,10 @@ int halide_main(char **args)
         {"--max-stages", .count = &tuning.max_stages, .least = 1},
         {"--budget", .value = &tuning.budget},
         {"--input", .values = &tuning.images},
+        {"--estimate", .values = &tuning.estimates},
+        {"--runner", .value = &tuning.runner},
+        {"--cc", .value = &tuning.cc},
+        {"--print-autoscheduler", .count = &wanted_version, .least = 1},
         {"--link", .values = &tuning.libraries},
         {"--compare-limit", .millis = &tuning.compare_limit},
         {"--more-actions", .present = &tuning.more_actions},
@@ -302,6 +280,10 @@ int halide_main(char **args)
     struct command_line line = {
         .usage = kind_usage(usage), .flags = flags, .stop_at_operand = true};
     parse_or_exit(&line, args, 0, 0);
+    if (wanted_version)
+        return print_autoscheduler((unsigned)wanted_version);
+    if (tuning.runner ? !*tuning.runner : tuning.cc != NULL)
+        exit_with_usage("--runner takes a command, and --cc is only for that");
     if (!line.command == !tuning.pipeline || !tuning.pipeline != !tuning.output)
         exit_with_usage("give a generator's command after --, or --pipeline NAME and -o DIR");
     const char *const *examples =

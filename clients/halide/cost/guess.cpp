@@ -2,6 +2,8 @@
 // changes then refine the whole.
 #include "clients/halide/cost/mutation.hpp"
 
+#include <future>
+
 namespace ccgym
 {
 namespace
@@ -67,6 +69,8 @@ void place_each(const Graph &graph, Mutator &mutator, const Weights &weights, Sc
 {
     for (int node = int(graph.nodes.size()); node-- > 0;) {
         const int step = graph.nodes[node].steps[0];
+        if (mutator.kept.count(step))
+            continue;
         const Schedule before = schedule;
         double least = mutator.model.cost(Placement(graph, schedule), weights);
         auto offer = [&](const Schedule &next) {
@@ -144,6 +148,8 @@ Schedule guess_schedule(const Graph &graph, Mutator &mutator, const Weights &wei
     const int count = int(graph.nodes.size()),
               tries = std::min({1200 * count, 12000, 1500000 / count});
     Schedule bare = simple_schedule(graph, mutator.most_directives), schedule = bare;
+    for (const auto &[step, directives] : mutator.kept)
+        schedule[step] = directives;
     place_each(graph, mutator, weights, schedule, places);
     mutator.climb(schedule, weights, tries, {}, nullptr, 0.02);
     mutator.climb(schedule, weights, tries / 4);
@@ -156,15 +162,21 @@ Schedule guess_schedule(const Graph &graph, Mutator &mutator, const Weights &wei
     return schedule;
 }
 
-std::vector<Schedule> first_schedules(const Graph &graph, int most_directives)
+std::vector<Schedule> first_schedules(const Graph &graph, int most_directives, const Kept &kept)
 {
     const Weights weights = usual_weights(graph);
-    Mutator mutator(graph, most_directives, 1);
+    auto guess = [&](unsigned style) {
+        Mutator mutator(graph, most_directives, 1 + style);
+        mutator.kept = kept;
+        const Schedule schedule = guess_schedule(graph, mutator, weights, style);
+        return std::pair(mutator.model.cost(Placement(graph, schedule), weights), schedule);
+    };
+    std::vector<std::future<std::pair<double, Schedule>>> guesses;
+    for (unsigned style = 0; style < (graph.nodes.size() > 200 ? 1 : 3); style++)
+        guesses.push_back(std::async(std::launch::async, guess, style));
     std::multimap<double, Schedule> ranked;
-    for (unsigned style = 0; style < (graph.nodes.size() > 200 ? 1 : 3); style++) {
-        Schedule schedule = guess_schedule(graph, mutator, weights, style);
-        ranked.emplace(mutator.model.cost(Placement(graph, schedule), weights), schedule);
-    }
+    for (auto &one : guesses)
+        ranked.insert(one.get());
     std::vector<Schedule> schedules;
     schedules.reserve(ranked.size());
     for (const auto &[cost, schedule] : ranked)

@@ -1,9 +1,6 @@
 // The model of a group: its stages' blocks, its traffic between caches, and its threads.
 #include "clients/halide/cost/model.hpp"
 
-#include <sched.h>
-#include <unistd.h>
-
 namespace ccgym
 {
 namespace
@@ -15,27 +12,10 @@ constexpr double least_returned = 128 << 10, always_returned = 32 << 20;
 /// Halide takes a smaller buffer from the stack.
 constexpr double most_on_stack = 16 << 10;
 
-double cache_size(int name, double otherwise)
-{
-    long size = sysconf(name);
-    return size > 0 ? double(size) : otherwise;
-}
-
 /// The share of accesses that miss a cache when this much is touched between two of them.
 double misses(double distance, double cache)
 {
     return std::clamp(std::log2(2 * distance / cache) / 2, 0.0, 1.0);
-}
-
-void add_traffic(Expenses &total, double bytes, double distance)
-{
-    static const double first = cache_size(_SC_LEVEL1_DCACHE_SIZE, 32 << 10),
-                        second = cache_size(_SC_LEVEL2_CACHE_SIZE, 512 << 10),
-                        last =
-                            std::min<double>(cache_size(_SC_LEVEL3_CACHE_SIZE, 8 << 20), 16 << 20);
-    total[FROM_SECOND] += bytes * misses(distance, first);
-    total[FROM_LAST] += bytes * misses(distance, second);
-    total[FROM_MEMORY] += bytes * misses(distance, last);
 }
 
 double size_of(const Node &node)
@@ -48,6 +28,13 @@ struct Estimator {
     const Placement &placement;
     const Group &group;
     Regions regions{graph, placement};
+
+    void add_traffic(Expenses &total, double bytes, double distance) const
+    {
+        total[FROM_SECOND] += bytes * misses(distance, graph.machine.first_cache);
+        total[FROM_LAST] += bytes * misses(distance, graph.machine.second_cache);
+        total[FROM_MEMORY] += bytes * misses(distance, graph.machine.last_cache);
+    }
 
     /// The length of the runs in which a box of the node lies in memory.
     double run_in(int number, const Extents &box) const
@@ -186,7 +173,7 @@ struct Estimator {
     Expenses estimate()
     {
         const Node &root = graph.nodes[group.root];
-        const double threads = thread_count();
+        const double threads = graph.machine.threads;
         Expenses total{};
         for (int step : root.steps) {
             Expenses own{};
@@ -213,18 +200,6 @@ struct Estimator {
 };
 
 } // namespace
-
-int thread_count()
-{
-    static const int count = [] {
-        cpu_set_t allowed;
-        int threads = int(std::strtol(get_env_variable("HL_NUM_THREADS").c_str(), nullptr, 10));
-        return threads > 0                                           ? threads
-               : sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed)
-                                                                     : 1;
-    }();
-    return count;
-}
 
 const Expenses &Model::expenses(const Placement &placement, const Group &group)
 {

@@ -32,8 +32,6 @@ enum Expense {
 using Expenses = std::array<double, EXPENSE_COUNT>;
 using Weights = Expenses; ///< nanoseconds for one of each
 
-/// The number of threads that a pipeline runs on.
-int thread_count();
 Weights usual_weights(const Graph &graph);
 double cost_of(const Expenses &expenses, const Weights &weights);
 

@@ -96,6 +96,11 @@ bool Mutator::is_allowed(const Schedule &schedule, const Placement &placement) c
         const Node &node = graph.nodes[step.node];
         const Nest &nest = placement.nests[number];
         const Location location = placement.locations[step.node];
+        if (auto own = kept.find(int(number)); own != kept.end()) {
+            if (own->second != schedule[number])
+                return false;
+            continue;
+        }
         if (count_of(schedule[number]) > most_directives)
             return false;
         if (location == INLINE || !node.obstacle.empty())

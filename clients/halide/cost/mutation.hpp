@@ -9,6 +9,8 @@ namespace ccgym
 {
 
 using Dice = std::mt19937;
+/// The directives of some steps.
+using Kept = std::map<int, Directives>;
 
 /// Where a Func can go: its COMPUTE, STORE and SLICE.
 struct Place {
@@ -47,6 +49,7 @@ class Mutator
     Model model;
     Dice dice;
     const int most_directives;
+    Kept kept; ///< no change to these is allowed
 
   private:
     template <typename T> const T &any_of(const std::vector<T> &choices)
@@ -65,8 +68,9 @@ class Mutator
 Schedule guess_schedule(const Graph &graph, Mutator &mutator, const Weights &weights,
                         unsigned style);
 /// The tuner's own first guesses, from the cost model alone. The most promising comes first, and
-/// the same pipeline on the same machine always gets the same ones.
-std::vector<Schedule> first_schedules(const Graph &graph, int most_directives);
+/// the same pipeline for the same machine always gets the same ones.
+std::vector<Schedule> first_schedules(const Graph &graph, int most_directives,
+                                      const Kept &kept = {});
 /// Each Func is inlined or at the root, with vectors and threads.
 Schedule simple_schedule(const Graph &graph, int most_directives);
 /// Every Func at the root, and no more.

@@ -25,7 +25,7 @@ Weights usual_weights(const Graph &graph)
     // A slow compile costs the search a share of its gain, so this grows with the pipeline's work.
     weights[CODE] = 1;
     for (const Step &step : graph.steps)
-        weights[CODE] += 2e-7 * step.points * step.work.width / thread_count();
+        weights[CODE] += 2e-7 * step.points * step.work.width / graph.machine.threads;
     weights[DOUBT] = 0.005;
     return weights;
 }

@@ -1,5 +1,6 @@
 #include "clients/halide/measure/bench.hpp"
 
+#include "clients/halide/measure/remote.hpp"
 #include "clients/halide/support/say.hpp"
 
 #include <dlfcn.h>
@@ -10,17 +11,9 @@ namespace ccgym
 namespace
 {
 
-std::string runner_path()
-{
-    Dl_info own{};
-    dladdr(reinterpret_cast<void *>(&runner_path), &own);
-    std::string dir = own.dli_fname;
-    return dir.erase(dir.rfind('/') + 1) + "runner-" + std::to_string(CCGYM_HALIDE_MAJOR);
-}
-
 void serve_here()
 {
-    void *timer = dlopen((runner_path() + ".so").c_str(), RTLD_NOW | RTLD_GLOBAL);
+    void *timer = dlopen((own_file("runner", ".so")).c_str(), RTLD_NOW | RTLD_GLOBAL);
     if (!timer)
         throw Failure(dlerror());
     reinterpret_cast<void (*)()>(dlsym(timer, "timer_serve"))();
@@ -34,21 +27,26 @@ void give_up(const Child &reference)
                               : "the pipeline does not run at its estimates: " + reference.cause);
 }
 
-Bench::Bench(const Graph &graph, const Options &with) : workload(graph), options(with)
+Bench::Bench(const Graph &of, const Options &with, std::vector<NamedShapes> given)
+    : graph(of), sizes(std::move(given)), workload(of), options(with)
 {
-    if (!options.images.empty())
-        rungen_obstacle = "it cannot take the images";
+    rungen_obstacle = graph.machine.is_remote   ? "it is not on the other machine"
+                      : !options.images.empty() ? "it cannot take the images"
+                      : sizes.size() > 1        ? "it takes only one size"
+                                                : "";
 }
 
 std::unique_ptr<Child> Bench::start(const MemoryFile &library,
                                     const std::vector<std::string> &arguments) const
 {
     auto body = [&] {
+        if (graph.machine.is_remote)
+            relay(graph.target, options);
         for (size_t i = 0; i < options.libraries.size(); i++)
             setenv(("CCGYM_LINK_" + std::to_string(i)).c_str(), options.libraries[i].c_str(), 1);
         if (stays_in_generator)
             serve_here();
-        const std::string path = runner_path();
+        const std::string path = own_file("runner");
         std::vector<const char *> argv{path.c_str()};
         for (const std::string &argument : arguments)
             argv.push_back(argument.c_str());
@@ -60,8 +58,23 @@ std::unique_ptr<Child> Bench::start(const MemoryFile &library,
         body, std::vector{library.fd, workload.control_file.fd, workload.data_file.fd});
 }
 
+/// A connection may fail now and then, but without one no candidate can be judged.
+std::unique_ptr<Child> Bench::load_remotely(const MemoryFile &library) const
+{
+    for (int tries = 1;; tries++) {
+        std::unique_ptr<Child> runner = start(library, {});
+        runner->slack = relay_seconds;
+        if (runner->await(relay_seconds) || interrupted)
+            return runner;
+        if (tries == 3)
+            throw Failure(runner->account());
+    }
+}
+
 std::unique_ptr<Child> Bench::load(const MemoryFile &library) const
 {
+    if (graph.machine.is_remote)
+        return load_remotely(library);
     std::unique_ptr<Child> runner = start(library, {});
     runner->await(patience);
     return runner;
@@ -86,14 +99,14 @@ std::unique_ptr<Child> Bench::load_reference(const MemoryFile &library)
     return runner;
 }
 
-void Bench::fit_buffers(Child &runner)
+Workload::Shapes Bench::fitted(Workload::Shapes shapes, Child &runner, bool tells)
 {
-    workload.offer_query(workload.shapes);
+    workload.offer_query(shapes);
     if (!runner.ask(0, patience))
         give_up(runner);
     const Workload::Shapes needed = workload.answer();
     for (size_t i = 0; i < needed.size(); i++) {
-        Shape &shape = workload.shapes[i];
+        Shape &shape = shapes[i];
         if (holds(shape, needed[i]))
             continue;
         const std::string estimate = to_text(shape), &name = workload.parameters[i].name();
@@ -104,16 +117,24 @@ void Bench::fit_buffers(Child &runner)
             shape[dim].min = std::min(shape[dim].min, span.min);
             shape[dim].extent = int(std::min<int64_t>(end - shape[dim].min, INT32_MAX));
         }
-        say(format(
-            "the estimate for %s is %s, but the pipeline needs more of it, so it is timed with %s",
-            name.c_str(), estimate.c_str(), to_text(shape).c_str()));
+        if (tells)
+            say(format("the estimate for %s is %s, but the pipeline needs more of it, so it is "
+                       "timed with %s",
+                       name.c_str(), estimate.c_str(), to_text(shape).c_str()));
     }
+    return shapes;
 }
 
 void Bench::calibrate(const MemoryFile &reference)
 {
-    fit_buffers(*load_reference(reference));
-    workload.make_samples(options.images, options.seeded_inputs);
+    const std::unique_ptr<Child> runner = load_reference(reference);
+    std::vector<Workload::Shapes> timed;
+    for (size_t i = 0; sizes.size() > 1 && i < sizes.size(); i++)
+        timed.push_back(fitted(workload.resized(sizes[i]), *runner, false));
+    workload.shapes = fitted(workload.shapes, *runner, true);
+    if (timed.empty())
+        timed = {workload.shapes};
+    workload.make_samples(options.images, options.seeded_inputs, timed);
 }
 
 bool Bench::time(Child &runner, double duration, double limit, Lap &lap)
@@ -124,9 +145,11 @@ bool Bench::time(Child &runner, double duration, double limit, Lap &lap)
         workload.offer(workload.samples[sample]);
         if (!runner.ask(duration / count, limit + duration))
             return false;
-        lap.total += runner.seconds / count;
+        const double weight = points_in(workload.shapes.back()) /
+                              points_in(workload.samples[sample].shapes.back()) / count;
+        lap.total += runner.seconds * weight;
         for (size_t i = 0; i < lap.parts.size(); i++)
-            lap.parts[i] += workload.control.parts[i] / count;
+            lap.parts[i] += workload.control.parts[i] * weight;
     }
     return true;
 }

@@ -22,7 +22,7 @@ struct Lap {
 class Bench
 {
   public:
-    Bench(const Graph &graph, const Options &options);
+    Bench(const Graph &graph, const Options &options, std::vector<NamedShapes> sizes);
 
     /// Learns the buffers' sizes, and makes the samples. This comes first.
     void calibrate(const MemoryFile &reference);
@@ -34,6 +34,8 @@ class Bench
     /// What Halide's RunGen measures, or nothing if it cannot run this pipeline or these inputs.
     std::optional<double> time_with_rungen(const MemoryFile &library, double limit);
 
+    const Graph &graph;
+    const std::vector<NamedShapes> sizes; ///< that the user gave
     Workload workload;
     std::string rungen_obstacle; ///< why it cannot be used, or empty
 
@@ -41,7 +43,9 @@ class Bench
     std::unique_ptr<Child> start(const MemoryFile &library,
                                  const std::vector<std::string> &arguments) const;
     std::unique_ptr<Child> load_reference(const MemoryFile &library);
-    void fit_buffers(Child &runner);
+    std::unique_ptr<Child> load_remotely(const MemoryFile &library) const;
+    /// With inputs that hold what the outputs need.
+    Workload::Shapes fitted(Workload::Shapes shapes, Child &runner, bool tells);
 
     const Options &options;
     bool stays_in_generator = false;

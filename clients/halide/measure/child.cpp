@@ -1,6 +1,9 @@
 #include "clients/halide/measure/child.hpp"
 
+#include "clients/halide/support/project.hpp"
+
 #include <chrono>
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/file.h>
@@ -43,6 +46,22 @@ double seconds_now()
 {
     return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch())
         .count();
+}
+
+std::string own_file(const std::string &stem, const std::string &suffix)
+{
+    Dl_info own{};
+    dladdr(reinterpret_cast<void *>(&own_file), &own);
+    std::string dir = own.dli_fname;
+    return dir.erase(dir.rfind('/') + 1) + stem + "-" + std::to_string(CCGYM_HALIDE_MAJOR) + suffix;
+}
+
+std::string shared_path(int fd)
+{
+    char *path = file_shared_path(fd);
+    std::string copy = path;
+    std::free(path);
+    return copy;
 }
 
 TimingLock::TimingLock()
@@ -119,6 +138,30 @@ void detach(std::vector<int> descriptors, pid_t parent)
 
 } // namespace
 
+pid_t start_program(const std::vector<std::string> &words, int input, int output)
+{
+    std::vector<char *> argv(words.size() + 1);
+    std::transform(words.begin(), words.end(), argv.begin(),
+                   [](const std::string &word) { return const_cast<char *>(word.c_str()); });
+    const pid_t parent = getpid(), pid = fork();
+    if (pid < 0)
+        throw Failure(std::string("cannot start a process: ") + std::strerror(errno));
+    if (pid)
+        return pid;
+    detach({input, output, STDERR_FILENO}, parent);
+    execvp(argv[0], argv.data());
+    std::fprintf(stderr, "cannot run %s: %s\n", argv[0], std::strerror(errno));
+    _exit(127);
+}
+
+bool run_program(const std::vector<std::string> &words)
+{
+    const MemoryFile nothing;
+    int status = 1;
+    waitpid(start_program(words, nothing.fd, STDERR_FILENO), &status, 0);
+    return !status;
+}
+
 Child::Child(const std::function<void()> &body, const std::vector<int> &kept)
 {
     int ends[2];
@@ -170,7 +213,7 @@ bool Child::await(double timeout)
         return false;
     timer_reply reply{SLOW, 0, "it ran out of time"};
     pollfd ready{socket, POLLIN, 0};
-    const double end = seconds_now() + timeout;
+    const double end = seconds_now() + timeout + slack;
     do {
         if (poll(&ready, 1, int(std::clamp(end - seconds_now(), 0.0, 1.0) * 1000) + 1) <= 0)
             continue;
@@ -189,8 +232,18 @@ bool Child::await(double timeout)
     return !reply.verdict;
 }
 
-bool Child::ask(double request, double timeout)
+std::string Child::account() const
 {
+    std::string said;
+    for (const std::string &line : split_string(output(), "\n"))
+        if (!line.empty() && said.size() < 400)
+            said += (said.empty() ? ": " : "; ") + line;
+    return cause + said;
+}
+
+bool Child::ask(double duration, double timeout)
+{
+    const timer_request request{duration, timeout};
     if (!verdict)
         send(socket, &request, sizeof request, MSG_NOSIGNAL);
     return await(timeout);

@@ -18,6 +18,14 @@ namespace ccgym
 using Verdict = verdict;
 
 double seconds_now();
+/// The path of a file beside the tuner, for this Halide.
+std::string own_file(const std::string &stem, const std::string &suffix = "");
+/// By which this process's children can open one of its descriptors.
+std::string shared_path(int fd);
+/// Starts a program that dies with this process, with `input` and `output` as its 0 and 1.
+pid_t start_program(const std::vector<std::string> &words, int input, int output);
+/// Whether it succeeds. What it prints goes to stderr.
+bool run_program(const std::vector<std::string> &words);
 
 /// Set by a request to stop. A wait for a child then ends as a timeout does.
 extern volatile std::sig_atomic_t interrupted;
@@ -70,7 +78,7 @@ class Child
 
     // Each returns false once the child has failed. Timeouts are in seconds.
     bool await(double timeout);
-    bool ask(double request, double timeout);
+    bool ask(double duration, double timeout);
     /// For one run, which the pipeline may refuse without that being the end of the child.
     bool offer(double timeout);
     /// Ends it.
@@ -80,6 +88,10 @@ class Child
         return printed.text();
     }
 
+    /// The cause, and the start of what it printed.
+    std::string account() const;
+
+    double slack = 0;   ///< the seconds that are added to each timeout
     double seconds = 0; ///< as its last reply has it
     Verdict verdict = GOOD;
     std::string cause;

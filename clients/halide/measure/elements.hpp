@@ -1,13 +1,12 @@
 // The elements of buffers: making them up, and comparing them.
 #pragma once
 
-#include "clients/halide/support/shim.hpp"
+#include "clients/halide/measure/child.hpp"
 
 namespace ccgym
 {
 
-/// What outputs are filled with before a run. It makes an ordinary number in every type.
-constexpr char junk_byte = 0x3f;
+constexpr char junk_byte = TIMER_JUNK;
 
 /// TIES has few values, with the least and the greatest among them, in flat and in speckled
 /// patches.

@@ -27,9 +27,15 @@ Ratio Judge::ratio_of(const Trial &trial, const Trial &other) const
     return ratio_of_rounds(ratios.data(), ratios.size(), noise);
 }
 
-Judge::Judge(const Graph &of, const Options &with)
-    : bench(of, with), checker(of, bench), graph(of), options(with)
+Judge::Judge(const Graph &of, const Options &with, const std::vector<NamedShapes> &sizes)
+    : bench(of, with, sizes), checker(of, bench), graph(of), options(with)
 {
+}
+
+/// The loops for small sizes take time to compile, and do not run at the estimates.
+Plan Judge::plan_of(const Schedule &schedule) const
+{
+    return bench.sizes.size() > 1 ? plan_for(graph, schedule) : plan_for_estimates(graph, schedule);
 }
 
 double Judge::progress() const
@@ -46,7 +52,7 @@ double Judge::limit() const
 void Judge::check(Trial &trial)
 {
     Child &runner = *(trial.runner = bench.load(*trial.library));
-    Subject subject(graph, plan_for_estimates(graph, trial.schedule));
+    Subject subject(graph, plan_of(trial.schedule));
     TimingLock lock;
     checker.check_at_estimates(subject, runner, limit());
     take_verdict(trial, runner);
@@ -61,8 +67,8 @@ std::vector<Trial *> Judge::admit(const std::vector<Schedule> &schedules, bool h
         trial.schedule = schedule;
         trial.has_clocks = has_clocks;
         trial.library = std::make_shared<MemoryFile>();
-        builds.push_back(build_plan(graph, plan_for_estimates(graph, schedule),
-                                    has_clocks ? WITH_CLOCKS : AS_SHIPPED, *trial.library));
+        builds.push_back(build_plan(graph, plan_of(schedule), has_clocks ? WITH_CLOCKS : AS_SHIPPED,
+                                    *trial.library));
     }
 
     const double deadline =
@@ -169,7 +175,7 @@ void Judge::keep_only(const std::set<Trial *> &wanted)
 
 Trial &Judge::measure(const Schedule &schedule, bool has_clocks)
 {
-    Trial *&known = seen[source_of(graph, plan_for_estimates(graph, schedule))];
+    Trial *&known = seen[source_of(graph, plan_of(schedule))];
     if (known)
         return *known;
     known = admit({schedule}, has_clocks)[0];

@@ -26,8 +26,9 @@ struct Trial {
 class Judge
 {
   public:
-    /// Starts to compile the references.
-    Judge(const Graph &graph, const Options &options);
+    /// Starts to compile the references. With several `sizes`, a time is their mean, each scaled
+    /// to the estimates.
+    Judge(const Graph &graph, const Options &options, const std::vector<NamedShapes> &sizes = {});
 
     /// Compiles the schedules side by side, and checks what they compute. The trials live as long
     /// as the judge.
@@ -61,6 +62,7 @@ class Judge
     double noise = 0.15; ///< as a Ratio takes it, from the races so far
 
   private:
+    Plan plan_of(const Schedule &schedule) const;
     void check(Trial &trial);
     void run_lap(Trial &trial);
     void take_times(const std::vector<Trial *> &newcomers, const Trial &yardstick);

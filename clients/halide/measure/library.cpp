@@ -1,15 +1,13 @@
 #include "clients/halide/measure/library.hpp"
 
-#include "clients/halide/cost/model.hpp"
 #include "clients/halide/support/project.hpp"
 
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <fstream>
-#include <spawn.h>
+#include <glob.h>
 #include <sys/resource.h>
 #include <sys/sendfile.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 namespace ccgym
@@ -53,37 +51,30 @@ Target library_target(Target target)
     return target.with_feature(Target::NoRuntime);
 }
 
+/// Makes what a runner takes: a shared library, or for another machine an object or an archive.
 /// A generator's library has a runtime of its own, which may refer to what no run needs, as under
 /// msan. So it is bound lazily.
-void link_shared(const char *object, int into, const char *binding = "-Wl,-z,now")
+void pack(const Graph &graph, const std::vector<std::string> &objects, int into,
+          const char *binding = "-Wl,-z,now")
 {
     err problem;
     char *dir = file_make_temp_dir(&problem);
     if (!dir)
         throw Failure(problem.text);
-    const std::string library = std::string(dir) + "/candidate.so";
-    const char *argv[] = {"cc",
-                          "-shared",
-                          "-Wl,--hash-style=both,--whole-archive",
-                          object,
-                          "-Wl,--no-whole-archive",
-                          binding,
-                          "-lm",
-                          "-o",
-                          library.c_str(),
-                          nullptr};
-    pid_t linker;
-    int status = 0, error = posix_spawnp(&linker, argv[0], nullptr, nullptr,
-                                         const_cast<char **>(argv), environ);
-    if (!error)
-        waitpid(linker, &status, 0);
-    int linked = open(library.c_str(), O_RDONLY);
+    std::string library = std::string(dir) + "/candidate";
+    std::vector<std::string> words{"ar", "qcs", library};
+    if (!graph.machine.is_remote)
+        words = {"cc", "-shared", "-o", library, binding, "-Wl,--hash-style=both,--whole-archive"};
+    words.insert(words.end(), objects.begin(), objects.end());
+    if (!graph.machine.is_remote)
+        words.insert(words.end(), {"-Wl,--no-whole-archive", "-lm"});
+    const bool is_packed = graph.machine.is_remote && objects.size() == 1;
+    const int packed = is_packed || run_program(words)
+                           ? open((is_packed ? objects[0] : library).c_str(), O_RDONLY)
+                           : -1;
     file_remove(AT_FDCWD, dir);
-    if (error)
-        throw Failure(std::string("cannot run cc, which links each candidate: ") +
-                      std::strerror(error));
-    if (status || linked < 0 || sendfile(into, linked, nullptr, INT32_MAX) <= 0)
-        throw Failure("cc cannot link it in $TMPDIR");
+    if (packed < 0 || sendfile(into, packed, nullptr, INT32_MAX) <= 0)
+        throw Failure(words[0] + " cannot link it in $TMPDIR, or is not installed");
 }
 
 void compile(const Graph &graph, Pipeline &pipeline, Build build, int into = TIMER_LIBRARY_FD)
@@ -92,12 +83,13 @@ void compile(const Graph &graph, Pipeline &pipeline, Build build, int into = TIM
     arguments.reserve(graph.inputs.size());
     for (const InferredArgument &input : graph.inputs)
         arguments.push_back(input.arg);
-    const fd_path object = file_fd_path(dup(MemoryFile().fd));
+    const MemoryFile file;
+    const std::string object = shared_path(file.fd);
     const Target target = library_target(graph.target);
-    pipeline.compile_to_object(object.text, arguments, "ccgym_candidate",
+    pipeline.compile_to_object(object, arguments, "ccgym_candidate",
                                build == WITH_STRICT_FLOAT ? target.with_feature(Target::StrictFloat)
                                                           : target);
-    link_shared(object.text, into);
+    pack(graph, {object}, into);
 }
 
 /// Halide's own autoschedulers are beside its library, or on Debian in a folder there.
@@ -158,17 +150,26 @@ std::unique_ptr<Child> build_rival(const Graph &graph, const std::string &name, 
     return std::make_unique<Child>(body, std::vector{into.fd, strict ? strict->fd : into.fd});
 }
 
-std::unique_ptr<Child> build_emitted(const std::string &path, const MemoryFile &into)
+std::unique_ptr<Child> build_emitted(const Graph &graph, const std::string &pattern,
+                                     const MemoryFile &into)
 {
-    return std::make_unique<Child>(
-        [&] { link_shared(path.c_str(), TIMER_LIBRARY_FD, "-Wl,-z,lazy"); }, std::vector{into.fd});
+    auto body = [&] {
+        const size_t slash = pattern.rfind('/');
+        glob_t found;
+        if (chdir(pattern.substr(0, slash).c_str()) < 0 ||
+            glob(("." + pattern.substr(slash)).c_str(), 0, nullptr, &found) != 0)
+            throw Failure("there is no such library");
+        pack(graph, {found.gl_pathv, found.gl_pathv + found.gl_pathc}, TIMER_LIBRARY_FD,
+             "-Wl,-z,lazy");
+    };
+    return std::make_unique<Child>(body, std::vector{into.fd});
 }
 
 std::string follow_rival(const Graph &graph, const std::string &name)
 {
     Pipeline pipeline = graph.pipeline;
     load_autoscheduler(name);
-    return run_autoscheduler(pipeline, graph.target, name, thread_count()).schedule_source;
+    return run_autoscheduler(pipeline, graph.target, name, graph.machine.threads).schedule_source;
 }
 
 } // namespace ccgym

@@ -22,8 +22,10 @@ std::unique_ptr<Child> build_plan(const Graph &graph, const Plan &plan, Build bu
 /// `strict` is not null, the same schedule goes there WITH_STRICT_FLOAT.
 std::unique_ptr<Child> build_rival(const Graph &graph, const std::string &name, size_t memory,
                                    const MemoryFile &into, const MemoryFile *strict);
-/// From an object or a static library that a generator wrote.
-std::unique_ptr<Child> build_emitted(const std::string &path, const MemoryFile &into);
+/// From the objects or the static library that a generator wrote. Only the last part of the path
+/// is a pattern.
+std::unique_ptr<Child> build_emitted(const Graph &graph, const std::string &pattern,
+                                     const MemoryFile &into);
 
 /// Schedules the graph's own pipeline with one of Halide's autoschedulers, and returns the source.
 std::string follow_rival(const Graph &graph, const std::string &name);

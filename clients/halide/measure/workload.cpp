@@ -1,5 +1,7 @@
 #include "clients/halide/measure/workload.hpp"
 
+#include "clients/halide/support/options.hpp"
+
 #include <numeric>
 #include <unistd.h>
 
@@ -8,8 +10,7 @@ namespace ccgym
 namespace
 {
 
-/// Around each buffer. It is a whole number of pages on any machine.
-constexpr size_t guard_size = 64 << 10;
+constexpr size_t guard_size = TIMER_GUARD_BYTES;
 /// So that a pipeline with small estimates can be tried at larger sizes too.
 constexpr size_t least_room = 1 << 20;
 
@@ -61,28 +62,14 @@ Workload::Layout lay_out(const Parameter &parameter, const Shape &shape,
     return layout;
 }
 
-Shape shape_of_input(const Graph &graph, const Parameter &input)
-{
-    auto read = graph.buffer_shapes.find(input.name());
-    Shape shape;
-    for (int dim = 0; dim < input.dimensions(); dim++) {
-        Span span = read != graph.buffer_shapes.end() ? read->second[dim] : Span();
-        shape.push_back({int(estimated(input.min_constraint_estimate(dim), span.min)),
-                         int(estimated(input.extent_constraint_estimate(dim), span.extent))});
-        if (shape.back().extent <= 0 || points_in(shape) >= 1 << 28)
-            throw Failure("the input " + input.name() +
-                          " needs estimates (call set_estimates on it)");
-    }
-    return shape;
-}
-
 void set_scalar(const Parameter &input, halide_scalar_value_t &scalar)
 {
     if (input.type().is_handle())
         return;
     Expr value = input.estimate().defined() ? input.estimate() : input.default_value();
     if (!value.defined())
-        throw Failure("the input " + input.name() + " needs an estimate (call set_estimate on it)");
+        throw Failure("the input " + input.name() + " needs an estimate" +
+                      how_to_estimate(input.name(), false));
     store_scalar(&scalar, input.type(), value);
 }
 
@@ -150,7 +137,7 @@ Workload::Workload(const Graph &of)
 {
     for (const InferredArgument &input : graph.inputs) {
         parameters.push_back(input.param);
-        shapes.push_back(input.param.is_buffer() ? shape_of_input(graph, input.param) : Shape());
+        shapes.push_back(input.param.is_buffer() ? graph.shape_of_input(input.param) : Shape());
     }
     rounding.resize(parameters.size());
     for (const Func &output : graph.pipeline.outputs()) {
@@ -200,9 +187,9 @@ void Workload::describe(const std::vector<Layout> &given)
     for (size_t i = 0; i < parameters.size(); i++) {
         timer_argument &argument = control.arguments[i];
         argument.offset = -1;
-        argument.buffer = {};
-        argument.buffer.type = parameters[i].type();
-        argument.buffer.dimensions = int(given[i].dims.size());
+        argument.bytes = given[i].bytes;
+        argument.type = parameters[i].type();
+        argument.dimensions = int(given[i].dims.size());
         std::copy(given[i].dims.begin(), given[i].dims.end(), argument.dims);
     }
 }
@@ -259,23 +246,45 @@ void Workload::fill_inputs(const Sample &sample,
     }
 }
 
-void Workload::make_samples(const std::vector<std::string> &images, int seeded)
+Workload::Shapes Workload::resized(const NamedShapes &size) const
+{
+    Shapes all = shapes;
+    size_t argument = 0;
+    auto take = [&](const std::string &name) {
+        if (size.count(name))
+            all[argument] = size.at(name);
+        argument++;
+    };
+    for (const InferredArgument &input : graph.inputs)
+        take(input.param.name());
+    for (const Func &output : graph.pipeline.outputs())
+        for (int value = 0; value < output.outputs(); value++)
+            take(output.name());
+    return all;
+}
+
+void Workload::make_samples(const std::vector<std::string> &images, int seeded,
+                            const std::vector<Shapes> &sizes)
 {
     const auto files = assign(*this, images);
     for (const auto &[argument, paths] : files)
         timed_count = std::max(timed_count, paths.size());
-    const size_t count = (timed_count ? timed_count : seeded) + 1;
-    timed_count = std::max<size_t>(timed_count, 1);
+    const size_t count = std::max(timed_count ? timed_count : seeded, sizes.size()) + 1;
+    timed_count = std::max(timed_count, sizes.size());
 
     // Each starts a page, as a large block from malloc nearly does.
-    const std::vector<Layout> layouts = layouts_for(shapes);
     const size_t page = getpagesize();
     size_t size = 0;
     offsets.resize(parameters.size());
-    rooms.resize(parameters.size());
+    rooms.assign(parameters.size(), least_room);
+    for (const Shapes &each : sizes) {
+        const std::vector<Layout> layouts = layouts_for(each);
+        for (size_t i = 0; i < rooms.size(); i++)
+            rooms[i] = std::max(rooms[i], layouts[i].bytes);
+    }
     for (size_t i = parameters.size(); i-- > 0;) {
         offsets[i] = size + guard_size;
-        rooms[i] = (std::max(layouts[i].bytes, least_room) / page + 2) * page;
+        rooms[i] = (rooms[i] / page + 2) * page;
         size += rooms[i] + 2 * guard_size;
         control.outputs_size = is_output(i) ? size : control.outputs_size;
     }
@@ -283,7 +292,11 @@ void Workload::make_samples(const std::vector<std::string> &images, int seeded)
     data = static_cast<uint8_t *>(data_file.map(control.outputs_size + (count + 1) * slot_size));
     for (size_t slot = 0; slot < count; slot++) {
         const Pattern pattern = slot + 1 < count ? Pattern(slot % TIES) : TIES;
-        fill_inputs(samples.emplace_back(Sample{shapes, layouts, pattern, int(slot), slot}), files);
+        const Shapes &own = sizes[slot % sizes.size()];
+        fill_inputs(
+            samples.emplace_back(Sample{own, layouts_for(own), slot < timed_count ? NOISE : pattern,
+                                        int(slot), slot}),
+            files);
     }
 }
 
@@ -301,6 +314,7 @@ void Workload::offer(const Sample &sample)
 {
     if (sample.slot == samples.size())
         fill_inputs(sample, {});
+    control.are_inputs_new = sample.slot == samples.size();
     describe(sample.layouts);
     for (size_t i = 0; i < parameters.size(); i++)
         control.arguments[i].offset = int64_t(offset_of(i, sample));

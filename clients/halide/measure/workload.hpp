@@ -37,9 +37,12 @@ class Workload
     void offer_query(const Shapes &given);
     Shapes answer() const;
 
-    /// An image is FILE or INPUT=FILE, and an input's Nth image goes into the Nth sample. Without
-    /// any there are `seeded` samples. One with ties follows.
-    void make_samples(const std::vector<std::string> &images, int seeded);
+    /// The estimates, with these shapes in place of theirs.
+    Shapes resized(const NamedShapes &size) const;
+    /// An image is FILE or INPUT=FILE. The Nth sample has the Nth size, and an input's Nth image.
+    /// Without images there are at least `seeded` samples. One with ties follows.
+    void make_samples(const std::vector<std::string> &images, int seeded,
+                      const std::vector<Shapes> &sizes);
     /// Nothing if there is no room for it.
     std::optional<Sample> other_sample(const Shapes &given, Pattern pattern, int seed) const;
     /// Makes the next run one on this sample.
@@ -60,7 +63,7 @@ class Workload
     std::vector<Parameter> parameters;
     Shapes shapes;
     std::vector<Sample> samples; ///< at the estimates
-    /// The first few are timed: all that come from images, or the first that is made up.
+    /// The first few are timed: one for each image and size.
     size_t timed_count = 0;
     std::vector<Rounding> rounding; ///< for each argument
     MemoryFile control_file, data_file;

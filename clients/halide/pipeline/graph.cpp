@@ -205,7 +205,8 @@ void Graph::add_step(int number, int update)
     steps.push_back(step);
 }
 
-Graph::Graph(const Pipeline &given, const Target &for_target) : pipeline(given), target(for_target)
+Graph::Graph(const Pipeline &given, const Target &for_target, const Machine &on)
+    : pipeline(given), target(for_target), machine(on)
 {
     std::vector<Function> outputs;
     std::map<std::string, Function> functions;

@@ -1,7 +1,7 @@
 // What the tuner knows of a pipeline: its Funcs, their stages, and how large they are.
 #pragma once
 
-#include "clients/halide/support/shim.hpp"
+#include "clients/halide/pipeline/machine.hpp"
 
 namespace ccgym
 {
@@ -13,6 +13,8 @@ using Shape = std::vector<Span>;
 using NamedShapes = std::map<std::string, Shape>; ///< by the name of a Func or buffer
 
 double points_in(const Shape &shape);
+/// A dimension with no estimate has an extent of 0.
+Shape estimates_of(const Function &output);
 /// Makes it hold the box at the estimates. A dimension with no bound gets a huge extent.
 void widen(Shape &shape, const Box &box);
 /// The range of each loop of a definition while its Func covers a shape.
@@ -100,7 +102,7 @@ struct Node {
 };
 
 struct Graph {
-    Graph(const Pipeline &pipeline, const Target &target);
+    Graph(const Pipeline &pipeline, const Target &target, const Machine &machine = Machine::here());
 
     const Definition &definition(const Step &step) const;
     const Node &node_of(int step) const
@@ -109,9 +111,12 @@ struct Graph {
     }
     /// The step's part in the whole pipeline's arithmetic, from 0 to 1.
     double share(int step) const;
+    /// By its estimates, or else by what is read of it. Throws if neither says.
+    Shape shape_of_input(const Parameter &input) const;
 
     Pipeline pipeline;
     Target target;
+    Machine machine;
     std::vector<Node> nodes; ///< producers first
     std::vector<Step> steps;
     std::vector<InferredArgument> inputs;

@@ -1,6 +1,7 @@
 // How much of each Func and buffer the pipeline needs at its estimates.
 #include "clients/halide/pipeline/graph.hpp"
 #include "clients/halide/pipeline/inlining.hpp"
+#include "clients/halide/support/options.hpp"
 
 namespace ccgym
 {
@@ -10,22 +11,23 @@ namespace
 constexpr int64_t unknown = INT64_MIN;
 constexpr int widest = 1 << 28;
 
-Span estimate_of(const Function &output, int dim)
+} // namespace
+
+Shape estimates_of(const Function &output)
 {
     const Parameter &buffer = output.output_buffers()[0];
-    Expr min = buffer.min_constraint_estimate(dim), extent = buffer.extent_constraint_estimate(dim);
-    for (const auto *list : {&output.schedule().estimates(), &output.schedule().bounds()})
-        for (const Bound &bound : *list)
-            if (bound.var == output.args()[dim] && bound.extent.defined())
-                min = bound.min, extent = bound.extent;
-    Span span{int(estimated(min, 0)), int(estimated(extent, 0))};
-    if (span.extent <= 0)
-        throw Failure("the output " + output.name() + " has no estimate for dimension " +
-                      std::to_string(dim) + " (call set_estimates on it)");
-    return span;
+    Shape shape;
+    for (int dim = 0; dim < output.dimensions(); dim++) {
+        Expr min = buffer.min_constraint_estimate(dim),
+             extent = buffer.extent_constraint_estimate(dim);
+        for (const auto *list : {&output.schedule().estimates(), &output.schedule().bounds()})
+            for (const Bound &bound : *list)
+                if (bound.var == output.args()[dim] && bound.extent.defined())
+                    min = bound.min, extent = bound.extent;
+        shape.push_back({int(estimated(min, 0)), int(std::max<int64_t>(estimated(extent, 0), 0))});
+    }
+    return shape;
 }
-
-} // namespace
 
 double points_in(const Shape &shape)
 {
@@ -80,15 +82,28 @@ NamedShapes Graph::required(NamedShapes shapes) const
     return shapes;
 }
 
+Shape Graph::shape_of_input(const Parameter &input) const
+{
+    auto read = buffer_shapes.find(input.name());
+    Shape shape;
+    for (int dim = 0; dim < input.dimensions(); dim++) {
+        Span span = read != buffer_shapes.end() ? read->second[dim] : Span();
+        shape.push_back({int(estimated(input.min_constraint_estimate(dim), span.min)),
+                         int(estimated(input.extent_constraint_estimate(dim), span.extent))});
+        if (shape.back().extent <= 0 || points_in(shape) >= widest)
+            throw Failure("the input " + input.name() + " needs estimates" +
+                          how_to_estimate(input.name(), true));
+    }
+    return shape;
+}
+
 void Graph::find_shapes()
 {
     NamedShapes wanted;
-    for (const Node &node : nodes)
-        for (int dim = 0; node.is_output && dim < node.function.dimensions(); dim++)
-            wanted[node.function.name()].push_back(estimate_of(node.function, dim));
-    for (const Node &node : nodes)
-        if (node.is_output)
-            wanted.try_emplace(node.function.name());
+    for (const Func &output : pipeline.outputs())
+        if (!points_in(wanted[output.name()] = estimates_of(output.function())))
+            throw Failure("the output " + output.name() + " needs estimates" +
+                          how_to_estimate("", true));
     buffer_shapes = required(wanted);
     const std::set<std::string> kept = must_be_inlined(*this, wanted);
     for (Node &node : nodes) {

@@ -219,13 +219,13 @@ Comparison compare(const Graph &graph, const Options &options, Judge &judge, Cho
     return comparison;
 }
 
-void check_emitted(Judge &judge, Subject subject, const std::string &path)
+void check_emitted(Judge &judge, Subject subject, const std::string &pattern)
 {
     const Insistence insistence;
     subject.is_emitted = true;
     subject.plan = Plan();
     Choice emitted{{}, "", subject, std::make_shared<MemoryFile>()};
-    const std::unique_ptr<Child> link = build_emitted(path, *emitted.library);
+    const std::unique_ptr<Child> link = build_emitted(judge.bench.graph, pattern, *emitted.library);
     const std::string flaw = link->await(patience) ? flaw_of(judge, emitted) : link->cause;
     if (!flaw.empty())
         throw Failure("the library that the generator wrote fails the last checks: " + flaw);

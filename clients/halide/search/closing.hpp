@@ -38,6 +38,6 @@ Choice first_right(const Graph &graph, Judge &judge, const std::vector<Schedule>
 Comparison compare(const Graph &graph, const Options &options, Judge &judge, Choice &choice,
                    const Trial &first);
 /// The last check, of the object or static library that the generator wrote. Throws if it fails.
-void check_emitted(Judge &judge, Subject subject, const std::string &path);
+void check_emitted(Judge &judge, Subject subject, const std::string &pattern);
 
 } // namespace ccgym

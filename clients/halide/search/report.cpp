@@ -11,47 +11,7 @@ namespace
 
 const char *const verdicts[] = {"good", "invalid", "wrong", "crashed", "slow"};
 
-void save(const std::string &path, buf &text)
-{
-    err problem;
-    bool ok = file_replace(path.c_str(), text.data, text.size, &problem);
-    buf_free(&text);
-    if (!ok)
-        throw Failure(problem.text);
-}
-
-/// It changes with the target, and with the pipeline's form or sizes.
-std::string fingerprint_of(const Graph &graph)
-{
-    std::string facts = graph.target.to_string();
-    for (const Step &step : graph.steps) {
-        facts += format(" %d %g %g", step.node, step.points, step.operations);
-        for (auto [producer, count] : step.calls)
-            facts += format(" %d %d", producer, count);
-    }
-    return format("%016zx", std::hash<std::string>()(facts));
-}
-
 } // namespace
-
-std::optional<Schedule> read_schedule(const std::string &path, const Graph &graph)
-{
-    constexpr Directives most = {AT_ROOT, 1, 16384,    4096,        128, 3,  8, 16,
-                                 16,      1, UNROLLED, AROUND_TILE, 1,   16, 2};
-    json_t *json = json_load_file(path.c_str(), 0, nullptr);
-    const json_t *stages = json_object_get(json, "schedule");
-    Schedule schedule(graph.steps.size());
-    bool fits = json_get_text(json, "pipeline", "") == fingerprint_of(graph);
-    for (size_t step = 0; fits && step < schedule.size(); step++) {
-        const char *text = json_string_value(json_array_get(stages, step));
-        std::istringstream row(text ? text : "");
-        for (size_t i = 0; i < DIRECTIVE_COUNT; i++)
-            fits &=
-                row >> schedule[step][i] && schedule[step][i] >= 0 && schedule[step][i] <= most[i];
-    }
-    json_decref(json);
-    return fits ? std::optional(schedule) : std::nullopt;
-}
 
 void show_progress(const Judge &judge, const Options &options)
 {
@@ -107,23 +67,31 @@ void show_comparison(const Judge &judge, const Comparison &comparison, const std
         say("the schedule of " + rival + " is the fastest, so that is the one emitted");
 }
 
-void write_report(const std::string &base, const Judge &judge, const Comparison &final,
-                  const Graph &graph, const Choice &choice)
+void plot_search(buf &text, const Judge &judge)
 {
     std::vector<point> all, best;
-    json_t *candidates = json_array(), *comparison = json_object();
-    for (const Trial &trial : judge.trials) {
-        point here{double(json_array_size(candidates) + 1), trial.seconds * 1000};
-        json_array_append_new(
-            candidates, json_pack("{sf ss so so}", "at", trial.at, "verdict",
-                                  verdicts[trial.verdict], "cause", json_text(trial.cause.c_str()),
-                                  "ms", trial.verdict ? json_null() : json_real(here.y)));
-        if (trial.verdict)
+    for (size_t i = 0; i < judge.trials.size(); i++) {
+        const point here{double(i + 1), judge.trials[i].seconds * 1000};
+        if (judge.trials[i].verdict)
             continue;
         best.push_back({here.x, best.empty() ? here.y : std::min(here.y, best.back().y)});
         if (here.y < 2 * best[0].y)
             all.push_back(here);
     }
+    const plot chart{"candidates", "milliseconds", best.data(), best.size(),
+                     all.data(),   all.size(),     nullptr};
+    plot_svg(&text, &chart);
+}
+
+json_t *report_of(const Judge &judge, const Comparison &final, const Choice &choice)
+{
+    json_t *candidates = json_array(), *comparison = json_object();
+    for (const Trial &trial : judge.trials)
+        json_array_append_new(
+            candidates,
+            json_pack("{sf ss so so}", "at", trial.at, "verdict", verdicts[trial.verdict], "cause",
+                      json_text(trial.cause.c_str()), "ms",
+                      trial.verdict ? json_null() : json_real(trial.seconds * 1000)));
     for (const Result &result : final.results)
         json_object_set_new(
             comparison, result.name.c_str(),
@@ -133,27 +101,8 @@ void write_report(const std::string &base, const Judge &judge, const Comparison 
                             result.rounds.front() * 1000, "most_ms", result.rounds.back() * 1000,
                             "flaw",
                             result.flaw.empty() ? nullptr : json_text(result.flaw.c_str())));
-
-    buf text{};
-    const plot chart{"candidates", "milliseconds", best.data(), best.size(),
-                     all.data(),   all.size(),     nullptr};
-    plot_svg(&text, &chart);
-    save(base + ".tuning.svg", text);
-    json_t *json = json_pack("{si ss so so}", "format", 1, "emitted",
-                             choice.rival.empty() ? "ccgym" : choice.rival.c_str(), "comparison",
-                             comparison, "candidates", candidates);
-    json_t *stages = json_array();
-    for (const Directives &directives : choice.schedule) {
-        std::string row;
-        for (int value : directives)
-            row += std::to_string(value) + " ";
-        json_array_append_new(stages, json_stringn(row.c_str(), row.size() - 1));
-    }
-    json_object_set_new(json, "pipeline", json_string(fingerprint_of(graph).c_str()));
-    json_object_set_new(json, "schedule", stages);
-    json_append(&text, json, JSON_INDENT(1) | JSON_REAL_PRECISION(6));
-    json_decref(json);
-    save(base + ".tuning.json", text);
+    return json_pack("{ss so so}", "emitted", choice.rival.empty() ? "ccgym" : choice.rival.c_str(),
+                     "comparison", comparison, "candidates", candidates);
 }
 
 } // namespace ccgym

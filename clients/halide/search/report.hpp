@@ -8,11 +8,9 @@ namespace ccgym
 
 void show_progress(const Judge &judge, const Options &options);
 void show_comparison(const Judge &judge, const Comparison &comparison, const std::string &rival);
-/// Writes BASE.tuning.svg and BASE.tuning.json.
-void write_report(const std::string &base, const Judge &judge, const Comparison &comparison,
-                  const Graph &graph, const Choice &choice);
-/// The schedule that a report chose, if there is such a report and it is for this pipeline and
-/// target.
-std::optional<Schedule> read_schedule(const std::string &path, const Graph &graph);
+/// What a .tuning.json says of one target's search.
+json_t *report_of(const Judge &judge, const Comparison &comparison, const Choice &choice);
+/// Each candidate's time, as SVG.
+void plot_search(buf &text, const Judge &judge);
 
 } // namespace ccgym

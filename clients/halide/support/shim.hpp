@@ -12,7 +12,9 @@ namespace ccgym
 using namespace Halide;
 using namespace Halide::Internal;
 
-using Scheduler = void (*)(const Pipeline &, const Target &, AutoSchedulerResults *);
+/// It gets the generator's parameters that start with `autoscheduler.`, and returns the source.
+using Scheduler = std::string (*)(const Pipeline &, const Target &,
+                                  const std::map<std::string, std::string> &);
 
 #if CCGYM_HALIDE_MAJOR >= 15
 
@@ -23,7 +25,7 @@ inline void add_autoscheduler(const std::string &name, Scheduler scheduler)
                                           AutoSchedulerResults *results) {
         results->target = target;
         results->autoscheduler_params = params;
-        scheduler(pipeline, target, results);
+        results->schedule_source = scheduler(pipeline, target, params.extra);
     });
 }
 
@@ -51,7 +53,7 @@ inline void add_autoscheduler(const std::string &name, Scheduler scheduler)
                                           const MachineParams &, AutoSchedulerResults *results) {
         results->target = target;
         results->scheduler_name = name;
-        scheduler(pipeline, target, results);
+        results->schedule_source = scheduler(pipeline, target, {});
     });
 }
 

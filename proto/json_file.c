@@ -1,4 +1,4 @@
-#include "driver/system/json_file.h"
+#include "proto/json_file.h"
 
 #include "base/file.h"
 #include "base/text.h"
