@@ -1,5 +1,6 @@
 // The autoscheduler "CCGym". Under `ccgym halide` it times schedules for each of the generator's
 // targets, and leaves the best on the pipeline. Otherwise it times nothing.
+#include "clients/halide/env/play.hpp"
 #include "clients/halide/measure/remote.hpp"
 #include "clients/halide/pipeline/estimates.hpp"
 #include "clients/halide/search/drop_in.hpp"
@@ -194,6 +195,12 @@ std::string autoschedule(const Pipeline &pipeline, const Target &target,
         if (target.has_gpu_feature())
             throw Failure("schedules are for CPUs, and " + target.to_string() + " has a GPU");
         const Options options(parameters);
+        if (options.by_model) {
+            give_estimates(pipeline, options.estimates);
+            play_by_model(vetted({pipeline, target, Machine::usual(target, thread_count())}),
+                          options);
+            _exit(0);
+        }
         return is_tuning() ? tune(pipeline, target, options)
                            : schedule_untimed(pipeline, target, options, Stored(options.stored));
     });

@@ -110,3 +110,29 @@ hl.main()
     subprocess.run([*tune, "--input=grey.jpg", *command], check=True)
     assert json.loads(Path("out/pairs.tuning.json").read_text())["comparison"]["tuned"]["ms"] > 0
     assert "vectorize" in Path("out/pairs.schedule.h").read_text()
+
+
+def test_the_model_rewards_moves_in_seeded_pipelines(generator):
+    names = halide.generated(3, "test")
+    assert not set(names) & set(halide.generated(1000))
+    options = {"pipeline": names, "reward": "model", "start": "simple", "max_steps": 4}
+    with gymnasium.make("ccgym/Halide-v0", **options) as env:
+        check_env(env.unwrapped)
+        assert {env.reset(seed=seed)[1]["module"] for seed in range(20)} == set(names)
+
+        _, first = env.reset(options={"module": names[0]})
+        actions = programs.run("doctor", "--choices=halide").decode().splitlines()
+        legal = [actions[number] for number in np.flatnonzero(first["action_mask"])]
+        scalar = actions.index([name for name in legal if name.endswith("vectorize remove")][-1])
+        _, reward, *_, info = env.step(scalar)
+        assert reward == pytest.approx(
+            np.log2(first["milliseconds"] / info["milliseconds"]), abs=1e-4
+        )
+        assert reward < 0
+        with env.unwrapped.fork() as fork:
+            assert fork.step(halide.UNDO)[1] == pytest.approx(-reward)
+        with pytest.raises(ccgym.Error, match="pipeline"):
+            env.reset(options={"module": "blur"})
+
+    with ccgym.HalideEnv(**options | {"start": "guess"}) as env:
+        assert env.reset(options={"module": names[0]})[1]["milliseconds"] < first["milliseconds"]

@@ -44,7 +44,8 @@ static const char usage[] =
     "  --no-compare               do not try Halide's own autoschedulers\n"
     "  --compare-limit TIME       how long they may take (5m)\n"
     "  --max-stage-directives N   the most on a stage (10)\n"
-    "  --pipeline NAME, -o DIR    one of ccgym's example pipelines, for the host\n"
+    "  --pipeline NAME, -o DIR    one of ccgym's example pipelines, or generated-SEED, for the "
+    "host\n"
     "  --autoscheduler FILE       ccgym's plugin, if it is not where `make halide` put it\n"
     "  --print-autoscheduler N    print the plugin's path for Halide N, which may build it\n"
     "\n"
@@ -54,15 +55,20 @@ static const char usage[] =
     "  --max-stages N             rows in an observation, unless the pipeline has more (32)\n"
     "  --more-actions             also offer wrappers, slices, strips and phases\n"
     "  --reward-at-end            pay an episode's rewards with its last step\n"
+    "  --start guess|simple       where an episode starts: the first guess, or a schedule with "
+    "each\n"
+    "                             Func inlined or at the root\n"
+    "  --by-model                 with --leash: take times from the cost model, and compile "
+    "nothing\n"
     "  --leash                    for programs: be quiet, and stop as soon as stdin is closed\n"
     "\n";
 
 struct tuning {
     struct daemon_settings settings;
-    const char *budget, *pipeline, *output, *plugin, *runner, *cc;
+    const char *budget, *pipeline, *output, *plugin, *runner, *cc, *start;
     uint64_t compare_limit, candidates, seeded_inputs, steps, max_stage_directives, max_stages;
     struct strv images, libraries, estimates;
-    bool once, more_actions, no_compare, reward_at_end, has_leash;
+    bool once, more_actions, no_compare, reward_at_end, has_leash, by_model;
 };
 
 static json_t *texts_of(const struct strv *texts)
@@ -92,6 +98,9 @@ static json_t *options_for(const struct tuning *tuning)
     json_object_set_new(json, "libraries", libraries);
     json_object_set_new(json, "compare_limit", json_real((double)tuning->compare_limit / 1000));
     json_object_set_new(json, "more_actions", json_boolean(tuning->more_actions));
+    json_object_set_new(json, "by_model", json_boolean(tuning->by_model));
+    json_object_set_new(json, "starts_simple",
+                        json_boolean(tuning->start && !strcmp(tuning->start, "simple")));
     if (tuning->settings.seed)
         json_object_set_new(
             json, "seed", json_count(count_or_exit("--seed", tuning->settings.seed) % UINT32_MAX));
@@ -140,7 +149,8 @@ static bool names_a_daemon(const struct daemon_settings *settings)
 static bool asks_for_episodes(const struct tuning *tuning)
 {
     return names_a_daemon(&tuning->settings) || tuning->once || tuning->more_actions ||
-           tuning->reward_at_end || tuning->has_leash || tuning->steps || tuning->max_stages;
+           tuning->reward_at_end || tuning->has_leash || tuning->steps || tuning->max_stages ||
+           tuning->start;
 }
 
 /* The grant has no pair if the autoscheduler is to use its own search. */
@@ -238,6 +248,27 @@ static _Noreturn void tune(struct tuning *tuning, char *const *command)
     process_exit_as(attempt.status);
 }
 
+static _Noreturn void tune_example(struct tuning *tuning)
+{
+    const char *const *examples =
+        NAMES("blur", "unsharp", "harris", "iir_blur", "max_filter", "equalize", "bilateral_grid",
+              "interpolate", "conv_layer", "matmul", "diffuse", "denoise", "fusion", "develop",
+              "generated-0");
+    uint64_t seed;
+    const char *name = tuning->pipeline;
+    bool is_generated = text_starts(name, "generated-") &&
+                        text_to_count(name + strlen("generated-"), &seed) && seed <= INT32_MAX;
+    if (!is_generated && !text_among(name, examples))
+        exit_with_usage("unknown pipeline \"%s\"%s", name, text_hint(name, examples).text);
+    struct err err;
+    char *generator = generator_find("pipelines", "", &(unsigned){0}, &err);
+    if (!generator)
+        exit(say_failure(&err));
+    tune(tuning, (char *[]){generator, "-g", is_generated ? "generated" : (char *)name, "-o",
+                            (char *)tuning->output, "target=host",
+                            is_generated ? mem_format("seed=%u", (unsigned)seed) : NULL, NULL});
+}
+
 static int print_autoscheduler(unsigned version)
 {
     struct err err;
@@ -269,6 +300,8 @@ int halide_main(char **args)
         {"--link", .values = &tuning.libraries},
         {"--compare-limit", .millis = &tuning.compare_limit},
         {"--more-actions", .present = &tuning.more_actions},
+        {"--start", .value = &tuning.start},
+        {"--by-model", .present = &tuning.by_model},
         {"--once", .present = &tuning.once},
         {"--no-compare", .present = &tuning.no_compare},
         {"--reward-at-end", .present = &tuning.reward_at_end},
@@ -286,21 +319,13 @@ int halide_main(char **args)
         exit_with_usage("--runner takes a command, and --cc is only for that");
     if (!line.command == !tuning.pipeline || !tuning.pipeline != !tuning.output)
         exit_with_usage("give a generator's command after --, or --pipeline NAME and -o DIR");
-    const char *const *examples =
-        NAMES("blur", "unsharp", "harris", "iir_blur", "max_filter", "equalize", "bilateral_grid",
-              "interpolate", "conv_layer", "matmul", "diffuse", "denoise", "fusion", "develop");
-    if (tuning.pipeline && !text_among(tuning.pipeline, examples))
-        exit_with_usage("unknown pipeline \"%s\"%s", tuning.pipeline,
-                        text_hint(tuning.pipeline, examples).text);
+    if (tuning.start && !text_among(tuning.start, NAMES("guess", "simple")))
+        exit_with_usage("--start takes guess or simple, not \"%s\"", tuning.start);
+    if (tuning.by_model && !tuning.has_leash)
+        exit_with_usage("--by-model emits nothing, and so is only for --leash");
     if (tuning.has_leash)
         signals_take_leash();
     if (line.command)
         tune(&tuning, line.command);
-
-    struct err err;
-    char *generator = generator_find("pipelines", "", &(unsigned){0}, &err);
-    if (!generator)
-        return say_failure(&err);
-    tune(&tuning, (char *[]){generator, "-g", (char *)tuning.pipeline, "-o", (char *)tuning.output,
-                             "target=host", NULL});
+    tune_example(&tuning);
 }

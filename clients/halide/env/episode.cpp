@@ -47,8 +47,8 @@ std::vector<float> describe(const Graph &graph, const Placement &placement,
 
 } // namespace
 
-Episode::Episode(const Graph &of, Judge &by, const Options &with, const Point &first, int count)
-    : graph(of), judge(by), options(with), number(count), history{first}, best(first)
+Episode::Episode(const Graph &of, Measure by, const Options &with, const Point &first, int count)
+    : graph(of), measure(std::move(by)), options(with), number(count), history{first}, best(first)
 {
     for (bool is_wrapper : {false, true})
         for (int step = 0; step < int(graph.steps.size()); step++)
@@ -88,8 +88,9 @@ std::vector<Feature> Episode::observe(int step, double progress) const
 
     Feature mask{
         "mask", {action_count}, {1, float(history.size() > 1), float(best.trial != now().trial)}};
-    for (int64_t action = HALIDE_FIRST_MOVE; action < mask.shape[0]; action++)
-        mask.values.push_back(outcome_of(action, placement).has_value());
+    mask.values.resize(action_count);
+    for (int64_t action = HALIDE_FIRST_MOVE; action < action_count; action++)
+        mask.values[action] = outcome_of(action, placement).has_value();
     auto scalar = [](const char *name, double value) { return Feature{name, {1}, {float(value)}}; };
     return {facts,
             schedule,
@@ -111,7 +112,7 @@ float Episode::act(int64_t action)
     } else if (action == HALIDE_BACK_TO_BEST) {
         history.push_back(best);
     } else if (auto next = outcome_of(action, Placement(graph, now().schedule))) {
-        Trial &trial = judge.measure(*next);
+        Trial &trial = measure(*next);
         if ((last_verdict = trial.verdict))
             return penalty;
         history.push_back({*next, &trial});

@@ -18,7 +18,10 @@ class Episode
         Trial *trial;
     };
 
-    Episode(const Graph &graph, Judge &judge, const Options &options, const Point &first,
+    /// A schedule that it has seen gets the same trial again.
+    using Measure = std::function<Trial &(const Schedule &)>;
+
+    Episode(const Graph &graph, Measure measure, const Options &options, const Point &first,
             int number);
 
     /// `progress` is the share of the budget that is spent.
@@ -34,7 +37,7 @@ class Episode
     std::optional<Schedule> outcome_of(int64_t action, const Placement &placement) const;
 
     const Graph &graph;
-    Judge &judge;
+    Measure measure;
     const Options &options;
     int number;
     std::vector<int> stages; ///< the step for each, with any wrappers last

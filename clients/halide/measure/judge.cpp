@@ -1,6 +1,9 @@
 #include "clients/halide/measure/judge.hpp"
 
 #include "clients/halide/measure/library.hpp"
+#include "clients/halide/support/say.hpp"
+
+#include <unistd.h>
 
 namespace ccgym
 {
@@ -42,6 +45,26 @@ double Judge::progress() const
 {
     return std::max(options.budget > 0 ? (seconds_now() - started) / options.budget : 0,
                     options.candidates ? double(trials.size()) / options.candidates : 0);
+}
+
+void Judge::show_progress() const
+{
+    if (options.quiet)
+        return;
+    static const Trial *shown;
+    static double shown_at;
+    double elapsed = seconds_now() - started;
+    std::string line =
+        format("%zu candidates, best %.3f ms", trials.size(), best()->seconds * 1000);
+    if (options.budget > 0)
+        line += format(", %.0f s left", std::max(0.0, options.budget - elapsed));
+    if (isatty(STDERR_FILENO)) {
+        say_for_now(line);
+    } else if (!shown || (shown != best() && elapsed > shown_at + 5)) {
+        say(line);
+        shown = best();
+        shown_at = elapsed;
+    }
 }
 
 double Judge::limit() const

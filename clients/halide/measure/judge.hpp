@@ -52,6 +52,7 @@ class Judge
     std::vector<Trial *> finalists();
     /// The share of the budget that is spent.
     double progress() const;
+    void show_progress() const;
     /// How long one run may take.
     double limit() const;
 

@@ -89,16 +89,17 @@ bool climb(int &value, const Ladder &ladder, Verb verb)
 }
 
 /// Skips the locations that would be repaired to where the Func is now.
-bool relocate(const Graph &graph, Schedule &schedule, Location now, Move move)
+bool relocate(const Graph &graph, Schedule &schedule, const Placement &placement, Move move)
 {
     const Step &step = graph.steps[move.step];
+    const Location now = placement.locations[step.node];
     if (step.update >= 0 || (move.verb == ADD) != (now == INLINE))
         return false;
     int &wanted = schedule[move.step][COMPUTE];
     int stride = move.verb == INCREASE ? 1 : move.verb == DECREASE ? -1 : 0;
     wanted = move.verb == ADD ? AT_TILE : move.verb == REMOVE ? INLINE : now + stride;
     for (; wanted <= AT_ROOT && (wanted > INLINE || !stride); wanted += stride) {
-        Location reached = Placement(graph, schedule).locations[step.node];
+        Location reached = placement.place_for(step.node, schedule[move.step]).first;
         if (reached != now && (move.verb != REMOVE || reached == INLINE)) {
             schedule[move.step][STORE] = reached == AT_ROW;
             return true;
@@ -115,6 +116,8 @@ bool move_producers(const Graph &graph, Schedule &schedule, const Placement &pla
 {
     if (placement.locations[graph.steps[move.step].node] != AT_ROOT)
         return false;
+    std::optional<Placement> changed;
+    bool has_moved = false;
     for (size_t number = graph.steps[move.step].node; number-- > 0;) {
         const Node &node = graph.nodes[number];
         Location now = placement.locations[number];
@@ -125,11 +128,16 @@ bool move_producers(const Graph &graph, Schedule &schedule, const Placement &pla
         own[COMPUTE] = move.verb == REMOVE ? AT_ROOT : move.verb == DECREASE ? AT_ROW : AT_TILE;
         own[STORE] = move.verb == DECREASE;
         const std::vector<Site> path =
-            move.verb == ADD ? Placement(graph, schedule).paths[number] : placement.paths[number];
+            move.verb == ADD ? (changed ? *changed : placement).place_for(int(number), own).second
+                             : placement.paths[number];
         if (path.empty() || path[0].step != move.step)
             own = before;
+        has_moved |= own != before;
+        if (move.verb == ADD && own != before)
+            changed.emplace(graph, schedule);
     }
-    return Placement(graph, schedule).locations != placement.locations;
+    return has_moved &&
+           (changed ? *changed : Placement(graph, schedule)).locations != placement.locations;
 }
 
 /// The stage's vector width, and that of everything that is computed inside it.
@@ -167,12 +175,13 @@ std::optional<Schedule> moved(const Graph &graph, const Schedule &schedule,
                               const Placement &placement, Move move, int most_directives)
 {
     int node = graph.steps[move.step].node;
-    if (!graph.nodes[node].obstacle.empty())
+    if (!graph.nodes[node].obstacle.empty() ||
+        (placement.locations[node] == INLINE && move.directive != COMPUTE))
         return std::nullopt;
     Schedule next = schedule;
     bool is_legal;
     if (move.directive == COMPUTE)
-        is_legal = relocate(graph, next, placement.locations[node], move);
+        is_legal = relocate(graph, next, placement, move);
     else if (move.directive == PRODUCERS)
         is_legal = move_producers(graph, next, placement, move);
     else if (move.directive == ALL_VECTORS)
@@ -182,9 +191,9 @@ std::optional<Schedule> moved(const Graph &graph, const Schedule &schedule,
     else
         is_legal = climb(next[move.step][move.directive],
                          ladder_for(graph, schedule, placement, move), move.verb);
-    for (const Directives &directives : next)
-        is_legal &= count_of(directives) <= most_directives;
-    return is_legal ? std::optional(next) : std::nullopt;
+    for (size_t step = 0; is_legal && step < next.size(); step++)
+        is_legal = next[step] == schedule[step] || count_of(next[step]) <= most_directives;
+    return is_legal ? std::optional(std::move(next)) : std::nullopt;
 }
 
 } // namespace ccgym

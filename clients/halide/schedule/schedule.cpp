@@ -185,35 +185,43 @@ void Placement::find_sliding(const Graph &graph)
     }
 }
 
+std::pair<Location, std::vector<Site>> Placement::place_for(int node, const Directives &own) const
+{
+    const Room &room = rooms[node];
+    const int wanted = std::clamp<int>(own[COMPUTE], room.least, room.most);
+    std::vector<Site> path = room.path;
+    const Location location = wanted == INLINE ? INLINE : cut_at(path, wanted, own[SLICE]);
+    return {location, std::move(path)};
+}
+
 Placement::Placement(const Graph &graph, const Schedule &schedule)
     : locations(graph.nodes.size()), paths(graph.nodes.size()), slides(graph.nodes.size()),
-      nests(graph.steps.size())
+      nests(graph.steps.size()), rooms(graph.nodes.size())
 {
     // For each step, the loops around the place where it reads its producers.
     std::vector<std::vector<Site>> bodies(graph.steps.size());
     for (size_t number = graph.nodes.size(); number-- > 0;) {
         const Node &node = graph.nodes[number];
-        const Directives &own = schedule[node.steps[0]];
-        std::vector<Site> &path = paths[number];
-        int wanted = own[COMPUTE];
+        Room &room = rooms[number];
         if (!node.consumers.empty())
-            path = bodies[node.consumers[0]];
+            room.path = bodies[node.consumers[0]];
         for (int consumer : node.consumers) {
-            cut_to_common(path, bodies[consumer]);
+            cut_to_common(room.path, bodies[consumer]);
             if (graph.node_of(consumer).wraps < 0 && !node.is_input &&
                 graph.node_of(consumer).function.has_extern_definition())
-                wanted = AT_ROOT;
+                room.least = AT_ROOT;
         }
         if (node.is_output || !node.obstacle.empty())
-            wanted = AT_ROOT;
+            room.least = AT_ROOT;
         else if (!node.is_pure)
-            wanted = std::max<int>(wanted, AT_VECTOR);
+            room.least = std::max(room.least, AT_VECTOR);
         else if (node.stays_inline)
-            wanted = INLINE;
-        locations[number] = wanted == INLINE ? INLINE : cut_at(path, wanted, own[SLICE]);
+            room.least = room.most = INLINE;
+        std::tie(locations[number], paths[number]) =
+            place_for(int(number), schedule[node.steps[0]]);
         for (int step : node.steps) {
             settle(graph, schedule, step);
-            bodies[step] = path;
+            bodies[step] = paths[number];
             if (locations[number] != INLINE && node.obstacle.empty())
                 add_sites(bodies[step], step, graph.steps[step], nests[step]);
         }

@@ -101,6 +101,9 @@ struct Nest {
 struct Placement {
     Placement(const Graph &graph, const Schedule &schedule);
 
+    /// Where a node would end up if it alone had these directives, and the loops around it there.
+    std::pair<Location, std::vector<Site>> place_for(int node, const Directives &own) const;
+
     std::vector<Location> locations; ///< for each node
     /// For each node, the loops around it from the outside in.
     std::vector<std::vector<Site>> paths;
@@ -110,6 +113,13 @@ struct Placement {
   private:
     void settle(const Graph &graph, const Schedule &schedule, int step);
     void find_sliding(const Graph &graph);
+
+    /// What a node's consumers leave open to it.
+    struct Room {
+        std::vector<Site> path; ///< the loops that are around all of them
+        Location least = INLINE, most = AT_ROOT;
+    };
+    std::vector<Room> rooms;
 };
 
 /// A root Func and all that is computed or inlined inside it. Each is timed apart.

@@ -2,8 +2,6 @@
 
 #include "clients/halide/support/say.hpp"
 
-#include <unistd.h>
-
 namespace ccgym
 {
 namespace
@@ -12,26 +10,6 @@ namespace
 const char *const verdicts[] = {"good", "invalid", "wrong", "crashed", "slow"};
 
 } // namespace
-
-void show_progress(const Judge &judge, const Options &options)
-{
-    if (options.quiet)
-        return;
-    static const Trial *shown;
-    static double shown_at;
-    double elapsed = seconds_now() - judge.started;
-    std::string line =
-        format("%zu candidates, best %.3f ms", judge.trials.size(), judge.best()->seconds * 1000);
-    if (options.budget > 0)
-        line += format(", %.0f s left", std::max(0.0, options.budget - elapsed));
-    if (isatty(STDERR_FILENO)) {
-        say_for_now(line);
-    } else if (!shown || (shown != judge.best() && elapsed > shown_at + 5)) {
-        say(line);
-        shown = judge.best();
-        shown_at = elapsed;
-    }
-}
 
 void show_comparison(const Judge &judge, const Comparison &comparison, const std::string &rival)
 {

@@ -6,7 +6,6 @@
 namespace ccgym
 {
 
-void show_progress(const Judge &judge, const Options &options);
 void show_comparison(const Judge &judge, const Comparison &comparison, const std::string &rival);
 /// What a .tuning.json says of one target's search.
 json_t *report_of(const Judge &judge, const Comparison &comparison, const Choice &choice);

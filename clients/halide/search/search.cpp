@@ -3,7 +3,6 @@
 #include "clients/halide/search/search.hpp"
 
 #include "clients/halide/cost/proposals.hpp"
-#include "clients/halide/search/report.hpp"
 #include "clients/halide/support/say.hpp"
 
 #include <climits>
@@ -283,7 +282,7 @@ std::vector<Trial *> search_groups(const Graph &graph, const Options &options, J
         if (++batches % batches_between_guesses == 0)
             search.proposer.queue_fresh_guess(search.now);
         idle = search.try_batch() ? 0 : idle + 1;
-        show_progress(judge, options);
+        judge.show_progress();
     }
     if (!interrupted && judge.progress() < 1)
         say("the search has nothing more to try");

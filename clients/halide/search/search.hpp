@@ -1,4 +1,4 @@
-// The two ways to spend a budget. Each returns the trials among which to choose.
+// ccgym's own search.
 #pragma once
 
 #include "clients/halide/measure/judge.hpp"
@@ -6,11 +6,9 @@
 namespace ccgym
 {
 
-/// ccgym's own search. `first` has clocks, and the other guesses are tried early.
+/// `first` has clocks, and the other guesses are tried early. Returns the trials among which to
+/// choose.
 std::vector<Trial *> search_groups(const Graph &graph, const Options &options, Judge &judge,
                                    Trial &first, const std::vector<Schedule> &guesses);
-/// Episodes with the daemon's policy.
-std::vector<Trial *> play_episodes(const Graph &graph, const Options &options, Judge &judge,
-                                   Trial &first);
 
 } // namespace ccgym

@@ -1,5 +1,6 @@
 #include "clients/halide/search/tuning.hpp"
 
+#include "clients/halide/env/play.hpp"
 #include "clients/halide/measure/library.hpp"
 #include "clients/halide/pipeline/estimates.hpp"
 #include "clients/halide/search/drop_in.hpp"
@@ -50,7 +51,7 @@ Tuning::Tuning(const Pipeline &pipeline, const Target &target, const Machine &ma
 
 void Tuning::search(const Stored &earlier)
 {
-    std::vector<Schedule> guesses = first_schedules(graph, options.max_stage_directives);
+    std::vector<Schedule> guesses = starting_schedules(graph, options);
     if (std::optional<Schedule> known =
             options.channel.empty() ? earlier.schedule_for(graph, options.max_stage_directives)
                                     : std::nullopt) {

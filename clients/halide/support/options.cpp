@@ -88,6 +88,8 @@ Options::Options(const std::map<std::string, std::string> &parameters)
     }
     more_actions = json_get_flag(json, "more_actions");
     reward_at_end = json_get_flag(json, "reward_at_end");
+    by_model = json_get_flag(json, "by_model");
+    starts_simple = json_get_flag(json, "starts_simple");
     once = json_get_flag(json, "once");
     compare = json_get_flag(json, "compare");
     quiet = json_get_flag(json, "quiet");

@@ -34,7 +34,7 @@ struct Options {
     unsigned seed;
     std::vector<std::string> images, libraries;
     std::vector<std::string> estimates; ///< each is VALUE or NAME=VALUE
-    bool more_actions, reward_at_end, once, compare, quiet;
+    bool more_actions, reward_at_end, once, compare, quiet, by_model, starts_simple;
 
   private:
     void take_parameters(const std::map<std::string, std::string> &parameters);

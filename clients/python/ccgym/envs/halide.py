@@ -19,6 +19,10 @@ from ccgym.wire.agent import Decision
 
 STOP, UNDO, BACK_TO_BEST = 0, 1, 2
 VERDICTS = ("good", "invalid", "wrong", "crashed", "slow")
+_SPLIT_SIZE = 1_000_000
+_FIRST_SEEDS = {"train": 0, "validate": _SPLIT_SIZE, "test": 2 * _SPLIT_SIZE}
+# For each reward, how many generators stay alive. One that times holds its buffers.
+_MOST_WARM = {"time": 2, "model": 100}
 
 
 @functools.cache
@@ -34,22 +38,34 @@ def action(stage: int, directive: str, verb: str, rows: int = 32) -> int:
     return actions[name]
 
 
+def generated(count: int, split: str = "train") -> list[str]:
+    """The names of that many seeded pipelines. No two splits share one."""
+    programs.check_among("split", split, _FIRST_SEEDS)
+    if not 0 < count <= _SPLIT_SIZE:
+        raise Error(f"a split has from 1 to {_SPLIT_SIZE} pipelines, and not {count}")
+    return [f"generated-{_FIRST_SEEDS[split] + number}" for number in range(count)]
+
+
 def _without_mask(decision: Decision) -> NDArray[np.float32]:
     row = decision.features
     return np.concatenate([row[name].ravel() for name in row.dtype.names or () if name != "mask"])
 
 
 class HalideEnv(RolloutEnv):
-    """One generator's process serves every episode, so that no schedule is timed twice.
+    """A generator's process serves many episodes, so that no schedule is timed twice.
 
-    `generator` is its command, without `-o`. `pipeline` is one of ccgym's examples instead.
+    `generator` is its command, without `-o`. `pipeline` is one of ccgym's examples instead, or a
+    list of them to draw from.
     """
 
     def __init__(
         self,
         generator: Sequence[StrPath] | None = None,
         *,
-        pipeline: str | None = None,
+        pipeline: str | Sequence[str] | None = None,
+        reward: str = "time",
+        start: str = "guess",
+        estimates: Sequence[str] = (),
         inputs: Sequence[StrPath] = (),
         seeded_inputs: int = 3,
         max_steps: int = 50,
@@ -64,14 +80,20 @@ class HalideEnv(RolloutEnv):
         refuse_rendering(render_mode)
         if bool(generator) == bool(pipeline) or isinstance(generator, str):
             raise Error("give either `generator`, as a list of arguments, or `pipeline`")
+        programs.check_among("reward for Halide-v0,", reward, _MOST_WARM)
+        programs.check_among("start", start, ("guess", "simple"))
         options.setdefault("masked", True)
         is_plain = options.get("observation", "flat") == "flat" and "observation_fn" not in options
         if is_plain:
             options["observation_fn"] = _without_mask
         codec = Codec.take_from(options)
-        outputs = tempfile.TemporaryDirectory(prefix="ccgym-")
+        self._outputs = outputs = tempfile.TemporaryDirectory(prefix="ccgym-")
         self._remove_outputs = weakref.finalize(self, outputs.cleanup)
-        self._name = pipeline or " ".join(map(str, generator or ()))
+        words = [str(word) for word in generator or ()]
+        names = [pipeline] if isinstance(pipeline, str) else pipeline or ()
+        self._sources = {name: [f"--pipeline={name}"] for name in names} or {
+            " ".join(words): ["--", *words]
+        }
         self._command = [
             programs.path("ccgym"),
             "halide",
@@ -85,11 +107,12 @@ class HalideEnv(RolloutEnv):
             *["--more-actions"] * more_actions,
             *[f"--link={path}" for path in libraries],
             *[f"--input={path}" for path in inputs],
-            *(["--", *map(str, generator)] if generator else [f"--pipeline={pipeline}"]),
-            "-o",
-            outputs.name,
+            *[f"--estimate={text}" for text in estimates],
+            *["--by-model"] * (reward == "model"),
+            f"--start={start}",
         ]
-        self._generator: Rollout | None = None
+        self._warm: dict[str, Rollout] = {}  # the one that was used last comes last
+        self._most_warm = _MOST_WARM[reward]
         super().__init__(Runner("halide", **options), codec, ends_with_pay=reward_at_end)
         if is_plain:
             self.feature_names = [
@@ -101,15 +124,24 @@ class HalideEnv(RolloutEnv):
         if self._rollout.decision and self._rollout.decision.index:
             self._runner.answer(self._rollout, STOP)
 
+    def _check_choice(self, module: str | None, function: str | None) -> None:
+        if module is not None:
+            programs.check_among("pipeline", module, self._sources)
+
     def _start(self, module: str, function: str | None = None) -> Rollout:
-        if module != self._name:
-            raise Error(f"this environment is for {self._name}, and not for {module}")
-        if not self._generator or self._generator.result is not None:
-            self._generator = self._runner.launch(self._runner.enlist(module), self._command, {})
-        return self._generator
+        programs.check_among("pipeline", module, self._sources)
+        rollout = self._warm.pop(module, None)
+        if not rollout or rollout.result is not None:
+            if len(self._warm) >= self._most_warm:
+                self._runner.abandon(self._warm.pop(next(iter(self._warm))))
+            rollout = self._runner.enlist(module)
+            folder = f"{self._outputs.name}/{rollout.tag}"
+            self._runner.launch(rollout, [*self._command, *self._sources[module], "-o", folder], {})
+        self._warm[module] = rollout
+        return rollout
 
     def _start_any(self, seed: int) -> Rollout:
-        rollout = self._start(self._name)
+        rollout = self._start(list(self._sources)[seed % len(self._sources)])
         self._runner.wait([rollout])
         if rollout.result is not None:
             raise Error(rollout.result["error"])
