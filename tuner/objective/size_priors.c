@@ -19,6 +19,7 @@ static const struct prior gates[] = {
     {"codegenprepare", 0.3, 0.6},
     {"shrink-wrap", 0.2, 0.2},
     {"licm", 0.6, 0.3},
+    {"loop-reduce", 0.8, 0.3},
     {"gvn", 0.5, 0.3},
     {"instcombine", 0.4, 0.3},
     {"jump-threading", 0.4, 0.3},

@@ -18,7 +18,7 @@ from ccgym.envs.vector import CompilerVectorEnv
 from ccgym.evaluation import check_result, evaluate
 from ccgym.evaluation.result import Evaluation
 from ccgym.exporting import export
-from ccgym.model import Model, load_models
+from ccgym.model import Model, load_models, save_models
 from ccgym.programs import Error
 from ccgym.records import Records, Trajectory, read_record, read_records
 from ccgym.rewards import CommandReward, run_time
@@ -53,6 +53,7 @@ __all__ = [
     "read_record",
     "read_records",
     "run_time",
+    "save_models",
 ]
 
 # Stored pickles name these modules, and the manual shows ccgym.halide.

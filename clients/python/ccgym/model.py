@@ -116,16 +116,7 @@ class Model:
 
     def save(self, path: StrPath) -> None:
         """Writes it in one step, once the runtime has accepted it."""
-        data = self.to_bytes()
-        with tempfile.NamedTemporaryFile() as draft:
-            draft.write(data)
-            draft.flush()
-            try:
-                programs.run("model", "--check", draft.name)
-            except Error as error:
-                raise Error(str(error).replace(draft.name, "the model is refused")) from None
-        _check_kind(self.kind)
-        replace_file(path, data)
+        save_models([self], path)
 
     @classmethod
     def load(cls, path: StrPath) -> "Model":
@@ -280,6 +271,21 @@ def load_models(path: StrPath) -> list[Model]:
     """Every network of a file."""
     programs.run("model", "--check", os.path.abspath(path))
     return models_from(Path(path).read_bytes(), path)
+
+
+def save_models(models: Sequence[Model], path: StrPath) -> None:
+    """As one file. The first network that applies to a decision makes it."""
+    data = models_to_bytes(models)
+    with tempfile.NamedTemporaryFile() as draft:
+        draft.write(data)
+        draft.flush()
+        try:
+            programs.run("model", "--check", draft.name)
+        except Error as error:
+            raise Error(str(error).replace(draft.name, "the model is refused")) from None
+    for model in models:
+        _check_kind(model.kind)
+    replace_file(path, data)
 
 
 def replace_file(path: StrPath, data: bytes) -> None:
