@@ -21,6 +21,8 @@ static enum risk risk_of(const struct choice *choice, const struct strv *words)
         return kind_is_ruled_out("-f?(no-)omit-frame-pointer|-momit-leaf-frame-pointer", words)
                    ? RISK_FLAG
                    : RISK_FRAME;
+    if (!strcmp(pass, "split-branches"))
+        return RISK_BRANCH;
     if (!strcmp(pass, "no-jump-tables") && kind_is_ruled_out("-fjump-tables", words))
         return RISK_FLAG;
     bool may_undo_flag =

@@ -219,6 +219,8 @@ struct Builder {
         output(vars) = Tuple(values);
         if (values.size() == 1 && below(8) == 0)
             output(vars) = mixed(output(vars), any(here()));
+        for (int taps = below(6); taps < 2; taps++)
+            output.specialize(made.taps == 2 + taps);
         for (size_t dim = 0; dim < vars.size(); dim++)
             output.set_estimate(vars[dim], 0, made.estimate[dim]);
         made.outputs.push_back(output);

@@ -94,6 +94,25 @@ void an_output_narrower_than_a_vector_gets_loops_of_its_own()
     EXPECT(!has_small(plan_for_estimates(graph, schedule)));
 }
 
+void each_of_an_outputs_own_cases_gets_its_loops()
+{
+    Blur blur;
+    blur.down.specialize(blur.input.width() == 64);
+    const Graph graph = graph_of(blur.down);
+    const int down = last_step(graph, blur.down);
+    Schedule schedule(graph.steps.size());
+    schedule[down][VECTORIZE] = 16;
+    const Plan plan = plan_for(graph, schedule);
+    EXPECT(count(plan, Instruction::VECTORIZE, down) == 2);
+    EXPECT(
+        source_of(graph, plan).find("specializations()[0].condition)\n    .specialize(is_small") !=
+        std::string::npos);
+    follow(graph, plan);
+    const Definition &own = blur.down.function().definition().specializations()[0].definition;
+    EXPECT(own.schedule().dims()[0].for_type == ForType::Vectorized &&
+           own.specializations().size() == 1);
+}
+
 bool sum_may_be_reordered(Type type, const Target &on)
 {
     ImageParam input(type, 1);
@@ -151,6 +170,7 @@ int main() // NOLINT(bugprone-exception-escape)
     using namespace units;
     a_plan_has_what_its_schedule_says();
     an_output_narrower_than_a_vector_gets_loops_of_its_own();
+    each_of_an_outputs_own_cases_gets_its_loops();
     a_sum_is_reordered_only_where_rounding_is_free();
     only_rounding_is_excused();
     inputs_with_ties_have_both_extremes_and_few_values();

@@ -193,16 +193,3 @@ def test_a_shared_function_counts_less():
     probe = Probe("", "", 0, ["inlining_default"], rows, np.array([1]), none, changes, none)
     assert probe.gains(Counter()).tolist() == [54]
     assert probe.gains(Counter({7: 16})).tolist() == [-8]
-
-
-def test_only_the_moves_that_are_named_are_probed(corpora):
-    refused = train(corpora, "--levers=gate", "--moves=sroa,sroe")
-    assert refused.returncode and "a pass or a setting called sroe" in refused.stderr
-    assert not train(corpora, "--levers=gate,order", "--moves=sroa", "--rounds=1").returncode
-    outcomes = Checkpoint.load(Path("m.checkpoint")).outcomes
-    assert {name for one in outcomes if one.kind == "llvm-gate" for name in one.subjects} == {
-        "sroa"
-    }
-    menu = programs.run("doctor", "--choices=llvm-order").decode().splitlines()
-    added = {menu[at] for one in outcomes if one.kind == "llvm-order" for at in one.results[:, 1]}
-    assert added <= {"sroa"}

@@ -174,10 +174,9 @@ static void offer_by_lot(struct offer *offer, const struct experience *experienc
     uint64_t choice = hash_text((uint64_t)move->choice, move->about->subject);
     uint64_t dice = experience->round_dice + choice;
     const uint64_t *odds = map_find(&experience->odds, choice);
-    double weight = odds                          ? (double)*odds / 1e6
-                    : experience->tries_only_odds ? 0
-                    : move->is_wholesale          ? 1
-                                                  : pow(move->likely_gain, 1.5);
+    double weight = odds                 ? (double)*odds / 1e6
+                    : move->is_wholesale ? 1
+                                         : pow(move->likely_gain, 1.5);
     offer->promise = weight > 0;
     offer->gain = offer->priority =
         (move->is_wholesale || move->is_sweeping ? ahead_of_small_moves : 1) * weight /

@@ -21,7 +21,6 @@ struct experience {
     /* Private. */
     uint64_t round_dice; /* the same for all offers of one batch */
     struct map odds;     /* from a subject and a choice to how curious it is, in millionths */
-    bool tries_only_odds;
     struct map sort_numbers;
     struct sort *sorts;
 };

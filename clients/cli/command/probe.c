@@ -27,7 +27,6 @@ static const char usage[] =
     "  --trials N         the most compiles with changes (3)\n"
     "  --lto              link the modules as one program with LTO, and probe that link\n"
     "  --odds SUBJECT:CHOICE=WEIGHT   how often to try that move; may be repeated\n"
-    "  --only             try no move that --odds does not name\n"
     "  --seed N           for the choice of changes\n"
     "  --compiler CLANG   instead of the version that made the corpus\n"
     "  -o FILE            keep the object from before any change\n"
@@ -176,17 +175,12 @@ int probe_main(char **args)
     struct probe probe = {.first.obeys = OBEYS_ALL,
                           .experience = {.ideas.batches = true, .is_curious = true},
                           .trials = 3};
-    const struct flag flags[] = {{"--model", .value = &path},
-                                 {"--levers", .value = &lever_list},
-                                 {"--trials", .count = &probe.trials},
-                                 {"--lto", .present = &links},
-                                 {"--odds", .values = &odds},
-                                 {"--seed", .count = &probe.experience.dice},
-                                 {"--compiler", .value = &compiler},
-                                 {"-o", .value = &object},
-                                 {"--only", .present = &probe.experience.tries_only_odds},
-                                 {"--leash", .present = &has_leash},
-                                 {0}};
+    const struct flag flags[] = {
+        {"--model", .value = &path},          {"--levers", .value = &lever_list},
+        {"--trials", .count = &probe.trials}, {"--lto", .present = &links},
+        {"--odds", .values = &odds},          {"--seed", .count = &probe.experience.dice},
+        {"--compiler", .value = &compiler},   {"-o", .value = &object},
+        {"--leash", .present = &has_leash},   {0}};
     struct command_line line = {.usage = usage, .flags = flags};
     parse_or_exit(&line, args, 2, SIZE_MAX);
     if (!links && line.operands.count > 2)

@@ -27,14 +27,13 @@ static const char usage[] =
     "Learns a model that makes linked code smaller, for --policy model:FILE. It keeps the model\n"
     "that does best on modules held out of training, and plots its curve in FILE.svg. Ctrl-C "
     "keeps\n"
-    "the best so far. It resumes from FILE.checkpoint, which remembers all but the first five\n"
+    "the best so far. It resumes from FILE.checkpoint, which remembers all but the first four\n"
     "options below.\n"
     "\n"
     "  --budget TIME      for this run (10m)\n"
     "  --rounds N         how often to fit and validate a model in that time (8)\n"
     "  -j N               how many compiles at once (one for each core)\n"
     "  --ray ADDRESS      compile on this Ray cluster\n"
-    "  --moves LIST       probe only these passes and settings, such as licm,layout-for-size\n"
     "  --levers LIST      what to learn: for clang any of inline, gate, order and options (the\n"
     "                     last three), and for gcc options and gcc-gate (both)\n"
     "  --stages LIST      where: compile, link for an LTO link, or compile,link (for clang both)\n"
@@ -163,14 +162,13 @@ int train_main(char **args)
 {
     struct size_options options = {.budget_ms = 10 * 60000};
     uint64_t round_count = 8;
-    const char *ray = NULL, *lever_list = NULL, *stages = NULL, *model = "", *moves = "";
+    const char *ray = NULL, *lever_list = NULL, *stages = NULL, *model = "";
     struct strv held_out = {0};
     const struct flag flags[] = {SIZE_FLAGS(options),
                                  {"--rounds", .count = &round_count, .least = 1},
                                  {"--validate", .values = &held_out},
                                  {"--ray", .value = &ray},
                                  {"--levers", .value = &lever_list},
-                                 {"--moves", .value = &moves},
                                  {"--stages", .value = &stages},
                                  {"--model", .value = &model},
                                  {0}};
@@ -178,8 +176,8 @@ int train_main(char **args)
     parse_or_exit(&line, args, 1, SIZE_MAX);
     const struct size_settings settings = size_settings_or_exit(&options, "model", DATA_WEIGHT);
 
-    json_t *scope = json_pack("{so so so}", "moves", json_text(moves), "levers",
-                              kinds_or_exit(lever_list), "stages", stages_or_exit(stages));
+    json_t *scope =
+        json_pack("{so so}", "levers", kinds_or_exit(lever_list), "stages", stages_or_exit(stages));
 
     int link[2];
     struct err err;

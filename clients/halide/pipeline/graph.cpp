@@ -22,14 +22,21 @@ std::string obstacle_in(const Function &function, bool is_output)
 {
     if (function.has_extern_definition())
         return "it is an extern stage";
+    // An output's own cases each get its loops. Any other Func that has some is scheduled already.
     std::vector<Definition> definitions = function.updates();
+    for (const Specialization &branch : function.definition().specializations()) {
+        if (!is_output || !branch.failure_message.empty())
+            return "it has specializations";
+        definitions.push_back(branch.definition);
+    }
+    for (const Definition &definition : definitions)
+        if (!definition.specializations().empty())
+            return "it has specializations";
     definitions.push_back(function.definition());
     LoopLevel level;
     level.set(function.schedule().compute_level());
     bool is_scheduled = !is_output && !level.lock().is_inlined();
     for (const Definition &definition : definitions) {
-        if (!definition.specializations().empty())
-            return "it has specializations";
         is_scheduled |= !definition.schedule().splits().empty();
         for (const Dim &dim : definition.schedule().dims())
             is_scheduled |= dim.for_type != ForType::Serial;
@@ -187,6 +194,7 @@ void Graph::add_step(int number, int update)
         if (call->call_type == Call::Halide && call->name != node.function.name())
             step.calls[callee(call->name, node.function)]++;
     }
+    step.cases = own.defined() ? int(own.specializations().size()) : 0;
     step.operations = double(survey.nodes.size());
     step.has_edge = survey.has_edge;
     step.is_exposed |= survey.may_fail;

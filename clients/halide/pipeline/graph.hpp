@@ -67,6 +67,7 @@ struct Step {
     std::vector<Sweep> sweeps;
     Work work;
     double points = 0, operations = 0;
+    int cases = 0;                    ///< the generator's own specializations
     bool is_associative = false;      ///< so partial results give what it gives
     bool may_vectorize_terms = false; ///< it is also commutative, and writes in one place
     bool tests_data = false; ///< in a `where`, which Halide evaluates before it guards a split

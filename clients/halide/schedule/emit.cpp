@@ -81,7 +81,11 @@ void apply_one(Made &made, const Instruction &call)
         Stage whole = step.update < 0
                           ? Stage(func)
                           : func.update(made.partials.count(call.step) ? 0 : step.update);
-        return call.is_for_small ? whole.specialize(made.conditions.at(call.step)) : whole;
+        Stage own = call.in_case < 0
+                        ? whole
+                        : whole.specialize(
+                              graph.definition(step).specializations()[call.in_case].condition);
+        return call.is_for_small ? own.specialize(made.conditions.at(call.step)) : own;
     };
     std::vector<VarOrRVar> loops;
     std::vector<Var> vars;
@@ -184,6 +188,15 @@ struct Printer {
     {
         int update = graph.steps[step].update;
         return func(step) + (update < 0 ? "" : ".update(" + std::to_string(update) + ")");
+    }
+
+    /// The call that picks one of the generator's specializations, if the instruction is for one.
+    std::string picker(const Instruction &one)
+    {
+        return one.in_case < 0 ? ""
+                               : ".specialize(" + func(one.step) +
+                                     ".function().definition().specializations()[" +
+                                     std::to_string(one.in_case) + "].condition)";
     }
 
     std::string rvar(int step, int index)
@@ -298,14 +311,17 @@ std::string source_of(const Graph &graph, const Plan &plan)
     std::string head, body;
     for (size_t i = 0; i < plan.size(); i++) {
         if (!i || plan[i - 1].step != plan[i].step)
-            body += "\n" + printer.opening(
-                               plan[i].step,
-                               std::any_of(plan.begin(), plan.end(), [&](const Instruction &call) {
-                                   return call.step == plan[i].step &&
-                                          call.method == Instruction::RFACTOR;
-                               }));
-        else if (plan[i - 1].is_for_small && !plan[i].is_for_small)
-            body += ";\n" + printer.stage(plan[i].step);
+            body += "\n" +
+                    printer.opening(plan[i].step,
+                                    std::any_of(plan.begin(), plan.end(),
+                                                [&](const Instruction &call) {
+                                                    return call.step == plan[i].step &&
+                                                           call.method == Instruction::RFACTOR;
+                                                })) +
+                    printer.picker(plan[i]);
+        else if ((plan[i - 1].is_for_small && !plan[i].is_for_small) ||
+                 plan[i - 1].in_case != plan[i].in_case)
+            body += ";\n" + printer.stage(plan[i].step) + printer.picker(plan[i]);
         body += printer.call(plan[i]);
         if (i + 1 == plan.size() || plan[i + 1].step != plan[i].step)
             body += ";\n";

@@ -362,11 +362,28 @@ Placement without_unrolling(Placement placement)
     return placement;
 }
 
+/// Repeats a step's calls for each of the generator's specializations of it.
+Plan in_every_case(const Graph &graph, const Plan &plan)
+{
+    Plan all;
+    for (auto first = plan.begin(), end = first; first != plan.end(); first = end) {
+        end = std::find_if(first, plan.end(),
+                           [&](const Instruction &call) { return call.step != first->step; });
+        for (int number = 0; number < graph.steps[first->step].cases; number++)
+            for (auto call = first; call != end; ++call)
+                if (call->method != Instruction::ALIGN_BOUNDS &&
+                    call->method != Instruction::COMPUTE_ROOT)
+                    all.emplace_back(*call).in_case = number;
+        all.insert(all.end(), first, end);
+    }
+    return all;
+}
+
 } // namespace
 
 Plan plan_for_estimates(const Graph &graph, const Schedule &schedule)
 {
-    return plan_all(graph, Placement(graph, schedule)).plan;
+    return in_every_case(graph, plan_all(graph, Placement(graph, schedule)).plan);
 }
 
 Plan plan_for(const Graph &graph, const Schedule &schedule)
@@ -391,7 +408,7 @@ Plan plan_for(const Graph &graph, const Schedule &schedule)
         }
         plan.push_back(call);
     }
-    return plan;
+    return in_every_case(graph, plan);
 }
 
 Plan unscheduled_plan(const Graph &graph)

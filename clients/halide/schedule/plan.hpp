@@ -43,6 +43,7 @@ struct Instruction {
     int unit = 0;
     Limits limits = {};
     bool is_for_small = false; ///< it belongs to the step's specialization
+    int in_case = -1;          ///< the one of the generator's own specializations that it is for
 };
 
 using Plan = std::vector<Instruction>;

@@ -37,7 +37,7 @@ class OneStage(gymnasium.Wrapper[Any, Any, Any, Any]):
 
     def action_masks(self) -> NDArray[np.bool_]:
         own = self._seen["action_mask"][FIRST_MOVE + MOVES * self._stage :][:MOVES]
-        return np.append(own & ~self._tried, [True, self._gain < 0]).astype(np.bool_)
+        return np.append((own > 0) & ~self._tried, [True, self._gain < 0]).astype(np.bool_)
 
     def _observe(self) -> NDArray[np.float32]:
         stages, schedule = self._seen["obs"]["stages"], self._seen["obs"]["schedule"]

@@ -50,21 +50,11 @@ class Prober:
         targets = {one.corpus: one.target for one in state.outcomes if one.target is not None}
         # For each compile that they are compared with.
         trials = 4 if field.kind == "options" and settings.has_gates else 8
-        only = settings.only.get(field.kind)
         for piece in order * _MOST_VISITS:
             if piece in field.pieces:
                 seed = dice.getrandbits(63)
                 own = odds.get(None) or odds.get(targets.get(self._names[piece.corpus]), {})
-                yield Task(
-                    piece,
-                    model,
-                    settings.compiler,
-                    (field.kind,),
-                    trials,
-                    seed,
-                    only or own,
-                    bool(only),
-                )
+                yield Task(piece, model, settings.compiler, (field.kind,), trials, seed, own)
 
     def _tasks(
         self, model_for: Callable[[Field], bytes], goes_on: Callable[[int], bool]
@@ -109,5 +99,4 @@ class Prober:
             self.fields = [field for field in self.fields if field.pieces]
         if not self.fields:
             wanted = "for an inlining decision" if kinds == {INLINE} else "about those levers"
-            wanted = f"about {self._settings.moves}" if self._settings.moves else wanted
             raise Error(f"no module that is trained on compiles and asks {wanted}")

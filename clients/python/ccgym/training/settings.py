@@ -1,26 +1,14 @@
 """What a run was asked for, and what it takes over from the run that it resumes."""
 
 import dataclasses
-import functools
 import os
 import shutil
 from typing import Any
 
 from ccgym import programs
 from ccgym.corpus import Source
-from ccgym.model import Model, Move, load_models, models_from
+from ccgym.model import Model, load_models, models_from
 from ccgym.programs import Error, say
-
-
-def _move_named(kind: str, name: str) -> Move | None:
-    if kind == "llvm-order":
-        menu = programs.run("doctor", f"--choices={kind}").decode().splitlines()
-        return ("", menu.index(name)) if name in menu[1:] else None
-    try:
-        programs.run("doctor", f"--choices={kind}:{name}")
-    except Error:
-        return None
-    return (name, 0) if kind.endswith("-gate") else None
 
 
 @dataclasses.dataclass
@@ -40,19 +28,6 @@ class Settings:
     levers: list[str]  # by their kinds. These three are empty if they were left out.
     stages: list[str]
     model: str | None
-    moves: str = ""  # the only ones to probe, with commas between them
-
-    @functools.cached_property
-    def only(self) -> dict[str, dict[Move, float]]:
-        """For each lever, the odds of `moves`. A name means skipping that pass, and adding it."""
-        only: dict[str, dict[Move, float]] = {}
-        for name in filter(None, map(str.strip, self.moves.split(","))):
-            found = {kind: move for kind in self.levers if (move := _move_named(kind, name))}
-            if not found:
-                raise Error(f"--moves: none of the levers has a pass or a setting called {name}")
-            for kind, move in found.items():
-                only.setdefault(kind, {})[move] = 1.0
-        return only
 
     @property
     def has_gates(self) -> bool:

@@ -127,8 +127,6 @@ class Trainer:
             for stage in settings.stages:
                 if kind == "options" and stage == "compile" and settings.has_gates:
                     continue
-                if settings.only and kind not in settings.only:
-                    continue
                 if judge.asked[kind, stage]:
                     own = [piece for piece in self._pieces if piece.stage == stage]
                     fields.append(Field(kind, stage, own))
@@ -136,7 +134,7 @@ class Trainer:
                     say(f"the held-out modules ask nothing about {kind} in a {stage}")
         if not fields:
             raise Error(
-                f"the held-out modules ask nothing about {settings.moves or ' or '.join(settings.levers)}, so no"
+                f"the held-out modules ask nothing about {' or '.join(settings.levers)}, so no"
                 " model could be judged (hold out others with --validate)"
             )
         return fields

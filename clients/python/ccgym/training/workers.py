@@ -25,7 +25,6 @@ class Task:
     trials: int = 0
     seed: int = 0
     odds: Mapping[Move, float] = dataclasses.field(default_factory=dict)
-    tries_only_odds: bool = False
 
 
 Result = tuple[Task, bytes | Error, float]  # with the seconds that it took
@@ -42,7 +41,6 @@ def perform(corpora: Sequence[Path], task: Task) -> Result:
         command += [f"--seed={task.seed}", *[f"--compiler={task.compiler}"] * bool(task.compiler)]
         command += [f"--levers={','.join(task.levers)}", *["--lto"] * (piece.stage == "link")]
         command += [f"--odds={move[0]}:{move[1]}={odds:.4f}" for move, odds in task.odds.items()]
-        command += ["--only"] * task.tries_only_odds
         command += [str(corpora[piece.corpus]), *(f"./{module}" for module in piece.modules)]
         try:
             result = programs.run(*command, "-o", output)
