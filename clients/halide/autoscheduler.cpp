@@ -9,6 +9,7 @@
 #include "clients/halide/support/say.hpp"
 
 #include <fcntl.h>
+#include <filesystem>
 #include <sys/file.h>
 #include <unistd.h>
 
@@ -58,6 +59,8 @@ std::vector<std::string> estimates_in_images(const Pipeline &pipeline, const Opt
         const Buffer<float> pixels = read_image(image.substr(name.size()));
         const std::string size =
             format("%dx%dx%d", pixels.width(), pixels.height(), pixels.channels());
+        say("taking the estimate " + size + " from " + image.substr(name.size()) +
+            " (--estimate gives another order)");
         if (is_for_input)
             texts.push_back(name + size);
         if (is_for_outputs)
@@ -81,19 +84,18 @@ class Campaign
                        W_OK) < 0)
                 throw Failure("cannot write " + options.stored + ": " + std::strerror(errno));
         }
-        try {
-            if (!file_exists(earlier.path))
-                earlier = Stored(options.earlier);
-        } catch (const Failure &failure) {
-            say(std::string("starting afresh, as ") + failure.what());
-        }
+        if (file_exists(unfinished()) || !file_exists(earlier.path))
+            read_earlier(file_exists(unfinished()) ? unfinished() : options.earlier);
     }
 
     /// Returns the source.
     std::string tune(const Pipeline &pipeline, const Target &target)
     {
-        if (options.estimates.empty() && !has_output_estimates(pipeline))
-            options.estimates = earlier.estimates(target);
+        const size_t given = options.estimates.size();
+        options.estimates =
+            overlaid(options.estimates, applicable(pipeline, earlier.estimates(target)));
+        for (size_t i = given; i < options.estimates.size(); i++)
+            say("keeping the estimate " + options.estimates[i] + " from " + earlier.path);
         const auto [machine, can_run] = machine_for(target, options);
         if (options.targets > 1)
             say(!can_run      ? "the schedule for " + target.to_string() +
@@ -101,15 +103,22 @@ class Campaign
                 : interrupted ? "the schedule for " + target.to_string() +
                                     " is not tuned, as the search was interrupted"
                               : "tuning for " + target.to_string());
+        std::unique_ptr<Tuning> tuning;
         try {
             if (options.targets == 1 || (can_run && !interrupted)) {
-                auto tuning = std::make_unique<Tuning>(pipeline, target, machine, options);
+                tuning = std::make_unique<Tuning>(pipeline, target, machine, options);
                 tuning->search(earlier);
                 return tunings.emplace_back(std::move(tuning))->apply();
             }
         } catch (const Failure &) {
-            if (!interrupted || tunings.empty())
+            if (tuning && tuning->judge.best() && !interrupted) {
+                tuning->choice.schedule = tuning->judge.best()->schedule;
+                tunings.push_back(std::move(tuning));
+            }
+            if (!interrupted || tunings.empty()) {
+                keep_unfinished();
                 throw;
+            }
         }
         return schedule_untimed(pipeline, target, options, earlier);
     }
@@ -120,17 +129,50 @@ class Campaign
         if (tunings.empty())
             throw Failure(interrupted ? "interrupted before any schedule was timed"
                                       : "the machine can run none of the targets");
-        if (!options.emitted.empty())
-            check_emitted(tunings[0]->judge, tunings[0]->choice.subject, options.emitted);
+        try {
+            if (!options.emitted.empty())
+                check_emitted(tunings[0]->judge, tunings[0]->choice.subject, options.emitted);
+        } catch (const Failure &) {
+            keep_unfinished();
+            throw;
+        }
         if (!options.report.empty())
             write_report();
         if (!options.stored.empty())
             store();
+        unlink(unfinished().c_str());
     }
 
     Options options;
 
   private:
+    std::string unfinished() const
+    {
+        return options.earlier.empty() ? "" : options.earlier + ".unfinished";
+    }
+
+    /// A runner may fail for a reason that passes, and the next run can then go on from here.
+    void keep_unfinished() const
+    {
+        if (options.runner.empty() || tunings.empty())
+            return;
+        const Json json(json_object());
+        add_schedules(earlier, json.get());
+        save_json(unfinished(), json.get());
+        say("the best schedule so far is in " + unfinished() + ", where the next run will start");
+    }
+
+    void read_earlier(const std::string &path)
+    {
+        try {
+            earlier = Stored(path);
+        } catch (const Failure &failure) {
+            say(std::string("starting afresh, as ") + failure.what());
+            std::error_code ignored;
+            std::filesystem::copy_file(path, options.report + ".tuning.json.old", ignored);
+        }
+    }
+
     void add_schedules(Stored stored, json_t *json) const
     {
         for (const auto &tuning : tunings)

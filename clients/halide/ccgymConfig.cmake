@@ -79,8 +79,11 @@ function(_ccgym_prepare_library name)
     endif()
     string(REGEX REPLACE "([][*?])" "[\\1]" pattern "${tuning}")
     file(GLOB present CONFIGURE_DEPENDS "${pattern}")
+    # It changes when the file goes, which also has to rebuild the library.
+    set(stamp "${CMAKE_CURRENT_BINARY_DIR}/${name}.tuning.stamp")
+    file(CONFIGURE OUTPUT "${stamp}" CONTENT "@present@" @ONLY)
     set(_ccgym_arguments ${arguments} AUTOSCHEDULER ccgym::CCGym
-        PARAMS "autoscheduler.tuning=${tuning}" DEPENDS ${present} PARENT_SCOPE)
+        PARAMS "autoscheduler.tuning=${tuning}" DEPENDS ${present} "${stamp}" PARENT_SCOPE)
 
     if(NOT own_TARGETS AND Halide_TARGET)
         set(own_TARGETS ${Halide_TARGET})
@@ -102,7 +105,9 @@ function(_ccgym_prepare_library name)
     if(TARGET "${program}")
         set(program "$<TARGET_FILE:${program}>")
     endif()
+    get_filename_component(folder "${tuning}" DIRECTORY)
     add_custom_target(${name}.tune
+        COMMAND "${CMAKE_COMMAND}" -E make_directory "${folder}"
         COMMAND "${CCGYM_EXECUTABLE}" halide --no-compare --autoscheduler $<TARGET_FILE:ccgym::CCGym>
                 ${own_TUNE_OPTIONS} ${CCGYM_TUNE_OPTIONS} -- ${program} ${generator_command} -g ${own_GENERATOR} -f ${name}
                 -o "${CMAKE_CURRENT_BINARY_DIR}/${name}.tuned" "target=${targets}"

@@ -105,10 +105,12 @@ hl.main()
     images.imwrite("grey.jpg", np.full((9, 7, 3), 200, np.uint8))
     tune = [programs.path("ccgym"), "halide", "--candidates=1", "--no-compare"]
     command = ["--", sys.executable, "gen.py", "-g", "pairs", "-o", "out", "target=host"]
+    command += ["autoscheduler.tuning=kept.json"]
     on_noise = subprocess.run([*tune, *command], capture_output=True, text=True)
     assert on_noise.returncode and "Requirement Failed" in on_noise.stderr
     subprocess.run([*tune, "--input=grey.jpg", *command], check=True)
     assert json.loads(Path("out/pairs.tuning.json").read_text())["comparison"]["tuned"]["ms"] > 0
+    assert json.loads(Path("kept.json").read_text())["schedules"]
     assert "vectorize" in Path("out/pairs.schedule.h").read_text()
 
 

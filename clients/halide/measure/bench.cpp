@@ -67,7 +67,7 @@ std::unique_ptr<Child> Bench::load_remotely(const MemoryFile &library) const
         if (runner->await(relay_seconds) || interrupted)
             return runner;
         if (tries == 3)
-            throw Failure(runner->account());
+            throw Failure(runner->cause + runner->printed_lines());
     }
 }
 

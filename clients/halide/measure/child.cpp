@@ -227,18 +227,20 @@ bool Child::await(double timeout)
     if (reply.verdict == CRASHED && waitid(P_PID, pid, &death, WEXITED | WNOWAIT) == 0 &&
         death.si_code != CLD_EXITED)
         why += std::string(" (") + strsignal(death.si_status) + ")";
+    if (reply.verdict == CRASHED && slack > 0) // What the runner printed may tell which it was.
+        why += printed_lines();
     if (reply.verdict && !(reply.verdict == INVALID && may_refuse))
         fail(reply.verdict, why);
     return !reply.verdict;
 }
 
-std::string Child::account() const
+std::string Child::printed_lines() const
 {
     std::string said;
     for (const std::string &line : split_string(output(), "\n"))
         if (!line.empty() && said.size() < 400)
             said += (said.empty() ? ": " : "; ") + line;
-    return cause + said;
+    return said;
 }
 
 bool Child::ask(double duration, double timeout)

@@ -88,8 +88,8 @@ class Child
         return printed.text();
     }
 
-    /// The cause, and the start of what it printed.
-    std::string account() const;
+    /// The start of its output, to follow a cause.
+    std::string printed_lines() const;
 
     double slack = 0;   ///< the seconds that are added to each timeout
     double seconds = 0; ///< as its last reply has it

@@ -163,7 +163,7 @@ timer_hello greet(const Target &target, const Options &options)
     Child child(body, {});
     if (!child.await(relay_seconds))
         throw Failure(child.verdict == SLOW ? "the runner did not start the program in two minutes"
-                                            : child.account());
+                                            : child.cause + child.printed_lines());
     return hello;
 }
 

@@ -210,6 +210,16 @@ std::vector<NamedShapes> give_estimates(const Pipeline &pipeline,
     return sizes;
 }
 
+std::vector<std::string> applicable(const Pipeline &pipeline, std::vector<std::string> texts)
+{
+    const std::map<std::string, Port> ports = ports_of(pipeline);
+    auto is_gone = [&](const std::string &text) {
+        return text.find('=') != std::string::npos && !ports.count(text.substr(0, text.find('=')));
+    };
+    texts.erase(std::remove_if(texts.begin(), texts.end(), is_gone), texts.end());
+    return texts;
+}
+
 bool has_output_estimates(const Pipeline &pipeline)
 {
     const std::vector<Function> outputs = outputs_of(pipeline);

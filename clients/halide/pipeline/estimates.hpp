@@ -12,6 +12,8 @@ namespace ccgym
 std::vector<NamedShapes> give_estimates(const Pipeline &pipeline,
                                         const std::vector<std::string> &texts);
 
+/// Without those for a name that the pipeline does not have.
+std::vector<std::string> applicable(const Pipeline &pipeline, std::vector<std::string> texts);
 bool has_output_estimates(const Pipeline &pipeline);
 /// Whether the pipeline has an input buffer of that name that lacks an estimate.
 bool lacks_estimates(const Pipeline &pipeline, const std::string &input);

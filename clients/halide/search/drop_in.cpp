@@ -64,7 +64,7 @@ std::string schedule_untimed(const Pipeline &pipeline, const Target &target, con
                              const Stored &stored)
 {
     give_estimates(pipeline,
-                   options.estimates.empty() ? stored.estimates(target) : options.estimates);
+                   overlaid(options.estimates, applicable(pipeline, stored.estimates(target))));
     const Graph graph(pipeline, target, Machine::usual(target, options.parallelism));
     const std::optional<Schedule> tuned =
         stored.schedule_for(vetted(graph), options.max_stage_directives);

@@ -3,6 +3,8 @@
 #include "clients/halide/support/project.hpp"
 #include "clients/halide/support/shim.hpp"
 
+#include <fstream>
+
 namespace ccgym
 {
 
@@ -20,13 +22,29 @@ std::string how_to_estimate(const std::string &name, bool is_buffer)
                      : " (call set_estimate on it, or give " + flag + "NUMBER)";
 }
 
-/// A flag's estimates take the place of the generator's parameters for the same name.
-void Options::take_parameters(const std::map<std::string, std::string> &parameters)
+std::vector<std::string> overlaid(std::vector<std::string> estimates,
+                                  const std::vector<std::string> &older)
 {
-    const std::string named = "estimate.";
-    std::set<std::string> flagged;
+    std::set<std::string> names;
     for (const std::string &text : estimates)
-        flagged.insert(text.substr(0, text.find('=') + 1));
+        names.insert(text.substr(0, text.find('=') + 1));
+    std::copy_if(
+        older.begin(), older.end(), std::back_inserter(estimates),
+        [&](const std::string &text) { return !names.count(text.substr(0, text.find('=') + 1)); });
+    return estimates;
+}
+
+void Options::take_parameters(std::map<std::string, std::string> parameters)
+{
+    // A generator in Python takes them, but does not pass them on.
+    const std::string prefix = "autoscheduler.", named = "estimate.";
+    std::ifstream command("/proc/self/cmdline");
+    for (std::string word; std::getline(command, word, '\0');)
+        if (const size_t equals = word.find('=');
+            starts_with(word, prefix) && equals != std::string::npos)
+            parameters.emplace(word.substr(prefix.size(), equals - prefix.size()),
+                               word.substr(equals + 1));
+    std::vector<std::string> given;
     for (const auto &[key, value] : parameters) {
         uint64_t count;
         if (key == "tuning") {
@@ -34,8 +52,7 @@ void Options::take_parameters(const std::map<std::string, std::string> &paramete
         } else if (key == "estimate" || starts_with(key, named)) {
             const std::string name = key == "estimate" ? "" : key.substr(named.size()) + "=";
             for (const std::string &one : split_string(value, ","))
-                if (!flagged.count(name))
-                    estimates.push_back(name + one);
+                given.push_back(name + one);
         } else if (key != "parallelism") {
             throw Failure(
                 "there is no parameter autoscheduler." + key +
@@ -50,6 +67,7 @@ void Options::take_parameters(const std::map<std::string, std::string> &paramete
                 value + "\"");
         }
     }
+    estimates = overlaid(estimates, given);
 }
 
 Options::Options(const std::map<std::string, std::string> &parameters)

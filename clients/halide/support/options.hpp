@@ -13,6 +13,9 @@ namespace ccgym
 bool is_tuning();
 /// The end of a message about a buffer or a scalar that has no estimate.
 std::string how_to_estimate(const std::string &name, bool is_buffer);
+/// With those of `older` whose names they do not have.
+std::vector<std::string> overlaid(std::vector<std::string> estimates,
+                                  const std::vector<std::string> &older);
 
 struct Options {
     explicit Options(const std::map<std::string, std::string> &parameters = {});
@@ -37,7 +40,7 @@ struct Options {
     bool more_actions, reward_at_end, once, compare, quiet, by_model, starts_simple;
 
   private:
-    void take_parameters(const std::map<std::string, std::string> &parameters);
+    void take_parameters(std::map<std::string, std::string> parameters);
 };
 
 } // namespace ccgym

@@ -82,6 +82,8 @@ class HalideEnv(RolloutEnv):
             raise Error("give either `generator`, as a list of arguments, or `pipeline`")
         programs.check_among("reward for Halide-v0,", reward, _MOST_WARM)
         programs.check_among("start", start, ("guess", "simple"))
+        if any(isinstance(one, str) for one in (inputs, estimates, libraries)):
+            raise Error("`inputs`, `estimates` and `libraries` are lists")
         options.setdefault("masked", True)
         is_plain = options.get("observation", "flat") == "flat" and "observation_fn" not in options
         if is_plain:
