@@ -171,9 +171,9 @@ std::vector<Schedule> first_schedules(const Graph &graph, int most_directives, c
         const Schedule schedule = guess_schedule(graph, mutator, weights, style);
         return std::pair(mutator.model.cost(Placement(graph, schedule), weights), schedule);
     };
-    std::vector<std::future<std::pair<double, Schedule>>> guesses;
-    for (unsigned style = 0; style < (graph.nodes.size() > 200 ? 1 : 3); style++)
-        guesses.push_back(std::async(std::launch::async, guess, style));
+    std::vector<std::future<std::pair<double, Schedule>>> guesses(graph.nodes.size() > 200 ? 1 : 3);
+    for (unsigned style = 0; style < guesses.size(); style++)
+        guesses[style] = std::async(std::launch::async, guess, style);
     std::multimap<double, Schedule> ranked;
     for (auto &one : guesses)
         ranked.insert(one.get());

@@ -49,8 +49,9 @@ struct Player {
 
 std::vector<Schedule> starting_schedules(const Graph &graph, const Options &options)
 {
-    return options.starts_simple ? std::vector<Schedule>{simple_schedule(graph, options.max_stage_directives)}
-                                 : first_schedules(graph, options.max_stage_directives);
+    return options.starts_simple
+               ? std::vector<Schedule>{simple_schedule(graph, options.max_stage_directives)}
+               : first_schedules(graph, options.max_stage_directives);
 }
 
 std::vector<Trial *> play_episodes(const Graph &graph, const Options &options, Judge &judge,

@@ -7,6 +7,7 @@
 namespace examples
 {
 
+// NOLINTNEXTLINE(bugprone-random-generator-seed): generate() seeds it
 struct Generated : Example<Generated> {
     GeneratorParam<int> seed{"seed", 0};
     Input<Buffer<uint8_t>> input{"input", 3};
@@ -135,7 +136,7 @@ struct Generated : Example<Generated> {
         }
     }
 
-    std::mt19937 dice; // NOLINT(bugprone-random-generator-seed): generate() seeds it
+    std::mt19937 dice;
     Type type;
     int channels = 1, count = 0;
 };

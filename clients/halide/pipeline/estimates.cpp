@@ -87,9 +87,10 @@ std::vector<int> extents_in(const std::string &text)
 int fixed_extent(const Port &port, int dim)
 {
     Expr extent = port.buffers[0].extent_constraint(dim);
-    for (const Bound &bound : port.output ? port.output->schedule().bounds() : std::vector<Bound>())
-        if (bound.var == port.output->args()[dim] && bound.extent.defined())
-            extent = bound.extent;
+    if (port.output)
+        for (const Bound &bound : port.output->schedule().bounds())
+            if (bound.var == port.output->args()[dim] && bound.extent.defined())
+                extent = bound.extent;
     return extent.defined() && is_const(extent) ? int(estimated(extent, 0)) : 0;
 }
 

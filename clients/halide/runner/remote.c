@@ -72,7 +72,7 @@ static void put_results(const uint8_t *data, const struct timer_request *request
     for (uint32_t i = 0; i < control.argument_count; i++) {
         const struct timer_argument *argument = &control.arguments[i];
         put(argument->dims, sizeof argument->dims);
-        if (timer_returns(&control, i, request))
+        if (data && timer_returns(&control, i, request))
             put(data + argument->offset - TIMER_GUARD_BYTES,
                 argument->bytes + 2 * TIMER_GUARD_BYTES);
     }

@@ -42,7 +42,7 @@ void tell_of(const Graph &graph)
 
 } // namespace
 
-const Graph &vetted(const Graph &graph)
+Graph vetted(Graph graph)
 {
     check_size(graph);
     for (const InferredArgument &input : graph.inputs)
@@ -65,9 +65,8 @@ std::string schedule_untimed(const Pipeline &pipeline, const Target &target, con
 {
     give_estimates(pipeline,
                    overlaid(options.estimates, applicable(pipeline, stored.estimates(target))));
-    const Graph graph(pipeline, target, Machine::usual(target, options.parallelism));
-    const std::optional<Schedule> tuned =
-        stored.schedule_for(vetted(graph), options.max_stage_directives);
+    const Graph graph = vetted({pipeline, target, Machine::usual(target, options.parallelism)});
+    const std::optional<Schedule> tuned = stored.schedule_for(graph, options.max_stage_directives);
     if (!tuned && !is_tuning() && !stored.path.empty())
         say("the schedule for " + target.to_string() + " is a guess, as " + stored.path +
             (file_exists(stored.path) ? " has none for it" : " does not exist") +

@@ -8,7 +8,7 @@ namespace ccgym
 {
 
 /// Throws if the pipeline is past a limit, and says what will be left as it is.
-const Graph &vetted(const Graph &graph);
+Graph vetted(Graph graph);
 /// Schedules the graph's own pipeline, and returns the source.
 std::string apply_schedule(const Graph &graph, const Schedule &schedule);
 /// Applies the stored schedule, or else the first guess. Returns the source.

@@ -45,7 +45,7 @@ Trial &starting_point(const Graph &graph, const Options &options, Judge &judge,
 Tuning::Tuning(const Pipeline &pipeline, const Target &target, const Machine &machine,
                const Options &with)
     : options(with), sizes(give_estimates(pipeline, options.estimates)),
-      graph(pipeline, target, machine), judge(vetted(graph), options, sizes)
+      graph(vetted({pipeline, target, machine})), judge(graph, options, sizes)
 {
 }
 
