@@ -44,4 +44,4 @@ def main(seeds, folder):
 
 
 with tempfile.TemporaryDirectory(prefix="ccgym-bench-") as scratch:
-    main(sys.argv[1:] or ["0", "1"], Path(scratch))
+    main(sys.argv[1:] or ["0"], Path(scratch))

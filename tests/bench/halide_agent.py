@@ -11,13 +11,12 @@ import sys
 import time
 from pathlib import Path
 
-from sb3_contrib import MaskablePPO
-
 EXAMPLES = Path(__file__).resolve().parents[2] / "clients/python/examples"
 PIPELINES = "blur", "unsharp", "harris", "max_filter", "equalize", "develop"
 ROUNDS = 9
 
-sys.path.append(str(EXAMPLES))
+# In this folder's place, as Stable-Baselines3 would take its gym.py for OpenAI's.
+sys.path[0] = str(EXAMPLES)
 example = importlib.import_module("halide_ppo")
 
 
@@ -71,7 +70,7 @@ def main(build, major, *pipelines):
         started = time.monotonic()
         subprocess.run([sys.executable, EXAMPLES / "halide_ppo.py"], cwd=out, check=True)
         print(f"training took {(time.monotonic() - started) / 60:.0f} minutes")
-    agent = MaskablePPO.load(out / "halide.zip")
+    agent = example.MaskablePPO.load(out / "halide.zip")
     print("| start | pipeline | the agent, ms | anneal, ms | the agent's speed over anneal's |")
     for start in "simple", "guess":
         ratios = []
