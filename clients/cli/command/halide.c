@@ -192,6 +192,12 @@ static void outlast_interrupts(void)
         signal(SIGINT, SIG_IGN);
 }
 
+static void refuse(struct attempt *attempt, const char *cause)
+{
+    attempt->verdict = VERDICT_VOID;
+    err_set(&attempt->cause, "%s", cause);
+}
+
 static _Noreturn void tune(struct tuning *tuning, char *const *command)
 {
     struct private_daemon daemon = {.leash = -1};
@@ -210,12 +216,13 @@ static _Noreturn void tune(struct tuning *tuning, char *const *command)
         compile_read_as(&compile, &family_generator, argv.items, NULL);
         compile.is_disposable = tuning->has_leash;
         compile.is_attended = !tuning->has_leash;
-        if (find_job(tuning, &compile, &daemon, &connection, &grant, &err) &&
-            (!grant.pair_count || outputs.targets == 1 ||
-             FAIL(&err, "a policy schedules one target, so run it once for each"))) {
+        if (find_job(tuning, &compile, &daemon, &connection, &grant, &err)) {
             outlast_interrupts();
             if (grant.pair_count) {
-                attempt_run(&attempt, &compile, &grant, &connection);
+                if (outputs.targets == 1)
+                    attempt_run(&attempt, &compile, &grant, &connection);
+                else
+                    refuse(&attempt, "a policy schedules one target, so run it once for each");
                 connection_close(&connection);
             } else {
                 unsetenv("CCGYM_HALIDE_CHANNEL");

@@ -4,8 +4,8 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <filesystem>
 #include <fstream>
-#include <glob.h>
 #include <sys/resource.h>
 #include <sys/sendfile.h>
 #include <unistd.h>
@@ -154,13 +154,12 @@ std::unique_ptr<Child> build_emitted(const Graph &graph, const std::string &patt
                                      const MemoryFile &into)
 {
     auto body = [&] {
-        const size_t slash = pattern.rfind('/');
-        glob_t found;
-        if (chdir(pattern.substr(0, slash).c_str()) < 0 ||
-            glob(("." + pattern.substr(slash)).c_str(), 0, nullptr, &found) != 0)
-            throw Failure("there is no such library");
-        pack(graph, {found.gl_pathv, found.gl_pathv + found.gl_pathc}, TIMER_LIBRARY_FD,
-             "-Wl,-z,lazy");
+        const std::filesystem::path path(pattern);
+        std::vector<std::string> objects;
+        for (const auto &entry : std::filesystem::directory_iterator(path.parent_path()))
+            if (entry.path().extension() == path.extension())
+                objects.push_back(entry.path());
+        pack(graph, objects, TIMER_LIBRARY_FD, "-Wl,-z,lazy");
     };
     return std::make_unique<Child>(body, std::vector{into.fd});
 }

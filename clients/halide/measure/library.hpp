@@ -22,8 +22,7 @@ std::unique_ptr<Child> build_plan(const Graph &graph, const Plan &plan, Build bu
 /// `strict` is not null, the same schedule goes there WITH_STRICT_FLOAT.
 std::unique_ptr<Child> build_rival(const Graph &graph, const std::string &name, size_t memory,
                                    const MemoryFile &into, const MemoryFile *strict);
-/// From the objects or the static library that a generator wrote. Only the last part of the path
-/// is a pattern.
+/// From the objects or the static library that a generator wrote. The pattern is FOLDER/*SUFFIX.
 std::unique_ptr<Child> build_emitted(const Graph &graph, const std::string &pattern,
                                      const MemoryFile &into);
 
