@@ -8,9 +8,7 @@
 #include "clients/halide/search/tuning.hpp"
 #include "clients/halide/support/say.hpp"
 
-#include <fcntl.h>
 #include <filesystem>
-#include <sys/file.h>
 #include <unistd.h>
 
 namespace ccgym
@@ -42,14 +40,13 @@ template <typename Work> auto or_exit(const Work &work)
 std::vector<std::string> estimates_in_images(const Pipeline &pipeline, const Options &options)
 {
     auto is_given = [&](const std::string &name) {
-        return std::any_of(
-            options.estimates.begin(), options.estimates.end(),
-            [&](const std::string &text) { return text.substr(0, text.find('=') + 1) == name; });
+        return std::any_of(options.estimates.begin(), options.estimates.end(),
+                           [&](const std::string &text) { return label_of(text) == name; });
     };
     std::vector<std::string> texts;
     std::optional<std::string> leader; // the input whose images give the outputs their size
     for (const std::string &image : options.images) {
-        const std::string name = file_exists(image) ? "" : image.substr(0, image.find('=') + 1);
+        const std::string name = file_exists(image) ? "" : label_of(image);
         const bool is_for_input = !name.empty() && !is_given(name) &&
                                   lacks_estimates(pipeline, name.substr(0, name.size() - 1));
         const bool is_for_outputs = !is_given("") && !has_output_estimates(pipeline) &&
@@ -143,8 +140,6 @@ class Campaign
         unlink(unfinished().c_str());
     }
 
-    Options options;
-
   private:
     std::string unfinished() const
     {
@@ -156,9 +151,7 @@ class Campaign
     {
         if (options.runner.empty() || tunings.empty())
             return;
-        const Json json(json_object());
-        add_schedules(earlier, json.get());
-        save_json(unfinished(), json.get());
+        save_schedules(earlier, unfinished());
         say("the best schedule so far is in " + unfinished() + ", where the next run will start");
     }
 
@@ -178,6 +171,13 @@ class Campaign
         for (const auto &tuning : tunings)
             stored.put(tuning->graph, tuning->choice.schedule, options.estimates);
         stored.add_to(json);
+    }
+
+    void save_schedules(const Stored &others, const std::string &path) const
+    {
+        const Json json(json_object());
+        add_schedules(others, json.get());
+        save_json(path, json.get());
     }
 
     void write_report() const
@@ -202,12 +202,11 @@ class Campaign
     void store() const
     {
         const TimingLock turn;
-        const Json json(json_object());
-        add_schedules(Stored(options.stored), json.get());
-        save_json(options.stored, json.get());
+        save_schedules(Stored(options.stored), options.stored);
         say("stored the tuning in " + options.stored);
     }
 
+    Options options;
     Stored earlier;
     std::vector<std::unique_ptr<Tuning>> tunings;
 };

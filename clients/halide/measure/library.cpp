@@ -62,19 +62,24 @@ void pack(const Graph &graph, const std::vector<std::string> &objects, int into,
     if (!dir)
         throw Failure(problem.text);
     std::string library = std::string(dir) + "/candidate";
-    std::vector<std::string> words{"ar", "qcs", library};
-    if (!graph.machine.is_remote)
-        words = {"cc", "-shared", "-o", library, binding, "-Wl,--hash-style=both,--whole-archive"};
-    words.insert(words.end(), objects.begin(), objects.end());
-    if (!graph.machine.is_remote)
+    std::vector<std::string> words = objects;
+    bool is_made = true;
+    if (!graph.machine.is_remote) {
+        words.insert(words.begin(), {"cc", "-shared", "-o", library, binding,
+                                     "-Wl,--hash-style=both,--whole-archive"});
         words.insert(words.end(), {"-Wl,--no-whole-archive", "-lm"});
-    const bool is_packed = graph.machine.is_remote && objects.size() == 1;
-    const int packed = is_packed || run_program(words)
-                           ? open((is_packed ? objects[0] : library).c_str(), O_RDONLY)
-                           : -1;
+        is_made = run_program(words);
+    } else if (objects.size() == 1) {
+        library = objects[0];
+    } else {
+        words.insert(words.begin(), {"ar", "qcs", library});
+        is_made = run_program(words);
+    }
+    const int packed = is_made ? open(library.c_str(), O_RDONLY) : -1;
     file_remove(AT_FDCWD, dir);
     if (packed < 0 || sendfile(into, packed, nullptr, INT32_MAX) <= 0)
-        throw Failure(words[0] + " cannot link it in $TMPDIR, or is not installed");
+        throw Failure(std::string(graph.machine.is_remote ? "ar" : "cc") +
+                      " cannot link it in $TMPDIR, or is not installed");
 }
 
 void compile(const Graph &graph, Pipeline &pipeline, Build build, int into = TIMER_LIBRARY_FD)

@@ -22,15 +22,19 @@ std::string how_to_estimate(const std::string &name, bool is_buffer)
                      : " (call set_estimate on it, or give " + flag + "NUMBER)";
 }
 
+std::string label_of(const std::string &text)
+{
+    return text.substr(0, text.find('=') + 1);
+}
+
 std::vector<std::string> overlaid(std::vector<std::string> estimates,
                                   const std::vector<std::string> &older)
 {
     std::set<std::string> names;
     for (const std::string &text : estimates)
-        names.insert(text.substr(0, text.find('=') + 1));
-    std::copy_if(
-        older.begin(), older.end(), std::back_inserter(estimates),
-        [&](const std::string &text) { return !names.count(text.substr(0, text.find('=') + 1)); });
+        names.insert(label_of(text));
+    std::copy_if(older.begin(), older.end(), std::back_inserter(estimates),
+                 [&](const std::string &text) { return !names.count(label_of(text)); });
     return estimates;
 }
 

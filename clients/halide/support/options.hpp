@@ -13,6 +13,8 @@ namespace ccgym
 bool is_tuning();
 /// The end of a message about a buffer or a scalar that has no estimate.
 std::string how_to_estimate(const std::string &name, bool is_buffer);
+/// The "NAME=" at the start of an estimate or an image, or empty if it has none.
+std::string label_of(const std::string &text);
 /// With those of `older` whose names they do not have.
 std::vector<std::string> overlaid(std::vector<std::string> estimates,
                                   const std::vector<std::string> &older);
