@@ -6,8 +6,8 @@
 # make check-compilers   the core scenarios with every LLVM from 17 to 22, zig, emcc and the newest gcc
 # make check-systemd   the package and its service, in Debian under QEMU
 # make check-halide-14   the Halide scenarios with Debian's libhalide14-0-dev
-# make bench, bench-tune, bench-speed, bench-firmware, bench-small, bench-heuristics, bench-models, bench-orders   the tables of docs/results.md
-# make bench-agent, bench-halide-agent   the scores of the PPO examples
+# make bench, bench-tune, bench-speed, bench-firmware, bench-small, bench-heuristics, bench-models, bench-orders, bench-halide   the tables of docs/results.md
+# make bench-agent   the scores of the PPO example
 # make model      trains the models of --policy small again
 # make soak       the long scenarios. soak-advice is those that check programs built under random or tuned advice.
 # scripts/test installs what these need, and runs the first two.
@@ -19,7 +19,7 @@ FUZZERS := $(basename $(notdir $(wildcard tests/fuzz/*.c)))
 TESTED := $(SHARED) $(MODEL) $(filter daemon/config/%,$(DAEMON))
 UNIT_TESTED := $(filter-out %/main.c clients/cli/command/% $(TESTED),$(CLI) $(DAEMON))
 
-.PHONY: check check-programs check-slow check-systemd check-compilers check-heavy with-halide check-halide-14 bench bench-orders bench-models bench-small bench-heuristics bench-agent bench-halide-agent bench-tune bench-speed bench-firmware model test-programs sanitized fuzzers fuzz soak soak-advice lint
+.PHONY: check check-programs check-slow check-systemd check-compilers check-heavy with-halide check-halide-14 bench bench-orders bench-models bench-small bench-heuristics bench-agent bench-halide bench-tune bench-speed bench-firmware model test-programs sanitized fuzzers fuzz soak soak-advice lint
 
 test-programs: all $(addprefix $(BUILD)/tests/,unit simcc faulty.so)
 
@@ -92,9 +92,9 @@ bench-agent: all $(BUILD)/venv/ready
 	$(BUILD)/venv/bin/pip install -q --disable-pip-version-check sb3-contrib
 	$(bench_python) tests/bench/agent.py
 
-bench-halide-agent: with-halide
+bench-halide: with-halide
 	$(BUILD)/venv/bin/pip install -q --disable-pip-version-check sb3-contrib
-	$(bench_python) tests/bench/halide_agent.py $(BUILD) 21 $(ARGS)
+	$(bench_python) tests/bench/schedules.py $(BUILD) 21 $(ARGS)
 
 bench-models: all $(BUILD)/venv/ready $(if $(ONNX_HEADER),$(BUILD)/tests/onnx_model)
 	tests/bench/models $(BUILD)

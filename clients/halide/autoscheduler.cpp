@@ -81,8 +81,9 @@ class Campaign
                        W_OK) < 0)
                 throw Failure("cannot write " + options.stored + ": " + std::strerror(errno));
         }
-        if (file_exists(unfinished()) || !file_exists(earlier.path))
-            read_earlier(file_exists(unfinished()) ? unfinished() : options.earlier);
+        if (!file_exists(earlier.path))
+            read_earlier(earlier, options.earlier);
+        read_earlier(file_exists(earlier.path) ? left_over : earlier, unfinished());
     }
 
     /// Returns the source.
@@ -104,7 +105,7 @@ class Campaign
         try {
             if (options.targets == 1 || (can_run && !interrupted)) {
                 tuning = std::make_unique<Tuning>(pipeline, target, machine, options);
-                tuning->search(earlier);
+                tuning->search(earlier, left_over);
                 return tunings.emplace_back(std::move(tuning))->apply();
             }
         } catch (const Failure &) {
@@ -155,10 +156,11 @@ class Campaign
         say("the best schedule so far is in " + unfinished() + ", where the next run will start");
     }
 
-    void read_earlier(const std::string &path)
+    void read_earlier(Stored &into, const std::string &path) const
     {
         try {
-            earlier = Stored(path);
+            if (file_exists(path))
+                into = Stored(path);
         } catch (const Failure &failure) {
             say(std::string("starting afresh, as ") + failure.what());
             std::error_code ignored;
@@ -208,6 +210,7 @@ class Campaign
 
     Options options;
     Stored earlier;
+    Stored left_over; ///< by a run that failed, if `earlier` is not that
     std::vector<std::unique_ptr<Tuning>> tunings;
 };
 

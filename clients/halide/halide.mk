@@ -1,7 +1,7 @@
 # make halide [HALIDE=FOLDER]   the autoscheduler and the example pipelines, in build/halide
-# make bench-halide [BUDGET=3m]  tunes each of them, and prints the table
+# make fit-halide               times generated pipelines, and prints new weights for the cost model
 
-ifneq ($(filter halide halide-parts halide-tests bench-halide,$(MAKECMDGOALS)),)
+ifneq ($(filter halide halide-parts halide-tests fit-halide,$(MAKECMDGOALS)),)
 FOUND := $(shell bash clients/halide/locate $(HALIDE))
 ifeq ($(FOUND),)
 $(error found no Halide: run `pip install halide`, or name its folder with HALIDE=)
@@ -77,7 +77,7 @@ $(BUILD)/halide/pipelines-$(MAJOR): $(call halide_objects,$(wildcard clients/hal
 	@mkdir -p $(@D)
 	$(CXX) $(LDFLAGS) $^ $(HALIDE_LIBRARY) -Wl,-rpath,$(dir $(HALIDE_LIBRARY)) -o $@
 
-.PHONY: halide-tests bench-halide
+.PHONY: halide-tests fit-halide
 halide-tests: halide $(BUILD)/halide-check-$(MAJOR) $(addprefix $(BUILD)/halide-,oddities-$(MAJOR) property-$(MAJOR) units-$(MAJOR))
 	echo '$(HALIDE)' >$(BUILD)/halide-$(MAJOR).root
 
@@ -89,10 +89,12 @@ $(BUILD)/halide-oddities-$(MAJOR): $(call halide_objects,tests/halide/oddities c
 
 $(BUILD)/halide-property-$(MAJOR): $(call halide_objects,tests/halide/property tests/halide/random_pipeline)
 $(BUILD)/halide-units-$(MAJOR): $(call halide_objects,tests/halide/units)
-$(BUILD)/halide-property-$(MAJOR) $(BUILD)/halide-units-$(MAJOR): $(call halide_objects,runtime) $(TUNER_OBJECTS)
+$(BUILD)/halide/fit-$(MAJOR): $(call halide_objects,tests/halide/fit $(filter-out %/main.cpp,$(wildcard clients/halide/examples/*.cpp)))
+$(BUILD)/halide-property-$(MAJOR) $(BUILD)/halide-units-$(MAJOR) $(BUILD)/halide/fit-$(MAJOR): $(call halide_objects,runtime) $(TUNER_OBJECTS)
 	$(CXX) $(LDFLAGS) -rdynamic $^ $(HALIDE_LIBRARY) -Wl,-rpath,$(dir $(HALIDE_LIBRARY)) \
 		$(call libs_of,$(HALIDE_NEEDS)) -ldl -pthread -o $@
 
-bench-halide: halide-tests
-	tests/bench/halide $(BUILD) $(MAJOR) $(BUDGET)
+fit-halide: halide $(BUILD)/halide/fit-$(MAJOR)
+	$(BUILD)/halide/fit-$(MAJOR) 1 88 >$(BUILD)/halide/times.txt
+	$(BUILD)/halide/fit-$(MAJOR) <$(BUILD)/halide/times.txt
 endif

@@ -52,6 +52,27 @@ struct Varied : Example<Varied> {
     }
 };
 
+/// Two Funcs that can share their loops.
+struct Siblings : Example<Siblings> {
+    Input<Buffer<int>> input{"input", 3};
+    Output<Buffer<int>> output{"output", 3};
+
+    void generate()
+    {
+        Func soft("soft"), dx("dx"), dy("dy");
+        soft(x, y, c) = BoundaryConditions::repeat_edge(input)(x, y, c) * 3;
+        dx(x, y, c) = soft(x + 1, y, c) - soft(x, y, c);
+        dy(x, y, c) = soft(x, y + 1, c) - soft(x, y, c);
+        output(x, y, c) = dx(x, y, c) * dy(x, y, c) + dx(x, y + 2, c) * dy(x, y + 2, c);
+        input.set_estimates({{0, 300}, {0, 200}, {0, 3}});
+        output.set_estimates({{0, 300}, {0, 200}, {0, 3}});
+        finish(output);
+#ifdef SCHEDULE
+        apply_schedule_f(get_pipeline(), get_target());
+#endif
+    }
+};
+
 /// An extern stage between ordinary ones, and a Func with a specialization.
 struct Staged : Example<Staged> {
     Input<Buffer<int>> input{"input", 1};
@@ -248,6 +269,7 @@ struct Vague : Example<Vague> {
 
 HALIDE_REGISTER_GENERATOR(examples::Small, small)
 HALIDE_REGISTER_GENERATOR(examples::Varied, varied)
+HALIDE_REGISTER_GENERATOR(examples::Siblings, siblings)
 HALIDE_REGISTER_GENERATOR(examples::Staged, staged)
 HALIDE_REGISTER_GENERATOR(examples::Careless, careless)
 HALIDE_REGISTER_GENERATOR(examples::Picky, picky)

@@ -1,8 +1,9 @@
 // usage: property FIRST COUNT [show]
 // For each seed, gives a random pipeline a random legal schedule, and compares its library with the
-// unscheduled one at random sizes from 1 up. None of the tuner's own checks takes part.
+// unscheduled one at random sizes from 1 up. No check takes part but the drop-in's.
 #include "clients/halide/cost/mutation.hpp"
 #include "clients/halide/measure/child.hpp"
+#include "clients/halide/measure/demands.hpp"
 #include "clients/halide/schedule/moves.hpp"
 #include "clients/halide/schedule/plan.hpp"
 #include "clients/halide/support/say.hpp"
@@ -24,6 +25,26 @@ constexpr int sizes_per_case = 24, directive_limit = 10, guard_bytes = 8192;
 constexpr double case_seconds = 15;
 
 std::string last_error;
+
+/// Some of the larger changes that the search makes.
+void add_idioms(const Graph &graph, Mutator &mutator, Schedule &schedule)
+{
+    Dice &dice = mutator.dice;
+    const bool slides = dice() % 3 == 0, shares = dice() % 2;
+    for (int step = int(schedule.size()); step-- > 0;) {
+        const Placement placement(graph, schedule);
+        Schedule next = schedule;
+        if (slides && placement.nests[step].is_root)
+            slide_all(graph, next, placement, step, 1 + int(dice() % 3));
+        if (dice() % 4 == 0)
+            slice_terms(graph, next, placement, step, dice() % 2 ? AT_ROW : AT_TILE);
+        next[step][WITH] = shares;
+        next[step][ORDER] = dice() % 4 ? 0 : 1 + int(dice() % 2);
+        next[step][PREFETCH] = dice() % 6 ? 0 : 2;
+        if (mutator.is_allowed(next, Placement(graph, next)))
+            schedule = next;
+    }
+}
 
 Schedule random_schedule(const Graph &graph, unsigned seed)
 {
@@ -48,6 +69,8 @@ Schedule random_schedule(const Graph &graph, unsigned seed)
             }))
             schedule = *next, left--;
     }
+    if (!as_agent)
+        add_idioms(graph, mutator, schedule);
     return schedule;
 }
 
@@ -205,8 +228,13 @@ void try_seed(unsigned seed, bool shows)
         total.compute_root();
     const RandomPipeline tuned(seed);
     const Graph graph(Pipeline(tuned.outputs), tuned.target);
-    const Plan plan = plan_for(graph, seed % 4 == 3 ? inherited_schedule(graph, seed)
-                                                    : random_schedule(graph, seed));
+    const Schedule schedule =
+        seed % 4 == 3 ? inherited_schedule(graph, seed) : random_schedule(graph, seed);
+    if (demands_more(graph, schedule)) {
+        std::puts("demanding");
+        return;
+    }
+    const Plan plan = plan_for(graph, schedule);
     if (shows)
         show(graph, plan);
     follow(graph, plan);
@@ -255,8 +283,8 @@ int main(int count, char **args) // NOLINT(bugprone-exception-escape)
             faults++;
         }
     }
-    std::printf(
-        "%u pipelines (%zu that Halide rejects, %zu cut short as slow), %zu sizes, %zu faults\n",
-        cases, events["rejected"], slow, events["compared"], faults);
+    std::printf("%u pipelines (%zu that Halide rejects, %zu that demand more input, %zu cut short "
+                "as slow), %zu sizes, %zu faults\n",
+                cases, events["rejected"], events["demanding"], slow, events["compared"], faults);
     return faults || events["compared"] < size_t(cases) * sizes_per_case / 2;
 }

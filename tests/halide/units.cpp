@@ -1,5 +1,7 @@
 // Planning and checking, without compiling any pipeline. It prints each expectation that fails.
+#include "clients/halide/cost/proposals.hpp"
 #include "clients/halide/measure/elements.hpp"
+#include "clients/halide/schedule/heap.hpp"
 #include "clients/halide/schedule/plan.hpp"
 
 namespace units
@@ -76,6 +78,101 @@ void a_plan_has_what_its_schedule_says()
     schedule[across][COMPUTE] = AT_ROOT;
     EXPECT(count(plan_for(graph, schedule), Instruction::COMPUTE_ROOT, across) == 1);
     EXPECT(groups_of(graph, Placement(graph, schedule)).size() == 2);
+}
+
+/// Two gradients of one Func, and a sum of them over several rows.
+struct Slopes {
+    ImageParam input{Float(32), 2};
+    Func soft{"soft"}, dx{"dx"}, dy{"dy"}, both{"both"};
+    Graph graph = made();
+    Schedule schedule = simple_schedule(graph, 10);
+
+    Graph made()
+    {
+        Var x, y;
+        soft(x, y) = input(x, y) + input(x + 1, y + 1);
+        dx(x, y) = soft(x + 1, y) - soft(x, y);
+        dy(x, y) = soft(x, y + 1) - soft(x, y);
+        both(x, y) = dx(x, y) * dy(x, y) + dx(x, y + 1) * dy(x, y + 1);
+        return graph_of(both);
+    }
+    Slopes()
+    {
+        for (const Func &func : {soft, dx, dy})
+            put(schedule[last_step(graph, func)], {AT_TILE});
+    }
+};
+
+void only_funcs_that_do_not_read_each_other_share_loops()
+{
+    Slopes one;
+    for (Directives &directives : one.schedule)
+        directives[WITH] = 1;
+    const Plan plan = plan_for(one.graph, one.schedule);
+    auto joins = [&](const Func &func) {
+        return count(plan, Instruction::COMPUTE_WITH, last_step(one.graph, func));
+    };
+    EXPECT(!joins(one.soft) && joins(one.dx) + joins(one.dy) == 1 && !joins(one.both));
+    follow(one.graph, plan);
+    EXPECT(one.both.compile_to_module({one.input}, "f", one.graph.target).functions().size() > 1);
+}
+
+void a_change_to_an_inner_func_leaves_the_other_clocks_alone()
+{
+    Slopes one;
+    const Layout before(one.graph, one.schedule, INNER_CLOCKS);
+    auto kept_by = [&](const Func &func, Directive directive) {
+        Schedule next = one.schedule;
+        next[last_step(one.graph, func)][directive] = 4;
+        const Layout after(one.graph, next, INNER_CLOCKS);
+        return std::count_if(before.groups.begin(), before.groups.end(),
+                             [&](const Group &group) { return after.has(group.key); });
+    };
+    EXPECT(before.groups.size() == 4);
+    EXPECT(kept_by(one.dx, UNROLL_X) == 3);
+    EXPECT(kept_by(one.both, TILE_Y) == 0);
+}
+
+void one_buffer_is_as_large_as_all_that_a_task_frees()
+{
+    Slopes one;
+    const Placement placement(one.graph, one.schedule);
+    const Padding padding = padding_for(one.graph, placement);
+    EXPECT(padding.node >= 0 && padding.points > 3 * 512 * 32);
+    one.graph.target = Target("arm-64-android");
+    EXPECT(padding_for(one.graph, placement).node < 0);
+}
+
+void what_feeds_a_func_of_half_the_rows_slides_only_by_pairs_of_rows()
+{
+    const ImageParam input(Float(32), 2);
+    Var x, y;
+    Func coarse, soft, fine;
+    coarse(x, y) = input(x, y) * 2;
+    soft(x, y) = coarse(x, y) + coarse(x, y + 1);
+    fine(x, y) = soft(x, y / 2) + soft(x, (y + 1) / 2);
+    const Graph graph = graph_of(fine);
+    Schedule schedule = simple_schedule(graph, 10);
+    auto slides = [&](const Func &func) -> bool {
+        return Placement(graph, schedule).slides[graph.numbers.at(func.name())];
+    };
+    for (const Func &func : {coarse, soft})
+        put(schedule[last_step(graph, func)], {AT_ROW, true});
+    EXPECT(slides(soft) && !slides(coarse));
+    schedule[last_step(graph, fine)][UNROLL_Y] = 2;
+    EXPECT(slides(soft) && slides(coarse));
+}
+
+void a_where_that_spares_an_input_keeps_the_terms_whole()
+{
+    const ImageParam input(Int(32), 1);
+    Func total("total");
+    RDom r(0, 1 << 20);
+    r.where(r > 20);
+    total() += input(r - 1);
+    const Graph graph = graph_of(total);
+    const Plan plan = plan_for(graph, simple_schedule(graph, 10));
+    EXPECT(!count(plan, Instruction::SPLIT, last_step(graph, total)));
 }
 
 void an_output_narrower_than_a_vector_gets_loops_of_its_own()
@@ -169,6 +266,11 @@ int main() // NOLINT(bugprone-exception-escape)
 {
     using namespace units;
     a_plan_has_what_its_schedule_says();
+    only_funcs_that_do_not_read_each_other_share_loops();
+    a_change_to_an_inner_func_leaves_the_other_clocks_alone();
+    one_buffer_is_as_large_as_all_that_a_task_frees();
+    what_feeds_a_func_of_half_the_rows_slides_only_by_pairs_of_rows();
+    a_where_that_spares_an_input_keeps_the_terms_whole();
     an_output_narrower_than_a_vector_gets_loops_of_its_own();
     each_of_an_outputs_own_cases_gets_its_loops();
     a_sum_is_reordered_only_where_rounding_is_free();

@@ -21,6 +21,20 @@ is_right() { # ARGS...
     "$ROOT/tests/halide/same-output" "$BUILD/halide-check-$major" out "$generator" "$@"
 }
 
+rebuilds_from_header() { # NAME
+    local include library
+    read -r _ include _ library < <("$ROOT/clients/halide/locate" "$(cat "$BUILD/halide-$major.root")")
+    c++ -std=c++17 -I"$ROOT" -I"$include" -DCCGYM_HALIDE_MAJOR="$major" -DSCHEDULE="\"$PWD/out/f.schedule.h\"" \
+        "$ROOT/tests/halide/oddities.cpp" "$BUILD/obj/halide-$major/clients/halide/examples/main.o" \
+        "$library" -Wl,-rpath,"${library%/*}" -o rebuilt
+    mkdir again
+    ./rebuilt -g "$1" -f f -o again -e assembly target=host
+    cc -c again/f.s -o again.o
+    code_of() { size -A "$1" | awk '/^\.text\.f[ _]/ { print $2 }' | sort; }
+    same "$(code_of out/f.a)" "$(code_of again.o)"
+    has <(size -A again.o) '^\.text\.f '
+}
+
 write_image() { # FILE
     python3 - "$1" <<'PYTHON'
 import struct, sys, zlib

@@ -260,7 +260,7 @@ static _Noreturn void tune_example(struct tuning *tuning)
     const char *const *examples =
         NAMES("blur", "unsharp", "harris", "iir_blur", "max_filter", "equalize", "bilateral_grid",
               "interpolate", "conv_layer", "matmul", "diffuse", "denoise", "fusion", "develop",
-              "generated-0");
+              "edges", "video", "guided", "flow", "stereo", "wavelet", "generated-0");
     uint64_t seed;
     const char *name = tuning->pipeline;
     bool is_generated = text_starts(name, "generated-") &&

@@ -107,6 +107,28 @@ void place_each(const Graph &graph, Mutator &mutator, const Weights &weights, Sc
     }
 }
 
+/// These pay only once the Funcs around them have adapted, so single changes do not lead there.
+void try_leaps(const Graph &graph, Mutator &mutator, const Weights &weights, Schedule &schedule)
+{
+    for (int step = int(graph.steps.size()); step-- > 0;) {
+        for (int leap = 0; leap < 4; leap++) {
+            const Placement placement(graph, schedule);
+            Schedule next = schedule;
+            if (leap < 2)
+                slice_terms(graph, next, placement, step, leap ? AT_ROW : AT_TILE);
+            else if (placement.nests[step].is_root)
+                slide_all(graph, next, placement, step, leap - 1);
+            if (next == schedule || !mutator.is_allowed(next, Placement(graph, next)))
+                continue;
+            mutator.climb(next, weights, leap < 2 ? 1000 : 100, {graph.steps[step].node}, nullptr,
+                          leap < 2 ? 0.01 : 0);
+            if (mutator.model.cost(Placement(graph, next), weights) <
+                mutator.model.cost(placement, weights))
+                schedule = next;
+        }
+    }
+}
+
 } // namespace
 
 Schedule plain_schedule(const Graph &graph)
@@ -152,6 +174,7 @@ Schedule guess_schedule(const Graph &graph, Mutator &mutator, const Weights &wei
         schedule[step] = directives;
     place_each(graph, mutator, weights, schedule, places);
     mutator.climb(schedule, weights, tries, {}, nullptr, 0.02);
+    try_leaps(graph, mutator, weights, schedule);
     mutator.climb(schedule, weights, tries / 4);
     // Random changes leave many directives that do next to nothing.
     for (size_t step = 0; step < bare.size(); step++)

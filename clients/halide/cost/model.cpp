@@ -1,14 +1,13 @@
 // The model of a group: its stages' blocks, its traffic between caches, and its threads.
 #include "clients/halide/cost/model.hpp"
 
+#include "clients/halide/schedule/heap.hpp"
+
 namespace ccgym
 {
 namespace
 {
 
-/// glibc returns freed memory to the kernel once there is more of it than the first of these, or
-/// than twice the largest block so far. A block of the second size it always returns.
-constexpr double least_returned = 128 << 10, always_returned = 32 << 20;
 /// Halide takes a smaller buffer from the stack.
 constexpr double most_on_stack = 16 << 10;
 
@@ -51,13 +50,24 @@ struct Estimator {
         return box.points() * graph.nodes[number].bytes * std::max(1.0, 32 / run_in(number, box));
     }
 
-    double stored_bytes(int number)
+    /// What a Func has to keep at once.
+    Extents window_of(int number)
     {
         if (!placement.slides[number])
-            return regions.computed(number).box.points() * graph.nodes[number].bytes;
+            return regions.computed(number).box;
         const Regions::Needs &row = regions.needs(placement.paths[number].back().step, ROWS);
-        // Halide folds the rows to a power of two.
-        return row.count(number) ? 1.3 * row.at(number).points() * graph.nodes[number].bytes : 0;
+        return row.count(number) ? row.at(number) : Extents();
+    }
+
+    /// Halide rounds a sliding Func's rows up to a power of two.
+    double stored_bytes(int number)
+    {
+        const Extents window = window_of(number);
+        const size_t y = placement.nests[graph.nodes[number].steps[0]].y;
+        const double rows =
+            placement.slides[number] && y < Extents::most ? window.ranges[y].extent() : 1;
+        return window.points() * graph.nodes[number].bytes / rows *
+               std::exp2(std::ceil(std::log2(rows) - 0.15));
     }
 
     /// What one iteration reads from outside it, and all that it touches.
@@ -142,12 +152,22 @@ struct Estimator {
             double own = stored_bytes(number),
                    around = footprint(path.back().step, path.back().depth).second;
             add_traffic(total, bytes, around);
-            add_traffic(total, bytes * double(2 * graph.nodes[number].steps.size() - 1),
-                        placement.slides[number] ? around : std::min(around, 2 * own));
+            add_traffic(
+                total, bytes * double(2 * graph.nodes[number].steps.size() - 1),
+                std::min(around, 2 * (placement.slides[number] ? bytes / visits.times : own)));
+            if (placement.slides[number]) // The rows of earlier turns are read again.
+                add_traffic(total,
+                            std::max(0.0, window_of(number).points() * graph.nodes[number].bytes *
+                                                  visits.times -
+                                              bytes),
+                            around);
             heap += own > most_on_stack ? own : 0;
             largest = std::max(largest, own);
         }
-        return heap > 2 * largest || largest > always_returned ? heap : 0;
+        return heap > (can_pad_heap(graph.target) ? always_returned : 2 * largest) ||
+                       largest > always_returned
+                   ? heap
+                   : 0;
     }
 
     double task_count(int step)
@@ -172,29 +192,38 @@ struct Estimator {
 
     Expenses estimate()
     {
-        const Node &root = graph.nodes[group.root];
+        const std::vector<Site> &path = placement.paths[group.head];
+        const Node &root = path.empty() ? graph.nodes[group.head] : graph.node_of(path[0].step);
         const double threads = graph.machine.threads;
         Expenses total{};
         for (int step : root.steps) {
             Expenses own{};
+            double heap = add_guests(own, step), tasks = task_count(step);
+            if (!path.empty()) {
+                for (size_t i = 0; i < EXPENSE_COUNT; i++)
+                    total[i] += own[i] / (i == CODE ? 1 : std::min(tasks, threads));
+                continue;
+            }
             add_block(own, graph, placement, regions, step);
             add_rereads(own, step);
             add_streams(own, step);
-            double heap = add_guests(own, step), tasks = task_count(step);
             own[FAULTS] += tasks * std::max(0.0, heap - least_returned);
             if (has_partial_results(graph.steps[step], placement.nests[step]))
                 total[GATHERS] += 2 * tasks * placement.nests[step].lanes() * points_in(root.shape);
             // The last task of one thread outlasts the others'.
             double share =
-                tasks <= 1 ? 1 : (std::ceil(tasks / threads) + (threads > 1 ? 0.25 : 0)) / tasks;
+                tasks <= 1 ? 1 : (std::ceil(tasks / threads) + (threads > 1 ? 0.15 : 0)) / tasks;
             for (size_t i = 0; i < EXPENSE_COUNT; i++)
                 total[i] += own[i] * (i == CODE ? 1 : std::min(1.0, share));
             total[TASKS] += tasks > 1 ? tasks + 60 : 0;
             total[CODE] += tasks > 1 ? 200 : 0;
         }
-        if (!root.is_output && size_of(root) > least_returned)
-            total[FAULTS] +=
-                size_of(root) * (size_of(root) > always_returned ? 1 : 0.3) / std::sqrt(threads);
+        if (path.empty() && !root.is_output && size_of(root) > least_returned)
+            total[FAULTS] += size_of(root) *
+                             (size_of(root) > always_returned ? 1
+                              : can_pad_heap(graph.target)    ? 0.05
+                                                              : 0.3) /
+                             std::sqrt(threads);
         return total;
     }
 };

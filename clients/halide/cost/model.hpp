@@ -1,6 +1,7 @@
 // A cost model. It chooses the first schedule, and says which changes are worth a compile.
 #pragma once
 
+#include "clients/halide/schedule/groups.hpp"
 #include "clients/halide/schedule/regions.hpp"
 
 #include <unordered_map>
@@ -12,11 +13,17 @@ namespace ccgym
 enum Expense {
     ARITHMETIC, ///< vector instructions
     LOADS,
+    SPLIT_LOADS, ///< that cross a cache line
     SHUFFLES,
+    WEAVES,  ///< shuffles that interleave what is stored
+    REPEATS, ///< elements that are loaded for several lanes, as in f(x / 2)
+    EDGES,   ///< elements that are gathered for a boundary condition
     GATHERS, ///< elements that are loaded or stored one at a time
     STORES,
     STALLS,      ///< cycles of waiting for a sum or a spilled register
     LOOPS,       ///< that are started
+    TURNS,       ///< of an innermost loop
+    ADDRESSES,   ///< of rows, which are worked out before such a loop
     FROM_SECOND, ///< bytes from the second cache
     FROM_LAST,   ///< bytes from the last cache
     FROM_MEMORY, ///< bytes from memory
@@ -55,7 +62,8 @@ class Calibration
 {
   public:
     void add(int root, const Expenses &expenses, double seconds);
-    Weights fit(const Weights &usual) const;
+    /// The usual weights count as about `stiffness` timings.
+    Weights fit(const Weights &usual, double stiffness = 0.02) const;
 
   private:
     std::map<int, std::vector<std::pair<Expenses, double>>> timings;

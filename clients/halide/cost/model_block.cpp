@@ -40,7 +40,7 @@ struct Estimate {
     const double vector_bytes = graph.target.natural_vector_size(UInt(8));
     std::map<int, std::vector<Use>, std::greater<>> uses = {};
     Expenses block = {};
-    double edge_loads = 0, kept = 0, rows = 0, streams = 0;
+    double edge_loads = 0, kept = 0, rows = 0, folded_rows = 0, streams = 0;
 
     double vectors(const Node &node) const
     {
@@ -118,12 +118,14 @@ struct Estimate {
             return;
         if (is_uniform)
             block[kind] += times * node.function.outputs();
-        else if (is_still(strides) && stride <= 4 && stride >= 0.25F) {
-            block[kind] += times * vectors(node) * (kind == LOADS ? std::max(1.0F, stride) : 1);
-            block[SHUFFLES] +=
-                stride == 1 ? 0 : times * vectors(node) * std::max(stride, 1 / stride);
+        else if (is_still(strides) && stride <= 4 && stride >= 1) {
+            block[kind] += times * vectors(node) * (kind == LOADS ? stride : 1);
+            block[kind == STORES ? WEAVES : SHUFFLES] +=
+                stride == 1 ? 0 : times * vectors(node) * stride;
         } else if (is_local && nest.height() >= lanes)
             block[SHUFFLES] += times * vectors(node) * std::log2(lanes);
+        else if (is_still(strides) && stride < 1)
+            block[REPEATS] += times * lanes * node.function.outputs();
         else
             block[GATHERS] += times * lanes * node.function.outputs();
     }
@@ -144,6 +146,9 @@ struct Estimate {
                     placement.locations[number] != AT_VECTOR) {
                     double own = std::min(times, use.box.points() / use.box.ranges[0].extent());
                     rows += own;
+                    folded_rows += placement.slides[number] ? own : 0;
+                    block[SPLIT_LOADS] +=
+                        (times - own) * copies * vectors(node) * vector_bytes / 64;
                     streams += (node.is_input || placement.locations[number] == AT_ROOT) &&
                                        points_in(node.shape) > 1e5
                                    ? own
@@ -164,7 +169,6 @@ void add_block(Expenses &total, const Graph &graph, const Placement &placement, 
     const Node &node = graph.nodes[step.node];
     const Nest &nest = placement.nests[number];
     const Visits blocks = regions.iteration(number, TERMS_IN_COLUMN);
-    const double columns = regions.iteration(number, COLUMNS).times;
     const Visits rows = regions.iteration(number, TERMS_IN_ROW);
     const bool is_local = is_in_registers(graph, placement, regions, step.node);
 
@@ -190,21 +194,24 @@ void add_block(Expenses &total, const Graph &graph, const Placement &placement, 
     const double registers =
         estimate.vector_bytes > 32 || graph.target.arch != Target::X86 ? 32 : 16;
     const bool is_sum = step.pure_dims.size() == node.shape.size();
-    const bool is_chain =
-        step.update >= 0 && !step.rvars.empty() && nest.reduction_depth() == TERMS_IN_COLUMN;
+    // A block of registers has no other loop, wherever its terms are said to go.
+    const bool is_chain = step.update >= 0 && !step.rvars.empty() &&
+                          (nest.reduction_depth() == TERMS_IN_COLUMN || is_local);
+    const double columns =
+        is_local ? regions.computed(step.node).times : regions.iteration(number, COLUMNS).times;
     if (step.is_scatter)
         own.strides[0] = nest.lanes() > 1 ? unpredictable : 0;
     // A sum in the innermost loop is stored once, when it is complete.
     double stored = !is_sum ? points : points / terms * (is_chain ? columns / blocks.times : 1);
     for (int pass = 0; !is_local && pass < (step.update < 0 ? 1 : 2); pass++)
         estimate.access(step.node, own.strides, stored, pass ? LOADS : STORES);
-    block[ARITHMETIC] += is_local && !is_chain ? 0 : 2;
+    block[TURNS] = !is_local || blocks.times > 1.5 * columns;
     block[STALLS] += 0.15 * std::max(0.0, estimate.kept - 2 * registers);
     // Each row takes a register, and the prefetcher follows only so many.
     block[STALLS] +=
         0.5 * std::max(0.0, estimate.rows - 12) + 2 * std::max(0.0, estimate.streams - 16);
     if (is_local || is_chain)
-        block[STALLS] += 2.0 * terms * std::max(0.0, results - (registers - 4));
+        block[STALLS] += 2.0 * terms * std::max(0.0, results - (registers - (terms > 2 ? 5 : 4)));
     if (is_chain && !step.is_scatter) {
         double latency = (!is_sum ? 6 : node.function.output_types()[0].is_float() ? 4 : 1) * terms;
         // A short chain overlaps with the next one.
@@ -213,21 +220,25 @@ void add_block(Expenses &total, const Graph &graph, const Placement &placement, 
             std::max(0.0, latency - 0.3 * (block[ARITHMETIC] + block[LOADS] + block[GATHERS]));
     }
 
-    const double size =
-        block[ARITHMETIC] + block[LOADS] + block[SHUFFLES] + block[GATHERS] + block[STORES];
+    const double shuffles = block[SHUFFLES] + block[WEAVES];
+    const double gathers = block[GATHERS] + block[REPEATS];
+    const double size = block[ARITHMETIC] + block[LOADS] + shuffles + gathers + block[STORES];
     // Loads and arithmetic mostly run side by side.
     block[block[LOADS] < block[ARITHMETIC] ? LOADS : ARITHMETIC] *= 0.4;
     for (size_t i = 0; i < EXPENSE_COUNT; i++)
         total[i] += blocks.times * block[i];
     // Halide has three copies of a loop with a boundary condition, and the outer two gather.
-    const double code = size + 3 * block[GATHERS] + block[SHUFFLES];
+    const double code = size + 3 * gathers + shuffles;
     total[CODE] +=
         200 + code + (estimate.edge_loads > 0 ? 2 * (code + 4 * estimate.edge_loads) : 0);
+    const double unrolled_rows = std::log2(std::max(1, nest.own[UNROLL_Y]));
     double doubt = std::log2(std::max(1.0, estimate.copies * nest.lanes() / node.lanes)) +
-                   std::log2(terms) / 2 +
-                   std::log2(std::max(1, nest.own[UNROLL_Y])) * (is_local || is_chain ? 1 : 3);
-    if (is_local || placement.slides[step.node])
-        doubt *= is_local ? 0.2 : 2;
+                   std::log2(terms) / 2 + unrolled_rows * (is_local || is_chain ? 1 : 2);
+    doubt += nest.unrolled_channel >= 0 && !nest.is_root ? 2 : 0;
+    if (is_local)
+        doubt *= 0.2;
+    // Rows that share no loads only add streams.
+    doubt += estimate.kept > 0 ? 0 : 3 * unrolled_rows;
     if (nest.x >= 0 && !nest.own[VECTORIZE] && !step.is_scatter)
         doubt += 10;
     if (nest.own[VECTORIZE] && nest.lanes() < node.lanes)
@@ -237,14 +248,18 @@ void add_block(Expenses &total, const Graph &graph, const Placement &placement, 
         doubt += 30;
     total[DOUBT] += blocks.times * size * doubt;
     if (nest.x >= 0)
-        total[GATHERS] += blocks.times * estimate.edge_loads *
-                          std::min(1.0, 2.0 * nest.width() / node.shape[nest.x].extent);
+        total[EDGES] += blocks.times * estimate.edge_loads *
+                        std::min(1.0, 2.0 * nest.width() / node.shape[nest.x].extent);
     // More code than the CPU keeps decoded runs at about half the speed.
     total[ARITHMETIC] += blocks.times * std::clamp(size - 2000, 0.0, size / 2);
     if (!is_local)
         total[LOOPS] += rows.times + 2 * regions.computed(step.node).times;
-    if (is_chain && blocks.times > 1.5 * columns)
+    if (is_chain && blocks.times > 1.5 * columns) {
         total[LOOPS] += 0.2 * columns;
+        total[ADDRESSES] += blocks.times * estimate.folded_rows;
+    } else if (!is_local) {
+        total[ADDRESSES] += rows.times * (1 + estimate.rows);
+    }
 }
 
 } // namespace ccgym

@@ -1,5 +1,6 @@
 #include "clients/halide/cost/mutation.hpp"
 
+#include "clients/halide/schedule/limits.hpp"
 #include "clients/halide/schedule/moves.hpp"
 
 namespace ccgym
@@ -20,17 +21,6 @@ bool is_copy_of_input(const Graph &graph, const Node &node)
             is_copy_of_input(graph, graph.nodes[step.reads[0].producer]));
 }
 
-bool is_transposing_wrapper(const Graph &graph, int number)
-{
-    if (graph.nodes[number].wraps < 0)
-        return false;
-    const std::vector<Read> &reads = graph.steps[graph.nodes[number].consumers[0]].reads;
-    return std::any_of(reads.begin(), reads.end(), [&](const Read &read) {
-        return read.producer == number && read.at.size() > 1 && read.at[1].slopes.size() == 1 &&
-               read.at[1].slopes[0].first == 0;
-    });
-}
-
 /// The size of the largest stage that differs, as a share of the group's largest.
 double share_changed(const Graph &graph, const Schedule &before, const Schedule &after,
                      const Group &group)
@@ -45,46 +35,30 @@ double share_changed(const Graph &graph, const Schedule &before, const Schedule 
     return changed / largest;
 }
 
+std::vector<int> forms_in(const Graph &graph)
+{
+    auto form_of = [&](const Step &step) {
+        const Node &node = graph.nodes[step.node];
+        std::vector<int> counts;
+        counts.reserve(step.reads.size());
+        for (const Read &read : step.reads)
+            counts.push_back(read.count);
+        return std::tuple(step.update, step.pure_dims, step.work.count, counts, node.bytes,
+                          node.wraps < 0);
+    };
+    std::map<decltype(form_of(Step())), int> numbers;
+    std::vector<int> forms;
+    forms.reserve(graph.steps.size());
+    for (const Step &step : graph.steps)
+        forms.push_back(numbers.try_emplace(form_of(step), int(numbers.size())).first->second);
+    return forms;
+}
+
 } // namespace
 
-void put(Directives &directives, Place place)
+Mutator::Mutator(const Graph &of, int limit, unsigned seed)
+    : model(of), dice(seed), most_directives(limit), forms(forms_in(of)), graph(of)
 {
-    directives[COMPUTE] = place.location;
-    directives[STORE] = place.slides;
-    directives[SLICE] = place.is_in_slice;
-}
-
-void fit_to_block(const Graph &graph, Schedule &schedule, int number)
-{
-    const Node &node = graph.nodes[number];
-    for (int step : node.steps)
-        schedule[step][UNROLL_X] = schedule[step][UNROLL_Y] = schedule[step][REDUCTION_ORDER] = 0;
-    const std::vector<Site> path = Placement(graph, schedule).paths[number];
-    if (path.empty() || !is_transposing_wrapper(graph, number))
-        return;
-    Directives &host = schedule[path.back().step];
-    host[VECTORIZE] = host[UNROLL_Y] = schedule[node.steps[0]][VECTORIZE] =
-        std::min(node.lanes, 16);
-    host[UNROLL_X] = 0;
-}
-
-void pull_producers(const Graph &graph, Schedule &schedule, int number)
-{
-    for (int step : graph.nodes[number].steps) {
-        for (auto [producer, count] : graph.steps[step].calls) {
-            Directives &own = schedule[graph.nodes[producer].steps[0]];
-            if (graph.nodes[producer].consumers.size() != 1)
-                continue;
-            if (is_transposing_wrapper(graph, producer)) {
-                put(own, {AT_VECTOR});
-                fit_to_block(graph, schedule, producer);
-            }
-            if (own[COMPUTE] == AT_ROOT)
-                put(own, {AT_TILE});
-            else if (own[COMPUTE] <= AT_VECTOR)
-                pull_producers(graph, schedule, producer);
-        }
-    }
 }
 
 bool Mutator::is_allowed(const Schedule &schedule, const Placement &placement) const
@@ -106,7 +80,14 @@ bool Mutator::is_allowed(const Schedule &schedule, const Placement &placement) c
         if (location == INLINE || !node.obstacle.empty())
             continue;
         auto is_reread = [&](int consumer) {
-            return graph.steps[consumer].points > 32 * step.points;
+            // A copy pays only for what is read in vectors.
+            const Step &reader = graph.steps[consumer];
+            bool is_along_x = false;
+            for (const Read &read : reader.reads)
+                for (size_t dim = 0; read.producer == step.node && dim < read.at.size(); dim++)
+                    for (auto [loop, slope] : read.at[dim].slopes)
+                        is_along_x |= loop == placement.nests[consumer].x;
+            return is_along_x && reader.points > 32 * step.points;
         };
         if (is_copy_of_input(graph, node) && !(node.wraps >= 0 && location == AT_VECTOR) &&
             (step.points < 4096 ||
@@ -122,6 +103,15 @@ bool Mutator::is_allowed(const Schedule &schedule, const Placement &placement) c
             (!placement.slides[step.node] || nest.y_phases > 1 ||
              placement.nests[placement.paths[step.node].back().step].height() % nest.height()))
             return false;
+        // A small table that is said to slide can stop the others from doing so.
+        if (nest.own[STORE] &&
+            256 * step.points <
+                points_in(graph.node_of(placement.paths[step.node].back().step).shape))
+            return false;
+        // Each row would be behind a test, and so could not stay in a register.
+        if (nest.own[UNROLL_Y] && step.update >= 0 && location != AT_VECTOR &&
+            !Margins(graph, placement).may_exceed(step.node, nest.y))
+            return false;
         if (nest.own[UNROLL_R] > (step.pure_dims.size() < node.shape.size() ? 2 : 4) &&
             nest.own[UNROLL_R] < step.rvar_extents[0])
             return false;
@@ -136,7 +126,7 @@ bool Mutator::is_allowed(const Schedule &schedule, const Placement &placement) c
     return true;
 }
 
-void Mutator::relocate(Schedule &schedule, int node)
+void Mutator::relocate(Schedule &schedule, const Placement &placement, int node)
 {
     static const std::vector<Place> places = {{INLINE},
                                               {INLINE},
@@ -149,7 +139,18 @@ void Mutator::relocate(Schedule &schedule, int node)
                                               {AT_TILE, false, true},
                                               {AT_ROOT}};
     const Place place = any_of(places);
-    put(schedule[graph.nodes[node].steps[0]], place);
+    Directives &own = schedule[graph.nodes[node].steps[0]];
+    put(own, place);
+    const std::vector<Site> &path = placement.paths[node];
+    if (place.location == AT_ROOT && !path.empty() && dice() % 2)
+        for (Directive directive : {TILE_X, TILE_Y, STRIP})
+            own[directive] = schedule[path[0].step][directive];
+    // A sum is completed in registers, and its wrapper is what is stored.
+    if (const int sum = graph.nodes[node].wraps; graph.nodes[node].is_staging) {
+        put(schedule[graph.nodes[sum].steps[0]],
+            place.location == INLINE ? any_of(places) : Place{AT_VECTOR});
+        fit_to_block(graph, schedule, sum);
+    }
     if (place.location == AT_VECTOR)
         fit_to_block(graph, schedule, node);
     else if (place.location != INLINE && dice() % 3 == 0)
@@ -205,7 +206,7 @@ void Mutator::adjust(Schedule &schedule, const Placement &placement, int step, c
 /// once.
 void Mutator::restyle(Schedule &schedule, const Placement &placement, const Group &group)
 {
-    const int host = any_of(graph.nodes[group.root].steps);
+    const int host = any_of(graph.nodes[group.head].steps);
     const bool slides = dice() % 2;
     for (Directive directive : {TILE_X, TILE_Y}) {
         const Ladder ladder = ladder_for(graph, schedule, placement, {host, directive, ADD});
@@ -255,6 +256,51 @@ void Mutator::move_border(Schedule &schedule, const Placement &placement, const 
         heir[directive] = schedule[step][directive];
 }
 
+/// Strips of one height, and as many for each thread.
+void Mutator::balance(Schedule &schedule, const Placement &placement, const Group &group)
+{
+    static const std::vector<int> counts = {1, 2, 3, 4, 6, 8};
+    const int host = any_of(graph.nodes[group.head].steps), y = placement.nests[host].y;
+    if (y < 0 || !placement.nests[host].is_root)
+        return;
+    const int strips = graph.machine.threads * any_of(counts);
+    schedule[host][TILE_Y] = std::min(ceiling(graph.node_of(host).shape[y].extent, strips), 4096);
+    schedule[host][STRIP] = schedule[host][TILE_X] != 0;
+}
+
+/// Repeats a change for the group's other stages of the same form, or for every so many of them.
+void Mutator::spread(Schedule &schedule, const Schedule &before, const Group &group)
+{
+    std::vector<int> changed, shifts;
+    std::vector<bool> is_here(schedule.size());
+    for (int node : group.members) {
+        for (int step : graph.nodes[node].steps) {
+            is_here[step] = true;
+            if (schedule[step] != before[step])
+                changed.push_back(step);
+        }
+    }
+    if (changed.empty())
+        return;
+    const int first = changed[0], count = int(schedule.size());
+    for (int shift = -first; first + shift < count; shift++)
+        if (std::all_of(changed.begin(), changed.end(), [&](int step) {
+                const int twin = step + shift;
+                return twin >= 0 && twin < count && is_here[twin] && forms[twin] == forms[step];
+            }))
+            shifts.push_back(shift);
+    const int own = int(std::find(shifts.begin(), shifts.end(), 0) - shifts.begin());
+    const int period = schedule[first][COMPUTE] == before[first][COMPUTE] ? 1
+                       : schedule[first][COMPUTE] == AT_ROOT ? std::max(1, int(shifts.size()) - own)
+                                                             : 1 + int(dice() % 3);
+    const Schedule pattern = schedule;
+    for (int i = own % period; i < int(shifts.size()); i += period)
+        for (int step : changed)
+            for (size_t directive = 0; directive < DIRECTIVE_COUNT; directive++)
+                if (pattern[step][directive] != before[step][directive])
+                    schedule[step + shifts[i]][directive] = pattern[step][directive];
+}
+
 Schedule Mutator::mutated(const Schedule &schedule, const Placement &placement, const Group &group)
 {
     std::vector<int> steps;
@@ -266,22 +312,29 @@ Schedule Mutator::mutated(const Schedule &schedule, const Placement &placement, 
             const bool is_inline = placement.locations[node] == INLINE;
             steps.push_back(step);
             to_move.push_back(1e-9 + odds * (graph.nodes[node].is_output ? 0 : is_inline ? 1 : 2));
-            to_adjust.push_back(1e-9 + odds * (is_inline ? 0 : node == group.root ? 2 : 1));
+            to_adjust.push_back(1e-9 + odds * (is_inline ? 0 : node == group.head ? 2 : 1));
         }
     }
     auto draw = [&](const std::vector<double> &odds) {
         return steps[std::discrete_distribution<size_t>(odds.begin(), odds.end())(dice)];
     };
     Schedule next = schedule;
-    const unsigned roll = dice() % 20;
+    const unsigned roll = dice() % 22;
     if (roll < 7)
-        relocate(next, graph.steps[draw(to_move)].node);
-    else if (roll < 9)
-        restyle(next, placement, group);
-    else if (roll < 10)
-        move_border(next, placement, group);
-    else
+        relocate(next, placement, graph.steps[draw(to_move)].node);
+    else if (roll < 17)
         adjust(next, placement, draw(to_adjust), group);
+    else if (roll < 19)
+        restyle(next, placement, group);
+    else if (roll < 20)
+        move_border(next, placement, group);
+    else if (roll < 21)
+        balance(next, placement, group);
+    else
+        thicken_rows(graph, next, placement, any_of(graph.nodes[group.head].steps),
+                     std::array{1, 2, 2, 4}[dice() % 4]);
+    if (roll < 17 && dice() % 2)
+        spread(next, schedule, group);
     return next;
 }
 

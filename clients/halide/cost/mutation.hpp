@@ -1,6 +1,7 @@
 // Random changes to a schedule, and the search among them that needs only the cost model.
 #pragma once
 
+#include "clients/halide/cost/idioms.hpp"
 #include "clients/halide/cost/model.hpp"
 
 #include <random>
@@ -12,25 +13,10 @@ using Dice = std::mt19937;
 /// The directives of some steps.
 using Kept = std::map<int, Directives>;
 
-/// Where a Func can go: its COMPUTE, STORE and SLICE.
-struct Place {
-    Location location;
-    bool slides = false, is_in_slice = false;
-};
-void put(Directives &directives, Place place);
-/// For a Func in its consumer's vector loop. A wrapper there makes the block square, to transpose
-/// it.
-void fit_to_block(const Graph &graph, Schedule &schedule, int node);
-/// Brings the root Funcs that only this one reads into its tile, and transposes them in registers.
-void pull_producers(const Graph &graph, Schedule &schedule, int node);
-
 class Mutator
 {
   public:
-    Mutator(const Graph &of, int limit, unsigned seed)
-        : model(of), dice(seed), most_directives(limit), graph(of)
-    {
-    }
+    Mutator(const Graph &of, int limit, unsigned seed);
 
     /// One change in or around a group. It may turn out to change nothing.
     Schedule mutated(const Schedule &schedule, const Placement &placement, const Group &group);
@@ -49,6 +35,8 @@ class Mutator
     Model model;
     Dice dice;
     const int most_directives;
+    /// For each step, a number that it shares with those of the same loops, arithmetic and reads.
+    const std::vector<int> forms;
     Kept kept; ///< no change to these is allowed
 
   private:
@@ -56,10 +44,12 @@ class Mutator
     {
         return choices[dice() % choices.size()];
     }
-    void relocate(Schedule &schedule, int node);
+    void relocate(Schedule &schedule, const Placement &placement, int node);
     void adjust(Schedule &schedule, const Placement &placement, int step, const Group &group);
     void restyle(Schedule &schedule, const Placement &placement, const Group &group);
     void move_border(Schedule &schedule, const Placement &placement, const Group &group);
+    void balance(Schedule &schedule, const Placement &placement, const Group &group);
+    void spread(Schedule &schedule, const Schedule &before, const Group &group);
 
     const Graph &graph;
 };

@@ -13,21 +13,6 @@ uint64_t key_of(const Proposal &proposal)
                            [](uint64_t key, const Group &group) { return key + group.key; });
 }
 
-bool have_same_form(const Graph &graph, int one, int other)
-{
-    auto form_of = [&](int number) {
-        const Step &step = graph.steps[number];
-        const Node &node = graph.nodes[step.node];
-        std::vector<int> counts;
-        counts.reserve(step.reads.size());
-        for (const Read &read : step.reads)
-            counts.push_back(read.count);
-        return std::tuple(step.update, step.pure_dims, step.work.count, counts, node.bytes,
-                          node.wraps < 0);
-    };
-    return other >= 0 && other < int(graph.steps.size()) && form_of(one) == form_of(other);
-}
-
 std::vector<Edit> edits_between(const Schedule &before, const Schedule &after)
 {
     std::vector<Edit> edits;
@@ -36,6 +21,20 @@ std::vector<Edit> edits_between(const Schedule &before, const Schedule &after)
             if (before[step][i] != after[step][i])
                 edits.push_back({step, i, before[step][i], after[step][i]});
     return edits;
+}
+
+bool is_local(const Layout &layout, const Layout &next, const Proposal &proposal)
+{
+    constexpr size_t most_groups = 4;
+    for (size_t node = 0; node < next.placement.locations.size(); node++)
+        if ((layout.placement.locations[node] == AT_ROOT) !=
+            (next.placement.locations[node] == AT_ROOT))
+            return false;
+    return proposal.gone.size() <= most_groups &&
+           std::none_of(proposal.edits.begin(), proposal.edits.end(), [](const Edit &edit) {
+               return edit.directive == TILE_X || edit.directive == TILE_Y ||
+                      edit.directive == STRIP || edit.directive == PARALLEL;
+           });
 }
 
 } // namespace
@@ -60,7 +59,7 @@ Proposer::Proposer(const Graph &of, int most_directives, unsigned seed)
 
 std::optional<Proposal> Proposer::proposal_for(const Layout &layout, const Schedule &schedule)
 {
-    const Layout next(graph, schedule);
+    const Layout next(graph, schedule, layout.clocks);
     Proposal proposal{edits_between(layout.schedule, schedule), {}, {}};
     for (const Group &group : layout.groups)
         if (!next.has(group.key))
@@ -68,6 +67,9 @@ std::optional<Proposal> Proposer::proposal_for(const Layout &layout, const Sched
     for (const Group &group : next.groups)
         if (!layout.has(group.key))
             proposal.added.push_back(group);
+    // Inner clocks cannot judge a change to the loops around them.
+    if (layout.clocks == INNER_CLOCKS && !is_local(layout, next, proposal))
+        return std::nullopt;
     if (proposal.added.empty() || tried.count(key_of(proposal)) ||
         !mutator.is_allowed(schedule, next.placement))
         return std::nullopt;
@@ -119,7 +121,7 @@ std::optional<Proposal> Proposer::invent(const Layout &layout, const Group &grou
 {
     const Weights drawn = draw_weights();
     const std::set<int> focus(group.members.begin(), group.members.end());
-    const unsigned kind = mutator.dice() % 10;
+    const unsigned kind = layout.clocks == INNER_CLOCKS ? 9 : mutator.dice() % 10;
     const bool adapts = kind < 3, rethinks = kind == 3;
     std::optional<Proposal> best;
     double most = -INFINITY;
@@ -179,9 +181,9 @@ void Proposer::queue(const Proposal &proposal)
     waiting.push_front(proposal);
 }
 
-void Proposer::queue_differences(const Layout &layout, const Schedule &other)
+void Proposer::queue_differences(const Layout &layout, const Schedule &other, bool is_urgent)
 {
-    const Layout there(graph, other);
+    const Layout there(graph, other, layout.clocks);
     // Nodes belong together if either schedule computes them in one group.
     std::vector<int> parts(graph.nodes.size());
     std::iota(parts.begin(), parts.end(), 0);
@@ -191,34 +193,65 @@ void Proposer::queue_differences(const Layout &layout, const Schedule &other)
                 if (layout.placement.locations[node] != INLINE ||
                     there.placement.locations[node] != INLINE)
                     std::replace(parts.begin(), parts.end(), int(parts[node]),
-                                 int(parts[group.root]));
+                                 int(parts[group.head]));
     std::map<int, Proposal> proposals;
     for (const Edit &edit : edits_between(layout.schedule, other))
         proposals[parts[graph.steps[edit.step].node]].edits.push_back(edit);
     for (const auto &[part, proposal] : proposals)
-        waiting.push_back(proposal);
+        waiting.insert(is_urgent ? waiting.begin() : waiting.end(), proposal);
+}
+
+void Proposer::queue_idioms(const Layout &layout, bool are_long_shots)
+{
+    auto queue_everywhere = [&](Directive directive, int value) {
+        Schedule next = layout.schedule;
+        for (size_t step = 0; step < next.size(); step++)
+            next[step][directive] = value;
+        const Placement placement(graph, next);
+        for (size_t step = 0; step < next.size(); step++)
+            next[step][directive] = placement.nests[step].own[directive];
+        queue_differences(layout, next);
+    };
+    for (auto change : {slide_all, thicken_rows}) {
+        Schedule next = layout.schedule;
+        for (const Group &group : layout.groups)
+            change(graph, next, layout.placement, graph.nodes[group.head].steps.back(), 2);
+        queue_differences(layout, next);
+    }
+    queue_everywhere(WITH, 1);
+    if (are_long_shots)
+        for (auto [directive, value] :
+             {std::pair<Directive, int>(ORDER, IN_ROWS), {ORDER, INTERLEAVED}, {PREFETCH, 2}})
+            queue_everywhere(directive, value);
 }
 
 void Proposer::share(const Proposal &proposal)
 {
     constexpr size_t most_waiting = 64;
     const int count = int(graph.steps.size());
+    Proposal beside; // those in the same groups are tried together
     for (int distance = 1; distance < count && waiting.size() < most_waiting; distance++) {
         for (int shift : {distance, -distance}) {
             Proposal twin;
             for (const Edit &edit : proposal.edits)
-                if (have_same_form(graph, edit.step, edit.step + shift))
+                if (const int other = edit.step + shift;
+                    other >= 0 && other < count && mutator.forms[other] == mutator.forms[edit.step])
                     twin.edits.push_back(
                         {edit.step + shift, edit.directive, edit.before, edit.after});
             auto is_elsewhere = [&](const Group &group) {
                 return !std::count(group.members.begin(), group.members.end(),
                                    graph.steps[twin.edits[0].step].node);
             };
-            if (twin.edits.size() == proposal.edits.size() &&
-                std::all_of(proposal.added.begin(), proposal.added.end(), is_elsewhere))
+            if (twin.edits.size() != proposal.edits.size())
+                continue;
+            if (std::all_of(proposal.added.begin(), proposal.added.end(), is_elsewhere))
                 waiting.push_back(twin);
+            else
+                beside.edits.insert(beside.edits.end(), twin.edits.begin(), twin.edits.end());
         }
     }
+    if (!beside.edits.empty())
+        waiting.push_back(beside);
 }
 
 void Proposer::mark_tried(const Proposal &proposal)
@@ -243,7 +276,7 @@ void Proposer::learn(const Proposal &proposal, double ratio)
 
 void Proposer::learn_time(const Layout &layout, const Group &group, double seconds)
 {
-    calibration.add(group.root, mutator.model.expenses(layout.placement, group), seconds);
+    calibration.add(group.head, mutator.model.expenses(layout.placement, group), seconds);
 }
 
 void Proposer::refit()

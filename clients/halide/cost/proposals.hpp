@@ -10,14 +10,15 @@ namespace ccgym
 
 /// A schedule, with what follows from it.
 struct Layout {
-    Layout(const Graph &graph, Schedule given)
-        : schedule(std::move(given)), placement(graph, schedule),
-          groups(groups_of(graph, placement))
+    Layout(const Graph &graph, Schedule given, Clocks with)
+        : schedule(std::move(given)), clocks(with), placement(graph, schedule),
+          groups(groups_of(graph, placement, clocks))
     {
     }
     bool has(uint64_t key) const;
 
     Schedule schedule;
+    Clocks clocks;
     Placement placement;
     std::vector<Group> groups;
 };
@@ -45,9 +46,11 @@ class Proposer
     /// Puts a change in line, to be tried on whatever the schedule is by then.
     void queue(const Proposal &proposal);
     /// Puts in line each part of another schedule that can be tried apart.
-    void queue_differences(const Layout &layout, const Schedule &other);
+    void queue_differences(const Layout &layout, const Schedule &other, bool is_urgent = false);
     /// The same for a schedule that is made from scratch, which can be far from the current one.
     void queue_fresh_guess(const Layout &layout);
+    /// Puts in line some changes that experts make, and of which the model knows little.
+    void queue_idioms(const Layout &layout, bool are_long_shots);
     /// Puts a change in line for all other stages of the same form as those that it is to.
     void share(const Proposal &proposal);
     void mark_tried(const Proposal &proposal);
@@ -55,6 +58,10 @@ class Proposer
     void learn(const Proposal &proposal, double ratio);
     void learn_time(const Layout &layout, const Group &group, double seconds);
     void refit();
+    const Expenses &expenses(const Layout &layout, const Group &group)
+    {
+        return mutator.model.expenses(layout.placement, group);
+    }
 
   private:
     std::optional<Proposal> proposal_for(const Layout &layout, const Schedule &schedule);

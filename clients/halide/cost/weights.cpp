@@ -9,24 +9,30 @@ namespace ccgym
 Weights usual_weights(const Graph &graph)
 {
     Weights weights{};
-    weights[ARITHMETIC] = 0.09;
-    weights[LOADS] = 0.14;
-    weights[SHUFFLES] = 0.4;
-    weights[GATHERS] = 0.42;
-    weights[STORES] = 0.2;
-    weights[STALLS] = 0.2;
-    weights[LOOPS] = 2;
-    weights[FROM_SECOND] = 0.005;
-    weights[FROM_LAST] = 0.009;
-    weights[FROM_MEMORY] = 0.03;
-    weights[SEGMENTS] = 20;
-    weights[FAULTS] = 0.4;
-    weights[TASKS] = 200;
+    weights[ARITHMETIC] = 0.07;
+    weights[LOADS] = 0.092;
+    weights[SPLIT_LOADS] = 0.036;
+    weights[SHUFFLES] = 0.14;
+    weights[WEAVES] = 0.19;
+    weights[REPEATS] = 0.15;
+    weights[EDGES] = 0.6;
+    weights[GATHERS] = 0.37;
+    weights[STORES] = 0.21;
+    weights[STALLS] = 0.15;
+    weights[LOOPS] = 1.3;
+    weights[TURNS] = 0.11;
+    weights[ADDRESSES] = 0.25;
+    weights[FROM_SECOND] = 0.0043;
+    weights[FROM_LAST] = 0.0076;
+    weights[FROM_MEMORY] = 0.019;
+    weights[SEGMENTS] = 21;
+    weights[FAULTS] = 0.37;
+    weights[TASKS] = 300;
     // A slow compile costs the search a share of its gain, so this grows with the pipeline's work.
     weights[CODE] = 1;
     for (const Step &step : graph.steps)
         weights[CODE] += 2e-7 * step.points * step.work.width / graph.machine.threads;
-    weights[DOUBT] = 0.005;
+    weights[DOUBT] = 0.0045;
     return weights;
 }
 
@@ -45,9 +51,9 @@ void Calibration::add(int root, const Expenses &expenses, double seconds)
 
 // Gradient descent on the logarithms. Differences between the schedules of one Func matter more
 // than what the model misses in all of them, so most of that is taken out.
-Weights Calibration::fit(const Weights &usual) const
+Weights Calibration::fit(const Weights &usual, double stiffness) const
 {
-    constexpr double stiffness = 0.02, outlier = 0.15, shared_error = 0.8;
+    constexpr double outlier = 0.15, shared_error = 0.8;
     Weights weights = usual;
     double longest = 0;
     for (const auto &[root, all] : timings)

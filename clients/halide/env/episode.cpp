@@ -50,10 +50,10 @@ std::vector<float> describe(const Graph &graph, const Placement &placement,
 Episode::Episode(const Graph &of, Measure by, const Options &with, const Point &first, int count)
     : graph(of), measure(std::move(by)), options(with), number(count), history{first}, best(first)
 {
-    for (bool is_wrapper : {false, true})
+    // Ordinary stages come first, then wrappers, and last those of sums.
+    for (int rank = 0; rank < (options.more_actions ? 3 : 1); rank++)
         for (int step = 0; step < int(graph.steps.size()); step++)
-            if ((graph.node_of(step).wraps >= 0) == is_wrapper &&
-                (!is_wrapper || options.more_actions))
+            if ((graph.node_of(step).wraps >= 0) + graph.node_of(step).is_staging == rank)
                 stages.push_back(step);
     rows = std::max<int64_t>(options.max_stages, int64_t(stages.size()));
     action_count = int64_t(
@@ -74,7 +74,7 @@ std::optional<Schedule> Episode::outcome_of(int64_t action, const Placement &pla
 std::vector<Feature> Episode::observe(int step, double progress) const
 {
     const Placement placement(graph, now().schedule);
-    const int64_t columns = options.more_actions ? DIRECTIVE_COUNT : BASIC_DIRECTIVE_COUNT;
+    const int64_t columns = options.more_actions ? PLAYED_DIRECTIVE_COUNT : BASIC_DIRECTIVE_COUNT;
     Feature facts{"stages", {rows, 0}, {}}, schedule{"schedule", {rows, columns}, {}};
     for (int stage : stages) {
         std::vector<float> row = describe(graph, placement, stages, stage);

@@ -112,9 +112,55 @@ struct Generated : Example<Generated> {
                                 4);
     }
 
+    /// One stencil, over and over.
+    Func relaxed(Func last, int radius)
+    {
+        for (int left = 3 + below(8); left > 0; left--) {
+            Expr sum = last(x, y, c);
+            for (int i = -radius; i <= radius; i++)
+                sum +=
+                    last(x + i, y - i, c) + last(x - radius, y + i, c) + last(x + i, y + radius, c);
+            last = stage("relax", min(sum / 16, 255));
+        }
+        return last;
+    }
+
+    /// The least of the differences from several shifted copies, each summed over a window.
+    Func matched(const Func &from, int radius)
+    {
+        const RDom shift(1, 2 + below(6)), r(-radius, 2 * radius + 1);
+        Func gap("gap" + std::to_string(count++)), sum("gaps" + std::to_string(count++));
+        gap(x, y, c, z) = cast(type, abs(from(x, y, c) - from(x + z, y, c)));
+        sum(x, y, c, z) += gap(x, y + r, c, z);
+        Func least = stage("match", cast(type, 255));
+        least(x, y, c) = min(least(x, y, c), sum(x - 1, y, c, shift) + sum(x + 1, y, c, shift));
+        return least;
+    }
+
+    /// A running mean down each column, after which the columns become rows.
+    Func scanned(const Func &from, const Expr &rows)
+    {
+        const RDom r(1, rows - 1);
+        Func scan = stage("scan", from(x, y, c));
+        scan(x, r, c) = (scan(x, r - 1, c) + scan(x, r, c)) / 2;
+        return stage("turn", scan(y, x, c));
+    }
+
+    /// A weighted sum of many thresholds of each pixel, as in a layer of a network.
+    Func weighed(const Func &from, int terms)
+    {
+        const RDom k(0, terms);
+        Func weight("weight" + std::to_string(count++)), part("part" + std::to_string(count++));
+        weight(x, y) = cast(type, (x * 5 + y * 3) % 4);
+        part(x, y, z) = min(from(x, y, 0), cast(type, z * 8));
+        Func sum = stage("layer", cast(type, 0));
+        sum(x, y, c) += weight(k, c) * part(x, y, k);
+        return stage("mean", sum(x, y, c) / (4 * terms));
+    }
+
     Func block(const Func &from, bool may_nest)
     {
-        const int kind = below(may_nest ? 9 : 4), radius = 1 + below(3);
+        const int kind = below(may_nest ? 13 : 4), radius = 1 + below(3);
         switch (kind) {
         case 0:
         case 1:
@@ -131,6 +177,14 @@ struct Generated : Example<Generated> {
             return resampled(from);
         case 7:
             return woven(from);
+        case 8:
+            return relaxed(from, 1 + radius / 3);
+        case 9:
+            return matched(from, radius);
+        case 10:
+            return scanned(scanned(from, input.height()), input.width());
+        case 11:
+            return weighed(from, 8 * radius);
         default:
             return channels > 1 ? desaturated(from) : eroded(from);
         }

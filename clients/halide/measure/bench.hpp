@@ -13,7 +13,7 @@ constexpr double patience = 600;
 /// The mean of a few runs, in seconds.
 struct Lap {
     double total = 0;
-    std::vector<double> parts; ///< for each node that is a root, if the library has clocks
+    std::vector<double> parts; ///< for each node that has a clock
 };
 
 /// Throws the Failure of a reference that does not run.

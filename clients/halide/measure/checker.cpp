@@ -63,7 +63,9 @@ bool Checker::learn(Case &each)
 {
     if (!each.is_learnt) {
         each.plain = references.outputs(References::PLAIN, each.sample);
-        each.strict = references.outputs(References::STRICT, each.sample);
+        // Rounding mostly shows in the first. The others get theirs if it is needed.
+        if (!each.sample.slot)
+            each.strict = references.outputs(References::STRICT, each.sample);
         each.is_learnt = !interrupted;
     }
     return !each.plain.empty();
@@ -122,9 +124,11 @@ std::pair<std::vector<size_t>, size_t> Checker::doubts(const Case &each, size_t 
 
 /// With strict_float, a schedule has no say in how anything is rounded. So what then agrees with
 /// the plain pipeline differed only by rounding.
-bool Checker::is_rounding(Subject &subject, const Case &each,
+bool Checker::is_rounding(Subject &subject, Case &each,
                           const std::set<std::pair<size_t, size_t>> &elements)
 {
+    if (each.strict.empty())
+        each.strict = references.outputs(References::STRICT, each.sample);
     if (each.strict.empty())
         return false;
     if (!subject.strict && subject.plan) {

@@ -60,7 +60,7 @@ class Checker
     bool run(Child &runner, const Case &each, double limit);
     /// The elements of an output that may not differ without proof, and how many differ in all.
     std::pair<std::vector<size_t>, size_t> doubts(const Case &each, size_t argument) const;
-    bool is_rounding(Subject &subject, const Case &each,
+    bool is_rounding(Subject &subject, Case &each,
                      const std::set<std::pair<size_t, size_t>> &elements);
     std::string name_of(const Case &each) const;
 

@@ -81,17 +81,18 @@ void Judge::check(Trial &trial)
     take_verdict(trial, runner);
 }
 
-std::vector<Trial *> Judge::admit(const std::vector<Schedule> &schedules, bool has_clocks)
+std::vector<Trial *> Judge::admit(const std::vector<Schedule> &schedules, Clocks clocks)
 {
     std::vector<Trial *> batch;
     std::vector<std::unique_ptr<Child>> builds;
     for (const Schedule &schedule : schedules) {
         Trial &trial = *batch.emplace_back(&trials.emplace_back());
         trial.schedule = schedule;
-        trial.has_clocks = has_clocks;
+        trial.clocks = clocks;
         trial.library = std::make_shared<MemoryFile>();
-        builds.push_back(build_plan(graph, plan_of(schedule), has_clocks ? WITH_CLOCKS : AS_SHIPPED,
-                                    *trial.library));
+        const Plan plan = plan_of(schedule);
+        builds.push_back(clocks ? build_with_clocks(graph, plan, schedule, clocks, *trial.library)
+                                : build_plan(graph, plan, AS_SHIPPED, *trial.library));
     }
 
     const double deadline =
@@ -161,7 +162,7 @@ void Judge::take_times(const std::vector<Trial *> &newcomers, const Trial &yards
         totals.push_back(lap.total);
     // A new best was partly lucky. Without a pull towards the clock, that luck would compound.
     // A policy's trials have no clocks, and keep their times, as its rewards are made of them.
-    if (champion != first && champion->has_clocks && !totals.empty())
+    if (champion != first && champion->clocks && !totals.empty())
         champion->seconds *= std::pow(median_of(totals) / champion->seconds, 0.2);
     const double scale = champion ? champion->seconds : median_of(totals);
     for (Trial *trial : newcomers) {
@@ -196,12 +197,12 @@ void Judge::keep_only(const std::set<Trial *> &wanted)
     }
 }
 
-Trial &Judge::measure(const Schedule &schedule, bool has_clocks)
+Trial &Judge::measure(const Schedule &schedule, Clocks clocks)
 {
     Trial *&known = seen[source_of(graph, plan_of(schedule))];
     if (known)
         return *known;
-    known = admit({schedule}, has_clocks)[0];
+    known = admit({schedule}, clocks)[0];
     race({known}, {}, [&](const Trial &trial) {
         return champion ? ratio_is_in_doubt(ratio_of(trial, *champion)) : trial.laps.size() < 3;
     });

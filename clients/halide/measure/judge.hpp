@@ -2,6 +2,7 @@
 #pragma once
 
 #include "clients/halide/measure/checker.hpp"
+#include "clients/halide/schedule/groups.hpp"
 #include "clients/halide/support/project.hpp"
 
 namespace ccgym
@@ -9,7 +10,7 @@ namespace ccgym
 
 struct Trial {
     Schedule schedule;
-    bool has_clocks = false;
+    Clocks clocks = NO_CLOCKS;
     Verdict verdict = GOOD;
     std::string cause;
     /// Its ratio to the best trial in their race, times that one's time.
@@ -32,7 +33,7 @@ class Judge
 
     /// Compiles the schedules side by side, and checks what they compute. The trials live as long
     /// as the judge.
-    std::vector<Trial *> admit(const std::vector<Schedule> &schedules, bool has_clocks);
+    std::vector<Trial *> admit(const std::vector<Schedule> &schedules, Clocks clocks);
     /// Times new trials in turn with the best and with `others`, each for as long as `goes_on`
     /// says. The machine's speed drifts, so only their ratios count.
     void race(const std::vector<Trial *> &newcomers, std::set<Trial *> others,
@@ -40,7 +41,7 @@ class Judge
     /// Ends the runners of all but these and the best.
     void keep_only(const std::set<Trial *> &wanted);
     /// All of the above for one schedule. One that has been seen is not timed again.
-    Trial &measure(const Schedule &schedule, bool has_clocks = false);
+    Trial &measure(const Schedule &schedule, Clocks clocks = NO_CLOCKS);
 
     Trial *best() const
     {

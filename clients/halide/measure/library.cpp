@@ -1,5 +1,6 @@
 #include "clients/halide/measure/library.hpp"
 
+#include "clients/halide/measure/clocks.hpp"
 #include "clients/halide/support/project.hpp"
 
 #include <dlfcn.h>
@@ -14,24 +15,6 @@ namespace ccgym
 {
 namespace
 {
-
-/// Starts a clock before each root Func. All that follows counts for it, until the next.
-struct Clocks : IRMutator {
-    std::map<std::string, int> roots;
-
-  private:
-    using IRMutator::visit;
-    Stmt visit(const ProducerConsumer *op) override
-    {
-        auto root = roots.find(op->name);
-        if (!op->is_producer)
-            return IRMutator::visit(op);
-        if (root == roots.end())
-            return op;
-        return Block::make(
-            Evaluate::make(Call::make(Int(32), "ccgym_enter", {root->second}, Call::Extern)), op);
-    }
-};
 
 struct Hollow : IRMutator {
   private:
@@ -129,14 +112,24 @@ std::unique_ptr<Child> build_plan(const Graph &graph, const Plan &plan, Build bu
 {
     auto body = [&] {
         Pipeline pipeline = graph.pipeline;
-        Clocks clocks;
-        clocks.roots = follow(graph, plan);
+        follow(graph, plan);
         Hollow hollow;
-        if (build == WITH_CLOCKS)
-            pipeline.add_custom_lowering_pass(&clocks, [] {});
         if (build == ONLY_BOUNDS)
             pipeline.add_custom_lowering_pass(&hollow, [] {});
         compile(graph, pipeline, build);
+    };
+    return std::make_unique<Child>(body, std::vector{into.fd});
+}
+
+std::unique_ptr<Child> build_with_clocks(const Graph &graph, const Plan &plan,
+                                         const Schedule &schedule, Clocks clocks,
+                                         const MemoryFile &into)
+{
+    auto body = [&] {
+        Pipeline pipeline = graph.pipeline;
+        ClockPass pass(graph, schedule, clocks, follow(graph, plan));
+        pipeline.add_custom_lowering_pass(&pass, [] {});
+        compile(graph, pipeline, AS_SHIPPED);
     };
     return std::make_unique<Child>(body, std::vector{into.fd});
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "clients/halide/measure/child.hpp"
+#include "clients/halide/schedule/groups.hpp"
 #include "clients/halide/schedule/plan.hpp"
 
 namespace ccgym
@@ -9,7 +10,6 @@ namespace ccgym
 
 enum Build {
     AS_SHIPPED,
-    WITH_CLOCKS,       ///< it says when it starts on each root Func
     WITH_STRICT_FLOAT, ///< with strict_float
     ONLY_BOUNDS        ///< it answers bounds queries, and computes nothing
 };
@@ -18,6 +18,10 @@ enum Build {
 
 std::unique_ptr<Child> build_plan(const Graph &graph, const Plan &plan, Build build,
                                   const MemoryFile &into);
+/// The plan is that of the schedule.
+std::unique_ptr<Child> build_with_clocks(const Graph &graph, const Plan &plan,
+                                         const Schedule &schedule, Clocks clocks,
+                                         const MemoryFile &into);
 /// With the schedule of one of Halide's autoschedulers, which gets at most `memory` bytes. If
 /// `strict` is not null, the same schedule goes there WITH_STRICT_FLOAT.
 std::unique_ptr<Child> build_rival(const Graph &graph, const std::string &name, size_t memory,

@@ -97,7 +97,7 @@ void Graph::find_orders(Step &step) const
 {
     const Function &function = nodes[step.node].function;
     const Definition &own = definition(step);
-    if (step.update < 0 || !step.pure_dims.empty() || step.rvars.empty() || step.tests_data)
+    if (step.update < 0 || !step.pure_dims.empty() || step.rvars.empty() || step.keeps_terms_whole)
         return;
     // Halide applies strict_float only after the autoscheduler has run.
     const bool is_strict =

@@ -52,9 +52,21 @@ bool is_transposed(const Call *call, const Function &caller)
            expr_uses_var(call->args[1], caller.args()[0]);
 }
 
+/// Whether each of its points is reduced apart from the others.
+bool is_sum(const Function &function)
+{
+    return function.updates().size() == 1 && !function.update(0).schedule().rvars().empty() &&
+           std::equal(function.args().begin(), function.args().end(),
+                      function.update(0).args().begin(),
+                      [](const std::string &name, const Expr &arg) {
+                          return arg.as<Variable>() && arg.as<Variable>()->name == name;
+                      });
+}
+
 /// For each Func, the consumers that may want a wrapper: one that transposes it or scatters by it,
-/// and one that reads each point several times and shares it with another.
-std::map<std::string, std::vector<std::string>>
+/// one that reads each point several times and shares it with another, and the only one of a sum
+/// that it reads several times. Only the last is paired with true.
+std::map<std::string, std::vector<std::pair<std::string, bool>>>
 find_wrappers(const std::vector<std::string> &order, std::map<std::string, Function> &functions)
 {
     struct Use {
@@ -78,16 +90,19 @@ find_wrappers(const std::vector<std::string> &order, std::map<std::string, Funct
             }
         }
     }
-    std::map<std::string, std::vector<std::string>> wanted;
+    std::map<std::string, std::vector<std::pair<std::string, bool>>> wanted;
     for (const std::string &consumer : order) {
         for (auto &[producer, by] : uses) {
             auto use = by.find(consumer);
-            if (use != by.end() && use->second.stages.size() == 1 &&
-                functions[producer].dimensions() && functions[producer].wrappers().empty() &&
-                obstacle_in(functions[consumer], true).empty() &&
-                (use->second.is_awkward ||
-                 (by.size() > 1 && use->second.calls > 1 && functions[producer].is_pure())))
-                wanted[producer].push_back(consumer);
+            const Function &function = functions[producer];
+            if (use == by.end() || use->second.stages.size() != 1 || !function.dimensions() ||
+                !function.wrappers().empty() || !obstacle_in(functions[consumer], true).empty())
+                continue;
+            const bool is_reread = use->second.calls > 1;
+            if (use->second.is_awkward || (is_reread && by.size() > 1 && function.is_pure()))
+                wanted[producer].emplace_back(consumer, false);
+            else if (is_reread && by.size() == 1 && is_sum(function))
+                wanted[producer].emplace_back(consumer, true);
         }
     }
     return wanted;
@@ -200,6 +215,12 @@ void Graph::add_step(int number, int update)
     step.is_exposed |= survey.may_fail;
     step.is_scatter = update >= 0 && uses_data(own.args());
     step.tests_data = update >= 0 && own.predicate().defined() && uses_data({own.predicate()});
+    if (update >= 0 && has_condition(own)) {
+        step.keeps_terms_whole = step.tests_data || step.is_exposed;
+        for (auto [producer, count] : step.calls)
+            for (bool may_overrun : nodes[producer].may_overrun)
+                step.keeps_terms_whole |= !may_overrun;
+    }
     step.trusts_values |=
         step.is_scatter && std::any_of(own.args().begin(), own.args().end(), trusts_values);
     find_orders(step);
@@ -238,8 +259,10 @@ Graph::Graph(const Pipeline &given, const Target &for_target, const Machine &on)
             add_step(number, update);
         find_overruns(node);
         find_rounding(node);
-        for (const std::string &consumer : wanted[name])
+        for (const auto &[consumer, is_staging] : wanted[name]) {
             add_wrapper(number, consumer);
+            nodes.back().is_staging = is_staging;
+        }
     }
     for (const InferredArgument &input : infer_arguments(requirements_of(pipeline), outputs))
         if (input.param.defined())

@@ -71,6 +71,8 @@ struct Step {
     bool is_associative = false;      ///< so partial results give what it gives
     bool may_vectorize_terms = false; ///< it is also commutative, and writes in one place
     bool tests_data = false; ///< in a `where`, which Halide evaluates before it guards a split
+    /// A `where` may spare it a part of an input, which Halide overlooks once the terms are split.
+    bool keeps_terms_whole = false;
     bool is_scatter = false; ///< it writes at a computed place
     bool has_edge = false;   ///< it has a boundary condition
     /// It reads a buffer with no Func between, or does something else that may fail at a point
@@ -98,6 +100,8 @@ struct Node {
     int lanes = 1;                  ///< the target's natural number
     int bytes = 0;                  ///< of one point
     bool is_pure = true, is_output = false, is_input = false, is_unbounded = false;
+    /// A wrapper that stores a sum, which can then stay in registers until it is complete.
+    bool is_staging = false;
     bool stays_inline = false; ///< as a whole box of it would need more of an input
     std::string obstacle;      ///< why it is left as it is, or empty
 };

@@ -35,7 +35,7 @@ struct timer_control {
     uint32_t are_inputs_new; /* otherwise they are as they last were at those offsets */
     uint64_t outputs_size;   /* they come first in the data, and the rest is read-only */
     struct timer_argument arguments[TIMER_MOST_ARGUMENTS];
-    double parts[TIMER_MOST_PARTS]; /* the mean time after each call of ccgym_enter(part) */
+    double parts[TIMER_MOST_PARTS]; /* the mean time of each */
 };
 
 /* In seconds. */
@@ -92,3 +92,7 @@ struct timer_reply timer_run(const struct timer_pipeline *pipeline, struct timer
                              uint8_t *data, double duration);
 /* A candidate calls this as it starts on each root Func. */
 int ccgym_enter(int part);
+/* Any of its threads calls these before and after an inner Func. `share` of the time between them
+ * moves to its part from the one around it. */
+double ccgym_now(void);
+int ccgym_count(int part, int around, double since, double share);

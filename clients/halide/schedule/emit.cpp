@@ -27,7 +27,8 @@ VarOrRVar loop_in(const Graph &graph, int number, const Loop &loop)
 
 bool names_a_site(const Instruction &call)
 {
-    return call.method == Instruction::COMPUTE_AT || call.method == Instruction::STORE_AT;
+    return call.method == Instruction::COMPUTE_AT || call.method == Instruction::STORE_AT ||
+           call.method == Instruction::COMPUTE_WITH;
 }
 
 /// The Funcs that a plan has made: wrappers, and each step's partial results.
@@ -53,6 +54,13 @@ Expr factor_of(const Instruction &call, const Func &func)
         return call.number;
     Expr extent = func.output_buffers()[0].dim(call.loops[0].index).extent();
     return clamp(extent / call.unit, 1, call.number / call.unit) * call.unit;
+}
+
+/// After a Func's name, this is the variable in which Halide has the stride of the call's
+/// dimension.
+std::string stride_of(const Instruction &call)
+{
+    return ".stride." + std::to_string(call.loops[0].index);
 }
 
 Expr is_below(const Graph &graph, const Limits &limits)
@@ -141,11 +149,26 @@ void apply_one(Made &made, const Instruction &call)
     case Instruction::ALIGN_STORAGE:
         func.align_storage(vars[0], call.number);
         break;
+    case Instruction::PAD_STORAGE:
+        func.align_storage(
+            vars[0], max(1, call.number / Variable::make(Int(32), func.name() + stride_of(call))));
+        break;
     case Instruction::ALIGN_BOUNDS:
         func.align_bounds(vars[0], call.number);
         break;
     case Instruction::SPECIALIZE:
         stage();
+        break;
+    case Instruction::COMPUTE_WITH:
+        func.compute_with(made.holder(call.number), loops[0]);
+        break;
+    case Instruction::PREFETCH:
+        if (const Node &node = graph.nodes[call.fetched]; node.is_input)
+            stage().prefetch(node.function.values()[0].as<Call>()->param, loops[0], loops[1],
+                             call.number, PrefetchBoundStrategy::NonFaulting);
+        else
+            stage().prefetch(made.holder(node.steps[0]), loops[0], loops[1], call.number,
+                             PrefetchBoundStrategy::NonFaulting);
         break;
     }
 }
@@ -249,10 +272,10 @@ struct Printer {
     std::string call(const Instruction &one)
     {
         static const char *const methods[] = {
-            "split",       "reorder",         "vectorize",       "unroll",
-            "parallel",    "rfactor",         "compute_root",    "compute_at",
-            "store_at",    "store_in",        "reorder_storage", "align_storage",
-            "unscheduled", "never_partition", "align_bounds",    "specialize"};
+            "split",           "reorder",       "vectorize",   "unroll",          "parallel",
+            "rfactor",         "compute_root",  "compute_at",  "store_at",        "store_in",
+            "reorder_storage", "align_storage", "unscheduled", "never_partition", "align_bounds",
+            "specialize",      "compute_with",  "prefetch",    "align_storage"};
         std::ostringstream text;
         text << "\n    ." << methods[one.method] << "(";
         if (one.method == Instruction::SPECIALIZE)
@@ -268,15 +291,26 @@ struct Printer {
             text << "});\n" << holder(one.step) << ".compute_root().update()";
             return text.str();
         }
+        if (one.method == Instruction::PREFETCH)
+            text << func(graph.nodes[one.fetched].steps[0])
+                 << (graph.nodes[one.fetched].is_input
+                         ? ".value().as<Halide::Internal::Call>()->param, "
+                         : ", ");
         for (const Loop &each : one.loops)
             text << (&each == one.loops.data() ? "" : ", ") << loop(one.step, each);
         if (one.unit)
             text << ", clamp(" << output_extent(one.step, one.loops[0].index) << " / " << one.unit
                  << ", 1, " << one.number / one.unit << ") * " << one.unit;
+        else if (one.method == Instruction::PAD_STORAGE)
+            text << ", max(1, " << one.number
+                 << " / Halide::Internal::Variable::make(Halide::Int(32), " << func(one.step)
+                 << ".name() + \"" << stride_of(one) << "\"))";
         else if (one.number)
             text << ", " << one.number;
         if (one.tail != TailStrategy::Auto)
             text << ", TailStrategy::" << one.tail;
+        if (one.method == Instruction::PREFETCH)
+            text << ", Halide::PrefetchBoundStrategy::NonFaulting";
         if (one.method == Instruction::STORE_ON_STACK)
             text << "MemoryType::Stack";
         text << ")";
@@ -289,20 +323,21 @@ struct Printer {
 std::map<std::string, int> follow(const Graph &graph, const Plan &plan)
 {
     Made made{graph};
-    std::map<std::string, int> roots;
+    std::map<std::string, int> stored;
     for (size_t number = 0; number < graph.nodes.size(); number++)
         if (graph.nodes[number].is_output || !graph.nodes[number].obstacle.empty())
-            roots[graph.nodes[number].function.name()] = int(number);
+            stored[graph.nodes[number].function.name()] = int(number);
     // This comes first, as partial results change a step's RVars.
     for (const Instruction &call : plan)
         if (call.method == Instruction::SPECIALIZE)
             made.conditions[call.step] = is_below(graph, call.limits);
     for (const Instruction &call : plan) {
         apply_one(made, call);
-        if (call.method == Instruction::COMPUTE_ROOT || call.method == Instruction::RFACTOR)
-            roots[made.holder(call.step).name()] = graph.steps[call.step].node;
+        if (call.method == Instruction::COMPUTE_ROOT || call.method == Instruction::COMPUTE_AT ||
+            call.method == Instruction::RFACTOR)
+            stored[made.holder(call.step).name()] = graph.steps[call.step].node;
     }
-    return roots;
+    return stored;
 }
 
 std::string source_of(const Graph &graph, const Plan &plan)

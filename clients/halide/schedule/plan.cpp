@@ -7,6 +7,8 @@
 // each last piece cut short.
 #include "clients/halide/schedule/plan.hpp"
 
+#include "clients/halide/schedule/heap.hpp"
+
 namespace ccgym
 {
 namespace
@@ -68,6 +70,19 @@ bool may_load_as_aligned(const Graph &graph, const Step &step, const Nest &nest)
     return true;
 }
 
+/// From the inside out.
+std::vector<Loop> storage_order(const Node &node, const Nest &nest)
+{
+    std::vector<Loop> dims;
+    append(dims, {dimension(nest.x)}, nest.x >= 0);
+    for (int dim = 0; dim < node.function.dimensions(); dim++)
+        append(dims, {dimension(dim)}, dim != nest.x && !(nest.own[ORDER] && dim == nest.y));
+    append(dims, {dimension(nest.y)}, nest.own[ORDER]);
+    if (nest.own[ORDER] == INTERLEAVED)
+        std::rotate(dims.begin(), dims.end() - 2, dims.end() - 1);
+    return dims;
+}
+
 /// The loops that come of one of a stage's two axes.
 struct Axis {
     std::vector<Loop> block, blocks, tiles;
@@ -79,6 +94,7 @@ struct Planner {
     const Placement &placement;
     Margins margins{graph, placement};
     bool is_for_small = false;
+    const Padding padding = padding_for(graph, placement);
     Plan plan = {};
     /// For each step that has been planned, its loops by depth.
     std::map<int, std::map<Depth, Loop>> sites = {};
@@ -95,7 +111,9 @@ struct Planner {
     bool rely_on(int step, int dim, int points)
     {
         const std::optional<Limits> needed =
-            is_for_small ? std::nullopt : margins.limits_for(graph.steps[step].node, dim, points);
+            is_for_small || placement.shares_loops(graph.steps[step].node)
+                ? std::nullopt
+                : margins.limits_for(graph.steps[step].node, dim, points);
         for (auto [extent, least] : needed.value_or(Limits())) {
             int &limit = limits[root_step(step)][extent];
             limit = std::max(limit, least);
@@ -142,6 +160,10 @@ struct Planner {
                                      (margins.may_exceed(step.node, dim) ||
                                       rely_on(number, dim, is_output ? points : blocks * points));
         TailStrategy tail = tail_for(number, dim, points);
+        // Halide does not slide the producers of rows that are rounded up.
+        if (!is_x && placement.slides[step.node] && step.update < 0 && phases == 1 &&
+            tail == TailStrategy::RoundUp)
+            tail = TailStrategy::ShiftInwards;
         if (phases > 1) {
             plan.push_back({Instruction::ALIGN_BOUNDS, number, {loop}, phases});
             // It divides the extent, but with RoundUp Halide can overestimate what is read.
@@ -241,7 +263,8 @@ struct Planner {
         // the columns or the unrolled terms. Elsewhere it makes the code several times slower to
         // compile.
         const bool splits_columns =
-            nest.x >= 0 && (has_edge(graph, placement, number) || x.is_guarded);
+            nest.x >= 0 && (has_edge(graph, placement, number) || x.is_guarded ||
+                            placement.shares_loops(step.node));
         std::vector<Loop> whole;
         for (size_t depth = 0; depth < loops.size(); depth++) {
             append(order, loops[depth]);
@@ -264,8 +287,39 @@ struct Planner {
             plan_tasks(number, loops[TILES], whole);
         if (can_keep_loops_whole && nest.x >= 0 && !whole.empty())
             plan.push_back({Instruction::NEVER_PARTITION, number, whole});
+        if (nest.own[WITH])
+            plan.push_back({Instruction::COMPUTE_WITH, number, x.blocks,
+                            graph.nodes[placement.partners.at(step.node)].steps[0]});
+        if (nest.own[PREFETCH] && !is_for_small)
+            plan_prefetches(number, x.blocks[0],
+                            nest.y < 0 ? Loop{Loop::RVAR, 0}
+                                       : (y.blocks.empty() ? y.tiles : y.blocks)[0]);
         if (step.update >= 0 && (plan.empty() || plan.back().step != number))
             plan.push_back({Instruction::UNSCHEDULED, number, {}});
+    }
+
+    /// As it works along a row, it fetches a later row of each large buffer that it reads.
+    void plan_prefetches(int number, Loop along, Loop across)
+    {
+        std::set<int, std::greater<>> read;
+        for (auto [producer, count] : graph.steps[number].calls)
+            read.insert(producer);
+        for (int each : read) {
+            const Node &node = graph.nodes[each];
+            const Location location = placement.locations[each];
+            if (location == (node.is_input ? INLINE : AT_ROOT)) {
+                if (points_in(node.shape) > 1e5 && node.wraps < 0) {
+                    plan.push_back({Instruction::PREFETCH,
+                                    number,
+                                    {along, across},
+                                    placement.nests[number].own[PREFETCH]});
+                    plan.back().fetched = each;
+                }
+            } else if (location == INLINE) {
+                for (auto [producer, count] : graph.steps[node.steps[0]].calls)
+                    read.insert(producer);
+            }
+        }
     }
 
     /// A task of several tiles allocates its buffers once. The loops over tiles are not fused, as
@@ -301,13 +355,13 @@ struct Planner {
         // What is too large for the stack goes to the heap, but is then kept until the task ends.
         if (!path.empty())
             plan.push_back({Instruction::STORE_ON_STACK, step, {}});
-        if (nest.x > 0) {
-            std::vector<Loop> dims{dimension(nest.x)};
-            for (int dim = 0; dim < node.function.dimensions(); dim++)
-                append(dims, {dimension(dim)}, dim != nest.x);
+        const std::vector<Loop> dims = storage_order(node, nest);
+        if (nest.x > 0 || nest.own[ORDER])
             plan.push_back({Instruction::REORDER_STORAGE, step, dims});
-        }
-        if (nest.own[VECTORIZE] && placement.locations[number] != AT_VECTOR)
+        if (number == padding.node)
+            plan.push_back({Instruction::PAD_STORAGE, step, {dims.back()}, padding.points});
+        if (nest.own[VECTORIZE] && placement.locations[number] != AT_VECTOR &&
+            nest.own[ORDER] != INTERLEAVED)
             plan.push_back({Instruction::ALIGN_STORAGE,
                             step,
                             {dimension(nest.x)},
@@ -398,6 +452,7 @@ Plan plan_for(const Graph &graph, const Schedule &schedule)
         // A specialization starts as a copy of the stage's schedule, so it comes first.
         if ((plan.empty() || plan.back().step != step) && limits != fast.limits.end() &&
             call.method != Instruction::UNSCHEDULED &&
+            !placement.shares_loops(graph.steps[step].node) &&
             !has_partial_results(graph.steps[step], placement.nests[step])) {
             small.plan = {{Instruction::SPECIALIZE, step, {}, limits->first}};
             small.plan[0].limits = limits->second;

@@ -31,18 +31,22 @@ struct Instruction {
         UNSCHEDULED,
         NEVER_PARTITION,
         ALIGN_BOUNDS,
-        SPECIALIZE ///< for sizes below its limits
+        SPECIALIZE, ///< for sizes below its limits
+        COMPUTE_WITH,
+        PREFETCH,
+        PAD_STORAGE ///< by at most `number` points, along its outermost dimension
     } method;
     int step;
     std::vector<Loop> loops;
-    /// A factor, the step that owns the loop of COMPUTE_AT or STORE_AT, or the root step whose
-    /// limits SPECIALIZE has.
+    /// A factor, the step that owns the loop of COMPUTE_AT, STORE_AT or COMPUTE_WITH, or the root
+    /// step whose limits SPECIALIZE has.
     int number = 0;
     TailStrategy tail = TailStrategy::Auto;
     /// If not 0, the factor shrinks to fit a small output, in steps of this size.
     int unit = 0;
     Limits limits = {};
     bool is_for_small = false; ///< it belongs to the step's specialization
+    int fetched = -1;          ///< the node of PREFETCH
     int in_case = -1;          ///< the one of the generator's own specializations that it is for
 };
 
@@ -58,7 +62,7 @@ Plan reference_plan(const Graph &graph);
 Plan unscheduled_plan(const Graph &graph);
 
 /// Schedules the graph's own pipeline, which can be done once in a process. Returns the node of
-/// each Func that is computed at the root, by name.
+/// each Func that is not inlined, by name.
 std::map<std::string, int> follow(const Graph &graph, const Plan &plan);
 /// The body of a .schedule.h.
 std::string source_of(const Graph &graph, const Plan &plan);

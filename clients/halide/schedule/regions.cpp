@@ -139,8 +139,10 @@ Visits Regions::iteration(int number, Depth depth)
         if (tile && depth <= TILES)
             take_piece(visits, dim, size, !nest.has_whole_tiles);
         if (depth <= blocks)
-            take_piece(visits, dim, block,
-                       placement.slides[step.node] && dim == nest.y && !nest.own[UNROLL_Y]);
+            take_piece(
+                visits, dim, block,
+                placement.slides[step.node] && dim == nest.y && size_t(dim) < Extents::most &&
+                    (!nest.own[UNROLL_Y] || visits.box.ranges[dim].extent() > 0.9F * float(block)));
     };
     cut(nest.x, nest.own[TILE_X], nest.width(), COLUMNS);
     cut(nest.y, nest.own[TILE_Y], nest.height(), nest.is_root && !nest.own[TILE_Y] ? TILES : ROWS);

@@ -92,12 +92,6 @@ void follow_block(Directives &own, const Nest &host)
         own[CHANNEL_ORDER] = UNROLLED;
 }
 
-void mix(uint64_t &key, int value)
-{
-    key = (key ^ uint32_t(value)) * 0x9e3779b97f4a7c15U;
-    key ^= key >> 29;
-}
-
 } // namespace
 
 int count_of(const Directives &directives)
@@ -155,11 +149,15 @@ void Placement::settle(const Graph &graph, const Schedule &schedule, int number)
     };
     drop_unless(may_split(nest.x), {TILE_X, UNROLL_X, PHASES});
     drop_unless(may_split(nest.x) || (step.may_vectorize_terms && nest.is_root), {VECTORIZE});
-    drop_unless(!step.tests_data && !has_partial_results(step, nest), {UNROLL_R});
+    drop_unless(!step.keeps_terms_whole && !has_partial_results(step, nest), {UNROLL_R});
     drop_unless(may_split(nest.y), {TILE_Y, UNROLL_Y});
     drop_unless(nest.channels, {CHANNEL_ORDER});
     drop_unless(!step.rvars.empty(), {UNROLL_R, REDUCTION_ORDER});
     drop_unless(step.update < 0 && path.size() > 1, {STORE});
+    drop_unless(step.update < 0 && !node.is_output && nest.channels && nest.y >= 0, {ORDER});
+    drop_unless(nest.x >= 0 && (nest.y >= 0 || !step.rvars.empty()) &&
+                    locations[step.node] != AT_VECTOR,
+                {PREFETCH});
     nest.x_phases = own[PHASES] ? node.periods[nest.x] : 1;
     nest.y_phases = own[PHASES] > 1 && nest.y >= 0 ? node.periods[nest.y] : 1;
     own[PHASES] = nest.y_phases > 1 ? 2 : nest.x_phases > 1;
@@ -172,17 +170,94 @@ void Placement::settle(const Graph &graph, const Schedule &schedule, int number)
                                                          node.may_overrun.end(), false) == 0);
 }
 
+/// A Func that gains more rows in some turns than in others can slide, but its producers then do
+/// not.
 void Placement::find_sliding(const Graph &graph)
 {
-    for (size_t number = 0; number < graph.nodes.size(); number++) {
-        if (!nests[graph.nodes[number].steps[0]].own[STORE] || paths[number].back().level != AT_ROW)
+    auto height_of = [&](int step) {
+        return nests[step].y < 0 ? 0 : graph.node_of(step).shape[nests[step].y].extent;
+    };
+    std::vector<int> stutters_in(graph.nodes.size(),
+                                 -1); // the host, for all that feeds such a Func
+    for (size_t number = graph.nodes.size(); number-- > 0;) {
+        const Node &node = graph.nodes[number];
+        for (int consumer : node.consumers)
+            stutters_in[number] =
+                std::max(stutters_in[number], stutters_in[graph.steps[consumer].node]);
+        if (!nests[node.steps[0]].own[STORE] || paths[number].back().level != AT_ROW)
             continue;
         int step = paths[number].back().step;
         Nest &host = nests[step];
         host.has_whole_tiles |= host.is_root && graph.steps[step].update < 0;
-        slides[number] =
-            host.y >= 0 && (host.has_whole_tiles || (!host.is_root && host.height() == 1));
+        slides[number] = host.y >= 0 && stutters_in[number] != step &&
+                         (host.has_whole_tiles || (!host.is_root && host.height() == 1));
+        const double rows =
+            host.height() *
+            std::exp2(std::round(std::log2(height_of(node.steps[0]) / (height_of(step) + 1.0))));
+        if (rows != std::floor(rows))
+            stutters_in[number] = step;
     }
+}
+
+/// Halide joins only loops of the same names and kinds, and gains only if they have the same range.
+bool Placement::may_share_loops(const Graph &graph, int node, int later) const
+{
+    auto traits_of = [&](int number) {
+        const Nest &nest = nests[graph.nodes[number].steps[0]];
+        Directives own = nest.own;
+        own[WITH] = 0;
+        std::vector<int> bounds;
+        for (Span span : graph.nodes[number].shape)
+            bounds.insert(bounds.end(), {span.min, span.extent});
+        return std::tuple(own, nest.x, nest.y, nest.unrolled_channel, bounds, paths[number],
+                          graph.nodes[number].function.args());
+    };
+    auto is_simple = [&](int number) {
+        const Node &one = graph.nodes[number];
+        auto is_in_it = [&](const std::vector<Site> &path) {
+            return std::any_of(path.begin(), path.end(),
+                               [&](const Site &site) { return site.step == one.steps[0]; });
+        };
+        bool is_host = false;
+        for (int other = 0; other < number; other++)
+            is_host |= locations[other] != INLINE && is_in_it(paths[other]);
+        return one.is_pure && one.wraps < 0 && !is_host && nests[one.steps[0]].x >= 0 &&
+               !nests[one.steps[0]].own[PHASES] &&
+               (locations[number] == AT_ROW || locations[number] == AT_TILE);
+    };
+    return is_simple(node) && is_simple(later) && traits_of(node) == traits_of(later);
+}
+
+/// Those that share loops follow one another, and none of them reads another.
+void Placement::find_partners(const Graph &graph)
+{
+    std::set<int> readers; // of those that share the loops so far, and these themselves
+    int waiting = -1;
+    for (int number = 0; number < int(graph.nodes.size()); number++) {
+        const int step = graph.nodes[number].steps[0];
+        if (waiting >= 0)
+            for (auto [producer, count] : graph.steps[step].calls)
+                if (readers.count(producer))
+                    readers.insert(number);
+        if (locations[number] == INLINE)
+            continue;
+        if (waiting >= 0 && !readers.count(number) && may_share_loops(graph, waiting, number))
+            partners[waiting] = number;
+        else
+            readers.clear();
+        waiting = nests[step].own[WITH] ? number : -1;
+        if (waiting >= 0)
+            readers.insert(number);
+    }
+    for (size_t step = 0; step < nests.size(); step++)
+        nests[step].own[WITH] = int(partners.count(graph.steps[step].node));
+}
+
+bool Placement::shares_loops(int node) const
+{
+    return std::any_of(partners.begin(), partners.end(), [&](std::pair<int, int> pair) {
+        return pair.first == node || pair.second == node;
+    });
 }
 
 std::pair<Location, std::vector<Site>> Placement::place_for(int node, const Directives &own) const
@@ -227,38 +302,7 @@ Placement::Placement(const Graph &graph, const Schedule &schedule)
         }
     }
     find_sliding(graph);
-}
-
-std::vector<Group> groups_of(const Graph &graph, const Placement &placement)
-{
-    std::vector<Group> groups;
-    std::vector<int> reached_by(graph.nodes.size(), -1);
-    for (int root = int(graph.nodes.size()); root-- > 0;) {
-        if (placement.locations[root] != AT_ROOT)
-            continue;
-        Group &group = groups.emplace_back(Group{root, {}, 0});
-        for (int number = reached_by[root] = root; number >= 0; number--) {
-            if (reached_by[number] != root)
-                continue;
-            const Node &node = graph.nodes[number];
-            Location location = placement.locations[number];
-            mix(group.key, number * 8 + location);
-            mix(group.key, location == INLINE ? 0 : placement.nests[node.steps[0]].x);
-            if (number != root && location == AT_ROOT)
-                continue;
-            group.members.push_back(number);
-            if (location != INLINE && location != AT_ROOT)
-                mix(group.key,
-                    placement.paths[number].back().step * 8 + placement.paths[number].back().level);
-            for (int step : node.steps) {
-                for (size_t i = 0; location != INLINE && i < DIRECTIVE_COUNT; i++)
-                    mix(group.key, placement.nests[step].own[i]);
-                for (auto [producer, count] : graph.steps[step].calls)
-                    reached_by[producer] = root;
-            }
-        }
-    }
-    return groups;
+    find_partners(graph);
 }
 
 } // namespace ccgym

@@ -26,6 +26,10 @@ enum Directive {
     SLICE = BASIC_DIRECTIVE_COUNT,
     STRIP,
     PHASES,
+    PLAYED_DIRECTIVE_COUNT, ///< only the search uses the rest
+    WITH = PLAYED_DIRECTIVE_COUNT,
+    PREFETCH,
+    ORDER,
     DIRECTIVE_COUNT
 };
 
@@ -33,6 +37,8 @@ enum Directive {
 enum Location { INLINE, AT_VECTOR, AT_ROW, AT_TILE, AT_ROOT, AT_SLICE };
 /// The parameter of CHANNEL_ORDER: where the loops over the third and later dimensions go.
 enum Channels { OUTERMOST, IN_TILE, IN_ROW, UNROLLED };
+/// The parameter of ORDER: where those dimensions are stored.
+enum Storage { IN_PLANES, IN_ROWS, INTERLEAVED };
 /// The parameter of REDUCTION_ORDER.
 enum Reduction { AROUND_VECTOR, AROUND_ROW, AROUND_TILE };
 
@@ -109,10 +115,15 @@ struct Placement {
     std::vector<std::vector<Site>> paths;
     std::vector<bool> slides; ///< for each node, whether it reuses rows from one to the next
     std::vector<Nest> nests;  ///< for each step
+    /// For each node that shares its loops with the next one that is stored, that one.
+    std::map<int, int> partners;
+    bool shares_loops(int node) const;
 
   private:
     void settle(const Graph &graph, const Schedule &schedule, int step);
     void find_sliding(const Graph &graph);
+    bool may_share_loops(const Graph &graph, int node, int later) const;
+    void find_partners(const Graph &graph);
 
     /// What a node's consumers leave open to it.
     struct Room {
@@ -121,15 +132,6 @@ struct Placement {
     };
     std::vector<Room> rooms;
 };
-
-/// A root Func and all that is computed or inlined inside it. Each is timed apart.
-struct Group {
-    int root;
-    std::vector<int> members; ///< consumers first
-    uint64_t key;             ///< the same for the same code
-};
-
-std::vector<Group> groups_of(const Graph &graph, const Placement &placement);
 
 /// Whether a stage runs as partial results, one for each task and lane.
 inline bool has_partial_results(const Step &step, const Nest &nest)

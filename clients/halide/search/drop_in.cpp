@@ -1,6 +1,7 @@
 #include "clients/halide/search/drop_in.hpp"
 
 #include "clients/halide/measure/child.hpp"
+#include "clients/halide/measure/demands.hpp"
 #include "clients/halide/pipeline/estimates.hpp"
 #include "clients/halide/schedule/plan.hpp"
 #include "clients/halide/support/say.hpp"
@@ -71,8 +72,15 @@ std::string schedule_untimed(const Pipeline &pipeline, const Target &target, con
         say("the schedule for " + target.to_string() + " is a guess, as " + stored.path +
             (file_exists(stored.path) ? " has none for it" : " does not exist") +
             " (ccgym halide tunes it)");
-    return apply_schedule(graph,
-                          tuned ? *tuned : first_schedules(graph, options.max_stage_directives)[0]);
+    if (tuned && (stored.is_for(graph) || !demands_more(graph, *tuned)))
+        return apply_schedule(graph, *tuned);
+    if (tuned)
+        say("the schedule is a guess, as the one in " + stored.path +
+            " would now need more of an input (ccgym halide tunes it again)");
+    for (const Schedule &guess : first_schedules(graph, options.max_stage_directives))
+        if (!demands_more(graph, guess))
+            return apply_schedule(graph, guess);
+    return apply_schedule(graph, simple_schedule(graph, options.max_stage_directives));
 }
 
 } // namespace ccgym

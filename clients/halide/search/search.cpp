@@ -14,6 +14,9 @@ namespace
 {
 
 constexpr int most_compiles = 8, most_idle_batches = 20, batches_between_guesses = 8;
+/// In each turn. They run only if a candidate then judges so many times as many changes.
+constexpr int inner_batches = 4;
+constexpr double least_breadth = 1.7;
 /// Each library that has a part of the current schedule runs in every race.
 constexpr size_t most_holders = 3;
 constexpr double least_gain = 0.015, least_gain_of_whole = 0.001;
@@ -35,7 +38,7 @@ double time_of(const Trial &trial, const Group &group)
     std::vector<double> times;
     times.reserve(trial.laps.size());
     for (const Lap &lap : trial.laps)
-        times.push_back(lap.parts[group.root]);
+        times.push_back(lap.parts[group.head]);
     return median_of(times);
 }
 
@@ -44,7 +47,7 @@ struct Search {
     const Options &options;
     Judge &judge;
     Layout now;
-    Proposer proposer{graph, options.max_stage_directives, options.seed};
+    Proposer proposer{graph, options.max_stage_directives, options.seed + now.clocks};
     Dice dice{options.seed};
     std::map<uint64_t, Holding> holdings = {};
 
@@ -54,12 +57,47 @@ struct Search {
             holdings[group.key] = {&trial, time_of(trial, group)};
     }
 
+    /// A group that no library has yet gets the model's time, until the next batch times it.
+    void move_to(const Schedule &schedule)
+    {
+        std::map<uint64_t, Holding> kept;
+        const std::set<Trial *> alive = holders();
+        now = Layout(graph, schedule, now.clocks);
+        for (const Group &group : now.groups) {
+            const auto found = holdings.find(group.key);
+            kept[group.key] = found != holdings.end() && alive.count(found->second.trial)
+                                  ? found->second
+                                  : Holding{nullptr, 1e-9 * cost_of(proposer.expenses(now, group),
+                                                                    usual_weights(graph))};
+        }
+        holdings = kept;
+    }
+
+    /// Null is among them if some group has none.
     std::set<Trial *> holders() const
     {
         std::set<Trial *> all;
         for (const Group &group : now.groups)
-            all.insert(holdings.at(group.key).trial);
+            if (const auto found = holdings.find(group.key); found != holdings.end())
+                all.insert(found->second.trial);
         return all;
+    }
+
+    /// How many changes a candidate can judge at once, if those of a small group count for less.
+    double breadth() const
+    {
+        double squares = 0;
+        for (const Group &group : now.groups)
+            squares += std::pow(time_held({group}) / time_held(now.groups), 2);
+        return 1 / squares;
+    }
+
+    double code_in(const Layout &layout)
+    {
+        double code = 0;
+        for (const Group &group : layout.groups)
+            code += proposer.expenses(layout, group)[CODE];
+        return code;
     }
 
     double time_held(const std::vector<Group> &groups) const
@@ -72,7 +110,7 @@ struct Search {
     /// Nothing unless the proposal has the same effect there as where it was made.
     std::optional<Layout> applied(const Layout &layout, const Proposal &proposal) const
     {
-        Layout next(graph, edited(layout.schedule, proposal.edits));
+        Layout next(graph, edited(layout.schedule, proposal.edits), layout.clocks);
         auto has_all = [](const Layout &in, const std::vector<Group> &groups) {
             return std::all_of(groups.begin(), groups.end(),
                                [&](const Group &group) { return in.has(group.key); });
@@ -94,6 +132,7 @@ struct Search {
         std::multimap<double, const Group *> order;
         for (const Group &group : now.groups)
             order.emplace(std::exponential_distribution<>(time_held({group}))(dice), &group);
+        const double most_code = 1.4 * code_in(now) + 2500;
         bool has_suspect = false;
         for (auto [draw, group] : order) {
             if (!candidate.layout.has(group->key))
@@ -104,7 +143,8 @@ struct Search {
             if (!proposal)
                 continue;
             std::optional<Layout> next = applied(candidate.layout, *proposal);
-            if (!next || (has_suspect && proposal->is_suspect)) {
+            if (!next || (has_suspect && proposal->is_suspect) ||
+                (!candidate.proposals.empty() && code_in(*next) > most_code)) {
                 proposer.queue(*proposal);
                 continue;
             }
@@ -123,11 +163,11 @@ struct Search {
         for (size_t round = 0; round < trial.laps.size(); round++) {
             double ours = 0, theirs = 1e-9;
             for (const Group &group : proposal.added)
-                ours += trial.laps[round].parts[group.root];
+                ours += trial.laps[round].parts[group.head];
             for (const Group &group : proposal.gone)
                 if (const std::vector<Lap> &laps = holdings.at(group.key).trial->laps;
                     round < laps.size())
-                    theirs += laps[round].parts[group.root];
+                    theirs += laps[round].parts[group.head];
             ratios.push_back(ours / theirs);
         }
         return ratio_of_rounds(ratios.data(), ratios.size(), judge.noise);
@@ -153,7 +193,8 @@ struct Search {
                                          (stake > 0.005 && (ratio.rounds < 5 || shares < 5))
                                    : ratio.rounds < 3 || seconds > 0.03 * whole);
             };
-            return is_open(judge.ratio_of(trial, *judge.best()), whole) ||
+            return (now.clocks == ROOT_CLOCKS &&
+                    is_open(judge.ratio_of(trial, *judge.best()), whole)) ||
                    std::any_of(
                        own.proposals.begin(), own.proposals.end(), [&](const Proposal &proposal) {
                            return is_open(ratio_for(trial, proposal), time_held(proposal.gone));
@@ -210,7 +251,8 @@ struct Search {
                     gain < least_gain_of_whole * whole)
                     continue;
                 // Another change may have moved page faults out of a small group.
-                if (candidate.trial->seconds - judge.best()->seconds < 10 * gain + 0.1 * whole &&
+                if ((now.clocks == INNER_CLOCKS ||
+                     candidate.trial->seconds - judge.best()->seconds < 10 * gain + 0.1 * whole) &&
                     candidate.trial->laps.size() >= 2)
                     winners.emplace(gain, std::pair(&proposal, candidate.trial));
                 else
@@ -246,7 +288,8 @@ struct Search {
             options.candidates ? options.candidates - int(judge.trials.size()) : INT_MAX;
         size = std::clamp(left - 1, 1, size);
         std::vector<Candidate> batch;
-        if (holders().size() > (left > 1 ? most_holders : 1))
+        const bool is_untimed = holders().count(nullptr);
+        if (is_untimed || holders().size() > (left > 1 ? most_holders : 1))
             batch.push_back({now});
         for (int slot = int(batch.size()); slot < size; slot++)
             if (Candidate candidate = assemble(); !candidate.proposals.empty())
@@ -255,14 +298,53 @@ struct Search {
         schedules.reserve(batch.size());
         for (const Candidate &candidate : batch)
             schedules.push_back(candidate.layout.schedule);
-        const std::vector<Trial *> trials = judge.admit(schedules, true);
+        const std::vector<Trial *> trials = judge.admit(schedules, now.clocks);
         for (size_t i = 0; i < batch.size(); i++)
             batch[i].trial = trials[i];
+        if (is_untimed) {
+            judge.race({trials[0]}, {}, [](const Trial &) { return false; });
+            if (trials[0]->verdict)
+                return false;
+            hold_all(*trials[0]);
+            batch.erase(batch.begin());
+        }
         race(batch);
         if (!interrupted)
             take_results(batch);
-        judge.keep_only(holders());
-        return !batch.empty();
+        return !trials.empty();
+    }
+};
+
+/// Inner clocks find changes to many stages at once, which the root clocks then have to confirm.
+struct Searches {
+    Search outer, inner;
+
+    bool has_time() const
+    {
+        return !interrupted && outer.judge.progress() < 1;
+    }
+
+    bool try_batch(Search &search)
+    {
+        const bool has_tried = search.try_batch();
+        std::set<Trial *> wanted = outer.holders();
+        wanted.merge(inner.holders());
+        outer.judge.keep_only(wanted);
+        outer.judge.show_progress();
+        return has_tried;
+    }
+
+    void look_inside()
+    {
+        inner.move_to(outer.now.schedule);
+        const int candidates = outer.options.candidates;
+        if (inner.breadth() < least_breadth * outer.breadth() ||
+            (candidates &&
+             candidates - int(outer.judge.trials.size()) < 2 * most_compiles * inner_batches))
+            return;
+        for (int batch = 0; batch < inner_batches && has_time() && try_batch(inner);)
+            batch++;
+        outer.proposer.queue_differences(outer.now, inner.now.schedule, true);
     }
 };
 
@@ -271,20 +353,24 @@ struct Search {
 std::vector<Trial *> search_groups(const Graph &graph, const Options &options, Judge &judge,
                                    Trial &first, const std::vector<Schedule> &guesses)
 {
-    Search search{graph, options, judge, Layout(graph, first.schedule)};
+    Searches searches{{graph, options, judge, Layout(graph, first.schedule, ROOT_CLOCKS)},
+                      {graph, options, judge, Layout(graph, first.schedule, INNER_CLOCKS)}};
+    Search &search = searches.outer;
     search.hold_all(first);
     for (const Group &group : search.now.groups)
         search.proposer.learn_time(search.now, group, time_of(first, group));
     for (const Schedule &guess : guesses)
         search.proposer.queue_differences(search.now, guess);
-    for (int idle = 0, batches = 0;
-         !interrupted && judge.progress() < 1 && idle < most_idle_batches;) {
-        if (++batches % batches_between_guesses == 0)
+    for (int idle = 0, batches = 1; searches.has_time() && idle < most_idle_batches; batches++) {
+        if (batches % (3 * batches_between_guesses) == 2)
+            search.proposer.queue_idioms(search.now, batches > 2);
+        if (batches % batches_between_guesses == 0)
             search.proposer.queue_fresh_guess(search.now);
-        idle = search.try_batch() ? 0 : idle + 1;
-        judge.show_progress();
+        if (batches % batches_between_guesses == 6)
+            searches.look_inside();
+        idle = searches.try_batch(search) ? 0 : idle + 1;
     }
-    if (!interrupted && judge.progress() < 1)
+    if (searches.has_time())
         say("the search has nothing more to try");
     // Its groups may have won in different candidates.
     const std::set<Trial *> holders = search.holders();

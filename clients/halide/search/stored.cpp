@@ -43,13 +43,19 @@ std::string form_of(const Graph &graph, const Step &step)
     return format("%08x", unsigned(hash_text(0, facts.c_str())));
 }
 
+/// It leaves out the wrappers of sums, as format 1 does.
 std::string outline_of(const Graph &graph)
 {
+    std::vector<int> numbers;
+    for (const Node &node : graph.nodes)
+        numbers.push_back(numbers.empty() ? 0 : numbers.back() + !node.is_staging);
     std::string facts;
     for (const Step &step : graph.steps) {
-        facts += format(" %d %g %g", step.node, step.points, step.operations);
+        if (graph.nodes[step.node].is_staging)
+            continue;
+        facts += format(" %d %g %g", numbers[step.node], step.points, step.operations);
         for (auto [producer, count] : step.calls)
-            facts += format(" %d %d", producer, count);
+            facts += format(" %d %d", numbers[producer], count);
     }
     return facts;
 }
@@ -87,12 +93,12 @@ std::string text_of(const Directives &directives)
 
 Directives Stored::directives_from(const json_t *json) const
 {
-    constexpr Directives most = {AT_ROOT, 1, 16384,    4096,        128, 3,  8, 16,
-                                 16,      1, UNROLLED, AROUND_TILE, 1,   16, 2};
+    constexpr Directives most = {AT_ROOT, 1,        16384,       4096, 128, 3, 8, 16, 16,
+                                 1,       UNROLLED, AROUND_TILE, 1,    16,  2, 1, 8,  2};
     const std::string text = json_is_string(json) ? json_string_value(json) : "";
     std::istringstream row(text);
     Directives directives{};
-    for (size_t i = 0; i < DIRECTIVE_COUNT; i++)
+    for (size_t i = 0; i < DIRECTIVE_COUNT && (i < PLAYED_DIRECTIVE_COUNT || !row.eof()); i++)
         if (!(row >> directives[i]) || directives[i] < 0 || directives[i] > most[i])
             throw Failure(path + " is damaged: \"" + text + "\" is not a stage's directives");
     return directives;
@@ -172,11 +178,21 @@ Kept Stored::kept_of(const Entry &entry, const Graph &graph)
     return kept;
 }
 
+std::optional<Schedule> Stored::schedule_of_format_1(const Graph &graph) const
+{
+    auto [fingerprint, schedule] = of_format_1;
+    for (size_t step = 0; step < std::min(graph.steps.size(), schedule.size()); step++)
+        if (graph.node_of(int(step)).is_staging)
+            schedule.insert(schedule.begin() + ptrdiff_t(step), Directives{});
+    if (fingerprint != fingerprint_in_format_1(graph) || schedule.size() != graph.steps.size())
+        return std::nullopt;
+    return schedule;
+}
+
 std::optional<Schedule> Stored::schedule_for(const Graph &graph, int most_directives) const
 {
-    if (of_format_1.first == fingerprint_in_format_1(graph) &&
-        of_format_1.second.size() == graph.steps.size())
-        return of_format_1.second;
+    if (std::optional<Schedule> schedule = schedule_of_format_1(graph))
+        return schedule;
     const auto found = nearest(graph.target);
     if (found == entries.end())
         return std::nullopt;
@@ -203,9 +219,18 @@ std::optional<Schedule> Stored::schedule_for(const Graph &graph, int most_direct
     return schedule;
 }
 
+bool Stored::is_for(const Graph &graph) const
+{
+    const auto found = nearest(graph.target);
+    return schedule_of_format_1(graph) ||
+           (found != entries.end() && found->second.pipeline == fingerprint_of(graph));
+}
+
 void Stored::put(const Graph &graph, const Schedule &schedule,
                  const std::vector<std::string> &estimates)
 {
+    if (schedule_of_format_1(graph))
+        of_format_1 = {};
     Entry &entry = entries[name_of(graph.target)] = {fingerprint_of(graph), estimates, {}};
     for (size_t i = 0; i < schedule.size(); i++)
         entry.stages.push_back(
@@ -229,6 +254,13 @@ void Stored::add_to(json_t *object) const
     }
     json_object_set_new(object, "format", json_integer(format_version));
     json_object_set_new(object, "schedules", all);
+    if (of_format_1.second.empty())
+        return;
+    json_t *rows = json_array();
+    for (const Directives &directives : of_format_1.second)
+        json_array_append_new(rows, json_text(text_of(directives).c_str()));
+    json_object_set_new(object, "pipeline", json_text(of_format_1.first.c_str()));
+    json_object_set_new(object, "schedule", rows);
 }
 
 void save_text(const std::string &path, buf &text)

@@ -20,6 +20,8 @@ class Stored
     std::vector<std::string> estimates(const Target &target) const;
     /// The target's schedule. If that does not fit whole, this keeps what does, and says so.
     std::optional<Schedule> schedule_for(const Graph &graph, int most_directives) const;
+    /// Whether that one was tuned, and so checked, for a pipeline of just this form and size.
+    bool is_for(const Graph &graph) const;
     /// It takes the place of the target's.
     void put(const Graph &graph, const Schedule &schedule,
              const std::vector<std::string> &estimates);
@@ -43,10 +45,12 @@ class Stored
     Directives directives_from(const json_t *json) const;
     /// The target's own, or else one for the same instruction set and width of vector.
     std::map<std::string, Entry>::const_iterator nearest(const Target &target) const;
+    std::optional<Schedule> schedule_of_format_1(const Graph &graph) const;
     static Kept kept_of(const Entry &entry, const Graph &graph);
 
     std::map<std::string, Entry> entries; ///< by target
-    /// Format 1 has one schedule, and one fingerprint for both its pipeline and its target.
+    /// Format 1 has one schedule, and one fingerprint for both its pipeline and its target. It
+    /// stays in the file until that target is tuned again.
     std::pair<std::string, Schedule> of_format_1;
 };
 

@@ -31,7 +31,7 @@ Trial &starting_point(const Graph &graph, const Options &options, Judge &judge,
         if (&guess == &guesses[guess_count])
             say("starting from a plain schedule, as the first guess failed: " +
                 judge.trials[0].cause);
-        Trial &trial = judge.measure(guess, options.channel.empty());
+        Trial &trial = judge.measure(guess, options.channel.empty() ? ROOT_CLOCKS : NO_CLOCKS);
         if (!trial.verdict)
             return trial;
         if (interrupted)
@@ -49,16 +49,24 @@ Tuning::Tuning(const Pipeline &pipeline, const Target &target, const Machine &ma
 {
 }
 
-void Tuning::search(const Stored &earlier)
+void Tuning::search(const Stored &earlier, const Stored &unfinished)
 {
     std::vector<Schedule> guesses = starting_schedules(graph, options);
-    if (std::optional<Schedule> known =
-            options.channel.empty() ? earlier.schedule_for(graph, options.max_stage_directives)
-                                    : std::nullopt) {
-        say("going on from the schedule in " + earlier.path);
-        guesses.insert(guesses.begin(), *known);
+    int known = 0;
+    for (const Stored *stored : {&earlier, &unfinished}) {
+        if (std::optional<Schedule> schedule =
+                options.channel.empty() ? stored->schedule_for(graph, options.max_stage_directives)
+                                        : std::nullopt) {
+            say("going on from the schedule in " + stored->path);
+            guesses.insert(guesses.begin() + known++, *schedule);
+        }
     }
-    Trial &first = starting_point(graph, options, judge, guesses);
+    Trial *start = &starting_point(graph, options, judge, guesses);
+    if (known > 1) {
+        judge.measure(guesses[1], ROOT_CLOCKS);
+        start = judge.best();
+    }
+    Trial &first = *start;
 
     std::vector<Trial *> finalists = options.channel.empty()
                                          ? search_groups(graph, options, judge, first, guesses)

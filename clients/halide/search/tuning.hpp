@@ -13,8 +13,8 @@ struct Tuning {
     Tuning(const Pipeline &pipeline, const Target &target, const Machine &machine,
            const Options &options);
 
-    /// It starts from the target's schedule in `earlier`, if that has one.
-    void search(const Stored &earlier);
+    /// It starts from the faster of the target's schedules in these, if they have any.
+    void search(const Stored &earlier, const Stored &unfinished);
     /// Returns the source.
     std::string apply() const;
 
