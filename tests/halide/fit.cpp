@@ -85,8 +85,9 @@ void time_pipeline(unsigned seed)
         for (const Directives &directives : trial.schedule)
             for (int value : directives)
                 std::cout << " " << value;
-        std::cout << std::endl;
+        std::cout << '\n';
     }
+    std::cout.flush(); // before the next child is forked
 }
 
 using Timings = std::vector<std::pair<Expenses, double>>;
@@ -176,4 +177,5 @@ int main(int count, char **args) // NOLINT(bugprone-exception-escape)
     }
     for (int seed = std::stoi(args[1]), end = seed + std::stoi(args[2]); seed < end; seed++)
         fit::time_pipeline(seed);
+    return 0;
 }

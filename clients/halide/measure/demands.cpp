@@ -1,6 +1,7 @@
 #include "clients/halide/measure/demands.hpp"
 
 #include "clients/halide/measure/bench.hpp"
+#include "clients/halide/measure/sizes.hpp"
 #include "clients/halide/schedule/plan.hpp"
 
 #include <iostream>
@@ -17,7 +18,6 @@ struct Change {
 };
 constexpr Change changes[] = {{0, 0, 1},   {0, 1, 1},    {1, 37, 1},  {1, 0, 2},
                               {0, 0, 0.5}, {-3, 3, 0.3}, {0, 1, 0.1}, {1, 5, 0}};
-constexpr int longest_short = 8;
 
 /// Makes a lowered pipeline into a bounds query with constant sizes.
 struct Query : IRMutator {
@@ -64,7 +64,8 @@ struct Answers : IRVisitor {
         for (size_t i = 0; dims && i + 1 < dims->args.size(); i += 4)
             if (is_const(dims->args[i]) && is_const(dims->args[i + 1]))
                 std::cout << "needs " << dims->args[i] << " " << dims->args[i + 1] << " " << size
-                          << " " << i << " " << buffer->name << std::endl;
+                          << " " << i << " " << buffer->name << '\n'
+                          << std::flush;
     }
 };
 

@@ -7,9 +7,6 @@ namespace ccgym
 namespace
 {
 
-/// Dimensions up to this long are taken for channels, or the like.
-constexpr int longest_short = 8;
-
 using Resizer = std::function<Span(size_t argument, size_t dim, Span estimate)>;
 
 Workload::Shapes resized(const Workload &workload, const Resizer &resize)

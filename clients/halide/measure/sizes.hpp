@@ -7,6 +7,9 @@
 namespace ccgym
 {
 
+/// Dimensions up to this long are taken for channels, or the like.
+constexpr int longest_short = 8;
+
 /// A few that are no smaller than the estimates, and that no vector or tile divides.
 std::vector<Workload::Shapes> larger_sizes(const Workload &workload);
 /// Each dimension in turn has each length from 1 up, with gaps where it is long.
