@@ -145,10 +145,11 @@ bool demands_more(const Graph &graph, const Schedule &schedule)
     const std::unique_ptr<Child> plain = ask(graph, reference_plan(graph)),
                                  ours = ask(graph, plan_for(graph, schedule));
     const std::map<std::string, Span> needed = answers_of(*plain), demanded = answers_of(*ours);
-    return std::any_of(demanded.begin(), demanded.end(), [&](const auto &answer) {
-        const auto found = needed.find(answer.first);
-        return found != needed.end() && !holds({found->second}, {answer.second});
-    });
+    return (ours->verdict && !plain->verdict) ||
+           std::any_of(demanded.begin(), demanded.end(), [&](const auto &answer) {
+               const auto found = needed.find(answer.first);
+               return found != needed.end() && !holds({found->second}, {answer.second});
+           });
 }
 
 } // namespace ccgym

@@ -9,6 +9,7 @@ namespace ccgym
 {
 
 /// Whether it demands more than the unscheduled pipeline does, at some sizes around the estimates.
+/// One that Halide cannot lower counts too.
 bool demands_more(const Graph &graph, const Schedule &schedule);
 
 } // namespace ccgym
