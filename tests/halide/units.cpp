@@ -163,6 +163,23 @@ void what_feeds_a_func_of_half_the_rows_slides_only_by_pairs_of_rows()
     EXPECT(slides(soft) && slides(coarse));
 }
 
+void what_is_resampled_for_a_mirror_is_in_no_loop()
+{
+    const ImageParam input(Int(32), 2);
+    Var x, y;
+    Func coarse, fine, mirrored;
+    coarse(x, y) = input(x, y) * 7;
+    fine(x, y) = coarse(x / 2, y);
+    mirrored(x, y) = fine(5 - x, y);
+    const Graph graph = graph_of(mirrored);
+    Schedule schedule = simple_schedule(graph, 10);
+    for (const Func &func : {coarse, fine})
+        put(schedule[last_step(graph, func)], {AT_TILE});
+    const Plan plan = plan_for(graph, schedule);
+    EXPECT(count(plan, Instruction::COMPUTE_AT, last_step(graph, fine)) == 1);
+    EXPECT(count(plan, Instruction::COMPUTE_ROOT, last_step(graph, coarse)) == 1);
+}
+
 void a_where_that_spares_an_input_keeps_the_terms_whole()
 {
     const ImageParam input(Int(32), 1);
@@ -270,6 +287,7 @@ int main() // NOLINT(bugprone-exception-escape)
     a_change_to_an_inner_func_leaves_the_other_clocks_alone();
     one_buffer_is_as_large_as_all_that_a_task_frees();
     what_feeds_a_func_of_half_the_rows_slides_only_by_pairs_of_rows();
+    what_is_resampled_for_a_mirror_is_in_no_loop();
     a_where_that_spares_an_input_keeps_the_terms_whole();
     an_output_narrower_than_a_vector_gets_loops_of_its_own();
     each_of_an_outputs_own_cases_gets_its_loops();

@@ -15,13 +15,24 @@ namespace
 struct Change {
     int shift, growth;
     double scale;
+    bool is_for_all = false; ///< the inputs change too, and each integer is 1
+
+    Shape operator()(Shape shape) const
+    {
+        for (Span &span : shape)
+            if (span.extent > longest_short)
+                span = {span.min + shift, int(span.extent * scale) + growth};
+        return shape;
+    }
 };
-constexpr Change changes[] = {{0, 0, 1},   {0, 1, 1},    {1, 37, 1},  {1, 0, 2},
-                              {0, 0, 0.5}, {-3, 3, 0.3}, {0, 1, 0.1}, {1, 5, 0}};
+constexpr Change changes[] = {
+    {0, 0, 1},   {0, 1, 1}, {1, 37, 1},      {1, 0, 2},         {0, 0, 0.5},       {-3, 3, 0.3},
+    {0, 1, 0.1}, {1, 5, 0}, {0, 0, 1, true}, {2, 7, 0.2, true}, {-1, 27, 0, true}, {1, 6, 0, true}};
 
 /// Makes a lowered pipeline into a bounds query with constant sizes.
 struct Query : IRMutator {
     std::map<std::string, Shape> shapes;
+    bool has_ones = false;
 
   private:
     using IRMutator::visit;
@@ -42,6 +53,8 @@ struct Query : IRMutator {
     {
         const bool is_known =
             op->param.defined() && !op->param.is_buffer() && op->param.estimate().defined();
+        if (is_known && has_ones && op->type.is_int_or_uint())
+            return make_one(op->type);
         return is_known ? cast(op->type, op->param.estimate()) : op;
     }
     Stmt visit(const ProducerConsumer *) override
@@ -80,19 +93,19 @@ struct Asker : IRMutator {
     {
         Query query;
         Answers answers;
-        for (const InferredArgument &input : graph.inputs)
-            if (input.param.is_buffer())
-                query.shapes[input.param.name() + ".buffer"] = graph.shape_of_input(input.param);
         for (const Change &change : changes) {
-            for (const Node &node : graph.nodes) {
-                Shape shape = node.shape;
-                for (Span &span : shape)
-                    if (span.extent > longest_short)
-                        span = {span.min + change.shift,
-                                int(span.extent * change.scale) + change.growth};
-                for (size_t i = 0; node.is_output && i < node.function.output_buffers().size(); i++)
-                    query.shapes[node.function.output_buffers()[i].name() + ".buffer"] = shape;
+            query.has_ones = change.is_for_all;
+            for (const InferredArgument &input : graph.inputs) {
+                if (!input.param.is_buffer())
+                    continue;
+                const Shape shape = graph.shape_of_input(input.param);
+                query.shapes[input.param.name() + ".buffer"] =
+                    change.is_for_all ? change(shape) : shape;
             }
+            for (const Node &node : graph.nodes)
+                for (size_t i = 0; node.is_output && i < node.function.output_buffers().size(); i++)
+                    query.shapes[node.function.output_buffers()[i].name() + ".buffer"] =
+                        change(node.shape);
             simplify(query.mutate(lowered)).accept(&answers);
             answers.size++;
         }

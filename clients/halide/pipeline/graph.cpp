@@ -274,6 +274,7 @@ Graph::Graph(const Pipeline &given, const Target &for_target, const Machine &on)
         find_periods(node);
     }
     drop_upsampled_periods();
+    find_pitfalls();
 }
 
 double Graph::share(int step) const

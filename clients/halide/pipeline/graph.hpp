@@ -102,6 +102,11 @@ struct Node {
     bool is_pure = true, is_output = false, is_input = false, is_unbounded = false;
     /// A wrapper that stores a sum, which can then stay in registers until it is complete.
     bool is_staging = false;
+    /// It is resampled for a mirrored Func. Computed inside a loop, Halide 21 reads it one point
+    /// off.
+    bool stays_outside = false;
+    /// It lies between an input and a boundary condition, and sliding would need more of the input.
+    bool never_slides = false;
     bool stays_inline = false; ///< as a whole box of it would need more of an input
     std::string obstacle;      ///< why it is left as it is, or empty
 };
@@ -153,6 +158,7 @@ struct Graph {
     bool may_range_over(const Node &node, int dim, const Interval &range) const;
     void find_overruns(Node &node) const;
     void find_sweeps(Step &step) const;
+    void find_pitfalls();
 
     std::map<std::pair<std::string, std::string>, int> wrappers;
     std::set<std::string> identifiers;

@@ -115,4 +115,29 @@ void Graph::find_sweeps(Step &step) const
     }
 }
 
+void Graph::find_pitfalls()
+{
+    std::vector<bool> is_mirrored(nodes.size()), is_behind_edge(nodes.size());
+    for (auto step = steps.rbegin(); step != steps.rend(); ++step) {
+        const Node &reader = nodes[step->node];
+        for (const Read &read : step->reads) {
+            Node &node = nodes[read.producer];
+            bool mirrors = is_mirrored[step->node], divides = false;
+            for (const Coordinate &at : read.at) {
+                for (auto [loop, slope] : at.slopes) {
+                    mirrors |= slope < 0 && size_t(loop) < reader.shape.size();
+                    divides |= slope != std::floor(slope);
+                }
+            }
+            is_mirrored[read.producer] = is_mirrored[read.producer] || mirrors;
+            node.stays_outside |= reader.stays_outside || (mirrors && divides);
+            if (step->has_edge || is_behind_edge[step->node]) {
+                is_behind_edge[read.producer] = true;
+                node.never_slides =
+                    std::count(node.may_overrun.begin(), node.may_overrun.end(), false);
+            }
+        }
+    }
+}
+
 } // namespace ccgym

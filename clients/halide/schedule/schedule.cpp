@@ -153,7 +153,7 @@ void Placement::settle(const Graph &graph, const Schedule &schedule, int number)
     drop_unless(may_split(nest.y), {TILE_Y, UNROLL_Y});
     drop_unless(nest.channels, {CHANNEL_ORDER});
     drop_unless(!step.rvars.empty(), {UNROLL_R, REDUCTION_ORDER});
-    drop_unless(step.update < 0 && path.size() > 1, {STORE});
+    drop_unless(step.update < 0 && path.size() > 1 && !node.never_slides, {STORE});
     drop_unless(step.update < 0 && !node.is_output && nest.channels && nest.y >= 0, {ORDER});
     drop_unless(nest.x >= 0 && (nest.y >= 0 || !step.rvars.empty()) &&
                     locations[step.node] != AT_VECTOR,
@@ -286,6 +286,8 @@ Placement::Placement(const Graph &graph, const Schedule &schedule)
                 graph.node_of(consumer).function.has_extern_definition())
                 room.least = AT_ROOT;
         }
+        if (node.stays_outside)
+            room.path.clear();
         if (node.is_output || !node.obstacle.empty())
             room.least = AT_ROOT;
         else if (!node.is_pure)
