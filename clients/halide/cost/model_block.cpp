@@ -238,9 +238,8 @@ void add_block(Expenses &total, const Graph &graph, const Placement &placement, 
     if (is_local)
         doubt *= 0.2;
     // Many gathers in one block can take LLVM minutes, and gain nothing from it.
-    if (gathers > 64)
-        doubt += 10 * std::log2(std::max(1.0, estimate.copies * nest.lanes() / node.lanes)) +
-                 10 * unrolled_rows;
+    if (gathers > 192 && nest.width() * nest.height() > nest.x_phases * nest.y_phases * node.lanes)
+        doubt += 1e6;
     // Rows that share no loads only add streams.
     doubt += estimate.kept > 0 ? 0 : 3 * unrolled_rows;
     if (nest.x >= 0 && !nest.own[VECTORIZE] && !step.is_scatter)
