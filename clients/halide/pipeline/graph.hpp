@@ -102,9 +102,9 @@ struct Node {
     bool is_pure = true, is_output = false, is_input = false, is_unbounded = false;
     /// A wrapper that stores a sum, which can then stay in registers until it is complete.
     bool is_staging = false;
-    /// It is resampled for a mirrored Func. Computed inside a loop, Halide 21 reads it one point
-    /// off.
-    bool stays_outside = false;
+    /// Halide 21 can misread a Func that is resampled for a mirrored one, unless it is at the root.
+    bool stays_at_root = false;
+    bool stays_outside = false; ///< of all loops, as it is such a Func or feeds one
     /// It lies between an input and a boundary condition, and sliding would need more of the input.
     bool never_slides = false;
     bool stays_inline = false; ///< as a whole box of it would need more of an input

@@ -130,6 +130,8 @@ void Graph::find_pitfalls()
                 }
             }
             is_mirrored[read.producer] = is_mirrored[read.producer] || mirrors;
+            node.stays_at_root |=
+                mirrors && divides && !node.is_input && !node.stays_inline && node.wraps < 0;
             node.stays_outside |= reader.stays_outside || (mirrors && divides);
             if (step->has_edge || is_behind_edge[step->node]) {
                 is_behind_edge[read.producer] = true;

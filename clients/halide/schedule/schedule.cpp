@@ -288,7 +288,7 @@ Placement::Placement(const Graph &graph, const Schedule &schedule)
         }
         if (node.stays_outside)
             room.path.clear();
-        if (node.is_output || !node.obstacle.empty())
+        if (node.is_output || node.stays_at_root || !node.obstacle.empty())
             room.least = AT_ROOT;
         else if (!node.is_pure)
             room.least = std::max(room.least, AT_VECTOR);
