@@ -47,6 +47,7 @@ std::string form_of(const Graph &graph, const Step &step)
 std::string outline_of(const Graph &graph)
 {
     std::vector<int> numbers;
+    numbers.reserve(graph.nodes.size());
     for (const Node &node : graph.nodes)
         numbers.push_back(numbers.empty() ? 0 : numbers.back() + !node.is_staging);
     std::string facts;
