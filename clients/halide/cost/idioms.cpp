@@ -57,16 +57,13 @@ void pull_producers(const Graph &graph, Schedule &schedule, int number)
 void thicken_rows(const Graph &graph, Schedule &schedule, const Placement &placement, int host,
                   int rows)
 {
-    auto height_of = [&](int step) {
-        const int y = placement.nests[step].y;
-        return y < 0 ? 0 : graph.node_of(step).shape[y].extent;
-    };
-    for (int step = 0; step <= host && height_of(host); step++) {
+    const int height = placement.height_of(graph, host);
+    for (int step = 0; step <= host && height; step++) {
         const std::vector<Site> &path = placement.paths[graph.steps[step].node];
         if (step != host &&
             (placement.locations[graph.steps[step].node] != AT_ROW || path[0].step != host))
             continue;
-        const int own = std::min(rows, rows * (height_of(step) + 2) / height_of(host));
+        const int own = std::min(rows, rows * (placement.height_of(graph, step) + 2) / height);
         schedule[step][UNROLL_Y] = own > 1 && rows % own == 0 ? own : 0;
         schedule[step][UNROLL_X] = 0;
     }

@@ -17,9 +17,9 @@ void mix(uint64_t &key, int value)
 }
 
 /// For each node that is not inlined, the head of its group.
-std::vector<int> heads_of(const Graph &graph, const Placement &placement, Clocks clocks)
+std::vector<int> heads_of(const Graph &graph, const Placement &placement, Regions &regions,
+                          Clocks clocks)
 {
-    Regions regions(graph, placement);
     std::vector<int> heads(graph.nodes.size(), -1);
     for (int number = int(heads.size()); number-- > 0;) {
         const Location location = placement.locations[number];
@@ -38,10 +38,9 @@ std::vector<int> heads_of(const Graph &graph, const Placement &placement, Clocks
 }
 
 /// What the loops around an inner Func do to its time.
-uint64_t setting_of(const Graph &graph, const Placement &placement, int node)
+uint64_t setting_of(const Placement &placement, Regions &regions, int node)
 {
     uint64_t key = 1;
-    Regions regions(graph, placement);
     for (const Range &range : regions.computed(node).box.ranges)
         mix(key, int(range.extent()));
     for (Directive directive : {TILE_X, TILE_Y, PARALLEL, STRIP})
@@ -53,7 +52,8 @@ uint64_t setting_of(const Graph &graph, const Placement &placement, int node)
 
 std::vector<Group> groups_of(const Graph &graph, const Placement &placement, Clocks clocks)
 {
-    const std::vector<int> heads = heads_of(graph, placement, clocks);
+    Regions regions(graph, placement);
+    const std::vector<int> heads = heads_of(graph, placement, regions, clocks);
     std::vector<Group> groups;
     std::vector<int> reached_by(graph.nodes.size(), -1);
     for (int head = int(graph.nodes.size()); head-- > 0;) {
@@ -61,7 +61,7 @@ std::vector<Group> groups_of(const Graph &graph, const Placement &placement, Clo
             continue;
         Group &group = groups.emplace_back(Group{head, {}, uint64_t(clocks)});
         if (placement.locations[head] != AT_ROOT)
-            group.key = setting_of(graph, placement, head);
+            group.key = setting_of(placement, regions, head);
         for (int number = head; number >= 0; number--) {
             if (reached_by[number] != head && heads[number] != head)
                 continue;

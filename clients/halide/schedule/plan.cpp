@@ -94,7 +94,6 @@ struct Planner {
     const Placement &placement;
     Margins margins{graph, placement};
     bool is_for_small = false;
-    const Padding padding = padding_for(graph, placement);
     Plan plan = {};
     /// For each step that has been planned, its loops by depth.
     std::map<int, std::map<Depth, Loop>> sites = {};
@@ -337,7 +336,7 @@ struct Planner {
             plan.push_back({Instruction::PARALLEL, number, {loop}});
     }
 
-    void plan_storage(int number)
+    void plan_storage(int number, const Padding &padding)
     {
         const Node &node = graph.nodes[number];
         const std::vector<Site> &path = placement.paths[number];
@@ -392,6 +391,7 @@ bool is_read_once(const Graph &graph, int number)
 Planner plan_all(const Graph &graph, const Placement &placement)
 {
     Planner planner{graph, placement};
+    const Padding padding = padding_for(graph, placement);
     for (int number = int(graph.nodes.size()); number-- > 0;) {
         const Node &node = graph.nodes[number];
         plan_extern(node, planner.plan);
@@ -399,7 +399,7 @@ Planner plan_all(const Graph &graph, const Placement &placement)
             continue;
         planner.plan_step(node.steps[0]);
         if (!node.is_output)
-            planner.plan_storage(number);
+            planner.plan_storage(number, padding);
         for (size_t i = 1; i < node.steps.size(); i++)
             planner.plan_step(node.steps[i]);
     }

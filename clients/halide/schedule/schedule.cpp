@@ -170,15 +170,17 @@ void Placement::settle(const Graph &graph, const Schedule &schedule, int number)
                                                          node.may_overrun.end(), false) == 0);
 }
 
+int Placement::height_of(const Graph &graph, int step) const
+{
+    return nests[step].y < 0 ? 0 : graph.node_of(step).shape[nests[step].y].extent;
+}
+
 /// A Func that gains more rows in some turns than in others can slide, but its producers then do
 /// not.
 void Placement::find_sliding(const Graph &graph)
 {
-    auto height_of = [&](int step) {
-        return nests[step].y < 0 ? 0 : graph.node_of(step).shape[nests[step].y].extent;
-    };
-    std::vector<int> stutters_in(graph.nodes.size(),
-                                 -1); // the host, for all that feeds such a Func
+    // The host, for all that feeds such a Func.
+    std::vector<int> stutters_in(graph.nodes.size(), -1);
     for (size_t number = graph.nodes.size(); number-- > 0;) {
         const Node &node = graph.nodes[number];
         for (int consumer : node.consumers)
@@ -192,8 +194,8 @@ void Placement::find_sliding(const Graph &graph)
         slides[number] = host.y >= 0 && stutters_in[number] != step &&
                          (host.has_whole_tiles || (!host.is_root && host.height() == 1));
         const double rows =
-            host.height() *
-            std::exp2(std::round(std::log2(height_of(node.steps[0]) / (height_of(step) + 1.0))));
+            host.height() * std::exp2(std::round(std::log2(height_of(graph, node.steps[0]) /
+                                                           (height_of(graph, step) + 1.0))));
         if (rows != std::floor(rows))
             stutters_in[number] = step;
     }

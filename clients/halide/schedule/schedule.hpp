@@ -118,6 +118,8 @@ struct Placement {
     /// For each node that shares its loops with the next one that is stored, that one.
     std::map<int, int> partners;
     bool shares_loops(int node) const;
+    /// Of a step's y at the estimates, or 0 if it has none.
+    int height_of(const Graph &graph, int step) const;
 
   private:
     void settle(const Graph &graph, const Schedule &schedule, int step);
